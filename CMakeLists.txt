@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.25)
+
+# CMake's own default is whatever nvcc picks, so the choice has to precede project().
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 90a-real)
+endif()
+project(warpgauge VERSION 0.1.0 LANGUAGES C CXX CUDA)
+
+option(WARPGAUGE_BUILD_TESTS "Build the tests" ON)
+option(WARPGAUGE_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Generated.cmake)
+
+find_package(CUDAToolkit REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_path(WARPGAUGE_NVML_INCLUDE_DIR nvml.h HINTS ${CUDAToolkit_INCLUDE_DIRS} REQUIRED)
+
+add_library(warpgauge_settings INTERFACE)
+target_include_directories(warpgauge_settings INTERFACE src include)
+target_link_libraries(warpgauge_settings INTERFACE fmt::fmt-header-only nlohmann_json::nlohmann_json)
+
+# A layer is every source file under its folder, so a new benchmark needs no edit here.
+function(warpgauge_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp src/${name}/*.cu)
+  add_library(warpgauge_${name} OBJECT ${sources})
+  target_link_libraries(warpgauge_${name} PUBLIC warpgauge_settings ${ARGN})
+endfunction()
+
+warpgauge_layer(core)
+warpgauge_layer(models)
+warpgauge_layer(report)
+warpgauge_add_generated_sources(warpgauge_core)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
+  include(cmake/Product.cmake)
+endif()
+
+if(WARPGAUGE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

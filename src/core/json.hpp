@@ -1,0 +1,38 @@
+#pragma once
+
+// JSON is slow to compile, so only .cpp files that read or write it include this header.
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+#include "core/params.hpp"
+#include "core/result.hpp"
+
+namespace warpgauge {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kMaxJsonDepth = 64;
+
+/// Throws a usage error that gives the position, or says that the nesting is past the limit.
+Json parse_json(std::string_view text);
+
+/// Strict JSON, on one line unless `indent` is given. Invalid UTF-8 is replaced.
+std::string dump_json(const Json& json, int indent = -1);
+
+Json to_json(const Value& value);
+Json to_json(const Params& params);
+Json to_json(const DeviceInfo& device);
+Json to_json(const Origin& origin);
+
+/// The rows of results.jsonl.
+Json to_json(const RunInfo& run);
+Json to_json(const Result& result);
+
+/// These ignore keys that they do not know, and throw a usage error that names a bad one.
+Params params_from_json(const Json& json);
+RunInfo run_from_json(const Json& json);
+Result result_from_json(const Json& json);
+
+}  // namespace warpgauge

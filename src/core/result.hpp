@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/device_info.hpp"
+#include "core/params.hpp"
+
+namespace warpgauge {
+
+/// The version of results.jsonl that this build writes, and the newest that it reads.
+constexpr int kResultFormat = 1;
+
+enum class Status { ok, wrong, unverified, unsupported, out_of_memory, timeout, crashed };
+
+std::string to_string(Status status);
+Status parse_status(std::string_view text);
+
+/// Whether a row with this status makes the command exit with 1.
+constexpr bool is_failure(Status status) {
+  return status == Status::wrong || status == Status::timeout || status == Status::crashed;
+}
+
+/// The names in Result::metrics. Each ends in its unit.
+namespace metric {
+constexpr const char* kTime = "time_us";
+constexpr const char* kTimeLow = "time_low_us";
+constexpr const char* kTimeHigh = "time_high_us";
+constexpr const char* kBandwidth = "bandwidth_gbs";
+constexpr const char* kFlops = "gflops";
+constexpr const char* kReadBytes = "read_bytes";
+constexpr const char* kWrittenBytes = "written_bytes";
+constexpr const char* kClock = "clock_mhz";
+constexpr const char* kOfCeiling = "percent_of_ceiling";
+constexpr const char* kOfPeak = "percent_of_peak";
+constexpr const char* kOfPeakBandwidth = "percent_of_peak_bandwidth";
+constexpr const char* kOfPeakCompute = "percent_of_peak_compute";
+constexpr const char* kEnergy = "energy_j";
+constexpr const char* kCompileCost = "compile_ms";
+constexpr const char* kMeasureCost = "measure_ms";
+}  // namespace metric
+
+/// The model that gave a case its shape, and what the dimensions are there.
+struct Origin {
+  std::string model;
+  std::vector<std::string> dims;  ///< "tokens", "hidden".
+
+  bool operator==(const Origin&) const = default;
+};
+
+/// Where a wrong output first differs from the reference.
+struct Mismatch {
+  std::string tensor;
+  int64_t index = 0;
+  double expected = 0;
+  double found = 0;
+  double max_error = 0;  ///< The largest absolute error in that tensor.
+};
+
+/// One implementation on one case.
+struct Result {
+  std::string run;        ///< RunInfo::id.
+  std::string benchmark;  ///< "op/rms_norm".
+  std::string impl;
+  Params params;
+  Params settings;  ///< What --set and --seed changed about the measurement: pdl, rtol, seed.
+  std::string size_class;
+  std::vector<Origin> origins;
+  Status status = Status::ok;
+  std::string reason;  ///< Why, for every status but ok.
+  std::optional<Mismatch> mismatch;
+  std::string timing;
+  std::string asked_timing;  ///< Set only if the case could not be timed in the mode asked for.
+  std::map<std::string, double, std::less<>> metrics;
+  std::string primary;  ///< The metric that `samples` are of.
+  std::string better;   ///< "lower" or "higher".
+  std::vector<double> samples;
+  std::vector<int64_t> throttled_samples;  ///< Indices into `samples`.
+  std::vector<std::string> throttle_reasons;
+  std::vector<std::string> notes;
+
+  [[nodiscard]] std::optional<double> find_metric(std::string_view name) const;
+};
+
+/// Whether `impl` is someone else's work that ours is measured against: torch, triton, cublas.
+bool is_peer(std::string_view impl);
+
+/// The command line that measures this row again.
+std::string repeat_command(const Result& result);
+
+/// One start of the command on one GPU.
+struct RunInfo {
+  std::string id;
+  std::string started;  ///< ISO 8601, UTC.
+  std::vector<std::string> command;
+  std::string version;
+  std::string commit;
+  std::string host;
+  DeviceInfo device;
+  Params software;  ///< Versions by name: driver, cuda_runtime, python, torch, triton.
+};
+
+/// The content of one or more results files.
+struct ResultSet {
+  std::vector<RunInfo> runs;
+  std::vector<Result> results;
+  std::vector<std::string> warnings;  ///< What the reader skipped.
+};
+
+}  // namespace warpgauge

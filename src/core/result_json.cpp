@@ -1,0 +1,208 @@
+// The rows of results.jsonl, to and from JSON. docs/results.md describes the format.
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <limits>
+
+#include "core/error.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+
+namespace warpgauge {
+namespace {
+
+/// Leaves `field` as it is where the key is absent or null.
+template <class T>
+void read(const Json& json, const char* key, T& field) {
+  const auto found = json.find(key);
+  if (found == json.end() || found->is_null()) return;
+  if constexpr (std::is_same_v<T, Params>) {
+    field = with_context(fmt::format("key '{}'", key), [&] { return params_from_json(*found); });
+  } else {
+    try {
+      field = found->get<T>();
+    } catch (const Json::exception&) {
+      throw usage_error(fmt::format("key '{}' holds the wrong kind of value", key));
+    }
+  }
+}
+
+std::string required_text(const Json& json, const char* key) {
+  std::string text;
+  read(json, key, text);
+  if (text.empty()) throw usage_error(fmt::format("key '{}' is missing", key));
+  return text;
+}
+
+Json member(const Json& json, const char* key, const Json& empty) {
+  const auto found = json.find(key);
+  if (found == json.end() || found->is_null()) return empty;
+  if (found->type() == empty.type()) return *found;
+  throw usage_error(fmt::format("key '{}' must be an {}", key, empty.type_name()));
+}
+
+template <class T>
+void write_unless_empty(Json& json, const char* key, const T& field) {
+  if (!field.empty()) json[key] = field;
+}
+
+/// Strict JSON has no NaN or infinity, and a wrong output often holds them.
+Json any_number(double value) {
+  if (std::isfinite(value)) return value;
+  if (std::isnan(value)) return "nan";
+  return value > 0 ? "inf" : "-inf";
+}
+
+double any_number(const Json& json, const char* key) {
+  const Json value = json.value(key, Json());
+  if (value.is_number()) return value.get<double>();
+  if (value == "inf") return std::numeric_limits<double>::infinity();
+  if (value == "-inf") return -std::numeric_limits<double>::infinity();
+  return std::numeric_limits<double>::quiet_NaN();
+}
+
+DeviceInfo device_from_json(const Json& json) {
+  DeviceInfo device;
+  read(json, "index", device.index);
+  read(json, "name", device.name);
+  read(json, "uuid", device.uuid);
+  read(json, "arch", device.arch);
+  read(json, "sms", device.sms);
+  read(json, "memory_bytes", device.memory_bytes);
+  read(json, "l2_bytes", device.l2_bytes);
+  read(json, "max_clock_mhz", device.max_clock_mhz);
+  read(json, "memory_clock_mhz", device.memory_clock_mhz);
+  read(json, "memory_bus_bits", device.memory_bus_bits);
+  return device;
+}
+
+}  // namespace
+
+Json to_json(const DeviceInfo& device) {
+  Json json{{"index", device.index},
+            {"name", device.name},
+            {"uuid", device.uuid},
+            {"arch", device.arch},
+            {"sms", device.sms}};
+  const auto write_if_known = [&](const char* key, auto figure) {
+    if (figure > 0) json[key] = figure;
+  };
+  write_if_known("memory_bytes", device.memory_bytes);
+  write_if_known("l2_bytes", device.l2_bytes);
+  write_if_known("max_clock_mhz", device.max_clock_mhz);
+  write_if_known("memory_clock_mhz", device.memory_clock_mhz);
+  write_if_known("memory_bus_bits", device.memory_bus_bits);
+  return json;
+}
+
+Json to_json(const Origin& origin) { return {{"model", origin.model}, {"dims", origin.dims}}; }
+
+Json to_json(const RunInfo& run) {
+  return {{"type", "run"},
+          {"format", kResultFormat},
+          {"id", run.id},
+          {"started", run.started},
+          {"command", run.command},
+          {"version", run.version},
+          {"commit", run.commit},
+          {"host", run.host},
+          {"device", to_json(run.device)},
+          {"software", to_json(run.software)}};
+}
+
+Json to_json(const Result& result) {
+  Json json{{"type", "result"},
+            {"run", result.run},
+            {"benchmark", result.benchmark},
+            {"impl", result.impl},
+            {"params", to_json(result.params)},
+            {"status", to_string(result.status)}};
+  write_unless_empty(json, "reason", result.reason);
+  if (const auto& bad = result.mismatch) {
+    json["mismatch"] = {{"tensor", bad->tensor},
+                        {"index", bad->index},
+                        {"expected", any_number(bad->expected)},
+                        {"found", any_number(bad->found)},
+                        {"max_error", any_number(bad->max_error)}};
+  }
+  write_unless_empty(json, "settings", to_json(result.settings));
+  write_unless_empty(json, "size_class", result.size_class);
+  for (const Origin& origin : result.origins) json["origins"].push_back(to_json(origin));
+  write_unless_empty(json, "timing", result.timing);
+  write_unless_empty(json, "asked_timing", result.asked_timing);
+  json["metrics"] = Json::object();
+  for (const auto& [name, value] : result.metrics) {
+    if (std::isfinite(value)) json["metrics"][name] = value;
+  }
+  write_unless_empty(json, "primary", result.primary);
+  write_unless_empty(json, "better", result.better);
+  json["samples"] = result.samples;
+  write_unless_empty(json, "throttled_samples", result.throttled_samples);
+  write_unless_empty(json, "throttle_reasons", result.throttle_reasons);
+  json["notes"] = result.notes;
+  return json;
+}
+
+RunInfo run_from_json(const Json& json) {
+  RunInfo run;
+  read(json, "version", run.version);
+  double format = kResultFormat;
+  read(json, "format", format);
+  if (format > kResultFormat) {
+    throw usage_error(fmt::format(
+        "these results are in format {}, and this warpgauge reads up to format {}; upgrade it",
+        format, kResultFormat));
+  }
+  run.id = required_text(json, "id");
+  read(json, "started", run.started);
+  read(json, "command", run.command);
+  read(json, "commit", run.commit);
+  read(json, "host", run.host);
+  run.device = device_from_json(member(json, "device", Json::object()));
+  read(json, "software", run.software);
+  return run;
+}
+
+Result result_from_json(const Json& json) {
+  Result result;
+  read(json, "run", result.run);
+  result.benchmark = required_text(json, "benchmark");
+  result.impl = required_text(json, "impl");
+  read(json, "params", result.params);
+  result.status = parse_status(required_text(json, "status"));
+  read(json, "reason", result.reason);
+  if (const Json bad = member(json, "mismatch", Json::object()); !bad.empty()) {
+    Mismatch mismatch{.expected = any_number(bad, "expected"),
+                      .found = any_number(bad, "found"),
+                      .max_error = any_number(bad, "max_error")};
+    read(bad, "tensor", mismatch.tensor);
+    read(bad, "index", mismatch.index);
+    result.mismatch = mismatch;
+  }
+  read(json, "settings", result.settings);
+  read(json, "size_class", result.size_class);
+  for (const Json& entry : member(json, "origins", Json::array())) {
+    Origin& origin = result.origins.emplace_back();
+    read(entry, "model", origin.model);
+    read(entry, "dims", origin.dims);
+  }
+  read(json, "timing", result.timing);
+  read(json, "asked_timing", result.asked_timing);
+  const Json metrics = member(json, "metrics", Json::object());
+  for (const auto& [name, value] : metrics.items()) {
+    if (value.is_null()) continue;
+    if (!value.is_number())
+      throw usage_error(fmt::format("the metric {} is not a number", quote(name)));
+    result.metrics[name] = value.get<double>();
+  }
+  read(json, "primary", result.primary);
+  read(json, "better", result.better);
+  read(json, "samples", result.samples);
+  read(json, "throttled_samples", result.throttled_samples);
+  read(json, "throttle_reasons", result.throttle_reasons);
+  read(json, "notes", result.notes);
+  return result;
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,137 @@
+#include "core/results_file.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "core/error.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+
+namespace warpgauge {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Whether `line` could be a row whose writing was cut short.
+bool looks_torn(std::string_view line) {
+  // A file system that loses power can leave zeros where the data was to go.
+  return (line.starts_with('{') || line.starts_with('\0')) && !Json::accept(line);
+}
+
+void read_row(std::string_view line, ResultSet& into) {
+  const Json row = parse_json(line);
+  if (!row.is_object()) throw usage_error("a row must be a JSON object");
+  const Json type = row.value("type", Json());
+  if (type == "run") into.runs.push_back(run_from_json(row));
+  if (type == "result") into.results.push_back(result_from_json(row));
+}
+
+void read_file(const fs::path& path, ResultSet& into) {
+  const size_t rows_before = into.runs.size() + into.results.size();
+  LineReader reader(path);
+  const auto next_row = [&] {
+    auto line = reader.next();
+    while (line && trim(*line).empty()) line = reader.next();
+    return line;
+  };
+  while (const auto line = next_row()) {
+    const std::string where = reader.where();
+    try {
+      read_row(*line, into);
+    } catch (const Error& error) {
+      if (!looks_torn(trim(*line)) || next_row()) throw usage_error(where + ": " + error.what());
+      into.warnings.push_back(where + ": skipped the last line, which was cut short");
+    }
+  }
+  if (into.runs.size() + into.results.size() == rows_before) {
+    throw usage_error(printable(path.string()) + " holds no warpgauge results");
+  }
+}
+
+std::vector<fs::path> files_in(const fs::path& folder) {
+  std::error_code error;
+  if (fs::exists(folder / kResultsFileName, error)) return {folder / kResultsFileName};
+  std::vector<fs::path> files;
+  for (const auto& entry : fs::directory_iterator(folder, error)) {
+    const fs::path file = entry.path() / kResultsFileName;
+    if (fs::exists(file, error)) files.push_back(file);
+  }
+  if (files.empty()) {
+    throw usage_error(printable(folder.string()) + " holds no " + kResultsFileName);
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+void read_results(const fs::path& path, ResultSet& into) {
+  std::error_code ignored;
+  for (const fs::path& file :
+       fs::is_directory(path, ignored) ? files_in(path) : std::vector{path}) {
+    read_file(file, into);
+  }
+}
+
+ResultsWriter::ResultsWriter(const fs::path& folder) : path_(folder / kResultsFileName) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) {
+    errno = error.value();
+    throw usage_error(system_failure("create the folder", folder));
+  }
+  file_ = FileDescriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  if (!file_) throw usage_error(system_failure("write", path_));
+  // A file system without locks gives another error, and is used without one.
+  if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw usage_error("another run is writing to " + printable(path_.string()));
+  }
+  mend_last_line();
+}
+
+void ResultsWriter::mend_last_line() {
+  const off_t size = lseek(file_.get(), 0, SEEK_END);
+  if (size <= 0) return;
+  std::string tail(std::min<size_t>(size, kMaxTextBytes), '\0');
+  const off_t tail_start = size - std::ssize(tail);
+  std::string mark(1, '\0');
+  if (pread(file_.get(), tail.data(), tail.size(), tail_start) != std::ssize(tail) ||
+      pread(file_.get(), mark.data(), 1, 0) != 1) {
+    throw usage_error(system_failure("read", path_));
+  }
+  if (mark == "\xff" || mark == "\xfe") {
+    throw usage_error(printable(path_.string()) +
+                      " was saved as UTF-16; save it as UTF-8 to add to it");
+  }
+  const size_t last_character = tail.find_last_not_of(" \t\r\n");
+  const size_t line_start = tail.find_last_of("\r\n", last_character) + 1;
+  if (looks_torn(trim(std::string_view(tail).substr(line_start)))) {
+    if (ftruncate(file_.get(), tail_start + static_cast<off_t>(line_start)) != 0) {
+      throw Error(ErrorKind::failed, system_failure("write", path_));
+    }
+  } else if (tail.back() != '\n') {
+    write_lines("\n");
+  }
+}
+
+void ResultsWriter::append(const RunInfo& run) { write_lines(dump_json(to_json(run)) + "\n"); }
+
+void ResultsWriter::append(std::span<const Result> results) {
+  std::string lines;
+  for (const Result& result : results) lines += dump_json(to_json(result)) + "\n";
+  write_lines(lines);
+}
+
+void ResultsWriter::write_lines(const std::string& lines) {
+  const off_t size = lseek(file_.get(), 0, SEEK_END);
+  if (write_all(file_.get(), lines)) return;
+  const std::string message = system_failure("write", path_);
+  const bool whole = ftruncate(file_.get(), size) == 0;
+  throw Error(ErrorKind::failed, whole ? message + "; the rows before this one are kept" : message);
+}
+
+}  // namespace warpgauge

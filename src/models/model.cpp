@@ -1,0 +1,1 @@
+#include "models/model.hpp"

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace warpgauge {
+
+enum class Dim {
+  hidden,
+  layers,
+  heads,
+  kv_heads,
+  head_dim,
+  rotary_dim,  ///< The part of a head that is rotated.
+  ffn,         ///< The width of a dense layer.
+  vocab,
+  experts,
+  experts_per_token,
+  expert_ffn,
+  expert_groups,
+  expert_groups_kept,
+};
+
+/// As in `model --json`: "kv_heads".
+std::string to_string(Dim dim);
+
+/// The dimensions of a transformer's text model, as far as its file gives them.
+struct Model {
+  std::string name;
+  std::map<Dim, int64_t> dims;     ///< Each is positive.
+  std::vector<std::string> notes;  ///< Everything that was derived, or varies by layer.
+
+  [[nodiscard]] std::optional<int64_t> find(Dim dim) const;
+
+  /// Throws an unsupported error that names the config key, if the file does not give it.
+  [[nodiscard]] int64_t need(Dim dim) const;
+};
+
+/// A preset's name, a config.json, or a folder that holds one.
+Model load_model(std::string_view name_or_path);
+
+std::vector<std::string> preset_names();
+
+}  // namespace warpgauge

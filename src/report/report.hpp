@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/result.hpp"
+
+namespace warpgauge {
+
+enum class ReportFormat { html, md, csv, json };
+
+ReportFormat parse_report_format(std::string_view text);
+
+/// The format that a file name's extension stands for, if any.
+std::optional<ReportFormat> report_format_of(const std::filesystem::path& path);
+
+/// "html", "md", "csv" or "json", which is also the usual extension.
+std::string to_string(ReportFormat format);
+
+std::string render_report(const ResultSet& results, ReportFormat format);
+
+/// The tables that `run` prints when it ends.
+std::string render_terminal(const ResultSet& results, bool colour);
+
+}  // namespace warpgauge
