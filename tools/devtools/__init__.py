@@ -1,0 +1,1 @@
+"""The logic behind the scripts in tools/. It needs only the standard library."""

@@ -1,0 +1,75 @@
+"""Finds the CUDA toolkit, and chooses the architectures to compile for."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from devtools.host import ToolError, cache_dir, env_paths, find_program, output_of
+
+ALL_ARCHS = "sm_75 sm_80 sm_86 sm_89 sm_90a sm_100 sm_120"
+DEFAULT_ARCH = "sm_90a"
+OLDEST_ARCH = 75
+OLDEST_NVCC = (12, 0)  # The first with C++20.
+WHEEL_PREFIX = "nvidia/cu13"
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    nvcc: Path
+    root: Path
+    include_dirs: tuple[Path, ...]
+
+    def has(self, header: str) -> bool:
+        return any((folder / header).is_file() for folder in self.include_dirs)
+
+
+def toolkit_of(nvcc: Path) -> Toolkit | None:
+    """Asks nvcc for its folders, since the one on PATH may be a wrapper script."""
+    plan = output_of(nvcc, "--dryrun", "-x", "cu", "-E", os.devnull)
+    here = re.search(r"^#\$ _HERE_=(.*)$", plan, re.MULTILINE)
+    if here is None:
+        return None
+    settings = "\n".join(re.findall(r"^#\$ (?:SYSTEM_)?INCLUDES=.*", plan, re.MULTILINE))
+    folders = [Path(folder).resolve() for folder in re.findall(r'"(?:-I)?(/[^"]+)"', settings)]
+    return Toolkit(nvcc, Path(here[1]).resolve().parent, tuple(folders or [Path("/usr/include")]))
+
+
+def find_toolkit() -> Toolkit | None:
+    """The first toolkit that is new enough and has the runtime, CCCL and NVTX."""
+    homes = [*env_paths("CUDA_HOME"), *env_paths("CUDA_PATH"), Path("/usr/local/cuda")]
+    homes.append(cache_dir() / "cuda" / WHEEL_PREFIX)
+    for name in [*env_paths("CUDACXX"), Path("nvcc"), *(home / "bin/nvcc" for home in homes)]:
+        nvcc = find_program([name], OLDEST_NVCC)
+        toolkit = toolkit_of(nvcc) if nvcc else None
+        headers = ("cuda_runtime.h", "cub/cub.cuh", "nvtx3/nvToolsExt.h")
+        if toolkit and all(map(toolkit.has, headers)):
+            return toolkit
+    return None
+
+
+def present_archs() -> list[str]:
+    """One entry for each GPU of this machine, such as "sm_90"."""
+    listing = output_of("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
+    found = re.findall(r"^(\d+)\.(\d)\s*$", listing, re.MULTILINE)
+    return [f"sm_{major}{minor}" for major, minor in found]
+
+
+def default_archs() -> str:
+    usable = [arch for arch in present_archs() if int(arch.removeprefix("sm_")) >= OLDEST_ARCH]
+    return " ".join(usable) or DEFAULT_ARCH
+
+
+def cmake_archs(text: str) -> str:
+    """Turns "sm_80,sm_90" into "80-real;90a-real"."""
+    archs = set()
+    for word in re.findall(r"[^\s,;]+", ALL_ARCHS if text == "all" else text) or [text]:
+        found = re.fullmatch(r"(?:sm_?)?(\d{1,2})\.?(\d)([af]?)", word.lower())
+        if found is None:
+            raise ToolError(f"ARCH: {word!r} is not an architecture; try sm_89, sm_80,sm_90 or all")
+        number = int(found[1] + found[2])
+        if number < OLDEST_ARCH:
+            raise ToolError(f"ARCH: {word} is too old; the oldest is sm_{OLDEST_ARCH} (Turing)")
+        # Hopper's own instructions assemble only for 90a, which runs on every sm_90 card.
+        archs.add((number, "a" if number == 90 else found[3]))
+    return ";".join(f"{number}{suffix}-real" for number, suffix in sorted(archs))
