@@ -31,6 +31,12 @@ def parse_make_rule(rule: str) -> list[Path]:
     return [Path(os.path.normpath(re.sub(r"\\([ #])", r"\1", word))) for word in words]
 
 
+def _tidy_options(file: Path) -> list[str]:
+    # This check takes the outputs of inline PTX for variables that are never written.
+    exclusions = ["--checks=-misc-const-correctness"] if file.suffix in (".cu", ".cuh") else []
+    return ["--quiet", *exclusions]
+
+
 @functools.cache
 def _digest(file: Path, _modified_ns: int) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()
@@ -96,7 +102,8 @@ class Tidy:
         """None if the file does not preprocess."""
         inputs = parse_make_rule(output_of(self._clang, "-M", "-w", *flags.words(), file))
         self._included.update(inputs)
-        return verdict_key([self._version, *flags.options], inputs, ROOT) if inputs else None
+        settings = [self._version, *_tidy_options(file), *flags.options]
+        return verdict_key(settings, inputs, ROOT) if inputs else None
 
     def _verdict(self, file: Path) -> Verdict:
         flags = self._commands.flags_for(file)
@@ -105,7 +112,7 @@ class Tidy:
             return Verdict(*json.loads((self._verdicts / key).read_text()))
         start = time.monotonic()
         done = subprocess.run(
-            [self._clang_tidy, "--quiet", file, "--", *flags.words()],
+            [self._clang_tidy, *_tidy_options(file), file, "--", *flags.words()],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",
