@@ -8,12 +8,13 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 
 Word = str | Path
 Version = tuple[int, ...]
+_T = TypeVar("_T")
 
 
 class ToolError(Exception):
@@ -74,7 +75,7 @@ def find_program(
     return None
 
 
-def require(found: Path | None, what: str, group: str) -> Path:
+def require(found: _T | None, what: str, group: str) -> _T:
     if found is None:
         raise ToolError(f"{what} is missing; `tools/setup {group}` installs it")
     return found

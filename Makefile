@@ -1,0 +1,41 @@
+# The front door. docs/building.md describes the targets and these variables.
+PRESET ?= release
+BUILD_DIR ?= $(if $(filter release,$(PRESET)),build,build-$(PRESET))
+# Only the command line sets ARCH: some environments export it as the CPU's.
+ARCH =
+ARGS =
+CMAKE_ARGS ?=
+
+BUILD = tools/build --preset $(PRESET) --build-dir $(BUILD_DIR) --arch '$(ARCH)'
+
+.NOTPARALLEL:
+.PHONY: warpgauge run test lint format all-archs clean
+
+warpgauge:
+	@tools/setup build
+	@$(BUILD) --target bin/warpgauge -- $(CMAKE_ARGS)
+
+run: warpgauge
+	@tools/setup --if-gpu peers
+	@$(BUILD_DIR)/bin/warpgauge $(ARGS)
+
+test:
+	@tools/setup build test
+	@$(BUILD) -- $(CMAKE_ARGS)
+	@tools/run-tests --build-dir $(BUILD_DIR)
+
+lint:
+	@tools/setup build test lint
+	@$(BUILD) --target build.ninja -- $(CMAKE_ARGS)
+	@tools/lint --build-dir $(BUILD_DIR)
+
+format:
+	@tools/setup lint
+	@tools/lint --format
+
+all-archs:
+	@tools/setup build
+	@tools/build --build-dir build-all-archs --arch all -- $(CMAKE_ARGS)
+
+clean:
+	rm -rf build build-debug build-profile build-all-archs

@@ -1,0 +1,118 @@
+"""Everything the project depends on: how to find it, and which version to install if it is not."""
+
+import fcntl
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from devtools import cuda, toolchain
+from devtools.host import ToolError, cache_dir
+from devtools.installers import SystemPackage, Wheels, install_system_packages, install_wheels
+from devtools.linters import PYTHON_LINTERS, find_linter
+from devtools.pythons import PEER_MODULES, TEST_MODULES, find_python
+
+
+@dataclass(frozen=True)
+class Need:
+    name: str
+    find: Callable[[], Path | None]
+    source: SystemPackage | Wheels
+
+
+_CUDA = Wheels(
+    (
+        "nvidia-cuda-nvcc==13.0.88",
+        "nvidia-cuda-crt==13.0.88",
+        "nvidia-nvvm==13.0.88",
+        "nvidia-cuda-runtime==13.0.96",
+        "nvidia-cuda-culibos==13.0.85",
+        "nvidia-cuda-cccl==13.0.85",
+        "nvidia-nvtx==13.0.85",
+    ),
+    folder="cuda",
+)
+_NVML = Wheels(("nvidia-nvml-dev==13.0.87",), folder="nvml")
+_TORCH = (
+    "torch==2.11.0",
+    "triton==3.6.0",
+    "numpy==2.4.6; python_version >= '3.11'",
+    "numpy==2.2.6; python_version < '3.11'",
+)
+
+
+def _find_nvcc() -> Path | None:
+    toolkit = cuda.find_toolkit()
+    return toolkit.nvcc if toolkit else None
+
+
+def _library(name: str, apt: str, conda: str) -> Need:
+    return Need(name, partial(toolchain.find_library, name), SystemPackage(apt, conda))
+
+
+def _llvm_program(name: str, conda: str) -> Need:
+    package = SystemPackage(f"{name}-19", f"{conda}=19.1.7")
+    return Need(f"{name} 19", partial(find_linter, name), package)
+
+
+def _python_linter(name: str) -> Need:
+    return Need(name, partial(find_linter, name), Wheels((f"{name}=={PYTHON_LINTERS[name]}",)))
+
+
+GROUPS: dict[str, list[Need]] = {
+    "build": [
+        Need("g++ 12 or newer", toolchain.find_compiler, SystemPackage("g++ g++-12", "gxx=13")),
+        Need("CMake 3.25 or newer", toolchain.find_cmake, Wheels(("cmake==3.31.10",))),
+        Need("Ninja", toolchain.find_ninja, Wheels(("ninja==1.13.2",))),
+        Need("the CUDA toolkit", _find_nvcc, _CUDA),
+        Need("nvml.h", lambda: toolchain.find_nvml_include_dir(cuda.find_toolkit()), _NVML),
+        _library("CLI11", "libcli11-dev", "cli11=2.3.2"),
+        _library("fmt", "libfmt-dev", "fmt=10.2.1"),
+        _library("nlohmann/json", "nlohmann-json3-dev", "nlohmann_json=3.11.3"),
+    ],
+    "peers": [Need("PyTorch and Triton", partial(find_python, *PEER_MODULES), Wheels(_TORCH))],
+    "test": [
+        _library("GoogleTest", "libgmock-dev", "gmock=1.14.0"),
+        Need(
+            "pytest and PyTorch",
+            partial(find_python, *TEST_MODULES),
+            Wheels(("pytest==9.2.0", *_TORCH)),
+        ),
+    ],
+    "lint": [
+        _llvm_program("clang-format", "clang-format"),
+        _llvm_program("clang-tidy", "clang-tools"),
+        _llvm_program("clang", "clang"),
+        _python_linter("ruff"),
+        _python_linter("mypy"),
+    ],
+    "ccache": [Need("ccache", toolchain.find_ccache, SystemPackage("ccache", "ccache=4.10.1"))],
+}
+
+
+def _names(needs: Sequence[Need]) -> str:
+    return ", ".join(need.name for need in needs)
+
+
+def _missing(needs: Sequence[Need]) -> list[Need]:
+    return [need for need in needs if need.find() is None]
+
+
+def satisfy(needs: Sequence[Need]) -> None:
+    """Installs those that are missing. If none is, it writes nothing and needs no network."""
+    missing = _missing(needs)
+    if not missing:
+        return
+    cache_dir().mkdir(parents=True, exist_ok=True)
+    with (cache_dir() / "setup.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if missing := _missing(missing):
+            print(f"setup: missing {_names(missing)}", flush=True)
+        # System packages go first: if they need the user's help, no download has been waited for.
+        if packages := [need.source for need in missing if isinstance(need.source, SystemPackage)]:
+            install_system_packages(packages)
+        for need in missing:
+            if isinstance(need.source, Wheels) and need.find() is None:
+                install_wheels(need.source)
+    if missing := _missing(missing):
+        raise ToolError(f"still not found after installing: {_names(missing)}")
