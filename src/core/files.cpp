@@ -19,8 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
-
 /// UTF-16 is converted whole, so a file of lines in it has a limit of its own.
 constexpr size_t kMaxUtf16LinesBytes = size_t{256} << 20U;
 

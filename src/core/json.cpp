@@ -52,6 +52,11 @@ Value value_from_json(const Json& json) {
 }  // namespace
 
 Json parse_json(std::string_view text) {
+  // The parser takes a zero byte as the end, and would ignore all that follows.
+  if (const size_t zero = text.find('\0'); zero != std::string_view::npos) {
+    throw usage_error(
+        fmt::format("not valid JSON: byte {} is zero, so this is not UTF-8 text", zero + 1));
+  }
   check_limits(text);
   try {
     return Json::parse(text);

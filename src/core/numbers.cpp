@@ -16,9 +16,14 @@ using Units = std::map<std::string, double, std::less<>>;
 
 [[noreturn]] void throw_overflow() { throw usage_error("the size does not fit in 64 bits"); }
 
+/// from_chars takes a minus sign only.
+std::string_view without_plus(std::string_view text) {
+  return text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
+}
+
 /// A number times its unit, or nothing if `text` is not that.
 std::optional<double> scaled(std::string_view text, const Units& units) {
-  if (text.starts_with('+')) text.remove_prefix(1);
+  text = without_plus(text);
   double value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   const auto unit = units.find(to_lower(trim({end, text.end()})));
@@ -48,12 +53,14 @@ int64_t parse_integer(std::string_view text) {
   std::string digits(trim(text));
   std::erase(digits, '_');
   const bool power_of_two = digits.starts_with("2^");
-  const std::string_view number = std::string_view(digits).substr(power_of_two ? 2 : 0);
+  const std::string_view number =
+      without_plus(std::string_view(digits).substr(power_of_two ? 2 : 0));
   int64_t whole = 0;
   const auto [end, error] = std::from_chars(number.begin(), number.end(), whole);
   if (error == std::errc{} && end == number.end()) {
     if (!power_of_two) return whole;
-    if (whole >= 0 && whole < 63) return int64_t{1} << whole;
+    if (whole >= 63) throw usage_error(quote(text) + " does not fit in 64 bits");
+    if (whole >= 0) return int64_t{1} << whole;
   }
   const std::optional<double> value = scaled(digits, units);
   if (!value && scaled(digits, {{"k", 1}, {"m", 1}, {"g", 1}})) {

@@ -40,7 +40,7 @@ std::string repeat_command(const Result& result) {
       if (name == "dtype" || name == "shape" || name == "seed") {
         words.insert(words.end(), {"--" + name, to_string(value)});
       } else if (name == "energy" || name == "profile") {
-        words.push_back("--" + name);
+        if (value != Value(false)) words.push_back("--" + name);
       } else {
         assignments.push_back(name + "=" + to_string(value));
       }

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <limits>
+#include <set>
 
 #include "core/error.hpp"
 #include "core/json.hpp"
@@ -60,6 +61,20 @@ double any_number(const Json& json, const char* key) {
   if (value == "inf") return std::numeric_limits<double>::infinity();
   if (value == "-inf") return -std::numeric_limits<double>::infinity();
   return std::numeric_limits<double>::quiet_NaN();
+}
+
+/// A sample that is not finite would be written as null, which makes the row unreadable.
+void write_samples(Json& json, const Result& result) {
+  const std::set<int64_t> flagged(result.throttled_samples.begin(), result.throttled_samples.end());
+  std::vector<double> samples;
+  std::vector<int64_t> throttled;
+  for (int64_t i = 0; i < std::ssize(result.samples); ++i) {
+    if (!std::isfinite(result.samples[i])) continue;
+    if (flagged.contains(i)) throttled.push_back(std::ssize(samples));
+    samples.push_back(result.samples[i]);
+  }
+  json["samples"] = samples;
+  write_unless_empty(json, "throttled_samples", throttled);
 }
 
 DeviceInfo device_from_json(const Json& json) {
@@ -137,16 +152,14 @@ Json to_json(const Result& result) {
   }
   write_unless_empty(json, "primary", result.primary);
   write_unless_empty(json, "better", result.better);
-  json["samples"] = result.samples;
-  write_unless_empty(json, "throttled_samples", result.throttled_samples);
+  write_samples(json, result);
   write_unless_empty(json, "throttle_reasons", result.throttle_reasons);
   json["notes"] = result.notes;
   return json;
 }
 
 RunInfo run_from_json(const Json& json) {
-  RunInfo run;
-  read(json, "version", run.version);
+  // The format comes first, since a newer one may give any other key a new meaning.
   double format = kResultFormat;
   read(json, "format", format);
   if (format > kResultFormat) {
@@ -154,9 +167,11 @@ RunInfo run_from_json(const Json& json) {
         "these results are in format {}, and this warpgauge reads up to format {}; upgrade it",
         format, kResultFormat));
   }
+  RunInfo run;
   run.id = required_text(json, "id");
   read(json, "started", run.started);
   read(json, "command", run.command);
+  read(json, "version", run.version);
   read(json, "commit", run.commit);
   read(json, "host", run.host);
   run.device = device_from_json(member(json, "device", Json::object()));

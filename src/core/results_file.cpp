@@ -19,7 +19,9 @@ namespace fs = std::filesystem;
 /// Whether `line` could be a row whose writing was cut short.
 bool looks_torn(std::string_view line) {
   // A file system that loses power can leave zeros where the data was to go.
-  return (line.starts_with('{') || line.starts_with('\0')) && !Json::accept(line);
+  if (line.starts_with('\0')) return true;
+  return line.starts_with('{') &&
+         (line.find('\0') != std::string_view::npos || !Json::accept(line));
 }
 
 void read_row(std::string_view line, ResultSet& into) {
@@ -109,7 +111,9 @@ void ResultsWriter::mend_last_line() {
   }
   const size_t last_character = tail.find_last_not_of(" \t\r\n");
   const size_t line_start = tail.find_last_of("\r\n", last_character) + 1;
-  if (looks_torn(trim(std::string_view(tail).substr(line_start)))) {
+  std::string_view last_line = std::string_view(tail).substr(line_start);
+  if (last_line.starts_with(kUtf8Mark)) last_line.remove_prefix(kUtf8Mark.size());
+  if (looks_torn(trim(last_line))) {
     if (ftruncate(file_.get(), tail_start + static_cast<off_t>(line_start)) != 0) {
       throw Error(ErrorKind::failed, system_failure("write", path_));
     }
