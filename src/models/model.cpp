@@ -1,1 +1,43 @@
 #include "models/model.hpp"
+
+#include <fmt/format.h>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "models/config_keys.hpp"
+
+namespace warpgauge {
+
+std::string to_string(Dim dim) {
+  constexpr std::array kNames{"hidden",
+                              "layers",
+                              "heads",
+                              "kv_heads",
+                              "head_dim",
+                              "rotary_dim",
+                              "ffn",
+                              "vocab",
+                              "experts",
+                              "experts_per_token",
+                              "expert_ffn",
+                              "expert_groups",
+                              "expert_groups_kept"};
+  static_assert(kNames.size() == kDims.size());
+  return kNames.at(static_cast<size_t>(dim));
+}
+
+std::optional<int64_t> Model::find(Dim dim) const {
+  const auto found = dims.find(dim);
+  return found == dims.end() ? std::nullopt : std::optional(found->second);
+}
+
+int64_t Model::need(Dim dim) const {
+  if (const auto value = find(dim)) return *value;
+  // Such a file may well have the key, as the width of its experts.
+  const bool only_experts = dim == Dim::ffn && dims.contains(Dim::expert_ffn);
+  throw unsupported_error(fmt::format("{} does not give {}{}", printable(name),
+                                      config_keys(dim).front(),
+                                      only_experts ? " for a dense layer" : ""));
+}
+
+}  // namespace warpgauge

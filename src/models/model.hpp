@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -25,13 +26,31 @@ enum class Dim {
   expert_groups_kept,
 };
 
+/// Every Dim, in the order in which they are shown.
+inline constexpr std::array<Dim, 13> kDims{Dim::hidden,
+                                           Dim::layers,
+                                           Dim::heads,
+                                           Dim::kv_heads,
+                                           Dim::head_dim,
+                                           Dim::rotary_dim,
+                                           Dim::ffn,
+                                           Dim::vocab,
+                                           Dim::experts,
+                                           Dim::experts_per_token,
+                                           Dim::expert_ffn,
+                                           Dim::expert_groups,
+                                           Dim::expert_groups_kept};
+
+/// So that the product of any two dimensions fits in 64 bits.
+constexpr int64_t kMaxDim = (int64_t{1} << 31) - 1;
+
 /// As in `model --json`: "kv_heads".
 std::string to_string(Dim dim);
 
 /// The dimensions of a transformer's text model, as far as its file gives them.
 struct Model {
   std::string name;
-  std::map<Dim, int64_t> dims;     ///< Each is positive.
+  std::map<Dim, int64_t> dims;     ///< Each is from 1 to kMaxDim.
   std::vector<std::string> notes;  ///< Everything that was derived, or varies by layer.
 
   [[nodiscard]] std::optional<int64_t> find(Dim dim) const;
