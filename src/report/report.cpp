@@ -1,1 +1,54 @@
 #include "report/report.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "report/compose.hpp"
+#include "report/writers.hpp"
+
+namespace warpgauge {
+namespace {
+
+/// In the order of ReportFormat.
+constexpr std::array kFormatNames{"html", "md", "csv", "json"};
+
+std::optional<ReportFormat> find_format(std::string_view text) {
+  const std::string wanted = to_lower(trim(text));
+  if (wanted == "htm") return ReportFormat::html;
+  if (wanted == "markdown") return ReportFormat::md;
+  const auto* name = std::ranges::find(kFormatNames, wanted);
+  if (name == kFormatNames.end()) return std::nullopt;
+  return static_cast<ReportFormat>(name - kFormatNames.begin());
+}
+
+}  // namespace
+
+ReportFormat parse_report_format(std::string_view text) {
+  if (const auto format = find_format(text)) return *format;
+  throw usage_error(unknown_name("format", text, {kFormatNames.begin(), kFormatNames.end()}));
+}
+
+std::optional<ReportFormat> report_format_of(const std::filesystem::path& path) {
+  const std::string extension = path.extension().string();
+  return extension.empty() ? std::nullopt : find_format(extension.substr(1));
+}
+
+std::string to_string(ReportFormat format) { return kFormatNames.at(static_cast<size_t>(format)); }
+
+std::string render_report(const ResultSet& results, ReportFormat format) {
+  switch (format) {
+    case ReportFormat::md: return report::write_markdown(report::compose_page(results));
+    case ReportFormat::csv: return report::write_csv(results);
+    case ReportFormat::json: return report::write_json(results);
+    case ReportFormat::html: break;
+  }
+  return report::write_html(report::compose_page(results));
+}
+
+std::string render_terminal(const ResultSet& results, bool colour) {
+  return report::write_terminal(report::compose_screen(results), colour);
+}
+
+}  // namespace warpgauge

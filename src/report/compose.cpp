@@ -1,0 +1,157 @@
+#include "report/compose.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "core/text.hpp"
+#include "report/describe.hpp"
+#include "report/figures.hpp"
+#include "report/tables.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+void add_table_section(Document& document, std::string title, Table table) {
+  if (table.groups.empty()) return;
+  document.sections.push_back({.level = 2, .title = std::move(title)});
+  document.sections.back().blocks.emplace_back(std::move(table));
+}
+
+Document begin_document(const ResultSet& results) {
+  Document document;
+  for (const std::string& warning : results.warnings) {
+    document.preface.emplace_back(Paragraph{"Warning: " + warning, Tone::warning});
+  }
+  if (results.runs.empty() && results.results.empty()) {
+    document.preface.emplace_back(Paragraph{"There are no results."});
+  }
+  return document;
+}
+
+std::string describe_software(const Params& software) {
+  std::vector<std::string> parts;
+  for (const auto& [name, version] : software) parts.push_back(name + " " + to_string(version));
+  return join(parts, ", ");
+}
+
+std::string join_known(std::vector<std::string> parts) {
+  std::erase(parts, "");
+  return join(parts, ", ");
+}
+
+/// With `in_full`, also what the one who has just made the run knows already.
+Section card_section(const RunRows& run, bool in_full) {
+  Section section{.title = describe_run(run)};
+  if (run.info == nullptr) return section;
+  const RunInfo& info = *run.info;
+  section.subtitle = describe_device(info.device);
+  const std::string place =
+      info.host.empty() ? "" : fmt::format("GPU {} of {}", info.device.index, info.host);
+  Facts facts{{"Run", join_known({info.id, info.started, place})},
+              {"Software", describe_software(info.software)}};
+  if (in_full) {
+    std::vector<std::string> words = info.command;
+    std::ranges::transform(words, words.begin(), shell_word);
+    facts.insert(facts.end(), {{"UUID", info.device.uuid},
+                               {"warpgauge", join_known({info.version, info.commit})},
+                               {"Command", join(words, " ")}});
+  }
+  std::erase_if(facts, [](const Fact& fact) { return fact.text.empty(); });
+  if (!facts.empty()) section.blocks.emplace_back(std::move(facts));
+  return section;
+}
+
+Section summary_section(const RunRows& run, const SkippedRows& skipped) {
+  Section section{.level = 2, .title = "Summary"};
+  const Cell counts = describe_counts(run.rows);
+  section.blocks.emplace_back(Paragraph{
+      run.rows.empty() ? "This run has no results."
+                       : fmt::format("{}: {}", format_count(run.rows.size(), "row"), counts.text),
+      counts.tone});
+  std::map<std::string, size_t> rows_by_warning;
+  for (const Result* row : run.rows) {
+    for (const Note& note : notes_of(*row)) {
+      if (note.is_warning) ++rows_by_warning[note.text];
+    }
+  }
+  for (const auto& [warning, rows] : rows_by_warning) {
+    section.blocks.emplace_back(
+        Paragraph{fmt::format("{} marked: {}", format_count(rows, "row"), warning), Tone::warning});
+  }
+  section.blocks.insert(section.blocks.end(), skipped.lines().begin(), skipped.lines().end());
+  Table peers = peers_table(run);
+  if (!peers.groups.empty()) section.blocks.emplace_back(std::move(peers));
+  return section;
+}
+
+void add_measurements(Document& document, const RunRows& run, const SkippedRows& skipped) {
+  Legend legend;
+  add_table_section(document, "Ceilings", ceilings_table(run, skipped, legend));
+  for (const BenchmarkRows& benchmark : run.benchmarks) {
+    if (benchmark.measures_card) continue;
+    add_table_section(document, benchmark.name, kernel_table(benchmark, skipped, legend));
+  }
+}
+
+/// So that a failure in the last run of many is seen at the top.
+Table runs_table(const std::vector<RunRows>& runs) {
+  Table table{.columns = {{"card"}, {"host"}, {"run"}, {"rows"}}};
+  RowGroup& group = table.groups.emplace_back();
+  for (const RunRows& run : runs) {
+    const std::string host = run.info == nullptr ? "" : run.info->host;
+    group.rows.push_back({{{describe_run(run)}, {host}, {run.id}, describe_counts(run.rows)}});
+  }
+  drop_empty_columns(table);
+  return table;
+}
+
+Section key_section() {
+  const Facts key{
+      {"time", "The median for one call, ± half of its 95% interval."},
+      {"% ceiling",
+       "The least time that this card's measured ceilings allow, over the time taken."},
+      {"% peak", "The same, against the datasheet."},
+      {"ratio",
+       "The best peer's time over ours, on the same case in the same run. Above 1, ours "
+       "is faster."},
+      {"verdict",
+       "Ours is faster or slower if the medians differ by 2% and the intervals are "
+       "apart, and the same if the intervals rule out 2%. Otherwise it is inconclusive."},
+      {"PyTorch", "In each case, the better of torch and torch_compile."},
+  };
+  return {.title = "How to read the tables", .blocks = {key}};
+}
+
+}  // namespace
+
+Document compose_page(const ResultSet& results) {
+  Document document = begin_document(results);
+  document.title = "warpgauge report";
+  const std::vector<RunRows> runs = group_by_run(results);
+  if (runs.size() > 1) document.preface.emplace_back(runs_table(runs));
+  for (const RunRows& run : runs) {
+    const SkippedRows skipped(run);
+    document.sections.push_back(card_section(run, true));
+    document.sections.push_back(summary_section(run, skipped));
+    add_table_section(document, "Problems", problems_table(run));
+    add_measurements(document, run, skipped);
+  }
+  if (!results.results.empty()) document.sections.push_back(key_section());
+  return document;
+}
+
+Document compose_screen(const ResultSet& results) {
+  Document document = begin_document(results);
+  for (const RunRows& run : group_by_run(results)) {
+    const SkippedRows skipped(run);
+    document.sections.push_back(card_section(run, false));
+    add_measurements(document, run, skipped);
+    document.sections.push_back(summary_section(run, skipped));
+  }
+  return document;
+}
+
+}  // namespace warpgauge::report

@@ -1,0 +1,113 @@
+#include "report/describe.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/text.hpp"
+#include "report/figures.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+Tone tone_of(Status status) {
+  if (is_failure(status)) return Tone::bad;
+  if (status == Status::ok) return Tone::good;
+  return status == Status::unsupported ? Tone::muted : Tone::warning;
+}
+
+std::string in_words(Status status) {
+  std::string words = to_string(status);
+  std::ranges::replace(words, '_', ' ');
+  return words;
+}
+
+/// Models that agree on what the dimensions are share one mention of them.
+std::vector<std::string> describe_origins(const std::vector<Origin>& origins) {
+  std::map<std::vector<std::string>, std::vector<std::string>> models_by_dims;
+  for (const Origin& origin : origins) models_by_dims[origin.dims].push_back(origin.model);
+  std::vector<std::string> parts;
+  for (const auto& [dims, models] : models_by_dims) {
+    parts.push_back(join(models, ", "));
+    if (!dims.empty()) parts.back() += fmt::format(" ({})", join(dims, " × "));
+  }
+  return parts;
+}
+
+}  // namespace
+
+std::string describe_params(const Params& params) {
+  constexpr std::string_view kBytes = "_bytes";
+  Params shown;
+  for (const auto& [name, value] : params) {
+    const auto* size_bytes = std::get_if<int64_t>(&value);
+    if (size_bytes != nullptr && name.ends_with(kBytes)) {
+      shown.set(name.substr(0, name.size() - kBytes.size()), format_size(*size_bytes));
+    } else {
+      shown.set(name, value);
+    }
+  }
+  return to_string(shown);
+}
+
+std::string describe_context(const Case& described) {
+  const Result& first = *described.rows.front();
+  std::vector<std::string> parts = describe_origins(first.origins);
+  const auto diverted = std::ranges::find_if(
+      described.rows, [](const Result* row) { return !row->asked_timing.empty(); });
+  if (diverted != described.rows.end()) {
+    parts.push_back(fmt::format("{} timing, as {} was not possible", described.timing,
+                                (*diverted)->asked_timing));
+  } else if (!described.timing.empty() && described.timing != "steady") {
+    parts.push_back(described.timing + " timing");
+  }
+  if (!first.settings.empty()) parts.push_back(to_string(first.settings));
+  return join(parts, "; ");
+}
+
+Cell describe_status(const Result& row) {
+  if (row.status == Status::ok) {
+    const std::string why = row.notes.empty() ? "ok, with no figures" : join(row.notes, "; ");
+    return {.text = why, .tone = Tone::muted};
+  }
+  std::string text = in_words(row.status);
+  if (!row.reason.empty()) text += ": " + row.reason;
+  if (const auto& bad = row.mismatch) {
+    text += fmt::format(" ({}[{}] is {:.7g}, expected {:.7g}; largest error {:.3g})", bad->tensor,
+                        bad->index, bad->found, bad->expected, bad->max_error);
+  }
+  return {.text = text, .tone = tone_of(row.status)};
+}
+
+Cell describe_counts(const std::vector<const Result*>& rows) {
+  if (rows.empty()) return {.text = "no results", .tone = Tone::muted};
+  std::map<Status, size_t> counts;
+  for (const Result* row : rows) ++counts[row->status];
+  std::vector<std::string> parts;
+  Tone worst = Tone::plain;
+  for (const auto& [status, count] : counts) {
+    parts.push_back(count_cell(count).text + " " + in_words(status));
+    worst = std::max(worst, tone_of(status));
+  }
+  return {.text = join(parts, ", "), .tone = worst};
+}
+
+std::string describe_run(const RunRows& run) {
+  if (run.info != nullptr && !run.info->device.name.empty()) return run.info->device.name;
+  return run.id.empty() ? "Unknown GPU" : fmt::format("Unknown GPU (run {})", run.id);
+}
+
+std::string describe_device(const DeviceInfo& device) {
+  std::vector<std::string> parts;
+  if (!device.arch.empty()) parts.push_back(device.arch);
+  if (device.sms > 0) parts.push_back(format_count(device.sms, "SM"));
+  if (device.memory_bytes > 0) parts.push_back(format_size(device.memory_bytes));
+  if (device.l2_bytes > 0) parts.push_back(format_size(device.l2_bytes) + " L2");
+  if (device.max_clock_mhz > 0) {
+    parts.push_back(fmt::format("up to {} MHz", format_number(device.max_clock_mhz)));
+  }
+  return join(parts, ", ");
+}
+
+}  // namespace warpgauge::report

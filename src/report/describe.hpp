@@ -1,0 +1,32 @@
+#pragma once
+
+// Rows, cases and runs in words.
+
+#include <string>
+#include <vector>
+
+#include "core/result.hpp"
+#include "report/document.hpp"
+#include "report/grouping.hpp"
+
+namespace warpgauge::report {
+
+/// "fp16 16x4096 k=50", "mix=copy size=2 GiB".
+std::string describe_params(const Params& params);
+
+/// What else sets a case apart: "qwen3-8b (tokens × hidden); cold timing; pdl=off".
+std::string describe_context(const Case& described);
+
+/// The status of a row, its reason, and where a wrong output differs.
+Cell describe_status(const Result& row);
+
+/// "12 ok, 1 wrong", in the tone of the worst.
+Cell describe_counts(const std::vector<const Result*>& rows);
+
+/// The name of the card, or of the run if that is all there is.
+std::string describe_run(const RunRows& run);
+
+/// "sm_90, 132 SMs, 85 GB, 50 MiB L2, up to 1,980 MHz", less what is not known.
+std::string describe_device(const DeviceInfo& device);
+
+}  // namespace warpgauge::report

@@ -1,0 +1,26 @@
+#include "report/document.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+namespace warpgauge::report {
+
+void drop_empty_columns(Table& table) {
+  for (auto column = std::ssize(table.columns) - 1; column > 0; --column) {
+    const auto fills = [&](const Row& row) {
+      return column < std::ssize(row.cells) && !row.cells[column].text.empty();
+    };
+    const auto any_fills = [&](const RowGroup& group) {
+      return std::ranges::any_of(group.rows, fills);
+    };
+    if (std::ranges::any_of(table.groups, any_fills)) continue;
+    table.columns.erase(table.columns.begin() + column);
+    for (RowGroup& group : table.groups) {
+      for (Row& row : group.rows) {
+        if (column < std::ssize(row.cells)) row.cells.erase(row.cells.begin() + column);
+      }
+    }
+  }
+}
+
+}  // namespace warpgauge::report

@@ -1,0 +1,114 @@
+#include "report/figures.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "core/numbers.hpp"
+#include "core/result.hpp"
+#include "core/text.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+/// Without an exponent wherever that stays short.
+std::string significant(double value, int digits) {
+  const double size = std::abs(value);
+  if (size < 1e-4 || size >= 1e15) return fmt::format("{:.{}g}", value, digits);
+  // Measured after rounding, so that 9.9996 has the decimals of 10.
+  const double rounded = size / (1 - 0.5 * std::pow(10.0, -digits));
+  const int decimals = std::max(0, digits - 1 - static_cast<int>(std::floor(std::log10(rounded))));
+  std::string text = fmt::format("{:.{}f}", size, decimals);
+  for (size_t end = std::min(text.find('.'), text.size()); end > 3; end -= 3) {
+    text.insert(end - 3, ",");
+  }
+  return value < 0 ? "-" + text : text;
+}
+
+std::string format_whole(size_t count) { return significant(static_cast<double>(count), 1); }
+
+std::string format_time(double time_us) {
+  // Each bound is where four digits round up to the next unit.
+  if (time_us < 0.99995) return significant(time_us * 1e3, 4) + " ns";
+  if (time_us < 999.95) return significant(time_us, 4) + " µs";
+  if (time_us < 999.95e3) return significant(time_us / 1e3, 4) + " ms";
+  return significant(time_us / 1e6, 4) + " s";
+}
+
+std::string_view unit_of(std::string_view metric_name) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kUnits{{
+      {"_gbs", "GB/s"},
+      {"gflops", "GFLOP/s"},
+      {"gops", "GOP/s"},
+      {"_cycles", "cycles"},
+      {"_ns", "ns"},
+      {"_mhz", "MHz"},
+      {"_j", "J"},
+      {"per_clock_per_sm", "/clock/SM"},
+      {"tokens_per_s", "tokens/s"},
+  }};
+  for (const auto& [ending, unit] : kUnits) {
+    if (metric_name.ends_with(ending)) return unit;
+  }
+  return metric_name;
+}
+
+template <class Format>
+Cell cell_of(std::optional<double> value, const Format& format, Tone tone = Tone::plain) {
+  if (!value || !std::isfinite(*value)) return {};
+  return {format(*value), value, tone};
+}
+
+}  // namespace
+
+std::string format_number(double value) { return significant(value, 3); }
+
+std::string format_size(int64_t size_bytes) {
+  for (const auto& [step, unit] : {std::pair{kGiB, "GiB"}, {kMiB, "MiB"}, {kKiB, "KiB"}}) {
+    const int64_t count = size_bytes / step;
+    if (size_bytes % step == 0 && count > 0 && count < kKiB) {
+      return fmt::format("{} {}", count, unit);
+    }
+  }
+  return format_bytes(static_cast<double>(size_bytes));
+}
+
+std::string format_count(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_whole(count), noun, count == 1 ? "" : "s");
+}
+
+Cell number_cell(std::optional<double> value) { return cell_of(value, format_number); }
+
+Cell count_cell(size_t count) {
+  return {format_whole(count), static_cast<double>(count), count == 0 ? Tone::muted : Tone::plain};
+}
+
+Cell time_cell(std::optional<double> time_us) { return cell_of(time_us, format_time); }
+
+Cell metric_cell(std::string_view name, std::optional<double> value) {
+  if (name == metric::kTime) return time_cell(value);
+  return cell_of(value,
+                 [&](double x) { return fmt::format("{} {}", format_number(x), unit_of(name)); });
+}
+
+Cell percent_cell(std::optional<double> percent) {
+  return cell_of(percent, [](double x) { return fmt::format("{:.1f}%", x); });
+}
+
+Cell interval_cell(std::optional<double> relative_error) {
+  const auto format = [](double x) {
+    return fmt::format("±{:.{}f}%", 100 * x, x < 0.0995 ? 1 : 0);
+  };
+  return cell_of(relative_error, format, Tone::muted);
+}
+
+Cell ratio_cell(double ratio) {
+  return cell_of(ratio, [](double x) {
+    return (x < 0.1 ? significant(x, 2) : fmt::format("{:.2f}", x)) + "×";
+  });
+}
+
+}  // namespace warpgauge::report

@@ -1,0 +1,84 @@
+#include "report/grouping.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <unordered_map>
+
+namespace warpgauge::report {
+namespace {
+
+using Rows = std::vector<const Result*>;
+
+/// Splits `rows` by `key_of`, in order of first appearance.
+template <class KeyOf>
+std::vector<Rows> split_by(const Rows& rows, const KeyOf& key_of) {
+  std::vector<Rows> parts;
+  std::unordered_map<std::string, size_t> places;
+  for (const Result* row : rows) {
+    const auto [place, is_new] = places.try_emplace(key_of(*row), parts.size());
+    if (is_new) parts.emplace_back();
+    parts[place->second].push_back(row);
+  }
+  return parts;
+}
+
+bool measures_card(const Rows& rows) {
+  bool any_timed = false;
+  for (const Result* row : rows) {
+    if (row->primary.empty()) continue;
+    if (row->primary != metric::kTime) return true;
+    any_timed = true;
+  }
+  // Rows that failed have no primary metric, which leaves only the name to go by.
+  constexpr std::array<std::string_view, 6> kProbeGroups{"device/",      "memory/", "transfer/",
+                                                         "instruction/", "tensor/", "sm/"};
+  return !any_timed && std::ranges::any_of(kProbeGroups, [&](std::string_view group) {
+    return rows.front()->benchmark.starts_with(group);
+  });
+}
+
+std::vector<Case> cases_of(const Rows& rows) {
+  std::vector<Case> cases;
+  const auto inputs_of = [](const Result& row) {
+    return row.params.key() + "\n\n" + row.settings.key();
+  };
+  for (const Rows& same_inputs : split_by(rows, inputs_of)) {
+    // A row that failed before it was timed has no mode, and is shown with those that have one.
+    const auto timed =
+        std::ranges::find_if(same_inputs, [](const Result* row) { return !row->timing.empty(); });
+    const auto mode_of = [&](const Result& row) {
+      const bool untimed = row.timing.empty() && row.status != Status::ok;
+      return untimed && timed != same_inputs.end() ? (*timed)->timing : row.timing;
+    };
+    for (Rows& same_mode : split_by(same_inputs, mode_of)) {
+      std::ranges::stable_partition(same_mode,
+                                    [](const Result* row) { return !is_peer(row->impl); });
+      std::string timing = mode_of(*same_mode.front());
+      cases.push_back({std::move(timing), std::move(same_mode)});
+    }
+  }
+  return cases;
+}
+
+}  // namespace
+
+std::vector<RunRows> group_by_run(const ResultSet& results) {
+  std::vector<RunRows> runs;
+  std::unordered_map<std::string_view, size_t> places;
+  const auto run_named = [&](const std::string& id, const RunInfo* info) -> RunRows& {
+    const auto [place, is_new] = places.try_emplace(id, runs.size());
+    if (is_new) runs.push_back({.id = id, .info = info});
+    return runs[place->second];
+  };
+  for (const RunInfo& info : results.runs) run_named(info.id, &info);
+  for (const Result& row : results.results) run_named(row.run, nullptr).rows.push_back(&row);
+  for (RunRows& run : runs) {
+    for (const Rows& rows : split_by(run.rows, [](const Result& row) { return row.benchmark; })) {
+      run.benchmarks.push_back({rows.front()->benchmark, measures_card(rows), cases_of(rows)});
+    }
+  }
+  return runs;
+}
+
+}  // namespace warpgauge::report

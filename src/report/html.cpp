@@ -1,0 +1,165 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/data_files.hpp"
+#include "core/text.hpp"
+#include "report/writers.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+/// The policy has the browser itself refuse any request.
+constexpr std::string_view kHead = R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<link rel="icon" href="data:,">
+)";
+
+/// The classes of data/report/report.css, for each Tone and each ColumnKind.
+constexpr std::array<std::string_view, 6> kToneClasses{"",     "muted",   "strong",
+                                                       "good", "warning", "bad"};
+constexpr std::array<std::string_view, 4> kKindClasses{"", "number", "interval", "number"};
+
+/// Safe between tags and in a quoted attribute.
+std::string escape(std::string_view raw) {
+  std::string safe;
+  for (const char c : printable(raw)) {
+    switch (c) {
+      case '&': safe += "&amp;"; break;
+      case '<': safe += "&lt;"; break;
+      case '>': safe += "&gt;"; break;
+      case '"': safe += "&quot;"; break;
+      default: safe += c;
+    }
+  }
+  return safe;
+}
+
+std::string classes(Tone tone, ColumnKind kind = ColumnKind::text) {
+  const std::string_view first = kKindClasses.at(static_cast<size_t>(kind));
+  const std::string_view second = kToneClasses.at(static_cast<size_t>(tone));
+  if (first.empty() && second.empty()) return {};
+  return fmt::format(R"( class="{}{}{}")", first, first.empty() || second.empty() ? "" : " ",
+                     second);
+}
+
+std::string heading(const std::string& title, const std::string& subtitle) {
+  if (subtitle.empty()) return escape(title);
+  return fmt::format("{} <small>{}</small>", escape(title), escape(subtitle));
+}
+
+void write_row(std::string& html, const Table& table, size_t slots, const Row& row) {
+  html += "<tr>";
+  for (size_t i = 0; i < row.cells.size(); ++i) {
+    const Cell& cell = row.cells[i];
+    const ColumnKind kind = table.columns[i].kind;
+    html.append("<td").append(classes(cell.tone, kind)).append(">").append(escape(cell.text));
+    if (kind == ColumnKind::meter && cell.value) {
+      html += fmt::format(R"(<i class="bar" style="--fill:{:.0f}%"></i>)",
+                          std::clamp(*cell.value, 0.0, 100.0));
+    }
+    html += "</td>";
+  }
+  if (row.cells.size() < slots) {
+    html +=
+        fmt::format(R"(<td class="remark" colspan="{}"><div{}>{}</div></td>)",
+                    slots - row.cells.size(), classes(row.remark.tone), escape(row.remark.text));
+  }
+  if (!row.command.empty()) {
+    html += fmt::format(R"(<td class="repeat"><button title="{}">repeat</button></td>)",
+                        escape(row.command));
+  }
+  html += "</tr>\n";
+}
+
+bool has_commands(const Table& table) {
+  return std::ranges::any_of(table.groups, [](const RowGroup& group) {
+    return std::ranges::any_of(group.rows, [](const Row& row) { return !row.command.empty(); });
+  });
+}
+
+void write_block(std::string& html, const Table& table) {
+  // A table of labels alone still needs a place for its remarks.
+  const size_t slots = std::max<size_t>(table.columns.size(), 2);
+  const bool repeatable = has_commands(table);
+  html += repeatable ? R"(<div class="table results">)" : R"(<div class="table">)";
+  html += "<table>\n";
+  if (table.columns.size() > 1) {
+    html += "<thead><tr>";
+    for (const Column& column : table.columns) {
+      html += fmt::format("<th{}>{}</th>", classes(Tone::plain, column.kind), escape(column.title));
+    }
+    html += repeatable ? "<th></th></tr></thead>\n" : "</tr></thead>\n";
+  }
+  for (const RowGroup& group : table.groups) {
+    html += "<tbody>\n";
+    if (!group.title.empty() || !group.subtitle.empty()) {
+      html += fmt::format("<tr><th scope=\"rowgroup\" colspan=\"{}\"><div>{}</div></th></tr>\n",
+                          slots + (repeatable ? 1 : 0), heading(group.title, group.subtitle));
+    }
+    for (const Row& row : group.rows) write_row(html, table, slots, row);
+    html += "</tbody>\n";
+  }
+  html += "</table></div>\n";
+  if (table.footnotes.empty()) return;
+  html += "<ul class=\"footnotes\">\n";
+  for (const Footnote& footnote : table.footnotes) {
+    html += fmt::format("<li{}><b>{}</b> {}</li>\n", classes(footnote.tone), escape(footnote.mark),
+                        escape(footnote.text));
+  }
+  html += "</ul>\n";
+}
+
+void write_block(std::string& html, const Paragraph& paragraph) {
+  html += fmt::format("<p{}>{}</p>\n", classes(paragraph.tone), escape(paragraph.text));
+}
+
+void write_block(std::string& html, const Facts& facts) {
+  html += "<dl>\n";
+  for (const Fact& fact : facts) {
+    html += fmt::format("<dt>{}</dt><dd>{}</dd>\n", escape(fact.label), escape(fact.text));
+  }
+  html += "</dl>\n";
+}
+
+void write_blocks(std::string& html, const std::vector<Block>& blocks) {
+  for (const Block& block : blocks) {
+    std::visit([&](const auto& typed) { write_block(html, typed); }, block);
+  }
+}
+
+/// Links to the parts of a section. Anchors are numbers, as titles repeat from run to run.
+void write_contents(std::string& html, const std::vector<Section>& sections, size_t whole) {
+  std::string links;
+  for (size_t i = whole + 1; i < sections.size() && sections[i].level > 1; ++i) {
+    links += fmt::format("<a href=\"#s{}\">{}</a>\n", i, escape(sections[i].title));
+  }
+  if (!links.empty()) html += fmt::format("<nav>\n{}</nav>\n", links);
+}
+
+}  // namespace
+
+std::string write_html(const Document& document) {
+  std::string html(kHead);
+  html += fmt::format("<title>{0}</title>\n<style>\n{1}</style>\n</head>\n<body>\n<h1>{0}</h1>\n",
+                      escape(document.title), data_file("report/report.css"));
+  write_blocks(html, document.preface);
+  for (size_t i = 0; i < document.sections.size(); ++i) {
+    const Section& section = document.sections[i];
+    html += fmt::format("<section id=\"s{0}\">\n<h{1}>{2}</h{1}>\n", i, section.level + 1,
+                        heading(section.title, section.subtitle));
+    write_blocks(html, section.blocks);
+    if (section.level == 1) write_contents(html, document.sections, i);
+    html += "</section>\n";
+  }
+  html += fmt::format("<script>\n{}</script>\n</body>\n</html>\n", data_file("report/report.js"));
+  return html;
+}
+
+}  // namespace warpgauge::report

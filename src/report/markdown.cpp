@@ -1,0 +1,155 @@
+#include <fmt/format.h>
+
+#include <cctype>
+
+#include "core/text.hpp"
+#include "report/writers.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
+
+/// Whether the character at `i` could begin markup, or make a link of a bare address.
+bool is_markup(std::string_view text, size_t i) {
+  const std::string_view before = text.substr(0, i);
+  const std::string_view after = text.substr(i + 1);
+  switch (text[i]) {
+    case '_':  // Inside a word it is plain, which keeps rms_norm readable in the source.
+      return before.empty() || after.empty() || !is_word_character(before.back()) ||
+             !is_word_character(after.front());
+    case ':': return after.starts_with("//");
+    case '.': return before.ends_with("www");
+    default: return std::string_view("\\`*[]|~#$@").find(text[i]) != std::string_view::npos;
+  }
+}
+
+/// Safe anywhere but at the start of a line.
+std::string escape(std::string_view raw) {
+  const std::string text = printable(raw);
+  std::string safe;
+  for (size_t i = 0; i < text.size(); ++i) {
+    switch (text[i]) {
+      case '&': safe += "&amp;"; break;
+      case '<': safe += "&lt;"; break;
+      case '>': safe += "&gt;"; break;
+      default:
+        if (is_markup(text, i)) safe += '\\';
+        safe += text[i];
+    }
+  }
+  return safe;
+}
+
+std::string in_tone(std::string_view raw, Tone tone) {
+  const std::string text = escape(trim(raw));
+  const bool bold = (tone == Tone::strong || tone == Tone::bad) && !text.empty();
+  return bold ? fmt::format("**{}**", text) : text;
+}
+
+void write_line(std::string& markdown, const std::vector<std::string>& cells) {
+  markdown.append("| ").append(join(cells, " | ")).append(" |\n");
+}
+
+/// Markdown has no cell that spans columns, so group titles and remarks get columns of their own.
+struct ExtraColumns {
+  bool titles = false;
+  bool remarks = false;
+};
+
+ExtraColumns extra_columns(const Table& table) {
+  ExtraColumns extra;
+  for (const RowGroup& group : table.groups) {
+    if (!group.title.empty() || !group.subtitle.empty()) extra.titles = true;
+    for (const Row& row : group.rows) {
+      if (!row.remark.text.empty()) extra.remarks = true;
+    }
+  }
+  return extra;
+}
+
+void write_header(std::string& markdown, const Table& table, ExtraColumns extra) {
+  std::vector<Column> columns = table.columns;
+  if (extra.titles) columns.insert(columns.begin(), Column{});
+  if (extra.remarks) columns.push_back({"status"});
+  std::vector<std::string> titles;
+  std::vector<std::string> rules;
+  for (const Column& column : columns) {
+    titles.push_back(escape(column.title));
+    rules.emplace_back(column.kind == ColumnKind::text ? "---" : "--:");
+  }
+  write_line(markdown, titles);
+  write_line(markdown, rules);
+}
+
+void write_commands(std::string& markdown, const Table& table) {
+  std::string lines;
+  for (const RowGroup& group : table.groups) {
+    for (const Row& row : group.rows) {
+      // Each is one line that starts with the program's name, so none can close the fence.
+      if (!row.command.empty()) lines += printable(row.command) + "\n";
+    }
+  }
+  if (lines.empty()) return;
+  markdown += fmt::format(
+      "\n<details><summary>Commands that repeat these "
+      "rows</summary>\n\n```sh\n{}```\n\n</details>\n",
+      lines);
+}
+
+void write_block(std::string& markdown, const Table& table) {
+  const ExtraColumns extra = extra_columns(table);
+  write_header(markdown, table, extra);
+  for (const RowGroup& group : table.groups) {
+    std::string title = in_tone(group.title, Tone::strong);
+    if (!group.subtitle.empty()) title += " " + escape(group.subtitle);
+    for (const Row& row : group.rows) {
+      std::vector<std::string> cells;
+      if (extra.titles) cells.push_back(&row == &group.rows.front() ? title : "");
+      for (const Cell& cell : row.cells) cells.push_back(in_tone(cell.text, cell.tone));
+      cells.resize(cells.size() + table.columns.size() - row.cells.size());
+      if (extra.remarks) cells.push_back(in_tone(row.remark.text, row.remark.tone));
+      write_line(markdown, cells);
+    }
+  }
+  if (!table.footnotes.empty()) markdown += '\n';
+  for (const Footnote& footnote : table.footnotes) {
+    markdown += fmt::format("- {}: {}\n", escape(footnote.mark), escape(footnote.text));
+  }
+  write_commands(markdown, table);
+}
+
+void write_block(std::string& markdown, const Paragraph& paragraph) {
+  markdown += in_tone(paragraph.text, paragraph.tone) + "\n";
+}
+
+void write_block(std::string& markdown, const Facts& facts) {
+  for (const Fact& fact : facts) {
+    markdown += fmt::format("- **{}**: {}\n", escape(fact.label), escape(fact.text));
+  }
+}
+
+void write_blocks(std::string& markdown, const std::vector<Block>& blocks) {
+  for (const Block& block : blocks) {
+    markdown += '\n';
+    std::visit([&](const auto& typed) { write_block(markdown, typed); }, block);
+  }
+}
+
+}  // namespace
+
+std::string write_markdown(const Document& document) {
+  std::string markdown = fmt::format("# {}\n", escape(document.title));
+  write_blocks(markdown, document.preface);
+  for (const Section& section : document.sections) {
+    markdown +=
+        fmt::format("\n{} {}\n", std::string(section.level + 1, '#'), escape(section.title));
+    if (!section.subtitle.empty()) {
+      markdown += fmt::format("\n*{}*\n", escape(trim(section.subtitle)));
+    }
+    write_blocks(markdown, section.blocks);
+  }
+  return markdown;
+}
+
+}  // namespace warpgauge::report

@@ -1,0 +1,60 @@
+#include "report/notes.hpp"
+
+#include <set>
+
+#include "core/text.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+/// a to z, then aa. Letters, since digits would read as one more figure.
+std::string letters(size_t number) {
+  constexpr size_t kAlphabet = 26;
+  std::string mark;
+  for (size_t rest = number + 1; rest > 0; rest = (rest - 1) / kAlphabet) {
+    mark.insert(mark.begin(), static_cast<char>('a' + ((rest - 1) % kAlphabet)));
+  }
+  return mark;
+}
+
+}  // namespace
+
+std::vector<Note> notes_of(const Result& row) {
+  std::vector<Note> notes;
+  notes.reserve(row.notes.size() + 1);
+  for (const std::string& text : row.notes) {
+    notes.push_back({text, text == "above the physical limit" || text == "the GPU was busy"});
+  }
+  if (!row.throttle_reasons.empty()) {
+    notes.push_back({"throttled (" + join(row.throttle_reasons, ", ") + ")", true});
+  } else if (!row.throttled_samples.empty()) {
+    notes.push_back({"throttled", true});
+  }
+  return notes;
+}
+
+Cell Legend::mark(const std::vector<Note>& notes) {
+  Cell cell{.tone = Tone::muted};
+  std::set<size_t> marked;
+  for (const Note& note : notes) {
+    const size_t number = numbers_.try_emplace(note.text, numbers_.size()).first->second;
+    marked.insert(number);
+    pending_.try_emplace(number, note);
+    if (note.is_warning) cell.tone = Tone::warning;
+  }
+  for (const size_t number : marked) cell.text += (cell.text.empty() ? "" : ",") + letters(number);
+  return cell;
+}
+
+std::vector<Footnote> Legend::take_footnotes() {
+  std::vector<Footnote> footnotes;
+  footnotes.reserve(pending_.size());
+  for (const auto& [number, note] : pending_) {
+    footnotes.push_back(
+        {letters(number), note.text, note.is_warning ? Tone::warning : Tone::muted});
+  }
+  pending_.clear();
+  return footnotes;
+}
+
+}  // namespace warpgauge::report

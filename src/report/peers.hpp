@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "core/result.hpp"
+#include "core/statistics.hpp"
+#include "report/grouping.hpp"
+
+namespace warpgauge::report {
+
+/// One of our rows against a peer's.
+struct Comparison {
+  const Result* peer = nullptr;
+  double ratio = 0;  ///< The peer's time over ours, so above 1 ours is faster.
+  Verdict verdict = Verdict::inconclusive;
+};
+
+using ImplFilter = bool (*)(std::string_view impl);
+
+/// Of the rows that are ok, timed and admitted. Null if there is none.
+const Result* fastest_row(const Case& among, ImplFilter admits);
+
+/// Nothing unless `row` is ours, and both it and `peer`, which may be null, are ok and timed.
+std::optional<Comparison> compare_with_peer(const Result& row, const Result* peer);
+
+/// Each of our rows that has a peer, against the best of them.
+using Comparisons = std::unordered_map<const Result*, Comparison>;
+Comparisons compare_with_best_peers(const std::vector<RunRows>& runs);
+
+}  // namespace warpgauge::report

@@ -1,0 +1,76 @@
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "report/figures.hpp"
+#include "report/peers.hpp"
+#include "report/tables.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+struct Field {
+  const char* name;
+  ImplFilter admits;
+};
+
+constexpr std::array kFields{
+    Field{"the best peer", is_peer},
+    Field{"PyTorch",
+          [](std::string_view impl) { return impl == "torch" || impl == "torch_compile"; }},
+    Field{"Triton", [](std::string_view impl) { return impl == "triton"; }},
+};
+
+constexpr std::array kVerdicts{Verdict::faster, Verdict::same, Verdict::slower,
+                               Verdict::inconclusive};
+
+struct Tally {
+  size_t cases = 0;
+  double log_ratio_sum = 0;
+  std::map<Verdict, size_t> verdicts;
+};
+
+/// By implementation, so that a deliberately naive kernel does not dilute the tuned one.
+std::map<std::string, Tally> tally_against(const Field& field, const RunRows& run) {
+  std::map<std::string, Tally> tallies;
+  for (const BenchmarkRows& benchmark : run.benchmarks) {
+    for (const Case& each : benchmark.cases) {
+      const Result* peer = fastest_row(each, field.admits);
+      for (const Result* row : each.rows) {
+        const auto comparison = compare_with_peer(*row, peer);
+        if (!comparison) continue;
+        Tally& tally = tallies[row->impl];
+        ++tally.cases;
+        tally.log_ratio_sum += std::log(comparison->ratio);
+        ++tally.verdicts[comparison->verdict];
+      }
+    }
+  }
+  return tallies;
+}
+
+}  // namespace
+
+Table peers_table(const RunRows& run) {
+  Table table{
+      .columns = {{""}, {"geomean ratio", ColumnKind::number}, {"cases", ColumnKind::number}}};
+  for (const Verdict verdict : kVerdicts) {
+    table.columns.push_back({to_string(verdict), ColumnKind::number});
+  }
+  std::map<std::string, RowGroup> by_impl;
+  for (const Field& field : kFields) {
+    for (auto& [impl, tally] : tally_against(field, run)) {
+      Cell mean = ratio_cell(std::exp(tally.log_ratio_sum / static_cast<double>(tally.cases)));
+      mean.tone = Tone::strong;
+      Row row{.cells = {{impl + " against " + field.name}, mean, count_cell(tally.cases)}};
+      for (const Verdict verdict : kVerdicts) {
+        row.cells.push_back(count_cell(tally.verdicts[verdict]));
+      }
+      by_impl[impl].rows.push_back(std::move(row));
+    }
+  }
+  for (auto& [impl, group] : by_impl) table.groups.push_back(std::move(group));
+  return table;
+}
+
+}  // namespace warpgauge::report

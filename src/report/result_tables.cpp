@@ -1,0 +1,171 @@
+// The tables that have a line for each result.
+
+#include <utility>
+
+#include "core/datasheet.hpp"
+#include "core/statistics.hpp"
+#include "report/describe.hpp"
+#include "report/figures.hpp"
+#include "report/peers.hpp"
+#include "report/tables.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+/// A row that is not ok shows no speed, whatever its metrics hold.
+bool has_figures(const Result& row) {
+  return row.status == Status::ok && row.metrics.contains(row.primary);
+}
+
+std::optional<double> relative_error(const Result& row) {
+  const auto time = row.find_metric(metric::kTime);
+  const auto low = row.find_metric(metric::kTimeLow);
+  const auto high = row.find_metric(metric::kTimeHigh);
+  if (row.primary == metric::kTime && time && low && high) {
+    return Estimate{*time, *low, *high}.relative_error();
+  }
+  if (row.samples.size() < 2) return std::nullopt;
+  return estimate(row.samples).relative_error();
+}
+
+std::optional<double> datasheet_figure(const Result& row, const Peaks& peaks) {
+  // The caches and the links have bandwidths too, but the datasheet's is that of DRAM.
+  if (row.primary == metric::kBandwidth && row.benchmark == "memory/dram") {
+    return peaks.bandwidth_gbs;
+  }
+  const Value* dtype = row.params.find("dtype");
+  if (row.primary != metric::kFlops || dtype == nullptr) return std::nullopt;
+  const std::string unit = row.benchmark.starts_with("tensor/") ? "tensor_" : "";
+  const auto peak = peaks.gflops.find(unit + to_string(*dtype));
+  return peak == peaks.gflops.end() ? std::nullopt : std::optional(peak->second);
+}
+
+std::vector<Cell> comparison_cells(const std::optional<Comparison>& comparison) {
+  if (!comparison) return std::vector<Cell>(3);
+  Cell verdict{.text = to_string(comparison->verdict)};
+  if (comparison->verdict == Verdict::faster) verdict.tone = Tone::good;
+  if (comparison->verdict == Verdict::slower) verdict.tone = Tone::warning;
+  Cell ratio = ratio_cell(comparison->ratio);
+  ratio.tone = verdict.tone;
+  return {ratio, {.text = comparison->peer->impl}, verdict};
+}
+
+/// With only its label if it has figures, for the caller to add them.
+Row begin_row(const Result& result, std::string label) {
+  return {.cells = {{.text = std::move(label)}},
+          .remark = has_figures(result) ? Cell{} : describe_status(result),
+          .command = repeat_command(result)};
+}
+
+void append(Row& row, const std::vector<Cell>& cells) {
+  row.cells.insert(row.cells.end(), cells.begin(), cells.end());
+}
+
+void add_unless_empty(Table& table, RowGroup group) {
+  if (!group.rows.empty()) table.groups.push_back(std::move(group));
+}
+
+void finish(Table& table, Legend& legend) {
+  table.footnotes = legend.take_footnotes();
+  drop_empty_columns(table);
+}
+
+/// The parameters, and the implementation too where it is not the usual one.
+std::string probe_label(const Result& result, const Case& its_case) {
+  std::string label = describe_params(result.params);
+  if (label.empty()) {
+    label = result.impl;
+  } else if (result.impl != "cuda") {
+    label += ", " + result.impl;
+  }
+  const std::string context = describe_context({its_case.timing, {&result}});
+  return context.empty() ? label : label + "; " + context;
+}
+
+}  // namespace
+
+Table ceilings_table(const RunRows& run, const SkippedRows& skipped, Legend& legend) {
+  const Peaks peaks = run.info == nullptr ? Peaks{} : datasheet_peaks(run.info->device);
+  Table table{.columns = {{""},
+                          {"measured", ColumnKind::number},
+                          {"", ColumnKind::interval},
+                          {peaks.model.empty() ? "derived peak" : "datasheet", ColumnKind::number},
+                          {"% peak", ColumnKind::meter},
+                          {"notes"}}};
+  for (const BenchmarkRows& benchmark : run.benchmarks) {
+    if (!benchmark.measures_card) continue;
+    RowGroup group{.title = benchmark.name};
+    for (const Case& each : benchmark.cases) {
+      for (const Result* result : each.rows) {
+        if (skipped.contains(*result)) continue;
+        Row& row = group.rows.emplace_back(begin_row(*result, probe_label(*result, each)));
+        if (!has_figures(*result)) continue;
+        append(row, {metric_cell(result->primary, result->find_metric(result->primary)),
+                     interval_cell(relative_error(*result)),
+                     metric_cell(result->primary, datasheet_figure(*result, peaks)),
+                     percent_cell(result->find_metric(metric::kOfPeak)),
+                     legend.mark(notes_of(*result))});
+      }
+    }
+    add_unless_empty(table, std::move(group));
+  }
+  finish(table, legend);
+  return table;
+}
+
+Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, Legend& legend) {
+  Table table{.columns = {{""},
+                          {"time", ColumnKind::number},
+                          {"", ColumnKind::interval},
+                          {"GB/s", ColumnKind::number},
+                          {"GFLOP/s", ColumnKind::number},
+                          {"% ceiling", ColumnKind::meter},
+                          {"% peak", ColumnKind::number},
+                          {"ratio", ColumnKind::number},
+                          {"best peer"},
+                          {"verdict"},
+                          {"notes"}}};
+  for (const Case& each : benchmark.cases) {
+    RowGroup group{describe_params(each.rows.front()->params), describe_context(each)};
+    const Result* best_peer = fastest_row(each, is_peer);
+    const Result* fastest = fastest_row(each, [](std::string_view) { return true; });
+    for (const Result* result : each.rows) {
+      if (skipped.contains(*result)) continue;
+      Row& row = group.rows.emplace_back(begin_row(*result, result->impl));
+      if (!has_figures(*result)) continue;
+      Cell time = time_cell(result->find_metric(metric::kTime));
+      if (result == fastest) time.tone = Tone::strong;
+      append(row, {time, interval_cell(relative_error(*result)),
+                   number_cell(result->find_metric(metric::kBandwidth)),
+                   number_cell(result->find_metric(metric::kFlops)),
+                   percent_cell(result->find_metric(metric::kOfCeiling)),
+                   percent_cell(result->find_metric(metric::kOfPeak))});
+      append(row, comparison_cells(compare_with_peer(*result, best_peer)));
+      row.cells.push_back(legend.mark(notes_of(*result)));
+    }
+    add_unless_empty(table, std::move(group));
+  }
+  finish(table, legend);
+  return table;
+}
+
+Table problems_table(const RunRows& run) {
+  Table table{.columns = {{""}}};
+  for (const BenchmarkRows& benchmark : run.benchmarks) {
+    for (const Case& each : benchmark.cases) {
+      RowGroup group;
+      for (const Result* result : each.rows) {
+        if (is_failure(result->status) || result->status == Status::out_of_memory) {
+          group.rows.push_back(begin_row(*result, result->impl));
+        }
+      }
+      if (group.rows.empty()) continue;
+      group.title = benchmark.name + " " + describe_params(each.rows.front()->params);
+      group.subtitle = describe_context(each);
+      table.groups.push_back(std::move(group));
+    }
+  }
+  return table;
+}
+
+}  // namespace warpgauge::report

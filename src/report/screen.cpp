@@ -1,0 +1,67 @@
+#include "report/screen.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+/// Text that starts far to the right overflows, where it would else run down in a thin strip.
+constexpr size_t kLeastRoom = 40;
+
+size_t count_characters(std::string_view utf8) {
+  return std::ranges::count_if(utf8, [](unsigned char c) { return (c & 0xc0U) != 0x80; });
+}
+
+/// The bytes of as many whole words as fit in `room`, and of one at least.
+size_t fitting_length(std::string_view raw, size_t room) {
+  size_t end = 0;
+  size_t width = 0;
+  while (end < raw.size()) {
+    const size_t next = std::min(raw.find(' ', end + 1), raw.size());
+    width += width_of(raw.substr(end, next - end));
+    if (width > room && end > 0) break;
+    end = next;
+  }
+  return end;
+}
+
+}  // namespace
+
+size_t width_of(std::string_view raw) { return count_characters(printable(raw)); }
+
+void Screen::write(size_t column, std::string_view raw, std::string_view style) {
+  if (raw.empty()) return;
+  const std::string safe = printable(raw);
+  const size_t start = std::max(column, column_);
+  text_.append(start - column_, ' ');
+  if (colour_ && !style.empty()) {
+    text_.append("\x1b[").append(style).append("m").append(safe).append("\x1b[0m");
+  } else {
+    text_ += safe;
+  }
+  column_ = start + count_characters(safe);
+}
+
+void Screen::wrap(size_t column, size_t indent, std::string_view raw, std::string_view style) {
+  while (true) {
+    const size_t end = fitting_length(raw, kLineWidth - std::min(column, kLineWidth - kLeastRoom));
+    write(column, raw.substr(0, end), style);
+    if (end == raw.size()) return;
+    end_line();
+    raw.remove_prefix(end + 1);
+    column = std::min(indent, kLineWidth - kLeastRoom);
+  }
+}
+
+void Screen::end_line() {
+  text_ += '\n';
+  column_ = 0;
+}
+
+void Screen::separate() {
+  if (!text_.empty()) end_line();
+}
+
+}  // namespace warpgauge::report

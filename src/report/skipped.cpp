@@ -1,0 +1,49 @@
+#include "report/skipped.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+
+#include "core/text.hpp"
+#include "report/figures.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+constexpr size_t kFewestToCollapse = 3;
+constexpr size_t kMostNamesListed = 3;
+
+struct Extent {
+  size_t rows = 0;
+  std::set<std::string> impls;
+  std::set<std::string> benchmarks;
+};
+
+std::string name_or_count(const std::set<std::string>& names, std::string_view noun) {
+  if (names.size() > kMostNamesListed) return format_count(names.size(), noun);
+  return join({names.begin(), names.end()}, ", ");
+}
+
+}  // namespace
+
+SkippedRows::SkippedRows(const RunRows& run) {
+  std::map<std::string_view, Extent> by_reason;
+  for (const Result* row : run.rows) {
+    if (row->status != Status::unsupported) continue;
+    Extent& extent = by_reason[row->reason];
+    ++extent.rows;
+    extent.impls.insert(row->impl);
+    extent.benchmarks.insert(row->benchmark);
+  }
+  for (const auto& [reason, extent] : by_reason) {
+    if (extent.rows < kFewestToCollapse) continue;
+    reasons_.insert(reason);
+    lines_.push_back({fmt::format("{} unsupported ({} in {}){}{}", format_count(extent.rows, "row"),
+                                  name_or_count(extent.impls, "implementation"),
+                                  name_or_count(extent.benchmarks, "benchmark"),
+                                  reason.empty() ? "" : ": ", reason)});
+  }
+}
+
+}  // namespace warpgauge::report
