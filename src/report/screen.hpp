@@ -6,8 +6,8 @@
 
 namespace warpgauge::report {
 
-/// Prose wraps here. A table is as wide as its cells, which for kernels comes to about the same.
-constexpr size_t kLineWidth = 110;
+/// Prose wraps here. A table is as wide as its cells, and a kernel table with every column fits.
+constexpr size_t kLineWidth = 120;
 
 /// The characters that Screen writes for `raw`.
 size_t width_of(std::string_view raw);
