@@ -17,7 +17,7 @@ std::string describe_params(const Params& params);
 /// What else sets a case apart: "qwen3-8b (tokens × hidden); cold timing; pdl=off".
 std::string describe_context(const Case& described);
 
-/// The status of a row, its reason, and where a wrong output differs.
+/// Why a row has no figures: its status, reason and first wrong output, or its notes if it is ok.
 Cell describe_status(const Result& row);
 
 /// "12 ok, 1 wrong", in the tone of the worst.

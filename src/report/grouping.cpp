@@ -38,6 +38,14 @@ bool measures_card(const Rows& rows) {
   });
 }
 
+Rows ours_first(const Rows& rows) {
+  Rows ours;
+  Rows peers;
+  for (const Result* row : rows) (is_peer(row->impl) ? peers : ours).push_back(row);
+  ours.insert(ours.end(), peers.begin(), peers.end());
+  return ours;
+}
+
 std::vector<Case> cases_of(const Rows& rows) {
   std::vector<Case> cases;
   const auto inputs_of = [](const Result& row) {
@@ -51,11 +59,8 @@ std::vector<Case> cases_of(const Rows& rows) {
       const bool untimed = row.timing.empty() && row.status != Status::ok;
       return untimed && timed != same_inputs.end() ? (*timed)->timing : row.timing;
     };
-    for (Rows& same_mode : split_by(same_inputs, mode_of)) {
-      std::ranges::stable_partition(same_mode,
-                                    [](const Result* row) { return !is_peer(row->impl); });
-      std::string timing = mode_of(*same_mode.front());
-      cases.push_back({std::move(timing), std::move(same_mode)});
+    for (const Rows& same_mode : split_by(same_inputs, mode_of)) {
+      cases.push_back({mode_of(*same_mode.front()), ours_first(same_mode)});
     }
   }
   return cases;
