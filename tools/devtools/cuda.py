@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from devtools.host import ToolError, cache_dir, env_paths, find_program, output_of
+from devtools.toolchain import find_compiler, prefixes
 
 ALL_ARCHS = "sm_75 sm_80 sm_86 sm_89 sm_90a sm_100 sm_120"
 DEFAULT_ARCH = "sm_90a"
@@ -26,7 +27,9 @@ class Toolkit:
 
 def toolkit_of(nvcc: Path) -> Toolkit | None:
     """Asks nvcc for its folders, since the one on PATH may be a wrapper script."""
-    plan = output_of(nvcc, "--dryrun", "-x", "cu", "-E", os.devnull)
+    plan = output_of(
+        nvcc, "--dryrun", "-ccbin", find_compiler() or "g++", "-x", "cu", "-E", os.devnull
+    )
     here = re.search(r"^#\$ _HERE_=(.*)$", plan, re.MULTILINE)
     if here is None:
         return None
@@ -46,6 +49,12 @@ def find_toolkit() -> Toolkit | None:
         if toolkit and all(map(toolkit.has, headers)):
             return toolkit
     return None
+
+
+def find_nvml_include_dir(toolkit: Toolkit | None) -> Path | None:
+    folders = list(toolkit.include_dirs if toolkit else ())
+    folders += [prefix / "include" for prefix in (*prefixes(), cache_dir() / "nvml" / WHEEL_PREFIX)]
+    return next((folder for folder in folders if os.access(folder / "nvml.h", os.R_OK)), None)
 
 
 def present_archs() -> list[str]:

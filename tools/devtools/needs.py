@@ -65,7 +65,7 @@ GROUPS: dict[str, list[Need]] = {
         Need("CMake 3.25 or newer", toolchain.find_cmake, Wheels(("cmake==3.31.10",))),
         Need("Ninja", toolchain.find_ninja, Wheels(("ninja==1.13.2",))),
         Need("the CUDA toolkit", _find_nvcc, _CUDA),
-        Need("nvml.h", lambda: toolchain.find_nvml_include_dir(cuda.find_toolkit()), _NVML),
+        Need("nvml.h", lambda: cuda.find_nvml_include_dir(cuda.find_toolkit()), _NVML),
         _library("CLI11", "libcli11-dev", "cli11=2.3.2"),
         _library("fmt", "libfmt-dev", "fmt=10.2.1"),
         _library("nlohmann/json", "nlohmann-json3-dev", "nlohmann_json=3.11.3"),
@@ -98,21 +98,28 @@ def _missing(needs: Sequence[Need]) -> list[Need]:
     return [need for need in needs if need.find() is None]
 
 
+def _install_system_packages(needs: Sequence[Need]) -> None:
+    """Goes on while new ones turn up missing: conda's compiler needs conda's libraries."""
+    untried = {need.source: need for need in needs if isinstance(need.source, SystemPackage)}
+    while packages := [package for package, need in untried.items() if need.find() is None]:
+        install_system_packages(packages)
+        for package in packages:
+            del untried[package]
+
+
 def satisfy(needs: Sequence[Need]) -> None:
     """Installs those that are missing. If none is, it writes nothing and needs no network."""
     missing = _missing(needs)
     if not missing:
         return
+    print(f"setup: missing {_names(missing)}", flush=True)
     cache_dir().mkdir(parents=True, exist_ok=True)
     with (cache_dir() / "setup.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if missing := _missing(missing):
-            print(f"setup: missing {_names(missing)}", flush=True)
-        # System packages go first: if they need the user's help, no download has been waited for.
-        if packages := [need.source for need in missing if isinstance(need.source, SystemPackage)]:
-            install_system_packages(packages)
-        for need in missing:
+        # These go first: if they need the user's help, no download has been waited for.
+        _install_system_packages(needs)
+        for need in needs:
             if isinstance(need.source, Wheels) and need.find() is None:
                 install_wheels(need.source)
-    if missing := _missing(missing):
+    if missing := _missing(needs):
         raise ToolError(f"still not found after installing: {_names(missing)}")

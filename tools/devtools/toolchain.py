@@ -3,8 +3,7 @@
 import os
 from pathlib import Path
 
-from devtools.cuda import WHEEL_PREFIX, Toolkit
-from devtools.host import cache_dir, conda_dir, env_paths, find_program
+from devtools.host import conda_dir, env_paths, find_program
 
 LIBRARY_HEADERS = {
     "CLI11": "CLI/CLI.hpp",
@@ -32,18 +31,17 @@ def find_ccache() -> Path | None:
 
 def prefixes() -> list[Path]:
     """Where libraries may be installed, the user's choices first and set-up's own last."""
+    conda_compiler = conda_dir() / "bin/g++"
+    if conda_compiler.exists() and find_compiler() == conda_compiler:
+        # It has its own C library, and does not mix with the system's headers.
+        return [conda_dir()]
     beside_path = [folder.parent for folder in env_paths("PATH") if folder.name == "bin"]
     system = [Path("/usr/local"), Path("/usr")]
     chosen = [*env_paths("CMAKE_PREFIX_PATH"), *env_paths("CONDA_PREFIX")]
-    return [*chosen, *beside_path, *system, conda_dir(), cache_dir() / "nvml" / WHEEL_PREFIX]
+    return [*chosen, *beside_path, *system, conda_dir()]
 
 
 def find_library(name: str) -> Path | None:
     """The prefix under which it is installed."""
     header = LIBRARY_HEADERS[name]
     return next((p for p in prefixes() if os.access(p / "include" / header, os.R_OK)), None)
-
-
-def find_nvml_include_dir(toolkit: Toolkit | None) -> Path | None:
-    folders = [*(toolkit.include_dirs if toolkit else ()), *(p / "include" for p in prefixes())]
-    return next((folder for folder in folders if os.access(folder / "nvml.h", os.R_OK)), None)
