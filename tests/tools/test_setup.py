@@ -1,0 +1,85 @@
+import os
+
+import pytest
+
+from devtools import cuda, toolchain
+from devtools.host import ToolError, cache_dir, find_program
+from devtools.installers import SystemPackage, Wheels, install_wheels
+from devtools.needs import Need, satisfy
+from devtools.pythons import find_python
+
+WIDGET = Need("widget", lambda: find_program(["widget"]), SystemPackage("widget-dev", "widget=1.0"))
+
+
+def add_installer(machine, name):
+    """A package manager that logs its arguments and puts `widget` on PATH."""
+    widget = machine.add_program("widget", "echo 1.0", folder="store")
+    log = machine.root / f"{name}.log"
+    machine.add_program(name, f'echo "$@" >> {log}; /bin/cp {widget} {machine.root}/bin')
+    return log
+
+
+def test_nothing_is_installed_or_written_when_all_is_there(bare_machine):
+    log = add_installer(bare_machine, "micromamba")
+    bare_machine.add_program("widget", "echo 1.0")
+    satisfy([WIDGET])
+    assert not log.exists()
+    assert not cache_dir().exists()
+
+
+@pytest.mark.parametrize(("user", "uses_apt"), [(0, True), (1000, False)])
+def test_root_uses_apt_and_others_use_conda(bare_machine, monkeypatch, user, uses_apt):
+    monkeypatch.setattr(os, "geteuid", lambda: user)
+    apt, conda = add_installer(bare_machine, "apt-get"), add_installer(bare_machine, "micromamba")
+    satisfy([WIDGET])
+    assert (apt.exists(), conda.exists()) == (uses_apt, not uses_apt)
+    if uses_apt:
+        assert apt.read_text().endswith(" widget-dev\n")
+    else:
+        assert conda.read_text().endswith(f"--prefix {cache_dir()}/conda widget=1.0\n")
+
+
+def test_with_no_installer_the_error_says_what_to_install(bare_machine):
+    with pytest.raises(ToolError, match="sudo apt-get install widget-dev"):
+        satisfy([WIDGET])
+
+
+def test_an_install_that_does_not_help_is_an_error(bare_machine):
+    bare_machine.add_program("micromamba", "true")
+    with pytest.raises(ToolError, match=r"still not found.*widget"):
+        satisfy([WIDGET])
+
+
+def test_a_failed_download_leaves_no_folder(bare_machine):
+    script = '[ "$1" = -c ] && echo suitable'
+    bare_machine.add_program("python", script, folder="cache/venv/bin")
+    with pytest.raises(ToolError, match="failed"):
+        install_wheels(Wheels(("widget==1.0",), folder="widget"))
+    assert [path.name for path in cache_dir().iterdir()] == ["venv"]
+
+
+@pytest.mark.parametrize(("version", "is_used"), [("3.22.1", False), ("3.25.1", True)])
+def test_an_installed_program_comes_first_if_new_enough(bare_machine, version, is_used):
+    installed = bare_machine.add_program("cmake", f"echo cmake version {version}")
+    ours = bare_machine.add_program("cmake", "echo cmake version 3.31.10", "cache/venv/bin")
+    assert toolchain.find_cmake() == (installed if is_used else ours)
+
+
+def test_the_users_python_comes_first_if_it_has_the_modules(bare_machine):
+    ours = bare_machine.add_program("python", "echo suitable", "cache/venv/bin")
+    bare_machine.add_program("python3", "true")
+    assert find_python("torch") == ours
+    theirs = bare_machine.add_program("python3", "echo suitable")
+    assert find_python("torch") == theirs
+
+
+def test_a_toolkit_is_found_behind_a_wrapper_script(bare_machine):
+    home = bare_machine.root / "toolkit"
+    plan = f"""#$ _HERE_={home}/bin
+#$ INCLUDES="-I{home}/bin/..//include"
+#$ SYSTEM_INCLUDES="-isystem" "{home}/bin/..//include/cccl"
+"""
+    nvcc = bare_machine.add_program("nvcc", f"echo '{plan}' >&2")
+    assert cuda.toolkit_of(nvcc) == cuda.Toolkit(
+        nvcc, home, (home / "include", home / "include/cccl")
+    )
