@@ -30,7 +30,7 @@ endif()
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xcompiler=-Wall;-Xfatbin=-compress-all>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:-DFMT_USE_CONSTEXPR=1>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;-DFMT_USE_CONSTEXPR=1>")
 if(WARPGAUGE_WERROR)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:CXX>:-Werror>"

@@ -13,3 +13,8 @@ endfunction()
 warpgauge_tests(core warpgauge_core)
 warpgauge_tests(models warpgauge_core warpgauge_models)
 warpgauge_tests(report warpgauge_core warpgauge_report)
+
+# The command, with benchmarks that misbehave on purpose.
+add_executable(selftest gpu/selftest.cu)
+set_target_properties(selftest PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(selftest PRIVATE warpgauge_cli warpgauge)

@@ -1,0 +1,102 @@
+/* The C API of warpgauge: its kernels on your tensors, and its references for your results.
+ *
+ * A function that can fail returns a status, and wg_last_error() then gives the cause. Text is
+ * UTF-8. Only wg_case_launch() needs a GPU. */
+
+#ifndef WARPGAUGE_WARPGAUGE_H
+#define WARPGAUGE_WARPGAUGE_H
+
+#include <stdint.h> /* NOLINT(modernize-deprecated-headers): this header is C. */
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum wg_status {
+  WG_OK = 0,
+  WG_ERROR_USAGE = 1,       /* A bad name, parameter or tensor. */
+  WG_ERROR_NO_GPU = 2,      /* No driver, or no device that can be used. */
+  WG_ERROR_UNSUPPORTED = 3, /* Valid, but this implementation or card cannot take it. */
+  WG_ERROR_OUT_OF_MEMORY = 4,
+  WG_ERROR_FAILED = 5, /* Anything else, such as a CUDA error. */
+  WG_ERROR_WRONG = 6   /* A result failed its check. */
+} wg_status;
+
+typedef enum wg_dtype { WG_FP16, WG_BF16, WG_FP32, WG_FP64, WG_INT32, WG_INT64, WG_BOOL } wg_dtype;
+
+typedef enum wg_pattern {
+  WG_PATTERN_RANDOM,
+  WG_PATTERN_SPARSE /* For reductions: a few exact values, at the ends of rows and at tile edges. */
+} wg_pattern;
+
+enum { WG_MAX_RANK = 8 };
+
+/* Flags of a call. */
+enum {
+  WG_NO_PDL = 1,     /* Launch in plain stream order, without programmatic dependent launch. */
+  WG_NO_CLUSTERS = 2 /* Take the portable path, without thread block clusters. */
+};
+
+/* Borrowed memory. Strides count elements. */
+typedef struct wg_tensor {
+  void* data;
+  int32_t dtype; /* A wg_dtype. */
+  int32_t rank;
+  int64_t shape[WG_MAX_RANK];
+  int64_t strides[WG_MAX_RANK];
+} wg_tensor;
+
+/* The arguments of one call, in the order that wg_case_describe() gives. A tensor that is written
+ * in place is both an input and an output. */
+typedef struct wg_call {
+  const wg_tensor* inputs;
+  const wg_tensor* outputs;
+  int32_t input_count;
+  int32_t output_count;
+  void* stream;    /* A cudaStream_t of the current device. */
+  void* workspace; /* Device memory aligned to 16 bytes, with any content. */
+  int64_t workspace_bytes;
+  uint64_t flags;
+} wg_call;
+
+/* A benchmark with its parameters. It does not change, so threads may share it. */
+typedef struct wg_case wg_case;
+
+const char* wg_version(void);
+
+/* The cause of this thread's last failure. It lasts until the next one. */
+const char* wg_last_error(void);
+
+/* The JSON of `warpgauge list --json`. */
+const char* wg_catalogue(void);
+
+/* For example "op/rms_norm" and {"dtype": "fp16", "shape": [16, 4096]}. */
+wg_status wg_case_create(const char* benchmark, const char* params_json, wg_case** created);
+
+void wg_case_destroy(wg_case* self);
+
+/* JSON that lasts as long as the case: benchmark, params, inputs and outputs (each with name, dtype
+ * and shape; an output also with overwrites, the number of an input or null), workspace_bytes,
+ * read_bytes, written_bytes and flops. */
+const char* wg_case_describe(const wg_case* self);
+
+int64_t wg_case_workspace_bytes(const wg_case* self);
+
+/* Queues the CUDA kernel on the call's stream. It neither waits nor allocates, so it can be
+ * captured in a graph. A layout that the kernel cannot take is refused by name. */
+wg_status wg_case_launch(const wg_case* self, const wg_call* call);
+
+/* Fills the call's inputs, which are contiguous and in host memory, as a run would. */
+wg_status wg_case_fill_host(const wg_case* self, const wg_call* call, uint64_t seed,
+                            wg_pattern pattern);
+
+/* Holds a finished call on those inputs against the fp64 reference, and confirms that the inputs
+ * are unchanged. All tensors are contiguous and in host memory. */
+wg_status wg_case_check_host(const wg_case* self, const wg_call* call, uint64_t seed,
+                             wg_pattern pattern);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,141 @@
+"""The C API, through ctypes."""
+
+import ctypes
+import functools
+import json
+import os
+from collections.abc import Sequence
+from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_uint64, c_void_p
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
+
+MAX_RANK = 8
+NO_PDL = 1
+NO_CLUSTERS = 2
+
+
+class Status(IntEnum):
+    OK = 0
+    USAGE = 1
+    NO_GPU = 2
+    UNSUPPORTED = 3
+    OUT_OF_MEMORY = 4
+    FAILED = 5
+    WRONG = 6
+
+
+class Error(RuntimeError):
+    """Any failure of the library."""
+
+
+class UsageError(Error, ValueError):
+    """A bad name, parameter or tensor."""
+
+
+class UnsupportedError(Error):
+    """Valid, but this implementation or card cannot take it."""
+
+
+class WrongResultError(Error):
+    """A result failed its check."""
+
+
+class CTensor(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("dtype", c_int32),
+        ("rank", c_int32),
+        ("shape", c_int64 * MAX_RANK),
+        ("strides", c_int64 * MAX_RANK),
+    )
+
+
+class CCall(ctypes.Structure):
+    _fields_ = (
+        ("inputs", POINTER(CTensor)),
+        ("outputs", POINTER(CTensor)),
+        ("input_count", c_int32),
+        ("output_count", c_int32),
+        ("stream", c_void_p),
+        ("workspace", c_void_p),
+        ("workspace_bytes", c_int64),
+        ("flags", c_uint64),
+    )
+
+
+def make_call(inputs: Sequence[CTensor], outputs: Sequence[CTensor] = ()) -> CCall:
+    arrays = [(CTensor * len(tensors))(*tensors) for tensors in (inputs, outputs)]
+    return CCall(*arrays, len(inputs), len(outputs))
+
+
+def _library_path() -> Path:
+    if chosen := os.environ.get("WARPGAUGE_LIBRARY"):
+        return Path(chosen)
+    root = Path(__file__).resolve().parents[2]
+    for folder in (root, root / os.environ.get("WARPGAUGE_BUILD_DIR", "build")):
+        if (path := folder / "lib/libwarpgauge.so").is_file():
+            return path
+    raise Error("libwarpgauge.so was not found: run `make`, or set WARPGAUGE_LIBRARY")
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    loaded = ctypes.CDLL(str(_library_path()))
+    on_host = [c_void_p, POINTER(CCall), c_uint64, c_int]
+    signatures: dict[str, tuple[Any, list[Any]]] = {
+        "wg_last_error": (c_char_p, []),
+        "wg_catalogue": (c_char_p, []),
+        "wg_case_create": (c_int, [c_char_p, c_char_p, POINTER(c_void_p)]),
+        "wg_case_destroy": (None, [c_void_p]),
+        "wg_case_describe": (c_char_p, [c_void_p]),
+        "wg_case_launch": (c_int, [c_void_p, POINTER(CCall)]),
+        "wg_case_fill_host": (c_int, on_host),
+        "wg_case_check_host": (c_int, on_host),
+        "wg_worker_set_error": (None, [c_char_p]),
+        "wg_worker_serve": (c_int, [c_int32, c_void_p]),
+    }
+    for name, (result, arguments) in signatures.items():
+        function = getattr(loaded, name)
+        function.restype, function.argtypes = result, arguments
+    return loaded
+
+
+def _check(status: int) -> None:
+    if status == Status.OK:
+        return
+    kinds: dict[int, type[Error]] = {
+        Status.USAGE: UsageError,
+        Status.UNSUPPORTED: UnsupportedError,
+        Status.WRONG: WrongResultError,
+    }
+    raise kinds.get(status, Error)(library().wg_last_error().decode(errors="replace"))
+
+
+def catalogue() -> list[dict[str, Any]]:
+    """What `warpgauge list --json` prints."""
+    return list(json.loads(library().wg_catalogue()))
+
+
+class Case:
+    """A benchmark with its parameters: `Case("rms_norm", dtype="fp16", shape=[16, 4096])`."""
+
+    def __init__(self, benchmark: str, **params: object) -> None:
+        self._handle = c_void_p()
+        self._destroy = library().wg_case_destroy
+        text = json.dumps(params).encode()
+        _check(library().wg_case_create(benchmark.encode(), text, ctypes.byref(self._handle)))
+        self.description: dict[str, Any] = json.loads(library().wg_case_describe(self._handle))
+
+    def __del__(self) -> None:
+        if self._handle:
+            self._destroy(self._handle)
+
+    def launch(self, call: CCall) -> None:
+        _check(library().wg_case_launch(self._handle, call))
+
+    def fill_host(self, call: CCall, seed: int, sparse: bool = False) -> None:
+        _check(library().wg_case_fill_host(self._handle, call, seed, sparse))
+
+    def check_host(self, call: CCall, seed: int, sparse: bool = False) -> None:
+        _check(library().wg_case_check_host(self._handle, call, seed, sparse))

@@ -1,0 +1,58 @@
+"""The operators in PyTorch and in Triton. A peer is a function with the operator's name."""
+
+import functools
+import importlib
+import inspect
+import pkgutil
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import torch
+
+from .._library import UnsupportedError
+from .._tensors import DTYPES
+
+Function = Callable[..., Any]
+_F = TypeVar("_F", bound=Function)
+
+_registered: dict[tuple[str, str], Function] = {}
+
+
+def peer(function: _F) -> _F:
+    """Enters a function of the package `eager` or `triton`."""
+    _registered[function.__module__.split(".")[-2], function.__name__] = function
+    return function
+
+
+@functools.cache
+def _load(package: str) -> None:
+    parent = importlib.import_module(f"{__name__}.{package}")
+    for module in pkgutil.iter_modules(parent.__path__):
+        importlib.import_module(f"{parent.__name__}.{module.name}")
+
+
+def find(package: str, benchmark: str) -> Function:
+    _load(package)
+    try:
+        return _registered[package, benchmark.rpartition("/")[2]]
+    except KeyError:
+        raise UnsupportedError(f"{benchmark} has no {package} peer") from None
+
+
+def arguments_for(
+    function: Function, case: dict[str, Any], inputs: Sequence[torch.Tensor]
+) -> tuple[Any, ...]:
+    """Gives each of the function's parameters the case's input or parameter of that name."""
+    known = {**case["params"], "dtype": DTYPES[case["params"]["dtype"]]}
+    known.update(zip((declared["name"] for declared in case["inputs"]), inputs, strict=True))
+    parameters = inspect.signature(function).parameters.values()
+    return tuple(known.get(parameter.name, parameter.default) for parameter in parameters)
+
+
+def outputs_of(case: dict[str, Any], inputs: Sequence[torch.Tensor], returned: Any) -> list[Any]:
+    """What a peer returned, in the case's order. An output written in place is its input."""
+    fresh = iter(returned if isinstance(returned, tuple | list) else [returned])
+    return [
+        next(fresh) if declared["overwrites"] is None else inputs[declared["overwrites"]]
+        for declared in case["outputs"]
+    ]

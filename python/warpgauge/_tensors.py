@@ -1,0 +1,53 @@
+"""PyTorch's tensors as the library's, and back. Nothing is copied."""
+
+import math
+
+import torch
+
+from ._library import MAX_RANK, CTensor, UsageError
+
+# In the order of wg_dtype.
+DTYPES = {
+    "fp16": torch.float16,
+    "bf16": torch.bfloat16,
+    "fp32": torch.float32,
+    "fp64": torch.float64,
+    "int32": torch.int32,
+    "int64": torch.int64,
+    "bool": torch.bool,
+}
+_BY_CODE = list(DTYPES.values())
+_CODES = {dtype: code for code, dtype in enumerate(_BY_CODE)}
+
+
+def borrow(tensor: torch.Tensor) -> CTensor:
+    """The caller keeps `tensor` alive."""
+    if tensor.dtype not in _CODES:
+        raise UsageError(f"no kernel takes {tensor.dtype}")
+    if tensor.ndim > MAX_RANK:
+        raise UsageError(f"a tensor has at most {MAX_RANK} dimensions, not {tensor.ndim}")
+    code = _CODES[tensor.dtype]
+    return CTensor(tensor.data_ptr(), code, tensor.ndim, tuple(tensor.shape), tensor.stride())
+
+
+class _DeviceBytes:
+    """The interface has no bf16, so all memory is offered as bytes."""
+
+    def __init__(self, address: int, size_bytes: int) -> None:
+        self.__cuda_array_interface__ = {
+            "shape": (size_bytes,),
+            "typestr": "|u1",
+            "data": (address, False),
+            "version": 2,
+        }
+
+
+def view(tensor: CTensor) -> torch.Tensor:
+    """A contiguous tensor of the library's on the current GPU."""
+    dtype = _BY_CODE[tensor.dtype]
+    shape = tensor.shape[: tensor.rank]
+    size_bytes = math.prod(shape) * dtype.itemsize
+    if size_bytes == 0:
+        return torch.empty(shape, dtype=dtype, device="cuda")
+    # detach() drops the link to the bytes, which torch.compile would otherwise trace as the base.
+    return torch.as_tensor(_DeviceBytes(tensor.data, size_bytes)).view(dtype).view(shape).detach()

@@ -1,0 +1,31 @@
+#pragma once
+
+// What crosses the C API: exceptions as codes, and calls as plain structs.
+
+#include <functional>
+#include <string>
+
+#include "measure/benchmark.hpp"
+#include "warpgauge/warpgauge.h"
+
+namespace warpgauge::api {
+
+void set_last_error(const std::string& message) noexcept;
+
+/// Runs `action`, and turns what it throws into a status and the thread's last error.
+wg_status guarded(const std::function<void()>& action) noexcept;
+
+/// The reverse.
+void throw_unless_ok(wg_status status);
+
+Tensor from_c(const wg_tensor& tensor);
+Call from_c(const wg_call& call);
+
+/// It points into `call`.
+wg_call to_c(const Call& call);
+
+/// The JSON of wg_case_describe().
+std::string describe_case(const Benchmark& benchmark, const Params& params,
+                          int64_t workspace_bytes);
+
+}  // namespace warpgauge::api

@@ -1,0 +1,132 @@
+#include <fmt/format.h>
+
+#include "api/boundary.hpp"
+#include "core/error.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "core/version.hpp"
+#include "gpu/devices.hpp"
+#include "measure/checker.hpp"
+#include "run/catalogue.hpp"
+
+using namespace warpgauge;
+
+struct wg_case {
+  Problem problem;
+  Kernel kernel;
+  std::string description;
+};
+
+namespace {
+
+template <class T>
+T& required(T* pointer, const char* name) {
+  if (pointer == nullptr) throw usage_error(std::string(name) + " is null");
+  return *pointer;
+}
+
+std::vector<Source> sources_of(const Problem& problem, uint64_t seed, wg_pattern pattern) {
+  std::vector<Source> sources;
+  sources.reserve(problem.inputs.size());
+  for (int i = 0; i < std::ssize(problem.inputs); ++i) {
+    sources.push_back(make_source(
+        problem, i, seed, pattern == WG_PATTERN_SPARSE ? Pattern::sparse : Pattern::random));
+  }
+  return sources;
+}
+
+void require_contiguous_inputs(const Problem& problem, const Call& call) {
+  if (call.inputs.size() != problem.inputs.size()) {
+    throw usage_error(
+        fmt::format("expected {} inputs, not {}", problem.inputs.size(), call.inputs.size()));
+  }
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    const Input& input = problem.inputs[i];
+    if (const auto misfit =
+            find_misfit(call.inputs[i], input.dtype, input.shape, Layout::contiguous)) {
+      throw usage_error(input.name + " " + *misfit);
+    }
+  }
+}
+
+}  // namespace
+
+const char* wg_version() { return version(); }
+
+const char* wg_catalogue() {
+  static const std::string json = catalogue_json(all_benchmarks());
+  return json.c_str();
+}
+
+wg_status wg_case_create(const char* benchmark, const char* params_json, wg_case** created) {
+  return api::guarded([&] {
+    required(created, "created") = nullptr;
+    const std::string name = &required(benchmark, "benchmark");
+    const std::vector<const Benchmark*> found = select_benchmarks({name});
+    if (found.size() != 1) throw usage_error(quote(name) + " names more than one benchmark");
+    const Benchmark& chosen = *found.front();
+    const Params params =
+        chosen.complete(params_from_json(parse_json(&required(params_json, "params_json"))));
+    Problem problem = chosen.problem(params);
+    const Kernel kernel = chosen.native.front().bind(params);
+    *created = new wg_case{std::move(problem), kernel,
+                           api::describe_case(chosen, params, kernel.workspace_bytes)};
+  });
+}
+
+void wg_case_destroy(wg_case* self) { delete self; }
+
+const char* wg_case_describe(const wg_case* self) {
+  return self != nullptr ? self->description.c_str() : "null";
+}
+
+int64_t wg_case_workspace_bytes(const wg_case* self) {
+  return self != nullptr ? self->kernel.workspace_bytes : 0;
+}
+
+wg_status wg_case_launch(const wg_case* self, const wg_call* call) {
+  return api::guarded([&] {
+    const Call arguments = api::from_c(required(call, "call"));
+    required(self, "the case").problem.validate(arguments);
+    const int64_t needed_bytes = self->kernel.workspace_bytes;
+    if (needed_bytes > 0 && (call->workspace == nullptr || call->workspace_bytes < needed_bytes ||
+                             reinterpret_cast<uintptr_t>(call->workspace) % 16 != 0)) {
+      throw usage_error(
+          fmt::format("the workspace must have {} bytes, aligned to 16", needed_bytes));
+    }
+    try {
+      self->kernel.launch(arguments);
+    } catch (const Error&) {
+      list_devices();  // If there is no GPU, this gives the better message.
+      throw;
+    }
+  });
+}
+
+wg_status wg_case_fill_host(const wg_case* self, const wg_call* call, uint64_t seed,
+                            wg_pattern pattern) {
+  return api::guarded([&] {
+    const Call arguments = api::from_c(required(call, "call"));
+    require_contiguous_inputs(required(self, "the case").problem, arguments);
+    const std::vector<Source> sources = sources_of(self->problem, seed, pattern);
+    for (size_t i = 0; i < sources.size(); ++i) fill_on_host(sources[i], arguments.inputs[i]);
+  });
+}
+
+wg_status wg_case_check_host(const wg_case* self, const wg_call* call, uint64_t seed,
+                             wg_pattern pattern) {
+  std::optional<Flaw> flaw;
+  const wg_status status = api::guarded([&] {
+    const Call arguments = api::from_c(required(call, "call"));
+    const Problem& problem = required(self, "the case").problem;
+    require_contiguous_inputs(problem, arguments);
+    if (arguments.outputs.size() != problem.outputs.size()) {
+      throw usage_error(fmt::format("expected {} outputs, not {}", problem.outputs.size(),
+                                    arguments.outputs.size()));
+    }
+    flaw = check_on_host({problem, arguments, sources_of(problem, seed, pattern), {}});
+  });
+  if (!flaw) return status;
+  api::set_last_error(flaw->reason);
+  return WG_ERROR_WRONG;
+}

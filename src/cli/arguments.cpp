@@ -1,0 +1,149 @@
+#include "cli/arguments.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "core/version.hpp"
+
+namespace warpgauge::cli {
+namespace {
+
+/// An option that may repeat. It takes one word each time, exactly as typed, so that a pattern may
+/// follow it and "[16, 4096]" stays one shape.
+void add_repeating(CLI::App& command, const std::string& name, const std::string& value_name,
+                   std::vector<std::string>& values, const std::string& help) {
+  command.add_option(name, values, help)->type_name(value_name)->allow_extra_args(false);
+}
+
+void add_text(CLI::App& command, const std::string& name, const std::string& value_name,
+              std::string& value, const std::string& help) {
+  command.add_option(name, value, help)->type_name(value_name)->take_last();
+}
+
+CLI::App* add_run(CLI::App& app, RunOptions& options) {
+  CLI::App& run =
+      *app.add_subcommand("run", "Check and time benchmarks; with no pattern, the overview");
+  Selection& asked = options.selection;
+  run.add_option("PATTERN", asked.patterns, "Names, groups or globs: rms_norm, memory, 'op/*norm*'")
+      ->type_name("");
+  add_repeating(run, "--dtype", "TYPES", asked.dtypes, "fp16 (the default), bf16, fp32 or all");
+  add_repeating(run, "--shape", "SHAPE", asked.shapes,
+                "Of the first input: 4096x4096, or 1..16384x4096 to double");
+  add_repeating(run, "--shapes", "FILE", asked.shape_files, "A list of shapes, one a line");
+  add_repeating(run, "--model", "NAME|FILE", asked.models,
+                "The shapes of a preset or a config.json");
+  add_repeating(run, "--tokens", "COUNTS", asked.tokens,
+                "For a model's shapes (default: 1,16,4096)");
+  add_repeating(run, "--sizes", "CLASSES", asked.sizes,
+                "quick (the default), reference, small, large, model or all");
+  add_repeating(run, "--impl", "NAMES", asked.impls,
+                "Only these: cuda, torch, torch_compile, triton");
+  add_repeating(run, "--set", "KEY=VALUE", asked.assignments,
+                "Parameters and settings, which `list` shows");
+  add_text(run, "--timing", "MODE", asked.timing, "steady (the default), cold, hot or host");
+  add_text(run, "--device", "N|UUID|all", options.device, "Default: an idle GPU");
+  add_text(run, "--out", "DIR", options.out, "Default: a new folder under results/");
+  run.add_flag("--resume", options.resume,
+               "Measure only what DIR lacks; alone, it repeats DIR's command");
+  run.add_flag("--dry-run", options.dry_run, "Show the cases and stop; needs no GPU");
+  run.add_flag("--json", options.json, "With --dry-run: a line of JSON for each case");
+  run.add_flag("--profile", asked.profile, "Run each case once in an NVTX range, for Nsight");
+  run.add_flag("--energy", asked.energy, "Also measure joules for one call; 2 s a row");
+  add_text(run, "--seed", "N", asked.seed, "Of the inputs (default: 0)");
+  add_text(run, "--timeout", "SECONDS", options.timeout,
+           "For one step of one implementation (default: 300)");
+  add_text(run, "--python", "PATH", options.python,
+           "The Python, or environment, that has PyTorch and Triton");
+  return &run;
+}
+
+/// Names the first word that nothing took, with the nearest that would have been valid.
+void refuse_extras(const CLI::App& app) {
+  const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
+  const std::vector<std::string> extras = app.remaining(true);
+  if (extras.empty()) return;
+  const std::string& word = extras.front();
+  std::vector<std::string> valid;
+  if (word.starts_with('-')) {
+    for (const CLI::Option* option : command.get_options()) {
+      for (const std::string& name : option->get_lnames()) valid.push_back("--" + name);
+    }
+    throw usage_error(unknown_name("option", word.substr(0, word.find('=')), valid));
+  }
+  if (&command != &app) throw usage_error(command.get_name() + " does not take " + quote(word));
+  for (const CLI::App* known :
+       app.get_subcommands([](const CLI::App* sub) { return !sub->get_group().empty(); })) {
+    valid.push_back(known->get_name());
+  }
+  throw usage_error(unknown_name("command", word, valid));
+}
+
+}  // namespace
+
+Command parse_arguments(const std::vector<std::string>& words) {
+  CLI::App app(
+      "Measures what an NVIDIA GPU can do, then checks and times kernels against that.\n"
+      "With no command, it runs the overview.",
+      "warpgauge");
+  app.allow_extras()->require_subcommand(0, 1);
+  app.set_version_flag("--version", std::string("warpgauge ") + version() + " (" + commit() + ")");
+
+  RunOptions run{.command = words};
+  run.command.at(0) = "warpgauge";
+  add_run(app, run);
+
+  ListOptions list;
+  CLI::App& list_command =
+      *app.add_subcommand("list", "Show benchmarks, with their implementations and parameters");
+  list_command.add_option("PATTERN", list.patterns, "Names, groups or globs")->type_name("");
+  list_command.add_flag("--json", list.json, "As JSON");
+
+  DevicesOptions devices;
+  CLI::App& devices_command =
+      *app.add_subcommand("devices", "Show the GPUs, and whether each is busy");
+  devices_command.add_flag("--json", devices.json, "As JSON");
+
+  ModelOptions model;
+  CLI::App& model_command =
+      *app.add_subcommand("model", "Show a model's dimensions and the shapes that they give");
+  model_command
+      .add_option("MODEL", model.model,
+                  "A preset, a config.json or its folder; without it, the presets")
+      ->type_name("");
+  add_repeating(model_command, "--tokens", "COUNTS", model.tokens, "Default: 1,16,4096");
+  model_command.add_flag("--json", model.json, "As JSON");
+
+  ReportOptions report;
+  CLI::App& report_command = *app.add_subcommand("report", "Turn results into a report");
+  report_command.add_option("RESULTS", report.results, "Results files, or the folders of runs")
+      ->type_name("")
+      ->required();
+  add_text(report_command, "--format", "FORMAT", report.format,
+           "html, md, csv or json (default: by the extension of -o, else html)");
+  add_text(report_command, "-o,--output", "PATH", report.output,
+           "- is stdout, the default for all but HTML");
+
+  WorkerOptions worker;
+  CLI::App& worker_command = *app.add_subcommand("worker")->group("");
+  worker_command.add_option("DEVICE", worker.device);
+
+  try {
+    app.parse(std::vector<std::string>(words.rbegin(), words.rend() - 1));
+  } catch (const CLI::CallForHelp&) {
+    return ShowText{app.help()};
+  } catch (const CLI::CallForVersion& request) {
+    return ShowText{std::string(request.what()) + "\n"};
+  } catch (const CLI::ParseError& error) {
+    throw usage_error(printable(error.what()));
+  }
+  refuse_extras(app);
+  if (list_command) return list;
+  if (devices_command) return devices;
+  if (model_command) return model;
+  if (report_command) return report;
+  if (worker_command) return worker;
+  return run;
+}
+
+}  // namespace warpgauge::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "cli/commands.hpp"
+
+namespace warpgauge::cli {
+
+/// The answer to --help or --version.
+struct ShowText {
+  std::string text;
+};
+
+using Command = std::variant<RunOptions, ListOptions, DevicesOptions, ModelOptions, ReportOptions,
+                             WorkerOptions, ShowText>;
+
+/// `words` start with the program's name. Throws a usage error.
+Command parse_arguments(const std::vector<std::string>& words);
+
+}  // namespace warpgauge::cli

@@ -1,0 +1,59 @@
+#pragma once
+
+// Each command takes its parsed options and returns the exit code.
+
+#include <string>
+#include <vector>
+
+#include "run/selection.hpp"
+
+namespace warpgauge::cli {
+
+constexpr int kExitFailed = 1;
+constexpr int kExitUsage = 2;
+constexpr int kExitNoGpu = 3;
+
+struct RunOptions {
+  Selection selection;
+  std::string device;
+  std::string out;
+  std::string timeout = "300";
+  std::string python;
+  bool resume = false;
+  bool dry_run = false;
+  bool json = false;
+  std::vector<std::string> command;  ///< As typed, for the record.
+};
+
+struct ListOptions {
+  std::vector<std::string> patterns;
+  bool json = false;
+};
+
+struct DevicesOptions {
+  bool json = false;
+};
+
+struct ModelOptions {
+  std::string model;
+  std::vector<std::string> tokens;
+  bool json = false;
+};
+
+struct ReportOptions {
+  std::vector<std::string> results;
+  std::string format;
+  std::string output;
+};
+
+struct WorkerOptions {
+  int device = 0;
+};
+
+int execute(const RunOptions& options);
+int execute(const ListOptions& options);
+int execute(const DevicesOptions& options);
+int execute(const ModelOptions& options);
+int execute(const ReportOptions& options);
+
+}  // namespace warpgauge::cli

@@ -1,0 +1,49 @@
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "core/text.hpp"
+#include "measure/settings.hpp"
+#include "run/catalogue.hpp"
+
+namespace warpgauge::cli {
+namespace {
+
+std::string describe(const Parameter& parameter, bool with_default = true) {
+  return fmt::format("    {:24} {}\n",
+                     parameter.name + "=" + (with_default ? to_string(parameter.initial) : ""),
+                     parameter.help);
+}
+
+std::string describe(const Benchmark& benchmark) {
+  std::vector<std::string> dtypes;
+  dtypes.reserve(benchmark.dtypes.size());
+  for (const DType dtype : benchmark.dtypes) dtypes.push_back(to_string(dtype));
+  std::string text = fmt::format("{:28} {}\n", benchmark.name, benchmark.summary);
+  text += fmt::format("    {}{}; bytes: {}; FLOPs: {}\n", join(benchmark.impls(), ", "),
+                      dtypes.empty() ? "" : " in " + join(dtypes, ", "), benchmark.bytes_formula,
+                      benchmark.flops_formula);
+  for (const Parameter& parameter : benchmark.parameters) text += describe(parameter);
+  return text;
+}
+
+}  // namespace
+
+int execute(const ListOptions& options) {
+  const std::vector<const Benchmark*> benchmarks = select_benchmarks(options.patterns);
+  if (options.json) {
+    print(catalogue_json(benchmarks) + "\n");
+    return 0;
+  }
+  std::string text;
+  for (const Benchmark* benchmark : benchmarks) text += describe(*benchmark);
+  text += "\nn: elements of the shape; w: its last dimension; s: bytes of the type.\n";
+  text += "--set changes the parameters above, and for any benchmark:\n";
+  for (const Parameter& parameter : measurement_parameters()) {
+    text += describe(parameter, parameter.initial != Value(0.0));
+  }
+  print(text);
+  return 0;
+}
+
+}  // namespace warpgauge::cli

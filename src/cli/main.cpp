@@ -1,0 +1,50 @@
+#include "cli/arguments.hpp"
+#include "cli/console.hpp"
+#include "core/error.hpp"
+#include "run/interrupt.hpp"
+#include "run/worker.hpp"
+
+namespace warpgauge::cli {
+namespace {
+
+/// As a shell reports a process that a signal ended.
+constexpr int kExitBySignal = 128;
+
+struct Dispatch {
+  int operator()(const WorkerOptions& options) const { return serve(options.device, nullptr); }
+
+  int operator()(const ShowText& shown) const {
+    print(shown.text);
+    return 0;
+  }
+
+  template <class Options>
+  int operator()(const Options& options) const {
+    return execute(options);
+  }
+};
+
+int exit_code_for(const Error& error) {
+  note(error.what());
+  if (error.kind() == ErrorKind::usage) return kExitUsage;
+  if (error.kind() != ErrorKind::no_gpu) return kExitFailed;
+  note("without a GPU, these work: list, model, report and run --dry-run");
+  return kExitNoGpu;
+}
+
+}  // namespace
+}  // namespace warpgauge::cli
+
+int main(int argc, char** argv) {
+  using namespace warpgauge;
+  try {
+    return std::visit(cli::Dispatch{}, cli::parse_arguments({argv, argv + argc}));
+  } catch (const Error& error) {
+    return cli::exit_code_for(error);
+  } catch (const Interrupted& interrupted) {
+    return cli::kExitBySignal + interrupted.signal;
+  } catch (const std::exception& error) {
+    cli::note(error.what());
+    return cli::kExitFailed;
+  }
+}

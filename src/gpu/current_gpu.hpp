@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+
+namespace warpgauge {
+
+/// What a launch needs to know about the GPU that it goes to.
+struct GpuLimits {
+  int sms = 0;
+  int64_t l2_bytes = 0;
+  /// Whether both the card and the code built for it have clusters and dependent launch.
+  bool has_hopper_features = false;
+};
+
+/// Cached for each device. Throws a no_gpu error if this build has no code for the card.
+const GpuLimits& current_gpu();
+
+/// What the caller of a kernel lends it.
+struct LaunchContext {
+  cudaStream_t stream = nullptr;
+  void* workspace = nullptr;  ///< Its content means nothing before a call, or after.
+  bool pdl = true;            ///< Programmatic dependent launch, where the card has it.
+  bool clusters = true;       ///< Likewise. Without them a kernel takes its portable path.
+};
+
+}  // namespace warpgauge

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+namespace warpgauge {
+
+/// Division by a number known at launch, as a multiplication: the GPU has no integer divider.
+/// Exact for every dividend from 0 to 2^63 - 1.
+class Divisor {
+ public:
+  struct Result {
+    int64_t quotient;
+    int64_t remainder;
+  };
+
+  /// A divisor of 0 counts as 1, since a launch over nothing divides nothing.
+  explicit Divisor(int64_t divisor)
+      : divisor_(divisor > 0 ? divisor : 1),
+        shift_(static_cast<int>(std::bit_width(static_cast<uint64_t>(divisor_ - 1)))),
+        multiplier_(static_cast<uint64_t>(((__uint128_t{1} << (63 + shift_)) - 1) / divisor_) + 1) {
+  }
+
+  [[nodiscard]] __host__ __device__ int64_t value() const { return divisor_; }
+
+  [[nodiscard]] __host__ __device__ Result divide(int64_t dividend) const {
+    const uint64_t doubled = static_cast<uint64_t>(dividend) << 1U;
+#ifdef __CUDA_ARCH__
+    const uint64_t high = __umul64hi(doubled, multiplier_);
+#else
+    const auto high = static_cast<uint64_t>(__uint128_t{doubled} * multiplier_ >> 64U);
+#endif
+    const auto quotient = static_cast<int64_t>(high >> shift_);
+    return {quotient, dividend - quotient * divisor_};
+  }
+
+ private:
+  int64_t divisor_;
+  int shift_;
+  uint64_t multiplier_;
+};
+
+}  // namespace warpgauge

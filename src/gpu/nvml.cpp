@@ -1,0 +1,105 @@
+#include "gpu/nvml.hpp"
+
+#include <dlfcn.h>
+#include <nvml.h>
+
+#include <array>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+namespace warpgauge {
+namespace {
+
+/// NVML comes with the driver, so it is looked for at run time.
+void* library() {
+  static void* const handle = []() -> void* {
+    void* loaded = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (loaded == nullptr) return nullptr;
+    auto* init = reinterpret_cast<decltype(&nvmlInit_v2)>(dlsym(loaded, "nvmlInit_v2"));
+    return init != nullptr && init() == NVML_SUCCESS ? loaded : nullptr;
+  }();
+  return handle;
+}
+
+template <class Function, class... Args>
+nvmlReturn_t call(const char* name, Args... args) {
+  void* symbol = library() != nullptr ? dlsym(library(), name) : nullptr;
+  if (symbol == nullptr) return NVML_ERROR_FUNCTION_NOT_FOUND;
+  return reinterpret_cast<Function>(symbol)(args...);
+}
+
+#define WG_NVML(function, ...) call<decltype(&(function))>(#function, __VA_ARGS__)
+
+constexpr std::array<std::pair<unsigned long long, const char*>, 7> kThrottleReasons{{
+    {nvmlClocksEventReasonApplicationsClocksSetting, "clock_setting"},
+    {nvmlClocksEventReasonSwPowerCap, "power_cap"},
+    {nvmlClocksThrottleReasonHwSlowdown, "hardware_slowdown"},
+    {nvmlClocksEventReasonSyncBoost, "sync_boost"},
+    {nvmlClocksEventReasonSwThermalSlowdown, "thermal"},
+    {nvmlClocksThrottleReasonHwThermalSlowdown, "hardware_thermal"},
+    {nvmlClocksThrottleReasonHwPowerBrakeSlowdown, "power_brake"},
+}};
+
+}  // namespace
+
+std::optional<std::string> nvml_driver_version() {
+  std::array<char, NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE> text{};
+  if (WG_NVML(nvmlSystemGetDriverVersion, text.data(), text.size()) != NVML_SUCCESS) {
+    return std::nullopt;
+  }
+  return text.data();
+}
+
+Sensors::Sensors(const std::string& uuid) {
+  if (WG_NVML(nvmlDeviceGetHandleByUUID, uuid.c_str(), &device_) != NVML_SUCCESS) device_ = nullptr;
+}
+
+std::optional<double> Sensors::sm_clock_mhz() const {
+  unsigned clock_mhz = 0;
+  if (WG_NVML(nvmlDeviceGetClockInfo, device_, NVML_CLOCK_SM, &clock_mhz) != NVML_SUCCESS) {
+    return std::nullopt;
+  }
+  return clock_mhz;
+}
+
+std::vector<std::string> Sensors::throttle_reasons() const {
+  unsigned long long mask = 0;
+  if (WG_NVML(nvmlDeviceGetCurrentClocksEventReasons, device_, &mask) != NVML_SUCCESS) return {};
+  std::vector<std::string> reasons;
+  for (const auto& [bit, name] : kThrottleReasons) {
+    if ((mask & bit) != 0) reasons.emplace_back(name);
+  }
+  return reasons;
+}
+
+std::optional<double> Sensors::energy_j() const {
+  unsigned long long energy_mj = 0;
+  if (WG_NVML(nvmlDeviceGetTotalEnergyConsumption, device_, &energy_mj) != NVML_SUCCESS) {
+    return std::nullopt;
+  }
+  return static_cast<double>(energy_mj) / 1e3;
+}
+
+std::optional<bool> Sensors::busy() const {
+  unsigned processes = 0;
+  const nvmlReturn_t listed = WG_NVML(nvmlDeviceGetComputeRunningProcesses_v3, device_, &processes,
+                                      static_cast<nvmlProcessInfo_t*>(nullptr));
+  if (listed == NVML_ERROR_INSUFFICIENT_SIZE) return true;
+
+  // A container hides other processes but not their load. The load is an average over up to a
+  // second, so one that has just ended is given that long to fade.
+  constexpr unsigned kIdlePercent = 10;
+  constexpr int kTries = 12;
+  for (int attempt = 0; attempt < kTries; ++attempt) {
+    nvmlUtilization_t load{};
+    if (WG_NVML(nvmlDeviceGetUtilizationRates, device_, &load) != NVML_SUCCESS) {
+      return listed == NVML_SUCCESS ? std::optional(false) : std::nullopt;
+    }
+    if (load.gpu <= kIdlePercent) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  return true;
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,154 @@
+#pragma once
+
+// Where a thread is in a row. An operator reads and writes through a cursor, so the same code
+// serves every width and alignment.
+
+#include <algorithm>
+#include <cstdint>
+
+#include "gpu/pack.cuh"
+#include "kernels/op/engine/access.hpp"
+#include "measure/tensor.hpp"
+
+namespace warpgauge::op {
+
+/// A matrix whose rows are `stride` elements apart. A stride of 0 repeats one row.
+template <class T>
+struct Rows {
+  T* data = nullptr;
+  int64_t stride = 0;
+
+  Rows() = default;
+  Rows(T* first, int64_t step) : data(first), stride(step) {}
+  explicit Rows(const Tensor& tensor) : Rows(tensor.as<T>(), tensor.row_stride()) {}
+
+  __device__ T* operator[](int64_t row) const { return data + row * stride; }
+
+  [[nodiscard]] bool is_aligned() const {
+    return is_vector_aligned(data) && stride % kPerVector<T> == 0;
+  }
+};
+
+/// The fastest access for operands that a kernel reads with load() or writes. Peeling needs the
+/// rows of them all to be misaligned alike.
+template <class T, class... Others>
+Access access_to(const Rows<T>& anchor, const Others&... others) {
+  if ((anchor.is_aligned() && ... && others.is_aligned())) return Access::aligned;
+  [[maybe_unused]] const auto is_in_step = [&](const auto& other) {
+    const auto apart_bytes =
+        reinterpret_cast<uintptr_t>(other.data) - reinterpret_cast<uintptr_t>(anchor.data);
+    return apart_bytes % kVectorBytes == 0 && (other.stride - anchor.stride) % kPerVector<T> == 0;
+  };
+  return (is_in_step(others) && ...) ? Access::peeled : Access::scalar;
+}
+
+/// `access`, given that the kernel also reads these with load_shifted().
+template <class... Operands>
+Access with_shifted(Access access, const Operands&... operands) {
+  return (operands.is_aligned() && ...) ? access : std::max(access, Access::peeled);
+}
+
+/// A chunk: the kCount elements of a row from `column` on.
+template <class T, Access kAccess>
+struct Cursor {
+  static constexpr int kCount = kAccess == Access::scalar ? 1 : kPerVector<T>;
+  using Chunk = Pack<T, kCount>;
+
+  int64_t row = 0;
+  int64_t column = 0;
+
+  /// The chunk of the row that starts at `start`.
+  __device__ __forceinline__ Chunk load(const T* start) const {
+    return load_pack<kCount>(start + column);
+  }
+
+  /// The same for a row that may be aligned otherwise than the anchor.
+  __device__ __forceinline__ Chunk load_shifted(const T* start) const {
+    if constexpr (kAccess == Access::peeled) {
+      const T* first = start + column;
+      const auto offset_bytes =
+          static_cast<uint32_t>(reinterpret_cast<uintptr_t>(first)) % kVectorBytes;
+      const T* below = first - offset_bytes / sizeof(T);
+      const Chunk low = load_pack<kCount>(below);
+      const Chunk high = offset_bytes != 0 ? load_pack<kCount>(below + kCount) : Chunk{};
+      return splice(low, high, offset_bytes);
+    } else {
+      return load(start);
+    }
+  }
+
+  __device__ __forceinline__ void store(T* start, const Chunk& chunk) const {
+    store_pack(start + column, chunk);
+  }
+
+  /// Stores `value(i)`, rounded to T, as element i of the chunk.
+  template <class Value>
+  __device__ __forceinline__ void store_each(T* start, const Value& value) const {
+    store(start, make_pack<T, kCount>(value));
+  }
+};
+
+/// What `Op` holds in registers for one chunk. Its load() must name the type: the host compiler
+/// does not see the body of a device function, so it cannot deduce one.
+template <class Op, Access kAccess>
+using Loaded = decltype(std::declval<Op>().load(Cursor<typename Op::Element, kAccess>{}));
+
+/// Cuts one row into chunks, and for peeled access the elements at its edges. Each edge has at
+/// least a vector's worth, so that no load of a misaligned operand leaves the row.
+template <class T, Access kAccess>
+class RowCut {
+ public:
+  static constexpr int kCount = Cursor<T, kAccess>::kCount;
+  static constexpr bool kHasEdges = kAccess == Access::peeled;
+  static_assert(4 * kCount <= kEdgeSlots);
+
+  RowCut() = default;
+
+  /// Chunks are aligned in `op.anchor(row)`: the output's row, or the input's if there is none.
+  template <class Op>
+  __device__ __forceinline__ RowCut(const Op& op, int64_t row, int64_t width) : row_(row) {
+    const auto elements = static_cast<uint64_t>(width);
+    if constexpr (kHasEdges) {
+      const auto address = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(op.anchor(row)));
+      head_ = kCount + (0U - address) % kVectorBytes / sizeof(T);
+      chunks_ = static_cast<int64_t>((elements - head_) / kCount) - 1;
+      edges_ = static_cast<uint32_t>(width - chunks_ * kCount);
+    } else {
+      chunks_ = static_cast<int64_t>(elements / kCount);
+    }
+  }
+
+  [[nodiscard]] __device__ int64_t chunks() const { return chunks_; }
+  [[nodiscard]] __device__ bool has_edge(int64_t slot) const { return kHasEdges && slot < edges_; }
+
+  [[nodiscard]] __device__ Cursor<T, kAccess> chunk(int64_t index) const {
+    return {row_, head_ + index * kCount};
+  }
+  /// A thread past the end reads the last chunk again, and ignores it. A branch around each load
+  /// would keep the loads from being in flight together.
+  template <class Index>
+  [[nodiscard]] __device__ Cursor<T, kAccess> chunk_or_last(Index index) const {
+    return chunk(min(index, static_cast<Index>(chunks_) - 1));
+  }
+
+  [[nodiscard]] __device__ Cursor<T, Access::scalar> edge(int64_t slot) const {
+    return {row_, slot < head_ ? slot : slot + chunks_ * kCount};
+  }
+
+ private:
+  int64_t row_ = 0;
+  int64_t chunks_ = 0;
+  uint32_t head_ = 0;
+  uint32_t edges_ = 0;
+};
+
+/// Calls `action` with `access` as a compile-time constant.
+template <class Action>
+void with_access(Access access, const Action& action) {
+  using enum Access;
+  if (access == aligned) action(std::integral_constant<Access, aligned>{});
+  if (access == peeled) action(std::integral_constant<Access, peeled>{});
+  if (access == scalar) action(std::integral_constant<Access, scalar>{});
+}
+
+}  // namespace warpgauge::op

@@ -1,0 +1,58 @@
+#pragma once
+
+// The tuning policy of the engines: which kernel takes a shape, and with what grid.
+
+#include <cstdint>
+
+#include "kernels/op/engine/access.hpp"
+
+namespace warpgauge::op {
+
+/// What a plan depends on.
+struct RowWork {
+  int64_t rows = 0;
+  int64_t width = 0;
+  int per_vector = 1;               ///< Elements in 16 bytes.
+  Access access = Access::aligned;  ///< The fastest that the operands allow.
+  int sms = 1;
+  int most_chunks = 1;  ///< That a thread has the registers for.
+  int most_cluster = 1;
+  bool stores = true;  ///< False for a reduction.
+};
+
+/// Tiles of `threads` x `chunks` chunks, for an operator whose chunks are independent.
+struct TilePlan {
+  Access access = Access::aligned;
+  int threads = 0;
+  int chunks = 1;
+};
+
+TilePlan plan_tiles(const RowWork& work);
+
+constexpr int kMostRowThreads = 512;
+constexpr int kNarrowThreads = 128;
+constexpr int kLoopChunks = 4;
+
+/// For an operator that reduces each row.
+struct RowPlan {
+  enum class Kind {
+    resident,  ///< A team of threads holds the row in registers.
+    narrow,    ///< The same, for several short unaligned rows at once.
+    looping,   ///< Blocks stream the row, and read it again if they store.
+  };
+
+  Kind kind = Kind::resident;
+  Access access = Access::aligned;
+  int chunks = 1;          ///< For each thread and row.
+  int lanes = 1;           ///< Threads of a block that share a row.
+  int rows_per_block = 1;  ///< Teams in a block.
+  int blocks_per_row = 1;  ///< A cluster if resident.
+};
+
+RowPlan plan_rows(const RowWork& work);
+
+/// The blocks that share a row in a looping plan. It does not depend on the card, so that the size
+/// of the workspace does not either.
+int looping_blocks_per_row(int64_t rows, int64_t width);
+
+}  // namespace warpgauge::op

@@ -1,0 +1,124 @@
+// softmax(x) = exp(x - max(x)) / sum(exp(x - max(x))), over the last dimension.
+
+#include <cfloat>
+
+#include "kernels/op/engine/rows.cuh"
+#include "kernels/op/math.cuh"
+#include "kernels/op/operator.hpp"
+#include "measure/reference.cuh"
+
+namespace warpgauge::op {
+namespace {
+
+Problem softmax_problem(const Params& params) {
+  const DType dtype = params.dtype();
+  const Shape& shape = row_shape(params);
+  const int64_t width = shape.back();
+  const auto reference = [=] WG_HOST_DEVICE(const Io& io, const Team& team, int64_t row) {
+    const int64_t first = row * width + team.first();
+    const int64_t end = (row + 1) * width;
+    double largest = -INFINITY;
+    for (int64_t i = first; i < end; i += team.step()) largest = fmax(largest, io.in(0, i));
+    largest = team.max(largest);
+    double total = 0;
+    for (int64_t i = first; i < end; i += team.step()) total += exp(io.in(0, i) - largest);
+    total = team.sum(total);
+    for (int64_t i = first; i < end; i += team.step()) {
+      io.expect(0, i, exp(io.in(0, i) - largest) / total);
+    }
+  };
+  const Fill logits{.scale = 2, .reduced_width = width, .background = -1024};
+  return Problem{.inputs = {{"x", dtype, shape, logits, Layout::strided_rows}},
+                 .outputs = {{"y", dtype, shape, {.roundings = 1, .terms = width}}},
+                 .reference = row_reference(row_count(shape), width, reference)}
+      .streaming(flops(shape, 5));
+}
+
+/// The largest value so far, and the sum of exp(x - largest). It starts from a finite value, so
+/// that a stretch of -inf adds zeros and not the NaN of inf - inf.
+struct MaxAndSum {
+  float largest = -FLT_MAX;
+  float total = 0;
+
+  __device__ void raise_to(float value) {
+    total *= fast_exp(largest - value);
+    largest = value;
+  }
+
+  __device__ void merge(const MaxAndSum& other) {
+    raise_to(fmaxf(largest, other.largest));
+    total += other.total * fast_exp(other.largest - largest);
+  }
+
+  [[nodiscard]] __device__ MaxAndSum across(int lanes) const {
+    MaxAndSum all = *this;
+    all.raise_to(max_of_lanes(largest, lanes));
+    all.total = Sum{all.total}.across(lanes).total;
+    return all;
+  }
+};
+
+template <class T>
+struct Softmax {
+  using Element = T;
+  using Acc = MaxAndSum;
+
+  Rows<const T> x;
+  Rows<T> y;
+
+  [[nodiscard]] Access access() const { return access_to(y, x); }
+  [[nodiscard]] __device__ const T* anchor(int64_t row) const { return y[row]; }
+
+  template <class At>
+  [[nodiscard]] __device__ typename At::Chunk load(At at) const {
+    return at.load(x[at.row]);
+  }
+
+  template <class At>
+  __device__ void fold(Acc& acc, At /*at*/, const typename At::Chunk& chunk) const {
+    float largest = acc.largest;
+    unrolled<At::kCount>([&](int i) { largest = fmaxf(largest, chunk[i]); });
+    acc.raise_to(largest);
+    unrolled<At::kCount>([&](int i) { acc.total += fast_exp(chunk[i] - largest); });
+  }
+
+  struct Finished {
+    float largest;
+    float scale;
+  };
+
+  [[nodiscard]] __device__ Finished finish(const Acc& acc) const {
+    return {acc.largest, fast_reciprocal(acc.total)};
+  }
+
+  template <class At>
+  __device__ void store(At at, const typename At::Chunk& chunk, Finished row) const {
+    at.store_each(y[at.row], [&](int i) { return fast_exp(chunk[i] - row.largest) * row.scale; });
+  }
+};
+
+void launch_softmax(const Call& call) {
+  const Tensor& x = call.inputs[0];
+  with_float_type(x.dtype, [&]<class T>(T) {
+    launch_rows(Softmax<T>{Rows<const T>(x), Rows<T>(call.outputs[0])}, x.rows(), x.width(),
+                call.context);
+  });
+}
+
+const Registration kSoftmax = register_operator({
+    .name = "softmax",
+    .summary = "exp(x) / sum(exp(x)) over each row",
+    .bytes_formula = "2 n s",
+    .flops_formula = "5 n",
+    .problem = softmax_problem,
+    .kernel =
+        [](const Params& params) {
+          return Kernel{launch_softmax, row_workspace_bytes<MaxAndSum>(params.shape())};
+        },
+    .shapes = {.widths = {kReferenceWidth, kReferenceVocabulary},
+               .by_model = {logits, attention_scores}},
+    .in_overview = true,
+});
+
+}  // namespace
+}  // namespace warpgauge::op

@@ -1,0 +1,81 @@
+#include "measure/benchmark.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace warpgauge {
+namespace {
+
+std::map<std::string, Benchmark, std::less<>>& registry() {
+  static std::map<std::string, Benchmark, std::less<>> benchmarks;
+  return benchmarks;
+}
+
+}  // namespace
+
+std::vector<std::string> Benchmark::impls() const {
+  std::vector<std::string> names;
+  names.reserve(native.size() + peers.size());
+  for (const NativeImpl& impl : native) names.push_back(impl.name);
+  names.insert(names.end(), peers.begin(), peers.end());
+  return names;
+}
+
+const NativeImpl* Benchmark::find_native(std::string_view impl) const {
+  const auto found = std::ranges::find(native, impl, &NativeImpl::name);
+  return found == native.end() ? nullptr : &*found;
+}
+
+Params Benchmark::complete(const Params& given) const {
+  Params params;
+  if (!dtypes.empty()) {
+    const DType dtype = given.find("dtype") != nullptr ? given.dtype() : dtypes.front();
+    if (std::ranges::find(dtypes, dtype) == dtypes.end()) {
+      throw usage_error(name + " does not take " + to_string(dtype));
+    }
+    params.set("dtype", to_string(dtype));
+  }
+  if (takes_shape) {
+    const Shape& shape = given.shape();
+    if (shape.size() > kMaxRank || std::ranges::any_of(shape, [](int64_t n) { return n < 0; })) {
+      throw usage_error("a shape has at most 8 dimensions, and none is negative");
+    }
+    params.set("shape", shape);
+  }
+  for (const Parameter& parameter : parameters) {
+    const Value* value = given.find(parameter.name);
+    params.set(parameter.name, value != nullptr ? *value : parameter.initial);
+  }
+  for (const auto& [key, value] : given) {
+    if (params.find(key) != nullptr) continue;
+    std::vector<std::string> valid;
+    for (const auto& entry : params) valid.push_back(entry.first);
+    throw usage_error(unknown_name("parameter of " + name, key, valid));
+  }
+  return params;
+}
+
+Registration::Registration(Benchmark benchmark) {
+  const std::string name = benchmark.name;
+  if (!registry().emplace(name, std::move(benchmark)).second) {
+    throw Error(ErrorKind::failed, "two benchmarks are called " + name);
+  }
+}
+
+std::vector<const Benchmark*> all_benchmarks() {
+  std::vector<const Benchmark*> all;
+  for (const auto& [name, benchmark] : registry()) all.push_back(&benchmark);
+  return all;
+}
+
+const Benchmark& find_benchmark(std::string_view name) {
+  if (const auto found = registry().find(name); found != registry().end()) return found->second;
+  std::vector<std::string> valid;
+  for (const auto& entry : registry()) valid.push_back(entry.first);
+  throw usage_error(unknown_name("benchmark", name, valid));
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/params.hpp"
+#include "core/result.hpp"
+#include "measure/problem.hpp"
+
+namespace warpgauge {
+
+struct Model;
+
+enum class SizeClass { quick, reference, small, large, model };
+
+/// A named parameter, which `--set` changes.
+struct Parameter {
+  std::string name;
+  Value initial;
+  std::string help;
+};
+
+/// The parameters that a model gives a benchmark, and what the shape's dimensions are there.
+struct ModelCase {
+  Params params;
+  std::vector<std::string> dims;
+};
+
+/// Throws an unsupported error if the model lacks a dimension, and gives nothing if it has no such
+/// layer.
+using ModelRule = std::function<std::vector<ModelCase>(const Model&, int64_t tokens)>;
+
+/// Where a benchmark's cases come from. Each gives "shape" and any other parameters that it fixes.
+struct Sizes {
+  std::function<std::vector<Params>(SizeClass, DType)> by_class;
+  std::vector<ModelRule> by_model;
+};
+
+/// Our own implementation, ready for one case.
+struct Kernel {
+  std::function<void(const Call&)> launch;
+  int64_t workspace_bytes = 0;
+  bool uses_pdl = true;
+};
+
+struct NativeImpl {
+  std::string name;
+  std::function<Kernel(const Params&)> bind;
+};
+
+/// A benchmark declares. It never times, prints or parses.
+struct Benchmark {
+  std::string name;  ///< "group/name".
+  std::string summary;
+  std::string bytes_formula;
+  std::string flops_formula;
+  std::vector<DType> dtypes;  ///< The first is the default. With none, it has no "dtype".
+  std::vector<Parameter> parameters;
+  bool takes_shape = true;
+  Sizes sizes;
+  /// Needs no GPU. Throws a usage error if the parameters do not go together.
+  std::function<Problem(const Params&)> problem;
+  std::vector<NativeImpl> native;
+  std::vector<std::string> peers;  ///< Implementations that the Python worker brings.
+  std::string primary = metric::kTime;
+  bool in_overview = false;
+
+  /// Native ones first.
+  [[nodiscard]] std::vector<std::string> impls() const;
+
+  /// Null for a peer.
+  [[nodiscard]] const NativeImpl* find_native(std::string_view impl) const;
+
+  /// `given` with the defaults of the parameters that it lacks, in the order of declaration.
+  /// Throws a usage error for a name or a type that the benchmark does not have.
+  [[nodiscard]] Params complete(const Params& given) const;
+};
+
+/// Defining one at namespace scope enters a benchmark in the catalogue.
+struct Registration {
+  explicit Registration(Benchmark benchmark);
+};
+
+/// Every registered benchmark, by name.
+std::vector<const Benchmark*> all_benchmarks();
+
+/// Takes the full name. Throws a usage error with the nearest one.
+const Benchmark& find_benchmark(std::string_view name);
+
+}  // namespace warpgauge

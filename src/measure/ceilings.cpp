@@ -1,0 +1,96 @@
+#include "measure/ceilings.hpp"
+
+#include <algorithm>
+
+namespace warpgauge {
+namespace {
+
+/// A case whose floor is under the cost of an empty kernel says more about launches than about
+/// itself. That cost is one to two microseconds in a graph, and three to five outside one.
+double launch_floor_us(const std::string& timing) {
+  return timing == "steady" || timing == "hot" ? 2 : 5;
+}
+
+/// Datasheets round, and a card may boost past the clock that they assume.
+constexpr double kImpossiblePercent = 103;
+
+double total_bytes(const Cost& cost) {
+  return static_cast<double>(cost.read_bytes + cost.written_bytes);
+}
+
+}  // namespace
+
+Ceilings::Ceilings(const DeviceInfo& device)
+    : peaks_(datasheet_peaks(device)), l2_bytes_(device.l2_bytes) {}
+
+void Ceilings::learn(const Result& row) {
+  if (row.status != Status::ok || row.timing != "steady") return;
+  const auto keep_best = [](double& best, double value) { best = std::max(best, value); };
+  if (const auto bandwidth = row.find_metric(metric::kBandwidth);
+      bandwidth && row.benchmark == kDramBenchmark) {
+    const double written = row.find_metric(metric::kWrittenBytes).value_or(0);
+    const double bytes = written + row.find_metric(metric::kReadBytes).value_or(0);
+    // A user may ask for a size at which the cache helps.
+    if (bytes > 8.0 * static_cast<double>(l2_bytes_))
+      keep_best(bandwidth_by_mix_[written / bytes], *bandwidth);
+  }
+  if (const auto gflops = row.find_metric(metric::kFlops);
+      gflops && row.benchmark == kFmaBenchmark) {
+    keep_best(gflops_by_unit_[row.params.text("dtype")], *gflops);
+  }
+}
+
+std::optional<double> Ceilings::bandwidth_gbs(double written_fraction) const {
+  const auto above = bandwidth_by_mix_.lower_bound(written_fraction);
+  if (above == bandwidth_by_mix_.end()) return std::nullopt;
+  if (above->first == written_fraction) return above->second;
+  if (above == bandwidth_by_mix_.begin()) return std::nullopt;
+  const auto below = std::prev(above);
+  const double weight = (written_fraction - below->first) / (above->first - below->first);
+  return 1 / ((1 - weight) / below->second + weight / above->second);
+}
+
+std::optional<double> Ceilings::floor_us(const Cost& cost) const {
+  double time_us = 0;
+  if (const double bytes = total_bytes(cost); bytes > 0) {
+    const auto bandwidth = bandwidth_gbs(static_cast<double>(cost.written_bytes) / bytes);
+    if (!bandwidth) return std::nullopt;
+    time_us = bytes / *bandwidth / 1e3;
+  }
+  if (cost.flops > 0) {
+    const auto rate = gflops_by_unit_.find(cost.unit);
+    if (rate == gflops_by_unit_.end()) return std::nullopt;
+    time_us = std::max(time_us, cost.flops / rate->second / 1e3);
+  }
+  return time_us > 0 ? std::optional(time_us) : std::nullopt;
+}
+
+void Ceilings::score(const Cost& cost, Result& row) const {
+  const auto time_us = row.find_metric(metric::kTime);
+  if (!time_us) return;
+  if (const auto floor = floor_us(cost); floor && row.primary == metric::kTime) {
+    row.metrics[metric::kOfCeiling] = 100 * *floor / *time_us;
+    if (*floor < launch_floor_us(row.timing)) row.notes.emplace_back("launch-bound");
+  }
+  const auto percent_of = [&](const char* name, double amount, double peak) {
+    const double percent = 100 * amount / *time_us / 1e3 / peak;
+    row.metrics[name] = percent;
+    row.metrics[metric::kOfPeak] = std::max(row.metrics[metric::kOfPeak], percent);
+    return percent;
+  };
+  bool impossible = false;
+  if (peaks_.bandwidth_gbs && total_bytes(cost) > 0 &&
+      percent_of(metric::kOfPeakBandwidth, total_bytes(cost), *peaks_.bandwidth_gbs) > 100) {
+    impossible = row.timing != "hot";
+    if (!impossible) row.notes.emplace_back("served from the cache");
+  }
+  if (const auto peak = peaks_.gflops.find(cost.unit);
+      peak != peaks_.gflops.end() && cost.flops > 0) {
+    impossible =
+        percent_of(metric::kOfPeakCompute, cost.flops, peak->second) > kImpossiblePercent ||
+        impossible;
+  }
+  if (impossible) row.notes.emplace_back("above the physical limit");
+}
+
+}  // namespace warpgauge

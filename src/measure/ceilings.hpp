@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/datasheet.hpp"
+#include "core/result.hpp"
+#include "measure/problem.hpp"
+
+namespace warpgauge {
+
+/// The benchmarks whose rows are ceilings.
+constexpr const char* kDramBenchmark = "memory/dram";
+constexpr const char* kFmaBenchmark = "instruction/fma";
+
+/// What this card was measured to do in this run, and what its datasheet says.
+class Ceilings {
+ public:
+  explicit Ceilings(const DeviceInfo& device);
+
+  /// Takes the row in if it measures a ceiling.
+  void learn(const Result& row);
+
+  /// DRAM bandwidth where this fraction of the bytes is written. Between two measured mixes, the
+  /// time per byte is interpolated.
+  [[nodiscard]] std::optional<double> bandwidth_gbs(double written_fraction) const;
+
+  /// The larger of the times that the bytes and the operations need, if both rates are known.
+  [[nodiscard]] std::optional<double> floor_us(const Cost& cost) const;
+
+  /// Adds to a timed row its percentages of ceiling and of peak, and any note that they call for.
+  void score(const Cost& cost, Result& row) const;
+
+ private:
+  Peaks peaks_;
+  int64_t l2_bytes_;
+  std::map<double, double> bandwidth_by_mix_;
+  std::map<std::string, double> gflops_by_unit_;
+};
+
+}  // namespace warpgauge

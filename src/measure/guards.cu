@@ -1,0 +1,57 @@
+#include "measure/guards.hpp"
+
+#include <algorithm>
+
+#include "gpu/launch.cuh"
+
+namespace warpgauge {
+namespace {
+
+constexpr int kThreads = 256;
+
+/// It varies along a band, so that a copy which runs over from one band into another shows too.
+__device__ uint8_t guard_byte(int64_t offset) {
+  return static_cast<uint8_t>(0xa5 + offset * 7 + int64_t{blockIdx.x} * 13);
+}
+
+__global__ void paint_kernel(uint8_t* const* bands) {
+  for (int64_t i = threadIdx.x; i < Guards::kBandBytes; i += kThreads)
+    bands[blockIdx.x][i] = guard_byte(i);
+}
+
+__global__ void inspect_kernel(const uint8_t* const* bands, bool* broken) {
+  for (int64_t i = threadIdx.x; i < Guards::kBandBytes; i += kThreads) {
+    if (bands[blockIdx.x][i] != guard_byte(i)) broken[blockIdx.x] = true;
+  }
+}
+
+}  // namespace
+
+Guards::Guards() : bands_(kMaxBands * sizeof(std::byte*)), broken_(kMaxBands) {}
+
+void Guards::place(const std::vector<std::byte*>& bands, cudaStream_t stream) {
+  if (bands.size() > kMaxBands) throw Error(ErrorKind::failed, "the case has too many buffers");
+  count_ = static_cast<int>(bands.size());
+  check(cudaMemcpyAsync(bands_.data(), static_cast<const void*>(bands.data()),
+                        bands.size() * sizeof(std::byte*), cudaMemcpyHostToDevice, stream),
+        "placing guards");
+  check(cudaStreamSynchronize(stream), "placing guards");
+}
+
+void Guards::paint(cudaStream_t stream) const {
+  launch_in_order(paint_kernel, {count_, kThreads}, stream,
+                  reinterpret_cast<uint8_t**>(bands_.data()));
+}
+
+std::optional<int> Guards::first_broken(cudaStream_t stream) const {
+  bool* broken = reinterpret_cast<bool*>(broken_.data());
+  std::fill_n(broken, count_, false);
+  launch_in_order(inspect_kernel, {count_, kThreads}, stream,
+                  reinterpret_cast<uint8_t**>(bands_.data()), broken);
+  check(cudaStreamSynchronize(stream), "waiting for the GPU");
+  const bool* first = std::find(broken, broken + count_, true);
+  if (first == broken + count_) return std::nullopt;
+  return static_cast<int>(first - broken);
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,22 @@
+#include "measure/implementation.hpp"
+
+namespace warpgauge {
+
+Implementation::Traits NativeImplementation::traits() const {
+  Traits traits{.workspace_bytes = kernel_.workspace_bytes};
+  if (pdl_ && kernel_.uses_pdl && current_gpu().has_hopper_features)
+    traits.notes.emplace_back(kPdlNote);
+  return traits;
+}
+
+void NativeImplementation::enqueue(int64_t count) {
+  for (int64_t i = 0; i < count; ++i) kernel_.launch(sets_[i % sets_.size()]);
+}
+
+void NativeImplementation::record(int64_t count) {
+  graph_ = std::make_unique<Graph>(sets_.front().context.stream, [&] { enqueue(count); });
+}
+
+void NativeImplementation::replay() { graph_->launch(sets_.front().context.stream); }
+
+}  // namespace warpgauge

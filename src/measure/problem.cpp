@@ -1,0 +1,123 @@
+#include "measure/problem.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/numbers.hpp"
+#include "core/text.hpp"
+
+namespace warpgauge {
+namespace {
+
+std::string bracketed(const Shape& shape) {
+  std::vector<std::string> extents;
+  for (const int64_t extent : shape) extents.push_back(std::to_string(extent));
+  return "[" + join(extents, ", ") + "]";
+}
+
+std::optional<std::string> layout_misfit(const Tensor& tensor, Layout layout) {
+  if (tensor.is_dense()) return std::nullopt;
+  const std::string strides =
+      bracketed({tensor.strides.begin(), tensor.strides.begin() + tensor.rank});
+  if (layout == Layout::contiguous) return "must be contiguous, and has strides " + strides;
+  if (layout == Layout::strided_rows &&
+      !(tensor.is_dense(1) && tensor.collapses(0, tensor.rank - 2))) {
+    return "must have contiguous rows an equal step apart, and has strides " + strides;
+  }
+  if (layout == Layout::strided_outer && !tensor.is_dense(tensor.rank - 1)) {
+    return "must be contiguous after its first dimension, and has strides " + strides;
+  }
+  return std::nullopt;
+}
+
+template <class Declared>
+void validate_all(const std::vector<Declared>& declared, const std::vector<Tensor>& given,
+                  const char* what) {
+  if (given.size() != declared.size()) {
+    throw usage_error(fmt::format("expected {} {}, not {}", declared.size(), what, given.size()));
+  }
+  for (size_t i = 0; i < given.size(); ++i) {
+    const Declared& wanted = declared[i];
+    if (const auto misfit = find_misfit(given[i], wanted.dtype, wanted.shape, wanted.layout)) {
+      throw usage_error(wanted.name + " " + *misfit);
+    }
+  }
+}
+
+}  // namespace
+
+int64_t size_in_bytes(DType dtype, const Shape& shape) {
+  return checked_mul(element_count(shape), size_of(dtype));
+}
+
+std::optional<std::string> find_misfit(const Tensor& tensor, DType dtype, const Shape& shape,
+                                       Layout layout) {
+  if (tensor.rank < 0 || tensor.rank > kMaxRank) return fmt::format("has rank {}", tensor.rank);
+  if (tensor.dtype < DType::fp16 || tensor.dtype > DType::boolean) return "has an unknown type";
+  if (tensor.dtype != dtype) {
+    return fmt::format("must be {}, not {}", to_string(dtype), to_string(tensor.dtype));
+  }
+  if (tensor.shape() != shape) {
+    return fmt::format("must have shape {}, not {}", bracketed(shape), bracketed(tensor.shape()));
+  }
+  if (tensor.count() == 0) return std::nullopt;
+  if (tensor.data == nullptr) return "has no data";
+  if (reinterpret_cast<uintptr_t>(tensor.data) % size_of(dtype) != 0) {
+    return "is not aligned to the size of its elements";
+  }
+  return layout_misfit(tensor, layout);
+}
+
+Problem& Problem::streaming(double flops) {
+  cost = {.flops = flops};
+  for (const Input& input : inputs) {
+    cost.read_bytes = checked_add(cost.read_bytes, size_in_bytes(input.dtype, input.shape));
+  }
+  for (const Output& output : outputs) {
+    cost.written_bytes = checked_add(cost.written_bytes, size_in_bytes(output.dtype, output.shape));
+  }
+  return *this;
+}
+
+bool Problem::is_overwritten(int input) const {
+  return std::ranges::any_of(outputs,
+                             [&](const Output& output) { return output.overwrites == input; });
+}
+
+bool Problem::has_sparse_pattern() const {
+  return std::ranges::any_of(inputs,
+                             [](const Input& input) { return input.fill.reduced_width > 0; });
+}
+
+int64_t Problem::footprint_bytes() const {
+  int64_t total = 0;
+  for (const Input& input : inputs)
+    total = checked_add(total, size_in_bytes(input.dtype, input.shape));
+  for (const Output& output : outputs) {
+    if (!output.overwrites) total = checked_add(total, size_in_bytes(output.dtype, output.shape));
+  }
+  return total;
+}
+
+void Problem::validate(const Call& call) const {
+  validate_all(inputs, call.inputs, "inputs");
+  validate_all(outputs, call.outputs, "outputs");
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Tensor& tensor = call.outputs[i];
+    const auto overwrites = outputs[i].overwrites;
+    if (overwrites && tensor.data != call.inputs.at(*overwrites).data) {
+      throw usage_error(outputs[i].name + " is written in place, so it must be that input");
+    }
+    if (tensor.is_dense()) continue;
+    // Threads would race for an element that two rows share.
+    const bool by_rows = outputs[i].layout == Layout::strided_rows;
+    const int64_t step = by_rows ? tensor.row_stride() : tensor.strides[0];
+    if (std::abs(step) < (by_rows ? tensor.width() : tensor.count() / tensor.extents[0])) {
+      throw usage_error(outputs[i].name + " is written to, so its rows must not overlap");
+    }
+  }
+}
+
+}  // namespace warpgauge

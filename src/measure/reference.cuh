@@ -1,0 +1,123 @@
+#pragma once
+
+// How a reference is written: once, in fp64, as a __host__ __device__ lambda that reads inputs and
+// says what it expects of outputs.
+//
+//   element_reference(count, [] WG_HOST_DEVICE(const Io& io, int64_t i) {
+//     io.expect(0, i, io.in(0, i) + io.in(1, i));
+//   });
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+#include "gpu/launch.cuh"
+#include "measure/check_io.hpp"
+#include "measure/source.cuh"
+#include "measure/team.cuh"
+
+namespace warpgauge {
+
+class Io {
+ public:
+  WG_HOST_DEVICE explicit Io(const CheckIo& io) : io_(io) {}
+
+  /// Element `i` of an input, as it was before the call.
+  [[nodiscard]] WG_HOST_DEVICE double in(int input, int64_t i) const {
+    return value_at(io_.sources[input], i);
+  }
+
+  [[nodiscard]] WG_HOST_DEVICE const Source& source(int input) const { return io_.sources[input]; }
+
+  /// Element `i` of an output, for a result that may be right in more than one way.
+  [[nodiscard]] WG_HOST_DEVICE double out(int output, int64_t i) const {
+    return read_element(io_.sinks[output].data, io_.sinks[output].dtype, i);
+  }
+
+  /// `scale` is the size of the terms behind a value in which they may cancel.
+  WG_HOST_DEVICE void expect(int output, int64_t i, double expected, double scale = 0) const {
+    const Sink& sink = io_.sinks[output];
+    const Tolerance& tolerance = sink.tolerance;
+    const double found = out(output, i);
+    const double magnitude = fmax(fmax(fabs(expected), scale), tolerance.smallest_normal);
+    // Written so that a NaN on either side is not close.
+    const bool close = fabs(found - expected) <= tolerance.atol + tolerance.rtol * magnitude;
+    if (close && std::isfinite(expected)) return;
+    if (found == expected || (std::isnan(found) && std::isnan(expected))) return;
+    reject(output, i, expected);
+  }
+
+  /// Marks an element as wrong. `expected` is NaN if no one value would have been right.
+  WG_HOST_DEVICE void reject(int output, int64_t i, double expected = NAN) const {
+    record(*io_.sinks[output].findings, i, expected, out(output, i));
+  }
+
+  WG_HOST_DEVICE static void record(Findings& findings, unsigned long long i, double expected,
+                                    double found) {
+    const double error = std::isnan(found - expected) ? INFINITY : fabs(found - expected);
+    unsigned long long error_bits = 0;
+    memcpy(&error_bits, &error, sizeof error);
+#ifdef __CUDA_ARCH__
+    // Looking first keeps an output that is wrong throughout from queueing on two atomics.
+    if (i < __ldcg(&findings.first_bad)) atomicMin(&findings.first_bad, i);
+    if (error_bits > __ldcg(&findings.max_error_bits))
+      atomicMax(&findings.max_error_bits, error_bits);
+    if (i != __ldcg(&findings.first_bad)) return;
+#else
+    findings.first_bad = std::min(findings.first_bad, i);
+    findings.max_error_bits = std::max(findings.max_error_bits, error_bits);
+    if (i != findings.first_bad) return;
+#endif
+    findings.expected = expected;
+    findings.found = found;
+  }
+
+ private:
+  const CheckIo& io_;
+};
+
+template <class Body>
+__global__ void __launch_bounds__(Team::kMaxThreads)
+    reference_kernel(const __grid_constant__ CheckIo io, int64_t rows, Team::Span span, Body body) {
+  const Team team(span, io.scratch);
+  for (int64_t row = team.index(); row < rows; row += team.teams()) body(Io(io), team, row);
+}
+
+/// Runs `body(io, team, row)` for each row. The team shares out the row's `width` elements.
+template <class Body>
+Reference row_reference(int64_t rows, int64_t width, Body body) {
+  const auto on_device = [=](const CheckIo& io, cudaStream_t stream) {
+    const Team::Span span = Team::span_for(rows, width);
+    const Grid grid = Team::grid_for(span, rows, width);
+    if (span != Team::Span::grid) {
+      launch_in_order(reference_kernel<Body>, grid, stream, io, rows, span, body);
+      return;
+    }
+    const void* arguments[] = {&io, &rows, &span, &body};
+    check(cudaLaunchCooperativeKernel(reference_kernel<Body>, grid.blocks, grid.threads,
+                                      const_cast<void**>(arguments), 0, stream),
+          "launching a reference");
+  };
+  const auto on_host = [=](const CheckIo& io) {
+    for (int64_t row = 0; row < rows; ++row) body(Io(io), Team(), row);
+  };
+  return {on_device, on_host};
+}
+
+template <class Body>
+struct EachElement {
+  Body body;
+
+  WG_HOST_DEVICE void operator()(const Io& io, const Team& /*team*/, int64_t i) const {
+    body(io, i);
+  }
+};
+
+/// Runs `body(io, i)` for each i below `count`.
+template <class Body>
+Reference element_reference(int64_t count, Body body) {
+  return row_reference(count, 1, EachElement<Body>{body});
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,43 @@
+#include "measure/rotation.hpp"
+
+#include <algorithm>
+
+#include "core/numbers.hpp"
+
+namespace warpgauge {
+namespace {
+
+constexpr int64_t kFewestCalls = 8;
+constexpr int64_t kMostCalls = 128;
+
+/// A sample ends with up to an L2 of writes unfinished. This many L2s make that at most 5%.
+constexpr int64_t kCachesPerSample = 20;
+
+/// A call that moves this much leaves nothing in L2 that the next could use.
+constexpr int64_t kHugeCallBytes = 2 * kGiB;
+
+}  // namespace
+
+Rotation plan_rotation(const Problem& problem, Timing timing, int64_t l2_bytes,
+                       int64_t spare_bytes) {
+  if (timing == Timing::cold || problem.is_long_running) return {};
+  const int64_t traffic_bytes =
+      std::max<int64_t>(1, checked_add(problem.cost.read_bytes, problem.cost.written_bytes));
+  if (traffic_bytes >= std::max(kHugeCallBytes, kCachesPerSample * l2_bytes)) {
+    return {.sets = 1,
+            .calls = std::max<int64_t>(1, kFewestCalls * kHugeCallBytes / traffic_bytes)};
+  }
+  const int64_t calls =
+      std::clamp(ceil_div(kCachesPerSample * l2_bytes, traffic_bytes), kFewestCalls, kMostCalls);
+  if (timing == Timing::hot) return {.sets = 1, .calls = calls};
+
+  int64_t shared_bytes = 0;
+  for (const Input& input : problem.inputs) {
+    if (input.shared) shared_bytes += size_in_bytes(input.dtype, input.shape);
+  }
+  const int64_t set_bytes = std::max<int64_t>(1, problem.footprint_bytes() - shared_bytes);
+  return {.sets = std::clamp<int64_t>((spare_bytes - shared_bytes) / set_bytes, 1, calls),
+          .calls = calls};
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+#include "measure/problem.hpp"
+#include "measure/settings.hpp"
+
+namespace warpgauge {
+
+/// A sample is `calls` calls in a row. Call i uses set i modulo `sets` of the buffers.
+struct Rotation {
+  int64_t sets = 1;
+  int64_t calls = 1;
+
+  bool operator==(const Rotation&) const = default;
+};
+
+/// `spare_bytes` is the memory that the sets may take. One set is planned even if it takes more.
+Rotation plan_rotation(const Problem& problem, Timing timing, int64_t l2_bytes,
+                       int64_t spare_bytes);
+
+}  // namespace warpgauge

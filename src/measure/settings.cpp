@@ -1,0 +1,56 @@
+#include "measure/settings.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace warpgauge {
+namespace {
+
+constexpr std::array kTimingNames{"steady", "cold", "hot", "host"};
+
+}  // namespace
+
+std::string to_string(Timing timing) { return kTimingNames.at(static_cast<size_t>(timing)); }
+
+Timing parse_timing(std::string_view text) {
+  const auto* name = std::ranges::find(kTimingNames, to_lower(trim(text)));
+  if (name != kTimingNames.end()) return static_cast<Timing>(name - kTimingNames.begin());
+  throw usage_error(unknown_name("timing mode", text, {kTimingNames.begin(), kTimingNames.end()}));
+}
+
+const std::vector<Parameter>& measurement_parameters() {
+  static const Settings defaults;
+  static const std::vector<Parameter> parameters{
+      {"pdl", defaults.pdl, "programmatic dependent launch, for our kernels and Triton's"},
+      {"clusters", defaults.clusters, "thread block clusters; off takes the portable paths"},
+      {"rtol", 0.0, "relative tolerance, in place of the one that follows from the type"},
+      {"atol", 0.0, "absolute tolerance"},
+      {"budget_ms", defaults.budget_ms, "time for the samples of one implementation"},
+      {"precision", defaults.precision, "relative error of the median at which sampling stops"},
+  };
+  return parameters;
+}
+
+Settings::Settings(Timing mode, Params changes) : timing(mode), changed(std::move(changes)) {
+  const auto flag = [&](const char* name, bool initial) {
+    return changed.find(name) != nullptr ? changed.flag(name) : initial;
+  };
+  const auto amount = [&](const char* name) -> std::optional<double> {
+    if (changed.find(name) == nullptr) return std::nullopt;
+    if (changed.real(name) < 0) throw usage_error(std::string(name) + " must not be negative");
+    return changed.real(name);
+  };
+  if (changed.find("seed") != nullptr) seed = changed.integer("seed");
+  pdl = flag("pdl", pdl);
+  clusters = flag("clusters", clusters);
+  energy = flag("energy", energy);
+  profile = flag("profile", profile);
+  tolerance = {amount("rtol"), amount("atol")};
+  budget_ms = amount("budget_ms").value_or(budget_ms);
+  precision = amount("precision").value_or(precision);
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/params.hpp"
+#include "measure/benchmark.hpp"
+#include "measure/tolerance.hpp"
+
+namespace warpgauge {
+
+enum class Timing { steady, cold, hot, host };
+
+std::string to_string(Timing timing);
+Timing parse_timing(std::string_view text);
+
+/// The keys of `--set` that apply to every benchmark.
+const std::vector<Parameter>& measurement_parameters();
+
+/// How cases are measured.
+struct Settings {
+  Settings() = default;
+
+  /// `changes` may hold measurement_parameters(), "seed", "energy" and "profile".
+  Settings(Timing mode, Params changes);
+
+  Timing timing = Timing::steady;
+  Params changed;  ///< What the user set, as each row records it.
+  uint64_t seed = 0;
+  bool pdl = true;
+  bool clusters = true;
+  bool energy = false;
+  bool profile = false;
+  ToleranceOverride tolerance;
+  double budget_ms = 15;      ///< For the samples of one implementation.
+  double precision = 0.0025;  ///< The relative error at which sampling may stop.
+};
+
+}  // namespace warpgauge

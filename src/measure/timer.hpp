@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/stopwatch.hpp"
+#include "measure/implementation.hpp"
+#include "measure/rig.hpp"
+#include "measure/rotation.hpp"
+
+namespace warpgauge {
+
+struct Sample {
+  double time_us = 0;  ///< Of one call.
+  std::optional<double> clock_mhz;
+  std::vector<std::string> throttle_reasons;
+};
+
+/// Times one implementation in one mode. docs/method.md describes the modes.
+class Timer {
+ public:
+  /// In the modes that use a graph, it throws an unsupported error if capture fails.
+  Timer(Rig& rig, Implementation& impl, std::span<const Call> sets, Timing timing, int64_t calls);
+
+  /// Runs without a gate for a few milliseconds. In host mode it also settles the number of calls.
+  void warm_up();
+
+  /// Nothing if the host was held up for so long that the gate gave up.
+  std::optional<Sample> sample();
+
+  /// Puts the calls of one sample on the stream.
+  void enqueue();
+
+  [[nodiscard]] int64_t calls() const { return calls_; }
+
+ private:
+  Rig& rig_;
+  Implementation& impl_;
+  int64_t sets_;
+  Timing timing_;
+  int64_t calls_;
+  Event start_;
+  Event stop_;
+};
+
+/// The whole card's energy for one call, from NVML's counter over a second or more of calls.
+std::optional<double> measure_energy_j(Rig& rig, Timer& timer, double call_time_us);
+
+}  // namespace warpgauge

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "measure/problem.hpp"
+
+namespace warpgauge {
+
+/// An element passes if it is within atol + rtol x the largest of: the expected magnitude, the
+/// scale that the reference gives for it, and `smallest_normal`.
+struct Tolerance {
+  double rtol = 0;
+  double atol = 0;
+  double smallest_normal = 0;  ///< Below it, a type's steps stop shrinking.
+};
+
+/// What `--set rtol=,atol=` gave. They apply to outputs that need not be exact.
+struct ToleranceOverride {
+  std::optional<double> rtol;
+  std::optional<double> atol;
+};
+
+Tolerance tolerance_for(const Output& output, const ToleranceOverride& user = {});
+
+}  // namespace warpgauge

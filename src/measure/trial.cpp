@@ -1,0 +1,355 @@
+#include "measure/trial.hpp"
+
+#include <nvtx3/nvToolsExt.h>
+
+#include <algorithm>
+#include <list>
+#include <thread>
+
+#include "core/error.hpp"
+#include "gpu/check.hpp"
+#include "gpu/devices.hpp"
+#include "measure/sampling.hpp"
+#include "measure/timer.hpp"
+#include "measure/workload.hpp"
+
+namespace warpgauge {
+namespace {
+
+/// In-place calls on one set before its inputs are drawn again, so that they cannot drift far.
+constexpr int64_t kCallsBeforeRefill = 64;
+
+/// Each of these in a row is a stall of the host for the whole of the gate's timeout.
+constexpr int kMostGateFailures = 5;
+
+struct Entrant {
+  Result row;
+  std::unique_ptr<Implementation> impl;  ///< Null once it is out.
+  std::unique_ptr<Timer> timer;
+  std::vector<Sample> samples;
+  bool waits_on_host = false;
+  double compile_ms = 0;
+  double measure_ms = 0;
+
+  void drop(Status status, std::string reason) {
+    row.status = status;
+    row.reason = std::move(reason);
+    timer.reset();
+    impl.reset();
+  }
+};
+
+Status status_of(ErrorKind kind) {
+  if (kind == ErrorKind::unsupported) return Status::unsupported;
+  return kind == ErrorKind::out_of_memory ? Status::out_of_memory : Status::crashed;
+}
+
+class Trial {
+ public:
+  Trial(Rig& rig, TrialHost& host, const TrialCase& what, const Settings& settings)
+      : rig_(rig),
+        host_(host),
+        what_(what),
+        settings_(settings),
+        timing_(settings.timing),
+        problem_(what.benchmark.problem(what.params)) {
+    for (const std::string& name : what.impls) {
+      Entrant& entrant = entrants_.emplace_back();
+      entrant.row = {.benchmark = what.benchmark.name,
+                     .impl = name,
+                     .params = what.params,
+                     .settings = settings.changed,
+                     .timing = to_string(timing_)};
+      attempt(entrant, [&] { entrant.impl = host_.create(name); });
+      entrant.compile_ms = std::exchange(entrant.measure_ms, 0);
+    }
+  }
+
+  std::vector<Result> run() {
+    allocate();
+    for_each([&](Entrant& entrant) { first_call(entrant); });
+    for_each([&](Entrant& entrant) { check_before(entrant); });
+    if (settings_.profile) {
+      for_each([&](Entrant& entrant) { profile(entrant); });
+    } else if (workload_) {
+      start_timers();
+      take_samples();
+      if (settings_.energy) for_each([&](Entrant& entrant) { add_energy(entrant); });
+      for_each([&](Entrant& entrant) { check_after(entrant); });
+    }
+    return finish();
+  }
+
+  void rehearse() {
+    allocate();
+    for_each([&](Entrant& entrant) { first_call(entrant); });
+  }
+
+ private:
+  /// Runs one step of one implementation, and turns what goes wrong in it into its row.
+  void attempt(Entrant& entrant, const std::function<void()>& step) {
+    host_.announce(entrant.row.impl);
+    const Stopwatch stopwatch;
+    try {
+      step();
+      rig_.stream.synchronize();
+    } catch (const Error& error) {
+      if (!context_is_alive()) throw;
+      entrant.drop(status_of(error.kind()), error.what());
+    }
+    entrant.measure_ms += stopwatch.elapsed_ms();
+    host_.announce("");
+  }
+
+  void for_each(const std::function<void(Entrant&)>& step) {
+    for (Entrant& entrant : entrants_) {
+      if (entrant.impl) attempt(entrant, [&] { step(entrant); });
+    }
+  }
+
+  void allocate() {
+    Workload::Needs needs{.outputs = false};
+    bool anyone = false;
+    for (Entrant& entrant : entrants_) {
+      if (!entrant.impl) continue;
+      const Implementation::Traits traits = entrant.impl->traits();
+      needs.workspace_bytes = std::max(needs.workspace_bytes, traits.workspace_bytes);
+      needs.outputs = needs.outputs || !traits.allocates_outputs;
+      entrant.row.notes = traits.notes;
+      anyone = true;
+    }
+    if (!anyone) return;
+    // Peers need room for their own outputs and temporaries beside the sets.
+    const MemoryInfo memory = memory_info();
+    const int64_t spare_bytes = memory.total_bytes / 4;
+    const int64_t free_bytes = memory.free_bytes + rig_.arena.size_bytes();
+    if (free_bytes < 3 * spare_bytes || problem_.footprint_bytes() > spare_bytes / 2)
+      host_.release_memory();
+    const int64_t share_bytes = (memory_info().free_bytes + rig_.arena.size_bytes()) / 4;
+    rotation_ = plan_rotation(problem_, timing_, current_gpu().l2_bytes, share_bytes);
+    needs.sets = rotation_.sets;
+    try {
+      workload_ = std::make_unique<Workload>(rig_, problem_, settings_, needs);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::out_of_memory) throw;
+      for (Entrant& entrant : entrants_) {
+        if (entrant.impl) entrant.drop(Status::out_of_memory, error.what());
+      }
+    }
+  }
+
+  const Call& bind_first_set(Entrant& entrant) {
+    entrant.impl->bind({workload_->calls().data(), 1});
+    return workload_->calls().front();
+  }
+
+  /// Compiling, autotuning and loading all wait for the GPU, so they happen outside any gate.
+  void first_call(Entrant& entrant) {
+    workload_->arm();
+    workload_->fill(0);
+    workload_->poison(bind_first_set(entrant));
+    rig_.stream.synchronize();
+    const Stopwatch stopwatch;
+    entrant.impl->enqueue(1);
+    warpgauge::check(cudaDeviceSynchronize(), "waiting for the GPU");
+    entrant.compile_ms += stopwatch.elapsed_ms();
+    entrant.measure_ms -= stopwatch.elapsed_ms();
+  }
+
+  /// One call on fresh inputs. They are written behind the gate, so that work on another stream
+  /// runs too early, and is wrong. False if the call waited for the GPU.
+  bool check_one_call(Entrant& entrant, Pattern pattern) {
+    const Call& call = bind_first_set(entrant);
+    workload_->arm();
+    const bool held = rig_.gate.hold(rig_.stream.get(), [&] {
+      workload_->fill(0, pattern);
+      workload_->poison(call);
+      entrant.impl->enqueue(1);
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    });
+    judge(entrant, 0, pattern == Pattern::sparse ? "on sparse inputs, " : "");
+    return held;
+  }
+
+  void judge(Entrant& entrant, int64_t set, const std::string& when) {
+    if (const auto flaw = workload_->check(set, entrant.impl->arguments(set))) {
+      warpgauge::check(cudaDeviceSynchronize(), "waiting for the GPU");
+      entrant.row.mismatch = flaw->mismatch;
+      entrant.drop(Status::wrong, when + flaw->reason);
+    }
+  }
+
+  void check_before(Entrant& entrant) {
+    // A second try tells a call that waits for the GPU from a host that stalled.
+    if (!check_one_call(entrant, Pattern::random) && entrant.impl) {
+      entrant.waits_on_host = !check_one_call(entrant, Pattern::random);
+    }
+    if (entrant.impl && problem_.has_sparse_pattern()) check_one_call(entrant, Pattern::sparse);
+  }
+
+  void profile(Entrant& entrant) {
+    bind_first_set(entrant);
+    workload_->fill(0);
+    rig_.evictor.evict(rig_.stream.get());
+    rig_.stream.synchronize();
+    nvtxRangePushA("warpgauge");
+    nvtxRangePushA(
+        (what_.benchmark.name + " " + entrant.row.impl + " " + to_string(what_.params)).c_str());
+    entrant.impl->enqueue(1);
+    rig_.stream.synchronize();
+    nvtxRangePop();
+    nvtxRangePop();
+    entrant.row.notes.emplace_back("profiled, not timed");
+  }
+
+  void start_timers() {
+    workload_->fill_all();
+    std::string obstacle;
+    const auto start = [&](Entrant& entrant) {
+      if (!obstacle.empty() && timing_ != Timing::host) return;
+      try {
+        if (entrant.waits_on_host && timing_ != Timing::host)
+          throw unsupported_error("it waits for the GPU");
+        entrant.timer = std::make_unique<Timer>(rig_, *entrant.impl, workload_->calls(), timing_,
+                                                rotation_.calls);
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::unsupported) throw;
+        obstacle = entrant.row.impl + " cannot be queued ahead: " + error.what();
+      }
+    };
+    for_each(start);
+    if (!obstacle.empty()) {
+      // Times from different modes cannot be compared, so the whole case changes mode.
+      timing_ = Timing::host;
+      for (Entrant& entrant : entrants_) {
+        entrant.row.asked_timing = std::exchange(entrant.row.timing, to_string(timing_));
+        entrant.row.notes.push_back("timed in host mode, since " + obstacle);
+      }
+      for_each(start);
+    }
+    for_each([&](Entrant& entrant) {
+      entrant.timer->warm_up();
+      calls_since_fill_ += entrant.timer->calls();
+    });
+  }
+
+  [[nodiscard]] bool works_in_place() const {
+    return std::ranges::any_of(problem_.outputs,
+                               [](const Output& out) { return out.overwrites.has_value(); });
+  }
+
+  void take_sample(Entrant& entrant) {
+    if (works_in_place() && calls_since_fill_ > kCallsBeforeRefill * rotation_.sets) {
+      workload_->fill_all();
+      calls_since_fill_ = 0;
+    }
+    for (int failures = 0; failures < kMostGateFailures; ++failures) {
+      calls_since_fill_ += entrant.timer->calls();
+      if (const auto sample = entrant.timer->sample()) return entrant.samples.push_back(*sample);
+    }
+    throw unsupported_error("its calls cannot be queued behind a gate; try --timing host");
+  }
+
+  /// Each round starts with another implementation, so that none always follows the same one.
+  void take_samples() {
+    const Stopwatch stopwatch;
+    for (size_t round = 0;; ++round) {
+      std::vector<Entrant*> running;
+      std::vector<std::vector<double>> times_us;
+      for (Entrant& entrant : entrants_) {
+        if (!entrant.impl) continue;
+        running.push_back(&entrant);
+        times_us.push_back(times_of(entrant.samples));
+      }
+      if (have_enough(times_us, stopwatch.elapsed_ms(), settings_)) return;
+      for (size_t i = 0; i < running.size(); ++i) {
+        Entrant& entrant = *running[(round + i) % running.size()];
+        attempt(entrant, [&] { take_sample(entrant); });
+      }
+    }
+  }
+
+  void add_energy(Entrant& entrant) {
+    workload_->fill_all();
+    if (const auto energy_j =
+            measure_energy_j(rig_, *entrant.timer, entrant.samples.back().time_us)) {
+      entrant.row.metrics[metric::kEnergy] = *energy_j;
+    } else {
+      entrant.row.notes.emplace_back("NVML gives no energy for this card");
+    }
+  }
+
+  /// Checks the very calls that were timed, on fresh inputs, at both ends of the rotation.
+  void check_after(Entrant& entrant) {
+    const bool shares = std::ranges::any_of(problem_.inputs, &Input::shared);
+    if (works_in_place() && (shares || entrant.timer->calls() > rotation_.sets)) {
+      check_one_call(entrant, Pattern::random);  // Those calls build on one another.
+      return;
+    }
+    std::vector<int64_t> ends{0};
+    if (rotation_.sets > 1) ends.push_back(rotation_.sets - 1);
+    workload_->arm();
+    for (const int64_t set : ends) {
+      workload_->fill(set);
+      workload_->poison(entrant.impl->arguments(set));
+    }
+    entrant.timer->enqueue();
+    for (const int64_t set : ends) {
+      if (entrant.impl) judge(entrant, set, "after timing, ");
+    }
+  }
+
+  std::vector<Result> finish() {
+    std::vector<Result> rows;
+    for (Entrant& entrant : entrants_) {
+      Result& row = rows.emplace_back(std::move(entrant.row));
+      if (settings_.tolerance.rtol || settings_.tolerance.atol)
+        row.notes.emplace_back("tolerance set by the user");
+      if (row.status != Status::ok) row.metrics.clear();
+      if (row.status != Status::ok || entrant.samples.empty()) continue;
+      summarise(entrant.samples, problem_.cost, what_.benchmark.primary, row);
+      row.metrics[metric::kCompileCost] = entrant.compile_ms;
+      row.metrics[metric::kMeasureCost] = entrant.measure_ms;
+    }
+    return rows;
+  }
+
+  Rig& rig_;
+  TrialHost& host_;
+  const TrialCase& what_;
+  const Settings& settings_;
+  Timing timing_;
+  Problem problem_;
+  Rotation rotation_;
+  std::unique_ptr<Workload> workload_;
+  std::list<Entrant> entrants_;
+  int64_t calls_since_fill_ = 0;
+};
+
+}  // namespace
+
+std::vector<Result> run_trial(Rig& rig, TrialHost& host, const TrialCase& what,
+                              const Settings& settings) {
+  std::vector<Result> rows = Trial(rig, host, what, settings).run();
+  // One that does not fit beside the others' outputs may fit alone.
+  for (Result& row : rows) {
+    if (row.status != Status::out_of_memory || rows.size() == 1) continue;
+    const Settings same_mode(parse_timing(row.timing), settings.changed);
+    const TrialCase alone{what.benchmark, what.params, {row.impl}};
+    const std::string asked_timing = row.asked_timing;
+    host.release_memory();
+    row = Trial(rig, host, alone, same_mode).run().front();
+    if (!asked_timing.empty()) row.asked_timing = asked_timing;
+    if (row.status == Status::ok) row.notes.emplace_back("timed alone, for lack of memory");
+  }
+  return rows;
+}
+
+void rehearse(Rig& rig, TrialHost& host, const TrialCase& what, const Settings& settings) {
+  const Settings one_set(Timing::cold, settings.changed);
+  Trial(rig, host, what, one_set).rehearse();
+  host.release_memory();
+  rig.arena.release();
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,153 @@
+#include "measure/workload.hpp"
+
+#include <fmt/format.h>
+
+#include "core/numbers.hpp"
+#include "gpu/check.hpp"
+
+namespace warpgauge {
+namespace {
+
+constexpr int kPoisonByte = 0xff;
+
+/// Lays buffers one after another, each with a guard band that touches either end.
+class Placement {
+ public:
+  /// `data` is set by commit(), and must stay where it is until then.
+  void add(std::string name, int64_t size_bytes, void*& data) {
+    constexpr int64_t kAlignmentBytes = 4096;
+    const int64_t start = checked_add(end_, Guards::kBandBytes + kAlignmentBytes - 1) /
+                          kAlignmentBytes * kAlignmentBytes;
+    end_ = checked_add(checked_add(start, size_bytes), Guards::kBandBytes);
+    buffers_.push_back({start, size_bytes, &data});
+    names_.push_back(std::move(name));
+  }
+
+  /// Allocates, and returns the buffers' names.
+  std::vector<std::string> commit(Rig& rig) {
+    std::byte* base = rig.arena.reserve(end_);
+    std::vector<std::byte*> bands;
+    for (const Buffer& buffer : buffers_) {
+      *buffer.data = base + buffer.start;
+      bands.push_back(base + buffer.start - Guards::kBandBytes);
+      bands.push_back(base + buffer.start + buffer.size_bytes);
+    }
+    rig.guards.place(bands, rig.stream.get());
+    return names_;
+  }
+
+ private:
+  struct Buffer {
+    int64_t start;
+    int64_t size_bytes;
+    void** data;
+  };
+
+  std::vector<Buffer> buffers_;
+  std::vector<std::string> names_;
+  int64_t end_ = 0;
+};
+
+Call call_without_data(const Problem& problem) {
+  Call call;
+  for (const Input& input : problem.inputs) {
+    call.inputs.push_back(Tensor::contiguous(nullptr, input.dtype, input.shape));
+  }
+  for (const Output& output : problem.outputs) {
+    call.outputs.push_back(Tensor::contiguous(nullptr, output.dtype, output.shape));
+  }
+  return call;
+}
+
+}  // namespace
+
+Workload::Workload(Rig& rig, const Problem& problem, const Settings& settings, const Needs& needs)
+    : rig_(rig),
+      problem_(problem),
+      tolerance_(settings.tolerance),
+      next_seed_(settings.seed << 32U | settings.seed >> 32U),
+      workspace_bytes_(needs.workspace_bytes),
+      calls_(needs.sets, call_without_data(problem)),
+      sources_(needs.sets, std::vector<Source>(problem.inputs.size())) {
+  const int inputs = static_cast<int>(problem.inputs.size());
+  Placement placement;
+  void* workspace = nullptr;
+  if (workspace_bytes_ > 0) placement.add("the workspace", workspace_bytes_, workspace);
+  for (int64_t set = 0; set < needs.sets; ++set) {
+    for (int i = 0; i < inputs; ++i) {
+      Tensor& input = calls_[set].inputs[i];
+      if (owner_of(set, i) == set)
+        placement.add(problem.inputs[i].name, input.size_bytes(), input.data);
+    }
+    for (size_t i = 0; i < problem.outputs.size() && needs.outputs; ++i) {
+      Tensor& output = calls_[set].outputs[i];
+      if (problem.outputs[i].overwrites) continue;
+      placement.add(problem.outputs[i].name, output.size_bytes(), output.data);
+    }
+  }
+  guarded_names_ = placement.commit(rig);
+
+  for (int64_t set = 0; set < needs.sets; ++set) {
+    Call& call = calls_[set];
+    call.context = {rig.stream.get(), workspace, settings.pdl, settings.clusters};
+    for (int i = 0; i < inputs; ++i) call.inputs[i] = calls_[owner_of(set, i)].inputs[i];
+    for (size_t i = 0; i < problem.outputs.size(); ++i) {
+      if (const auto input = problem.outputs[i].overwrites) call.outputs[i] = call.inputs[*input];
+    }
+  }
+}
+
+int64_t Workload::owner_of(int64_t set, int input) const {
+  return problem_.inputs[input].shared ? 0 : set;
+}
+
+void Workload::fill_input(int64_t set, int input, Pattern pattern) {
+  Source& source = sources_[owner_of(set, input)][input];
+  source = make_source(problem_, input, next_seed_++, pattern);
+  fill_on_device(source, calls_[set].inputs[input], rig_.stream.get());
+}
+
+void Workload::fill(int64_t set, Pattern pattern) {
+  for (int i = 0; i < std::ssize(problem_.inputs); ++i) fill_input(set, i, pattern);
+}
+
+void Workload::fill_all() {
+  for (int64_t set = 0; set < std::ssize(calls_); ++set) {
+    for (int i = 0; i < std::ssize(problem_.inputs); ++i) {
+      if (owner_of(set, i) == set) fill_input(set, i, Pattern::random);
+    }
+  }
+}
+
+void Workload::poison(const Call& call) const {
+  for (size_t i = 0; i < problem_.outputs.size(); ++i) {
+    const Tensor& output = call.outputs[i];
+    if (problem_.outputs[i].overwrites || output.data == nullptr || !output.is_dense()) continue;
+    warpgauge::check(
+        cudaMemsetAsync(output.data, kPoisonByte, output.size_bytes(), rig_.stream.get()),
+        "poisoning an output");
+  }
+}
+
+void Workload::arm() const {
+  rig_.guards.paint(rig_.stream.get());
+  if (workspace_bytes_ == 0) return;
+  warpgauge::check(cudaMemsetAsync(calls_[0].context.workspace, kPoisonByte, workspace_bytes_,
+                                   rig_.stream.get()),
+                   "poisoning the workspace");
+}
+
+std::optional<Flaw> Workload::check(int64_t set, const Call& call) const {
+  if (const auto band = rig_.guards.first_broken(rig_.stream.get())) {
+    return Flaw{fmt::format("it wrote {} of {}",
+                            *band % 2 == 0 ? "before the start" : "past the end",
+                            guarded_names_.at(*band / 2))};
+  }
+  std::vector<Source> sources;
+  sources.reserve(problem_.inputs.size());
+  for (int i = 0; i < std::ssize(problem_.inputs); ++i)
+    sources.push_back(sources_[owner_of(set, i)][i]);
+  return rig_.checker.check({problem_, call, sources, tolerance_});
+}
+
+}  // namespace warpgauge

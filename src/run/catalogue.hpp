@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "measure/benchmark.hpp"
+
+namespace warpgauge {
+
+/// The benchmarks that names, groups and globs stand for, each once, in the order asked. A bare
+/// name that is in two groups means the one in op/. No pattern gives them all.
+std::vector<const Benchmark*> select_benchmarks(const std::vector<std::string>& patterns);
+
+/// What `list --json` prints: an array with an object for each.
+std::string catalogue_json(const std::vector<const Benchmark*>& benchmarks);
+
+}  // namespace warpgauge

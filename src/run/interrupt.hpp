@@ -1,0 +1,20 @@
+#pragma once
+
+#include <exception>
+
+namespace warpgauge {
+
+/// Thrown from a wait once the user or the scheduler has asked the command to stop.
+struct Interrupted : std::exception {
+  explicit Interrupted(int number) : signal(number) {}
+
+  int signal;
+};
+
+/// From now on SIGINT, SIGTERM and SIGHUP end the next wait, and not the process. A limit on file
+/// size becomes an error of the write that meets it.
+void catch_interrupts();
+
+void throw_if_interrupted();
+
+}  // namespace warpgauge

@@ -1,0 +1,110 @@
+#include "run/launcher.hpp"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "run/process.hpp"
+
+namespace warpgauge {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double kProbeTimeoutS = 30;
+
+/// It looks for PyTorch without importing it, which takes seconds.
+constexpr const char* kProbe =
+    "import importlib.util, os, sys\n"
+    "found = sys.version_info >= (3, 10) and importlib.util.find_spec('torch')\n"
+    "os.write(3, b'yes\\n' if found else b'no\\n')";
+
+/// The package that belongs to this library comes first, and the current folder is left out.
+constexpr const char* kStartWorker =
+    "import os, sys\n"
+    "os.environ['WARPGAUGE_LIBRARY'] = sys.argv[1]\n"
+    "sys.path[:] = [sys.argv[2], *filter(None, sys.path)]\n"
+    "from warpgauge._worker import main\n"
+    "sys.exit(main(int(sys.argv[3]), *sys.argv[4:]))";
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool is_program(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+}
+
+/// Links are kept as they are: a virtual environment is known by the path of its link.
+std::optional<fs::path> locate(const std::string& name) {
+  if (name.empty()) return std::nullopt;
+  std::vector<fs::path> places;
+  if (name.find('/') == std::string::npos) {
+    for (const std::string& folder : split(environment("PATH"), ":"))
+      places.push_back(fs::path(folder) / name);
+  }
+  places.insert(places.end(), {name, fs::path(name) / "bin/python"});
+  for (const fs::path& place : places) {
+    if (is_program(place)) return fs::absolute(place);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> probe(const fs::path& python) {
+  return Process({python, "-c", kProbe}, "/dev/null").channel().receive(kProbeTimeoutS);
+}
+
+fs::path cache_folder() {
+  if (const std::string own = environment("WARPGAUGE_CACHE"); !own.empty()) return own;
+  const std::string caches = environment("XDG_CACHE_HOME");
+  return (caches.empty() ? fs::path(environment("HOME")) / ".cache" : fs::path(caches)) /
+         "warpgauge";
+}
+
+fs::path library_path() {
+  Dl_info info{};
+  dladdr(reinterpret_cast<const void*>(&library_path), &info);
+  return fs::weakly_canonical(info.dli_fname);
+}
+
+}  // namespace
+
+std::optional<fs::path> find_python(const std::string& asked) {
+  const std::string chosen = asked.empty() ? environment("WARPGAUGE_PYTHON") : asked;
+  if (!chosen.empty()) {
+    const std::optional<fs::path> python = locate(chosen);
+    const std::optional<std::string> answer = python ? probe(*python) : std::nullopt;
+    if (!answer) {
+      throw usage_error((asked.empty() ? "WARPGAUGE_PYTHON: " : "--python: ") + quote(chosen) +
+                        (python ? " is not a Python" : " is neither a program nor an environment"));
+    }
+    return answer == "yes" ? python : std::nullopt;
+  }
+  for (const std::string& name :
+       {environment("VIRTUAL_ENV"), environment("CONDA_PREFIX"), std::string("python3"),
+        std::string("python"), (cache_folder() / "venv").string()}) {
+    if (auto python = locate(name); python && probe(*python) == "yes") return python;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> native_worker_command(int device) {
+  return {fs::read_symlink("/proc/self/exe"), "worker", std::to_string(device)};
+}
+
+std::vector<std::string> python_worker_command(const fs::path& python, int device) {
+  const fs::path library = library_path();
+  return {python,
+          "-c",
+          kStartWorker,
+          library,
+          library.parent_path().parent_path() / "python",
+          std::to_string(device)};
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,25 @@
+#pragma once
+
+// The commands that start workers.
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace warpgauge {
+
+constexpr const char* kPeerAdvice =
+    "`pip install torch` brings it and Triton, and --python names an environment that has them";
+
+/// The interpreter for the peers. `asked` is the value of --python: a program, or the folder of an
+/// environment; it is a usage error if it is neither. Without it, the first to have PyTorch of:
+/// $WARPGAUGE_PYTHON, the active environment, those on PATH, and the one that set-up makes.
+std::optional<std::filesystem::path> find_python(const std::string& asked);
+
+std::vector<std::string> native_worker_command(int device);
+
+/// Names of peers may be added to it. The worker then loads their compilers as it starts.
+std::vector<std::string> python_worker_command(const std::filesystem::path& python, int device);
+
+}  // namespace warpgauge

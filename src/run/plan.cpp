@@ -1,0 +1,255 @@
+#include "run/plan.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/error.hpp"
+#include "core/json.hpp"
+#include "core/numbers.hpp"
+#include "core/text.hpp"
+#include "measure/ceilings.hpp"
+#include "models/model.hpp"
+#include "run/catalogue.hpp"
+
+namespace warpgauge {
+namespace {
+
+constexpr size_t kMostCases = 200'000;
+
+template <class T>
+bool contains(const std::vector<T>& items, const T& item) {
+  return std::ranges::find(items, item) != items.end();
+}
+
+class Planner {
+ public:
+  explicit Planner(const Selection& asked) : benchmarks_(select_benchmarks(asked.patterns)) {
+    read_sizes(asked);
+    read_settings(asked);
+    with_context("--dtype", [&] { read_dtypes(asked.dtypes); });
+    impls_ = with_context("--impl", [&] { return parse_impls(asked.impls, benchmarks_); });
+    if (!asked.patterns.empty()) return;
+    // The overview has a minute, which leaves no time for compilers.
+    std::erase_if(benchmarks_, [](const Benchmark* benchmark) { return !benchmark->in_overview; });
+    if (asked.impls.empty())
+      std::erase_if(impls_, [](const std::string& impl) {
+        return impl == "torch_compile" || impl == "triton";
+      });
+    if (asked.sizes.empty() && classes_ == std::vector{SizeClass::quick})
+      classes_ = {SizeClass::reference};
+  }
+
+  Plan finish() {
+    for (const Benchmark* benchmark : benchmarks_) add_benchmark(*benchmark);
+    if (plan_.cases.empty()) {
+      throw usage_error(skipped_.empty() ? "these options leave nothing to run" : skipped_.front());
+    }
+    for (const std::string& reason : skipped_) plan_.notes.push_back("skipped " + reason);
+    return std::move(plan_);
+  }
+
+ private:
+  void read_sizes(const Selection& asked) {
+    classes_ = with_context("--sizes", [&] { return parse_size_classes(asked.sizes); });
+    for (const std::string& text : asked.shapes) {
+      for (Shape& shape : with_context("--shape", [&] { return parse_shapes(text); }))
+        shapes_.push_back(std::move(shape));
+    }
+    for (const std::string& path : asked.shape_files) {
+      for (Shape& shape : with_context("--shapes", [&] { return read_shapes(path); }))
+        shapes_.push_back(std::move(shape));
+    }
+    if (!asked.models.empty() && !contains(classes_, SizeClass::model))
+      classes_.push_back(SizeClass::model);
+    if (classes_.empty() && shapes_.empty()) classes_ = {SizeClass::quick};
+    if (!contains(classes_, SizeClass::model)) {
+      if (!asked.tokens.empty()) throw usage_error("--tokens needs --model or --sizes model");
+      return;
+    }
+    tokens_ = with_context("--tokens", [&] { return parse_tokens(asked.tokens); });
+    for (const std::string& given : asked.models.empty() ? preset_names() : asked.models) {
+      // A comma parts names, unless it is in the name of a file.
+      std::error_code ignored;
+      const bool is_path = std::filesystem::exists(given, ignored);
+      with_context("--model", [&] {
+        for (const std::string& name : is_path ? std::vector{given} : list_items({given}))
+          add_model(load_model(name), !asked.models.empty());
+      });
+    }
+  }
+
+  void add_model(Model model, bool show_notes) {
+    if (show_notes) {
+      for (const std::string& note : model.notes) plan_.notes.push_back(model.name + ": " + note);
+    }
+    models_.push_back(std::move(model));
+  }
+
+  void read_settings(const Selection& asked) {
+    std::vector<Parameter> known = measurement_parameters();
+    for (const Benchmark* benchmark : benchmarks_) {
+      known.insert(known.end(), benchmark->parameters.begin(), benchmark->parameters.end());
+    }
+    assigned_ = with_context("--set", [&] { return parse_assignments(asked.assignments, known); });
+    Params changed = assigned_among(measurement_parameters());
+    if (!asked.seed.empty())
+      changed.set("seed", with_context("--seed", [&] { return parse_integer(asked.seed); }));
+    if (asked.energy) changed.set("energy", true);
+    if (asked.profile) changed.set("profile", true);
+    const Timing timing = with_context("--timing", [&] { return parse_timing(asked.timing); });
+    plan_.settings = with_context("--set", [&] { return Settings(timing, changed); });
+  }
+
+  void read_dtypes(const std::vector<std::string>& given) {
+    for (const std::string& item : list_items(given)) {
+      if (to_lower(item) == "all") {
+        all_dtypes_ = true;
+      } else {
+        dtypes_.push_back(parse_dtype(item));
+      }
+    }
+  }
+
+  [[nodiscard]] Params assigned_among(const std::vector<Parameter>& parameters) const {
+    Params params;
+    for (const Parameter& parameter : parameters) {
+      if (const Value* value = assigned_.find(parameter.name)) params.set(parameter.name, *value);
+    }
+    return params;
+  }
+
+  void skip(const std::string& reason) {
+    if (seen_reasons_.insert(reason).second) skipped_.push_back(reason);
+  }
+
+  std::vector<DType> dtypes_of(const Benchmark& benchmark) {
+    if (benchmark.dtypes.empty()) return {DType::fp32};
+    if (all_dtypes_ || (dtypes_.empty() && !benchmark.takes_shape)) return benchmark.dtypes;
+    if (dtypes_.empty()) return {benchmark.dtypes.front()};
+    std::vector<DType> taken;
+    std::vector<std::string> names(benchmark.dtypes.size());
+    std::ranges::transform(benchmark.dtypes, names.begin(),
+                           [](DType dtype) { return to_string(dtype); });
+    for (const DType dtype : dtypes_) {
+      if (contains(benchmark.dtypes, dtype)) {
+        taken.push_back(dtype);
+      } else {
+        skip(benchmark.name + " in " + to_string(dtype) + ": it takes " + join(names, ", "));
+      }
+    }
+    return taken;
+  }
+
+  void add_benchmark(const Benchmark& benchmark) {
+    Case base{.benchmark = &benchmark, .impls = benchmark.impls()};
+    std::erase_if(base.impls, [&](const std::string& impl) { return !contains(impls_, impl); });
+    if (base.impls.empty()) return skip(benchmark.name + ": it has none of those implementations");
+    for (const DType dtype : dtypes_of(benchmark)) {
+      if (!benchmark.dtypes.empty()) base.params.set("dtype", to_string(dtype));
+      for (const SizeClass size_class :
+           benchmark.takes_shape ? classes_ : std::vector{SizeClass::quick}) {
+        base.size_class = to_string(size_class);
+        for (const Params& params : benchmark.sizes.by_class(size_class, dtype)) add(base, params);
+        if (size_class == SizeClass::model) add_model_cases(base);
+      }
+      base.size_class = "custom";
+      for (const Shape& shape : benchmark.takes_shape ? shapes_ : std::vector<Shape>{})
+        add(base, {{"shape", shape}});
+    }
+  }
+
+  void add_model_cases(const Case& base) {
+    for (const Model& model : models_) {
+      for (const ModelRule& rule : base.benchmark->sizes.by_model) {
+        try {
+          for (const int64_t tokens : tokens_) {
+            for (const ModelCase& given : rule(model, tokens))
+              add(base, given.params, Origin{model.name, given.dims});
+          }
+        } catch (const Error& error) {
+          skip(base.benchmark->name + " for " + model.name + ": " + error.what());
+        }
+      }
+    }
+  }
+
+  /// A case that two classes or two models give is measured once.
+  void add(Case planned, const Params& params, const std::optional<Origin>& origin = std::nullopt) {
+    const Benchmark& benchmark = *planned.benchmark;
+    planned.params.update(params);
+    planned.params.update(assigned_among(benchmark.parameters));
+    try {
+      planned.params = benchmark.complete(planned.params);
+      (void)benchmark.problem(planned.params).footprint_bytes();
+    } catch (const Error& error) {
+      return skip(benchmark.name + " " + to_string(planned.params) + ": " + error.what());
+    }
+    const auto [place, is_new] =
+        places_.try_emplace(benchmark.name + " " + planned.params.key(), plan_.cases.size());
+    if (is_new) plan_.cases.push_back(std::move(planned));
+    if (plan_.cases.size() > kMostCases) throw usage_error("a run has at most 200,000 cases");
+    std::vector<Origin>& origins = plan_.cases[place->second].origins;
+    if (origin && !contains(origins, *origin)) origins.push_back(*origin);
+  }
+
+  std::vector<const Benchmark*> benchmarks_;
+  std::vector<SizeClass> classes_;
+  std::vector<Shape> shapes_;
+  std::vector<Model> models_;
+  std::vector<int64_t> tokens_;
+  std::vector<DType> dtypes_;
+  bool all_dtypes_ = false;
+  std::vector<std::string> impls_;
+  Params assigned_;
+  std::map<std::string, size_t> places_;
+  std::vector<std::string> skipped_;
+  std::set<std::string> seen_reasons_;
+  Plan plan_;
+};
+
+}  // namespace
+
+Plan make_plan(const Selection& selection) { return Planner(selection).finish(); }
+
+std::vector<Case> plan_ceilings(const std::vector<Case>& cases, int64_t memory_bytes) {
+  bool moves_bytes = false;
+  std::set<std::string> units;
+  for (const Case& planned : cases) {
+    if (planned.benchmark->primary != metric::kTime) continue;
+    const Cost cost = planned.benchmark->problem(planned.params).cost;
+    moves_bytes = moves_bytes || cost.read_bytes + cost.written_bytes > 0;
+    if (cost.flops > 0) units.insert(cost.unit);
+  }
+  std::vector<Case> ceilings;
+  const auto add = [&](const Benchmark& benchmark, const Params& params) {
+    ceilings.push_back({&benchmark,
+                        benchmark.complete(params),
+                        to_string(SizeClass::quick),
+                        {},
+                        benchmark.impls()});
+  };
+  const Benchmark& dram = find_benchmark(kDramBenchmark);
+  for (Params params :
+       moves_bytes ? dram.sizes.by_class(SizeClass::quick, {}) : std::vector<Params>{}) {
+    params.set("size_bytes",
+               std::min(dram.complete(params).integer("size_bytes"), memory_bytes / 4));
+    add(dram, params);
+  }
+  const Benchmark& fma = find_benchmark(kFmaBenchmark);
+  for (const DType dtype : fma.dtypes) {
+    if (units.contains(to_string(dtype))) add(fma, {{"dtype", to_string(dtype)}});
+  }
+  return ceilings;
+}
+
+std::string case_json(const Case& planned) {
+  Json json{{"benchmark", planned.benchmark->name},
+            {"params", to_json(planned.params)},
+            {"size_class", planned.size_class},
+            {"impls", planned.impls}};
+  for (const Origin& origin : planned.origins) json["origins"].push_back(to_json(origin));
+  return dump_json(json);
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/result.hpp"
+#include "measure/benchmark.hpp"
+#include "measure/settings.hpp"
+#include "run/selection.hpp"
+
+namespace warpgauge {
+
+struct Case {
+  const Benchmark* benchmark = nullptr;
+  Params params;
+  std::string size_class;  ///< "custom" for a shape that the user gave.
+  std::vector<Origin> origins;
+  std::vector<std::string> impls;
+};
+
+struct Plan {
+  std::vector<Case> cases;
+  Settings settings;
+  std::vector<std::string> notes;  ///< What was left out and why, and what a model's file implied.
+};
+
+/// Needs no GPU. A usage error names the option. With no pattern, it plans the overview.
+Plan make_plan(const Selection& selection);
+
+/// The ceilings that these cases are scored against, sized for a card with this much memory.
+std::vector<Case> plan_ceilings(const std::vector<Case>& cases, int64_t memory_bytes);
+
+/// The line that `--dry-run --json` prints.
+std::string case_json(const Case& planned);
+
+}  // namespace warpgauge

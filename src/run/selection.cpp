@@ -1,0 +1,174 @@
+#include "run/selection.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+
+namespace warpgauge {
+namespace {
+
+constexpr std::array kSizeClassNames{"quick", "reference", "small", "large", "model"};
+constexpr size_t kMostListedShapes = 100'000;
+
+void add_shapes(std::vector<Shape>& shapes, std::string_view text) {
+  for (Shape& shape : parse_shapes(text)) shapes.push_back(std::move(shape));
+  if (shapes.size() > kMostListedShapes) throw usage_error("a list holds at most 100,000 shapes");
+}
+
+/// Whether the text opens an array of arrays or of strings, and not the first of many "[4, 8]".
+bool is_json_list(std::string_view text) {
+  text = trim(text);
+  return text.starts_with('[') && trim(text.substr(1)).find_first_of("[\"") == 0;
+}
+
+/// A line without its comment, and without the quotes and empty cells that a spreadsheet adds.
+std::string bare_line(std::string line) {
+  line = line.substr(0, line.find('#'));
+  std::erase(line, '"');
+  std::ranges::replace_if(line, [](char c) { return c == ';' || c == '\t'; }, ',');
+  line.erase(line.find_last_not_of(", ") + 1);
+  return line.erase(0, line.find_first_not_of(", "));
+}
+
+/// Such as "rows,width" or "dim0,dim1".
+bool is_heading(const std::string& line) {
+  return std::ranges::none_of(split(line, ", "), [](const std::string& cell) {
+    return cell.find_first_of("0123456789[(-") == 0;
+  });
+}
+
+}  // namespace
+
+std::string to_string(SizeClass size_class) {
+  return kSizeClassNames.at(static_cast<size_t>(size_class));
+}
+
+std::vector<std::string> list_items(const std::vector<std::string>& given) {
+  std::vector<std::string> items = split(join(given, ","), ",");
+  std::erase(items, "");
+  if (items.empty() && !given.empty()) throw usage_error("the value is empty");
+  return items;
+}
+
+std::vector<SizeClass> parse_size_classes(const std::vector<std::string>& given) {
+  std::vector<SizeClass> classes;
+  for (const std::string& item : list_items(given)) {
+    const auto* name = std::ranges::find(kSizeClassNames, to_lower(item));
+    if (name != kSizeClassNames.end()) {
+      classes.push_back(static_cast<SizeClass>(name - kSizeClassNames.begin()));
+    } else if (to_lower(item) == "all") {
+      // A shape in two classes counts for the first, and every reference shape is also quick.
+      using enum SizeClass;
+      classes.insert(classes.end(), {reference, quick, small, large, model});
+    } else {
+      std::vector<std::string> valid(kSizeClassNames.begin(), kSizeClassNames.end());
+      valid.emplace_back("all");
+      throw usage_error(unknown_name("size class", item, valid));
+    }
+  }
+  return classes;
+}
+
+std::vector<int64_t> parse_tokens(const std::vector<std::string>& given) {
+  if (given.empty()) return {1, 16, 4096};
+  std::vector<int64_t> counts;
+  for (const std::string& item : list_items(given)) {
+    for (const Shape& count : parse_shapes(item)) {
+      if (count.size() != 1 || count[0] < 1)
+        throw usage_error(quote(item) + " is not a positive count");
+      counts.push_back(count[0]);
+    }
+  }
+  return counts;
+}
+
+std::vector<std::string> parse_impls(const std::vector<std::string>& given,
+                                     const std::vector<const Benchmark*>& benchmarks) {
+  static const std::map<std::string, std::string> aliases{{"pytorch", "torch"},
+                                                          {"eager", "torch"},
+                                                          {"compile", "torch_compile"},
+                                                          {"torch.compile", "torch_compile"},
+                                                          {"torch-compile", "torch_compile"}};
+  std::vector<std::string> valid;
+  for (const Benchmark* benchmark : benchmarks) {
+    for (const std::string& impl : benchmark->impls()) {
+      if (std::ranges::find(valid, impl) == valid.end()) valid.push_back(impl);
+    }
+  }
+  std::vector<std::string> impls;
+  for (const std::string& item : list_items(given)) {
+    const std::string lower = to_lower(item);
+    if (lower == "all") return valid;
+    impls.push_back(aliases.contains(lower) ? aliases.at(lower) : lower);
+    if (std::ranges::find(valid, impls.back()) == valid.end()) {
+      throw usage_error(unknown_name("implementation", item, valid));
+    }
+  }
+  return impls.empty() ? valid : impls;
+}
+
+Params parse_assignments(const std::vector<std::string>& given,
+                         const std::vector<Parameter>& known) {
+  std::vector<std::string> pairs;
+  for (const std::string& option : given) {
+    const size_t first_of_option = pairs.size();
+    for (const std::string& item : list_items({option})) {
+      if (item.find('=') != std::string::npos) {
+        pairs.push_back(item);
+      } else if (pairs.size() > first_of_option) {
+        pairs.back() += "," + item;
+      } else {
+        throw usage_error("expected KEY=VALUE, not " + quote(item));
+      }
+    }
+  }
+  Params params;
+  for (const std::string& pair : pairs) {
+    const std::string key = to_lower(trim(pair.substr(0, pair.find('='))));
+    if (key == "dtype" || key == "shape" || key == "seed")
+      throw usage_error("use --" + key + " for that");
+    const auto parameter = std::ranges::find(known, key, &Parameter::name);
+    if (parameter == known.end()) {
+      std::vector<std::string> valid(known.size());
+      std::ranges::transform(known, valid.begin(), &Parameter::name);
+      throw usage_error(unknown_name("key", key, valid));
+    }
+    const std::string value(trim(pair.substr(pair.find('=') + 1)));
+    params.set(key, with_context(key, [&] { return parse_like(parameter->initial, value); }));
+  }
+  return params;
+}
+
+std::vector<Shape> read_shapes(const std::filesystem::path& path) {
+  const std::string name = printable(path.string());
+  std::string text = read_text_file(path);
+  std::vector<Shape> shapes;
+  if (is_json_list(text)) {
+    with_context(name, [&] {
+      for (const Json& item : parse_json(text))
+        add_shapes(shapes, item.is_string() ? item.get<std::string>() : dump_json(item));
+    });
+    return shapes;
+  }
+  const char ending = text.find('\n') == std::string::npos ? '\r' : '\n';
+  int64_t number = 0;
+  bool may_be_heading = true;
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.find(ending, start), text.size());
+    const std::string line =
+        bare_line(std::string(trim(std::string_view(text).substr(start, end - start))));
+    start = end + 1;
+    ++number;
+    if (line.empty() || (std::exchange(may_be_heading, false) && is_heading(line))) continue;
+    with_context(name + ":" + std::to_string(number), [&] { add_shapes(shapes, line); });
+  }
+  if (shapes.empty()) throw usage_error(name + " holds no shapes");
+  return shapes;
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,99 @@
+#include "run/supervisor.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace warpgauge {
+namespace {
+
+/// Importing PyTorch from a cold network file system can take minutes.
+constexpr double kStartTimeoutS = 600;
+constexpr double kExitPatienceS = 10;
+
+}  // namespace
+
+Supervisor::Supervisor(WorkerSetup setup)
+    : setup_(std::move(setup)), worker_(std::make_unique<Process>(setup_.command, setup_.log)) {}
+
+Reply Supervisor::listen(double timeout_s) {
+  const std::optional<std::string> line = worker_->channel().receive(timeout_s);
+  timed_out_ = !line && worker_->channel().is_open();
+  Reply reply;
+  if (line) {
+    reply = decode_reply(*line);
+  } else if (timed_out_) {
+    reply =
+        Failed{.message = fmt::format("no answer in {:g} s; --timeout sets the limit", timeout_s)};
+  } else {
+    reply = Failed{.message = fmt::format("the worker {}; its output is in {}",
+                                          worker_->stop(kExitPatienceS),
+                                          printable(setup_.log.filename().string()))};
+  }
+  if (std::holds_alternative<Failed>(reply)) {
+    worker_.reset();
+    ready_.reset();
+  }
+  return reply;
+}
+
+const Ready& Supervisor::ready() {
+  if (!worker_) worker_ = std::make_unique<Process>(setup_.command, setup_.log);
+  while (!ready_) {
+    const Reply reply = listen(std::max(kStartTimeoutS, setup_.timeout_s));
+    if (const auto* failed = std::get_if<Failed>(&reply))
+      throw Error(failed->kind, failed->message);
+    if (const auto* first = std::get_if<Ready>(&reply)) ready_ = *first;
+  }
+  return *ready_;
+}
+
+std::vector<Result> Supervisor::measure(Request request) {
+  const std::vector<std::string> order = request.impls;
+  std::vector<Result> rows;
+  while (!request.impls.empty()) {
+    ready();
+    worker_->channel().send(encode(request));
+    std::string running;
+    Reply reply = listen(setup_.timeout_s);
+    for (; std::holds_alternative<Running>(reply); reply = listen(setup_.timeout_s)) {
+      running = std::get<Running>(reply).impl;
+    }
+    if (const auto* finished = std::get_if<Finished>(&reply)) {
+      rows.insert(rows.end(), finished->rows.begin(), finished->rows.end());
+      break;
+    }
+    // If no implementation was running, none can be told from the others.
+    const bool is_known = std::ranges::find(request.impls, running) != request.impls.end();
+    for (const std::string& impl : is_known ? std::vector{running} : std::vector(request.impls)) {
+      rows.push_back(row_without_measurement(request, impl,
+                                             timed_out_ ? Status::timeout : Status::crashed,
+                                             std::get<Failed>(reply).message));
+      std::erase(request.impls, impl);
+    }
+  }
+  std::ranges::sort(rows, {},
+                    [&](const Result& row) { return std::ranges::find(order, row.impl); });
+  return rows;
+}
+
+void Supervisor::finish() {
+  if (worker_) worker_->stop(kExitPatienceS);
+  worker_.reset();
+  ready_.reset();
+}
+
+Result row_without_measurement(const Request& request, const std::string& impl, Status status,
+                               std::string reason) {
+  return {.benchmark = request.benchmark,
+          .impl = impl,
+          .params = request.params,
+          .settings = request.settings.changed,
+          .status = status,
+          .reason = std::move(reason),
+          .timing = to_string(request.settings.timing)};
+}
+
+}  // namespace warpgauge

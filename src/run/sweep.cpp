@@ -1,0 +1,209 @@
+#include "run/sweep.hpp"
+
+#include <fmt/chrono.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <random>
+#include <set>
+
+#include "core/results_file.hpp"
+#include "core/text.hpp"
+#include "core/version.hpp"
+#include "measure/ceilings.hpp"
+#include "run/interrupt.hpp"
+#include "run/launcher.hpp"
+#include "run/precompile.hpp"
+#include "run/supervisor.hpp"
+
+namespace warpgauge {
+namespace {
+
+/// Equal for two rows if one repeats the other.
+std::string row_key(const Result& row) {
+  const std::string& timing = row.asked_timing.empty() ? row.timing : row.asked_timing;
+  return join({row.benchmark, row.impl, row.params.key(), row.settings.key(), timing}, "\n");
+}
+
+RunInfo stamped(RunInfo run, const DeviceInfo& device) {
+  const std::tm now = fmt::gmtime(std::time(nullptr));
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  run.id = fmt::format("{:%Y%m%d-%H%M%S}-{:08x}", now, std::random_device()());
+  run.started = fmt::format("{:%Y-%m-%dT%H:%M:%S}Z", now);
+  run.version = version();
+  run.commit = commit();
+  run.host = host.data();
+  run.device = device;
+  return run;
+}
+
+/// A case, and what of it is still to be measured.
+struct Job {
+  Case planned;
+  Request request;
+};
+
+class Sweep {
+ public:
+  Sweep(const SweepOptions& options, ResultSet& outcome)
+      : options_(options), outcome_(outcome), writer_(options.folder), ceilings_(options.gpu.info) {
+    if (options.resume && std::filesystem::file_size(writer_.path()) > 0) read_earlier_rows();
+  }
+
+  void run(const Plan& plan) {
+    // Ceilings are always steady and take no settings, so that every row has the same yardstick.
+    if (!plan.settings.profile) {
+      for (const Case& ceiling : plan_ceilings(plan.cases, options_.gpu.info.memory_bytes))
+        add_job(ceiling, {});
+    }
+    for (const Case& planned : plan.cases) add_job(planned, plan.settings);
+    if (options_.resume) {
+      options_.on_note(fmt::format("resuming: {} rows are done, and {} cases are left",
+                                   outcome_.results.size(), jobs_.size()));
+    }
+    if (jobs_.empty()) return;
+    start_worker(plan.settings);
+    for (size_t i = 0; i < jobs_.size(); ++i) {
+      throw_if_interrupted();
+      options_.on_progress(jobs_[i].request.benchmark + " " + to_string(jobs_[i].request.params), i,
+                           jobs_.size());
+      measure(jobs_[i]);
+    }
+    supervisor_->finish();
+  }
+
+ private:
+  void read_earlier_rows() {
+    ResultSet earlier;
+    read_results(writer_.path(), earlier);
+    for (const RunInfo& run : earlier.runs) {
+      if (run.device.uuid == options_.gpu.info.uuid) continue;
+      throw usage_error(fmt::format("--resume needs the same GPU: {} is of {} ({}), and this is {}",
+                                    printable(writer_.path().string()), printable(run.device.name),
+                                    printable(run.device.uuid), options_.gpu.info.uuid));
+    }
+    outcome_.runs.insert(outcome_.runs.end(), earlier.runs.begin(), earlier.runs.end());
+    for (Result& row : earlier.results) earlier_[row_key(row)] = std::move(row);
+  }
+
+  void add_job(const Case& planned, const Settings& settings) {
+    Request request{planned.benchmark->name, planned.params, {}, settings};
+    for (const std::string& impl : planned.impls) {
+      const std::string key = row_key(row_without_measurement(request, impl, {}, {}));
+      if (!planned_keys_.insert(key).second) continue;
+      if (const auto row = earlier_.find(key); row != earlier_.end()) {
+        ceilings_.learn(row->second);
+        outcome_.results.push_back(row->second);
+      } else {
+        request.impls.push_back(impl);
+      }
+    }
+    if (!request.impls.empty()) jobs_.push_back({planned, std::move(request)});
+  }
+
+  [[nodiscard]] WorkerSetup setup_for(const std::vector<std::string>& command) const {
+    return {command, options_.folder / "worker.log", options_.timeout_s};
+  }
+
+  void start_worker(const Settings& settings) {
+    std::set<std::string> peers;
+    for (const Job& job : jobs_) {
+      for (const std::string& impl : job.request.impls) {
+        if (job.planned.benchmark->find_native(impl) == nullptr) peers.insert(impl);
+      }
+    }
+    std::string obstacle = std::string("no Python 3.10+ with PyTorch was found; ") + kPeerAdvice;
+    if (!peers.empty() && !options_.python_worker.empty()) {
+      try {
+        WorkerSetup setup = setup_for(options_.python_worker);
+        setup.command.insert(setup.command.end(), peers.begin(), peers.end());
+        supervisor_ = std::make_unique<Supervisor>(setup);
+        if (!settings.profile) compile_ahead();
+        options_.on_progress("starting PyTorch", 0, 0);
+        missing_ = supervisor_->ready().missing;
+      } catch (const Error& error) {
+        supervisor_.reset();
+        obstacle = fmt::format("PyTorch did not start: {}", error.what());
+      }
+    }
+    if (!supervisor_) {
+      supervisor_ = std::make_unique<Supervisor>(setup_for(options_.native_worker));
+      for (const std::string& peer : peers) missing_[peer] = obstacle;
+    }
+    std::map<std::string, std::vector<std::string>> by_reason;
+    for (const auto& [peer, reason] : missing_) {
+      if (peers.contains(peer)) by_reason[reason].push_back(peer);
+    }
+    for (const auto& [reason, names] : by_reason)
+      options_.on_note("running without " + join(names, ", ") + ": " + reason);
+
+    run_ = stamped(options_.run, options_.gpu.info);
+    run_.software.update(supervisor_->ready().software);
+    writer_.append(run_);
+    outcome_.runs.push_back(run_);
+  }
+
+  void compile_ahead() {
+    // The workers share the card, so a case too big for that compiles when its turn comes.
+    const int64_t memory_bytes = options_.gpu.info.memory_bytes;
+    std::vector<Request> requests;
+    for (const char* impl : {"triton", "torch_compile"}) {
+      for (const Job& job : jobs_) {
+        if (std::ranges::find(job.request.impls, impl) == job.request.impls.end() ||
+            job.planned.benchmark->problem(job.request.params).footprint_bytes() >
+                memory_bytes / 16) {
+          continue;
+        }
+        requests.emplace_back(job.request).impls = {impl};
+      }
+    }
+    const int count = compile_worker_count(requests.size(), memory_bytes);
+    if (count == 0) return;
+    precompile(setup_for(options_.python_worker), count, requests, [&](size_t done) {
+      options_.on_progress("compiling the peers", done, requests.size());
+    });
+  }
+
+  void measure(const Job& job) {
+    Request request = job.request;
+    std::erase_if(request.impls, [&](const std::string& impl) { return missing_.contains(impl); });
+    std::vector<Result> rows = supervisor_->measure(request);
+    for (const std::string& impl : job.request.impls) {
+      if (missing_.contains(impl))
+        rows.push_back(row_without_measurement(request, impl, Status::unsupported, missing_[impl]));
+    }
+    const Cost cost = job.planned.benchmark->problem(request.params).cost;
+    for (Result& row : rows) {
+      row.run = run_.id;
+      row.size_class = job.planned.size_class;
+      row.origins = job.planned.origins;
+      if (options_.gpu.busy == true) row.notes.emplace_back(kBusyNote);
+      ceilings_.learn(row);
+      ceilings_.score(cost, row);
+    }
+    writer_.append(rows);
+    outcome_.results.insert(outcome_.results.end(), rows.begin(), rows.end());
+  }
+
+  const SweepOptions& options_;
+  ResultSet& outcome_;
+  ResultsWriter writer_;
+  Ceilings ceilings_;
+  RunInfo run_;
+  std::map<std::string, Result> earlier_;
+  std::set<std::string> planned_keys_;
+  std::vector<Job> jobs_;
+  std::map<std::string, std::string> missing_;
+  std::unique_ptr<Supervisor> supervisor_;
+};
+
+}  // namespace
+
+void run_sweep(const Plan& plan, const SweepOptions& options, ResultSet& outcome) {
+  Sweep(options, outcome).run(plan);
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,88 @@
+#include "run/worker.hpp"
+
+#include <fcntl.h>
+
+#include <limits>
+
+#include "gpu/check.hpp"
+#include "gpu/devices.hpp"
+#include "measure/trial.hpp"
+#include "run/channel.hpp"
+
+namespace warpgauge {
+namespace {
+
+class Host final : public TrialHost {
+ public:
+  Host(const Channel& channel, PeerProvider* peers, const Request& request)
+      : channel_(channel), peers_(peers), request_(request) {}
+
+  std::unique_ptr<Implementation> create(const std::string& impl) override {
+    if (const NativeImpl* native = find_benchmark(request_.benchmark).find_native(impl)) {
+      return std::make_unique<NativeImplementation>(native->bind(request_.params),
+                                                    request_.settings.pdl);
+    }
+    if (peers_ == nullptr) throw unsupported_error("it needs Python with PyTorch");
+    return peers_->create(request_, impl);
+  }
+
+  void announce(const std::string& impl) override { channel_.send(encode(Running{impl})); }
+
+  void release_memory() override {
+    if (peers_ != nullptr) peers_->release_memory();
+  }
+
+ private:
+  const Channel& channel_;
+  PeerProvider* peers_;
+  const Request& request_;
+};
+
+std::unique_ptr<Rig> open_gpu(int device) {
+  const DeviceInfo info = list_devices().at(device);
+  try {
+    check(cudaSetDevice(device), "opening it");
+    return std::make_unique<Rig>(info.uuid);
+  } catch (const Error& error) {
+    throw Error(ErrorKind::no_gpu,
+                "GPU " + std::to_string(device) + " cannot be used: " + error.what());
+  }
+}
+
+void answer_requests(Channel& channel, Rig& rig, PeerProvider* peers) {
+  channel.send(encode(peers != nullptr ? peers->describe() : Ready{}));
+  while (const auto line = channel.receive(std::numeric_limits<double>::infinity())) {
+    const Request request = decode_request(*line);
+    const TrialCase what{find_benchmark(request.benchmark), request.params, request.impls};
+    Host host(channel, peers, request);
+    Finished finished;
+    if (request.rehearsal) {
+      rehearse(rig, host, what, request.settings);
+    } else {
+      finished.rows = run_trial(rig, host, what, request.settings);
+    }
+    channel.send(encode(finished));
+  }
+}
+
+}  // namespace
+
+int serve(int device, PeerProvider* peers) {
+  // A compiler that a peer starts must not keep the channel open after this process dies.
+  if (fcntl(kWorkerDescriptor, F_SETFD, FD_CLOEXEC) != 0)
+    throw usage_error("only `warpgauge run` can start a worker");
+  Channel channel{FileDescriptor(kWorkerDescriptor)};
+  std::unique_ptr<Rig> rig;
+  try {
+    rig = open_gpu(device);
+    answer_requests(channel, *rig, peers);
+    return 0;
+  } catch (const Error& error) {
+    channel.send(encode(Failed{error.kind(), error.what()}));
+  } catch (const std::exception& error) {
+    channel.send(encode(Failed{ErrorKind::failed, error.what()}));
+  }
+  return 1;
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "measure/implementation.hpp"
+#include "run/protocol.hpp"
+
+namespace warpgauge {
+
+/// The implementations that the worker's process brings beside the native ones.
+class PeerProvider {
+ public:
+  PeerProvider() = default;
+  PeerProvider(const PeerProvider&) = delete;
+  PeerProvider& operator=(const PeerProvider&) = delete;
+  virtual ~PeerProvider() = default;
+
+  [[nodiscard]] virtual Ready describe() const = 0;
+  virtual std::unique_ptr<Implementation> create(const Request& request,
+                                                 const std::string& impl) = 0;
+  virtual void release_memory() = 0;
+};
+
+/// Measures on one GPU until the supervisor closes the channel, and returns the exit code.
+/// `peers` may be null.
+int serve(int device, PeerProvider* peers);
+
+}  // namespace warpgauge

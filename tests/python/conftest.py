@@ -1,0 +1,68 @@
+import importlib.util
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import torch
+
+HAS_GPU = torch.cuda.is_available()
+BUILD = Path(os.environ.get("WARPGAUGE_BUILD_DIR") or Path(__file__).parents[2] / "build")
+
+
+def interpret_triton():
+    """Runs Triton's kernels on the CPU."""
+    os.environ["TRITON_INTERPRET"] = "1"
+    interpreter = importlib.import_module("triton.runtime.interpreter")
+    patch = interpreter._patch_lang_tensor
+
+    # Triton 3.6 turns a loop's bounds into numbers in a way that NumPy 2.4 refuses.
+    def patch_with_index(tensor, scope):
+        patch(tensor, scope)
+        scope.set_attr(tensor, "__index__", lambda self: int(self.handle.data.item()))
+
+    interpreter._patch_lang_tensor = patch_with_index
+
+
+if not HAS_GPU and importlib.util.find_spec("triton"):
+    interpret_triton()
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("gpu") and not HAS_GPU:
+            item.add_marker(pytest.mark.skip(reason="needs a GPU"))
+
+
+class Command:
+    """A built program, run in a test's own folder."""
+
+    def __init__(self, program, folder):
+        self.program, self.folder = program, folder
+
+    def __call__(self, *words, **options):
+        command = [self.program, *map(str, words)]
+        return subprocess.run(
+            command, cwd=self.folder, capture_output=True, text=True, check=False, **options
+        )
+
+    def start(self, *words):
+        command = [self.program, *map(str, words)]
+        return subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
+
+    def rows(self, out="out", kind="result"):
+        path = self.folder / out / "results.jsonl"
+        lines = path.read_text().splitlines(keepends=True) if path.exists() else []
+        rows = [json.loads(line) for line in lines if line.endswith("\n")]
+        return [row for row in rows if row["type"] == kind]
+
+
+@pytest.fixture
+def warpgauge(tmp_path):
+    return Command(BUILD / "bin/warpgauge", tmp_path)
+
+
+@pytest.fixture
+def selftest(tmp_path):
+    return Command(BUILD / "tests/selftest", tmp_path)
