@@ -21,17 +21,41 @@ __device__ inline void wait_for_earlier_kernels() {
   WG_SINCE_SM90(asm volatile("griddepcontrol.wait;" :: : "memory"));
 }
 
+/// The same, but first brings a __grid_constant__ parameter into both constant caches, the indexed
+/// and the immediate. A miss after the wait would add 0.2 us to a kernel that takes 1.4.
+/// The block must be flat in z.
+template <class Parameter>
+__device__ __forceinline__ void wait_for_earlier_kernels(
+    [[maybe_unused]] const Parameter& parameter) {
+  WG_SINCE_SM90(asm volatile("griddepcontrol.launch_dependents;"));
+  constexpr unsigned kLast = sizeof(Parameter) / 4 - 1;
+  constexpr unsigned kLineWords = 16;
+  const auto* words = reinterpret_cast<const uint32_t*>(&parameter);
+  // The compiler does not know that this is 0, so it keeps the reads, and keeps them here.
+  [[maybe_unused]] uint32_t zero = threadIdx.z;
+#pragma unroll
+  for (unsigned word = 0; word < kLast + kLineWords; word += kLineWords) {
+    zero &= words[min(word, kLast) + threadIdx.z] & words[min(word, kLast)];
+  }
+  WG_SINCE_SM90(
+      asm volatile("{\n.reg .pred always;\nsetp.eq.b32 always, %0, 0;\n"
+                   "@always griddepcontrol.wait;\n}" ::"r"(zero) : "memory"));
+}
+
 __device__ inline uint64_t global_time_ns() {
   uint64_t time_ns = 0;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time_ns));
   return time_ns;
 }
 
-/// One 16-byte store to global memory. The compiler sometimes splits a plain one into four.
-__device__ inline void store_vector(void* target, uint4 words) {
-  asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(target)),
-               "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
-               : "memory");
+/// One 16-byte store to global memory, if `wanted`. The compiler sometimes splits a plain one into
+/// four, and moves the work behind a conditional one into a branch.
+__device__ inline void store_vector(void* target, uint4 words, bool wanted) {
+  asm volatile(
+      "{\n.reg .pred wanted;\nsetp.ne.b32 wanted, %5, 0;\n"
+      "@wanted st.global.v4.b32 [%0], {%1, %2, %3, %4};\n}" ::"l"(__cvta_generic_to_global(target)),
+      "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w), "r"(wanted ? 1 : 0)
+      : "memory");
 }
 
 /// 2^x to two units in the last place. A subnormal result becomes 0.
@@ -45,6 +69,13 @@ __device__ inline float fast_exp2(float x) {
 __device__ inline float fast_reciprocal(float x) {
   float result = 0;
   asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+  return result;
+}
+
+/// 1/sqrt(x) to two units in the last place. A subnormal counts as 0.
+__device__ inline float fast_rsqrt(float x) {
+  float result = 0;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
   return result;
 }
 

@@ -79,16 +79,16 @@ template <class Acc>
 __device__ __forceinline__ Acc merge_all_parts(const WordsOf<Acc>* parts) {
   Acc all[kMaxParts];
   unrolled<kMaxParts>([&](int i) { all[i] = cuda::std::bit_cast<Acc>(parts[i]); });
-  unrolled<kMaxParts - 1>([&](int i) { all[(kMaxParts - 2 - i) / 2].merge(all[kMaxParts - 1 - i]); });
+  unrolled<kMaxParts - 1>(
+      [&](int i) { all[(kMaxParts - 2 - i) / 2].merge(all[kMaxParts - 1 - i]); });
   return all[0];
 }
 
-/// Merges over threadIdx.x, for each threadIdx.y. blockDim.x is a power of two or a multiple of
-/// the warp, and the block has at most kMaxParts warps. The whole block must call it, and must
-/// synchronise before it calls it again.
+/// Merges over threadIdx.x, for each threadIdx.y. blockDim.x is a multiple of the warp, and the
+/// block has at most kMaxParts warps. The whole block must call it, and must synchronise before it
+/// calls it again.
 template <class Acc>
-__device__ __forceinline__ Acc reduce_block_row(Acc acc) {
-  if (blockDim.x <= kWarpSize) return acc.across(static_cast<int>(blockDim.x));
+__device__ __forceinline__ Acc reduce_warps(Acc acc) {
   __shared__ alignas(16) WordsOf<Acc> of_warp[kMaxParts / 2][kMaxParts];
   constexpr bool kIsOneWord = sizeof(Acc) == 4;
   const unsigned warps = blockDim.x / kWarpSize;
@@ -97,9 +97,16 @@ __device__ __forceinline__ Acc reduce_block_row(Acc acc) {
     parts[threadIdx.x] = cuda::std::bit_cast<WordsOf<Acc>>(Acc{});
   }
   acc = acc.across(kWarpSize);
-  if (threadIdx.x % kWarpSize == 0) parts[threadIdx.x / kWarpSize] = cuda::std::bit_cast<WordsOf<Acc>>(acc);
+  if (threadIdx.x % kWarpSize == 0)
+    parts[threadIdx.x / kWarpSize] = cuda::std::bit_cast<WordsOf<Acc>>(acc);
   __syncthreads();
   return kIsOneWord ? merge_all_parts<Acc>(parts) : merge_parts<Acc>(parts, warps);
+}
+
+/// The same, where blockDim.x may also be a smaller power of two.
+template <class Acc>
+__device__ __forceinline__ Acc reduce_block_row(const Acc& acc) {
+  return blockDim.x <= kWarpSize ? acc.across(static_cast<int>(blockDim.x)) : reduce_warps(acc);
 }
 
 /// Merges one value from each block of a cluster, once in a kernel. Each block sends its value to

@@ -58,7 +58,13 @@ CacheEvictor::CacheEvictor() : zeros_(kEvictionFactor * current_gpu().l2_bytes) 
   check(cudaDeviceSynchronize(), "clearing the eviction buffer");
 }
 
+void CacheEvictor::unpin_lines() {
+  // A card that cannot pin lines has none to release.
+  if (cudaCtxResetPersistingL2Cache() != cudaSuccess) cudaGetLastError();
+}
+
 void CacheEvictor::evict(cudaStream_t stream) const {
+  unpin_lines();
   const int64_t count = zeros_.size_bytes() / static_cast<int64_t>(sizeof(uint4));
   launch_in_order(evict_kernel, striding_grid(count), stream,
                   reinterpret_cast<uint4*>(zeros_.data()), count);

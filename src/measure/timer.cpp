@@ -52,11 +52,13 @@ std::optional<Sample> Timer::sample() {
     stop_.record(stream);
   };
   bool held = true;
+  rig_.stream.synchronize();
   if (timing_ == Timing::host) {
-    rig_.stream.synchronize();
+    CacheEvictor::unpin_lines();
     between_events();
   } else {
     if (timing_ == Timing::hot) {
+      CacheEvictor::unpin_lines();
       enqueue();  // Another implementation has had the cache since the last sample.
     } else {
       rig_.evictor.evict(stream);

@@ -190,6 +190,7 @@ class Trial {
   void profile(Entrant& entrant) {
     bind_first_set(entrant);
     workload_->fill(0);
+    rig_.stream.synchronize();
     rig_.evictor.evict(rig_.stream.get());
     rig_.stream.synchronize();
     nvtxRangePushA("warpgauge");

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <bit>
+
 #include "core/numbers.hpp"
 #include "gpu/check.hpp"
 
@@ -15,9 +18,11 @@ class Placement {
  public:
   /// `data` is set by commit(), and must stay where it is until then.
   void add(std::string name, int64_t size_bytes, void*& data) {
-    constexpr int64_t kAlignmentBytes = 4096;
-    const int64_t start = checked_add(end_, Guards::kBandBytes + kAlignmentBytes - 1) /
-                          kAlignmentBytes * kAlignmentBytes;
+    // As an allocator would: some kernels' hits in L1 depend on how their buffers line up.
+    const auto alignment_bytes = static_cast<int64_t>(
+        std::clamp<uint64_t>(std::bit_floor<uint64_t>(size_bytes), Guards::kBandBytes, 2 * kMiB));
+    const int64_t start = checked_add(end_, Guards::kBandBytes + alignment_bytes - 1) /
+                          alignment_bytes * alignment_bytes;
     end_ = checked_add(checked_add(start, size_bytes), Guards::kBandBytes);
     buffers_.push_back({start, size_bytes, &data});
     names_.push_back(std::move(name));

@@ -62,12 +62,12 @@ struct RmsNorm {
   }
 
   [[nodiscard]] __device__ float finish(const Acc& acc) const {
-    return rsqrtf(acc.total * inverse_width + eps);
+    return fast_rsqrt(acc.total * inverse_width + eps);
   }
 
   template <class At>
   __device__ void store(At at, const Chunks<At>& in, float scale) const {
-    at.store_each(y[at.row], [&](int i) { return in.x[i] * scale * in.w[i]; });
+    at.store_each(y[at.row], [&](int i) { return in.x[i] * in.w[i] * scale; });
   }
 };
 

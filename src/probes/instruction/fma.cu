@@ -12,12 +12,12 @@
 namespace warpgauge {
 namespace {
 
-constexpr int kThreads = 256;
+constexpr int kThreads = 128;
 /// So many that the SM which gets one more than the others delays the end by under 1%.
-constexpr int64_t kBlocks = 16'384;
+constexpr int64_t kBlocks = 32'768;
 /// Independent, so that they hide one another's latency.
 constexpr int kChains = 8;
-constexpr int kUnroll = 64;
+constexpr int kUnroll = 256;
 
 /// Some cards have a sixty-fourth of their fp32 rate in fp64.
 int steps_for(DType dtype) { return dtype == DType::fp64 ? 512 : 2048; }

@@ -56,6 +56,7 @@ struct Cursor {
 
   int64_t row = 0;
   int64_t column = 0;
+  bool stores = true;  ///< False for a thread that only keeps its team company.
 
   /// The chunk of the row that starts at `start`.
   __device__ __forceinline__ Chunk load(const T* start) const {
@@ -78,7 +79,7 @@ struct Cursor {
   }
 
   __device__ __forceinline__ void store(T* start, const Chunk& chunk) const {
-    store_pack(start + column, chunk);
+    store_pack(start + column, chunk, stores);
   }
 
   /// Stores `value(i)`, rounded to T, as element i of the chunk.

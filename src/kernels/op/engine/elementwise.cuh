@@ -17,11 +17,12 @@ namespace warpgauge::op {
 /// Each thread maps kChunks chunks of kCount elements. The last few elements go one at a time.
 template <int kCount, int kChunks, class Function, class Out, class... In>
 __global__ void __launch_bounds__(1024)
-    elementwise_kernel(const Function function, int64_t count, Out* out, const In*... in) {
+    elementwise_kernel(const Function function, const __grid_constant__ int64_t count, Out* out,
+                       const In*... in) {
   const auto chunks = static_cast<int64_t>(static_cast<uint64_t>(count) / kCount);
   const int64_t first = int64_t{blockIdx.x} * blockDim.x * kChunks + threadIdx.x;
   cuda::std::tuple<Pack<In, kCount>...> loaded[kChunks];
-  wait_for_earlier_kernels();
+  wait_for_earlier_kernels(count);
   unrolled<kChunks>([&](int c) {
     const int64_t chunk = first + c * blockDim.x;
     if (chunk < chunks) loaded[c] = {load_pack<kCount>(in + chunk * kCount)...};

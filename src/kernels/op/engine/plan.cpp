@@ -87,6 +87,9 @@ RowPlan plan_rows(const RowWork& work) {
       whole_warps ? static_cast<int>(round_up(lanes(), kWarp)) : next_power_of_two(lanes());
   plan.rows_per_block =
       plan.blocks_per_row > 1 ? 1 : std::max(1, (streams ? 256 : 64) / plan.lanes);
+  if (!streams && access == Access::aligned && plan.chunks == 1 && plan.blocks_per_row == 1) {
+    plan.kind = RowPlan::Kind::brief;
+  }
   return plan;
 }
 

@@ -37,6 +37,7 @@ constexpr int kLoopChunks = 4;
 struct RowPlan {
   enum class Kind {
     resident,  ///< A team of threads holds the row in registers.
+    brief,     ///< The same, tuned for the latency of a small aligned case.
     narrow,    ///< The same, for several short unaligned rows at once.
     looping,   ///< Blocks stream the row, and read it again if they store.
   };

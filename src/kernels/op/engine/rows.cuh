@@ -39,7 +39,7 @@ __device__ __forceinline__ void keep_packed(T& value) {
 /// Reads each row once. Its team is the threads along x of one block, or of a cluster of them.
 template <class Op, Access kAccess, int kChunks>
 __global__ void __launch_bounds__(kMostRowThreads)
-    resident_kernel(const Op op, int64_t rows, int64_t width, int cluster_shift) {
+    resident_kernel(const __grid_constant__ Op op, int64_t rows, int64_t width, int cluster_shift) {
   using Acc = typename Op::Acc;
   const ClusterReduction<Acc> reduce_cluster(1 << cluster_shift);
   const int64_t row = int64_t{blockIdx.x >> cluster_shift} * blockDim.y + threadIdx.y;
@@ -56,7 +56,7 @@ __global__ void __launch_bounds__(kMostRowThreads)
 
   Loaded<Op, kAccess> chunks[kChunks];
   Loaded<Op, Access::scalar> edge{};
-  wait_for_earlier_kernels();
+  wait_for_earlier_kernels(op);
   if (has_edge) edge = op.load(cut.edge(first));
   unrolled<kChunks>(
       [&](int c) { chunks[c] = op.load(cut.template chunk_or_last<int>(first + c * blockDim.x)); });
@@ -77,17 +77,40 @@ __global__ void __launch_bounds__(kMostRowThreads)
   }
 }
 
+/// For small aligned cases, with one chunk a thread. There each instruction between the load and
+/// the store shows in the time, so it has no branch: the compiler then does the addresses before
+/// the wait, and the unpacking while shuffles are under way.
+template <class Op, bool kSpansWarps>
+__global__ void __launch_bounds__(kMostRowThreads)
+    brief_kernel(const __grid_constant__ Op op, unsigned rows, unsigned chunks) {
+  using At = Cursor<typename Op::Element, Access::aligned>;
+  const unsigned row = kSpansWarps ? blockIdx.x : blockIdx.x * blockDim.y + threadIdx.y;
+  const At at{min(row, rows - 1), min(threadIdx.x, chunks - 1) * At::kCount,
+              row < rows && threadIdx.x < chunks};
+  wait_for_earlier_kernels(op);
+  const auto loaded = op.load(at);
+  typename Op::Acc acc;
+  op.fold(acc, at, loaded);
+  if (!at.stores) acc = {};
+  acc = kSpansWarps ? reduce_warps(acc) : acc.across(static_cast<int>(blockDim.x));
+  if constexpr (StoresRows<Op>) {
+    op.store(at, loaded, op.finish(acc));
+  } else if (threadIdx.x == 0 && at.stores) {
+    op.emit(at.row, acc);
+  }
+}
+
 /// Part of a warp takes kRows short rows, since one would keep too few bytes in flight.
 template <class Op, int kChunks, int kRows>
 __global__ void __launch_bounds__(kNarrowThreads)
-    narrow_kernel(const Op op, int64_t rows, int width) {
+    narrow_kernel(const __grid_constant__ Op op, int64_t rows, int width) {
   using At = Cursor<typename Op::Element, Access::scalar>;
   const auto row_of = [&](int r) {
     return (int64_t{blockIdx.x} * kRows + r) * blockDim.y + threadIdx.y;
   };
   const auto column_of = [&](int c) { return static_cast<int>(threadIdx.x + c * blockDim.x); };
   Loaded<Op, Access::scalar> loaded[kRows][kChunks];
-  wait_for_earlier_kernels();
+  wait_for_earlier_kernels(op);
   unrolled<kRows>([&](int r) {
     unrolled<kChunks>([&](int c) {
       loaded[r][c] = op.load(At{min(row_of(r), rows - 1), min(column_of(c), width - 1)});
@@ -118,7 +141,8 @@ enum class Pass { both, fold, finish };
 /// Block `part` of `parts` takes every parts-th tile of its row. A reduction finishes in one block.
 template <class Op, Access kAccess>
 __global__ void __launch_bounds__(kMostRowThreads)
-    looping_kernel(const Op op, int64_t width, int parts, Pass pass, typename Op::Acc* of_part) {
+    looping_kernel(const __grid_constant__ Op op, int64_t width, int parts, Pass pass,
+                   typename Op::Acc* of_part) {
   constexpr int kTile = kMostRowThreads * kLoopChunks;
   const int blocks = pass == Pass::finish && !StoresRows<Op> ? 1 : parts;
   const int64_t row = blockIdx.x / blocks;
@@ -137,7 +161,7 @@ __global__ void __launch_bounds__(kMostRowThreads)
   };
 
   typename Op::Acc acc;
-  wait_for_earlier_kernels();
+  wait_for_earlier_kernels(op);
   if (pass == Pass::finish) {
     for (int i = threadIdx.x; i < parts; i += kMostRowThreads) acc.merge(of_part[row * parts + i]);
   } else {
@@ -196,7 +220,11 @@ void launch_rows(const Op& op, int64_t rows, int64_t width, const LaunchContext&
       {rows, width, kPerVector<typename Op::Element>, op.access(), gpu.sms, kMostChunks<Op>,
        context.clusters && gpu.has_hopper_features ? kMaxParts : 1, StoresRows<Op>});
   const dim3 threads(plan.lanes, plan.rows_per_block);
-  if (plan.kind == RowPlan::Kind::resident) {
+  if (plan.kind == RowPlan::Kind::brief) {
+    launch(plan.lanes > kWarpSize ? brief_kernel<Op, true> : brief_kernel<Op, false>,
+           {ceil_div(rows, threads.y), threads}, context, op, static_cast<unsigned>(rows),
+           static_cast<unsigned>(width / kPerVector<typename Op::Element>));
+  } else if (plan.kind == RowPlan::Kind::resident) {
     const auto kernel = plan.access == Access::aligned
                             ? resident_kernel_for<Op, Access::aligned>(plan.chunks)
                             : resident_kernel_for<Op, Access::peeled>(plan.chunks);

@@ -19,8 +19,8 @@ namespace warpgauge::op {
 
 /// The chunks of all rows are numbered in one sequence, so no width leaves threads idle.
 template <class Op, Access kAccess, int kChunks>
-__global__ void __launch_bounds__(1024)
-    tile_kernel(const Op op, int64_t slots, const Divisor slots_per_row, int64_t width) {
+__global__ void __launch_bounds__(1024) tile_kernel(const __grid_constant__ Op op, int64_t slots,
+                                                    const Divisor slots_per_row, int64_t width) {
   using Cut = RowCut<typename Op::Element, kAccess>;
   const int64_t first = int64_t{blockIdx.x} * blockDim.x * kChunks + threadIdx.x;
   Cut cuts[kChunks];
@@ -33,7 +33,7 @@ __global__ void __launch_bounds__(1024)
 
   Loaded<Op, kAccess> chunks[kChunks];
   Loaded<Op, Access::scalar> edges[kChunks];
-  wait_for_earlier_kernels();
+  wait_for_earlier_kernels(op);
   unrolled<kChunks>([&](int c) {
     if (cuts[c].has_edge(indices[c])) edges[c] = op.load(cuts[c].edge(indices[c]));
   });
