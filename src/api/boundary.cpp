@@ -62,6 +62,8 @@ void throw_unless_ok(wg_status status) {
 Tensor from_c(const wg_tensor& tensor) { return std::bit_cast<Tensor>(tensor); }
 
 Call from_c(const wg_call& call) {
+  if ((call.flags & ~uint64_t{WG_NO_PDL | WG_NO_CLUSTERS}) != 0)
+    throw usage_error("the call has a flag that this version does not know");
   return {tensors_from_c(call.inputs, call.input_count),
           tensors_from_c(call.outputs, call.output_count),
           {.stream = static_cast<cudaStream_t>(call.stream),

@@ -26,6 +26,8 @@ T& required(T* pointer, const char* name) {
 }
 
 std::vector<Source> sources_of(const Problem& problem, uint64_t seed, wg_pattern pattern) {
+  if (pattern != WG_PATTERN_RANDOM && pattern != WG_PATTERN_SPARSE)
+    throw usage_error("the pattern is not a wg_pattern");
   std::vector<Source> sources;
   sources.reserve(problem.inputs.size());
   for (int i = 0; i < std::ssize(problem.inputs); ++i) {

@@ -9,16 +9,33 @@
 namespace warpgauge::cli {
 namespace {
 
+/// An empty value is most often a shell variable that is not set, and must not mean the default.
+std::string fault_of_value(const std::string& value) {
+  if (trim(value).empty()) return "the value is empty";
+  return value.starts_with("--") ? "the value is missing before " + quote(value) : "";
+}
+
+/// CLI11 reads "--out=" as "--out", and would take the next word for its value.
+void refuse_empty_assignments(const std::vector<std::string>& words) {
+  for (const std::string& word : words) {
+    if (word.starts_with("--") && word.find('=') == word.size() - 1)
+      throw usage_error(printable(word.substr(0, word.size() - 1)) + ": the value is empty");
+  }
+}
+
 /// An option that may repeat. It takes one word each time, exactly as typed, so that a pattern may
 /// follow it and "[16, 4096]" stays one shape.
 void add_repeating(CLI::App& command, const std::string& name, const std::string& value_name,
                    std::vector<std::string>& values, const std::string& help) {
-  command.add_option(name, values, help)->type_name(value_name)->allow_extra_args(false);
+  command.add_option(name, values, help)
+      ->type_name(value_name)
+      ->allow_extra_args(false)
+      ->check(fault_of_value);
 }
 
 void add_text(CLI::App& command, const std::string& name, const std::string& value_name,
               std::string& value, const std::string& help) {
-  command.add_option(name, value, help)->type_name(value_name)->take_last();
+  command.add_option(name, value, help)->type_name(value_name)->take_last()->check(fault_of_value);
 }
 
 CLI::App* add_run(CLI::App& app, RunOptions& options) {
@@ -61,7 +78,8 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
 /// Names the first word that nothing took, with the nearest that would have been valid.
 void refuse_extras(const CLI::App& app) {
   const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
-  const std::vector<std::string> extras = app.remaining(true);
+  std::vector<std::string> extras = app.remaining(true);
+  std::erase(extras, "--");
   if (extras.empty()) return;
   const std::string& word = extras.front();
   std::vector<std::string> valid;
@@ -110,7 +128,8 @@ Command parse_arguments(const std::vector<std::string>& words) {
   model_command
       .add_option("MODEL", model.model,
                   "A preset, a config.json or its folder; without it, the presets")
-      ->type_name("");
+      ->type_name("")
+      ->check(fault_of_value);
   add_repeating(model_command, "--tokens", "COUNTS", model.tokens, "Default: 1,16,4096");
   model_command.add_flag("--json", model.json, "As JSON");
 
@@ -118,7 +137,8 @@ Command parse_arguments(const std::vector<std::string>& words) {
   CLI::App& report_command = *app.add_subcommand("report", "Turn results into a report");
   report_command.add_option("RESULTS", report.results, "Results files, or the folders of runs")
       ->type_name("")
-      ->required();
+      ->required()
+      ->check(fault_of_value);
   add_text(report_command, "--format", "FORMAT", report.format,
            "html, md, csv or json (default: by the extension of -o, else html)");
   add_text(report_command, "-o,--output", "PATH", report.output,
@@ -128,6 +148,7 @@ Command parse_arguments(const std::vector<std::string>& words) {
   CLI::App& worker_command = *app.add_subcommand("worker")->group("");
   worker_command.add_option("DEVICE", worker.device);
 
+  refuse_empty_assignments(words);
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend() - 1));
   } catch (const CLI::CallForHelp&) {

@@ -17,7 +17,7 @@ struct RunOptions {
   Selection selection;
   std::string device;
   std::string out;
-  std::string timeout = "300";
+  std::string timeout;
   std::string python;
   bool resume = false;
   bool dry_run = false;

@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "cli/arguments.hpp"
 #include "cli/console.hpp"
 #include "core/error.hpp"
@@ -37,6 +39,7 @@ int exit_code_for(const Error& error) {
 
 int main(int argc, char** argv) {
   using namespace warpgauge;
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size becomes an error of the write.
   try {
     return std::visit(cli::Dispatch{}, cli::parse_arguments({argv, argv + argc}));
   } catch (const Error& error) {

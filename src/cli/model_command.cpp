@@ -82,13 +82,13 @@ std::string as_json(const Model& model, const Yield& yield) {
 }  // namespace
 
 int execute(const ModelOptions& options) {
+  const auto tokens = with_context("--tokens", [&] { return parse_tokens(options.tokens); });
   if (options.model.empty()) {
     print((options.json ? dump_json(preset_names()) : join(preset_names(), "\n")) + "\n");
     return 0;
   }
   const Model model = load_model(options.model);
-  const Yield yield =
-      yield_of(model, with_context("--tokens", [&] { return parse_tokens(options.tokens); }));
+  const Yield yield = yield_of(model, tokens);
   print(options.json ? as_json(model, yield) : as_text(model, yield));
   return 0;
 }

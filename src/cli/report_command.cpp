@@ -12,6 +12,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
+ReportFormat chosen_format(const ReportOptions& options) {
+  if (!options.format.empty())
+    return with_context("--format", [&] { return parse_report_format(options.format); });
+  if (const auto format = report_format_of(options.output)) return *format;
+  if (to_lower(options.output).ends_with(".pdf"))
+    throw usage_error("-o: there is no PDF format; print the HTML report from a browser");
+  return ReportFormat::html;
+}
+
 /// Empty for stdout.
 fs::path output_path(const ReportOptions& options, ReportFormat format) {
   std::error_code ignored;
@@ -40,10 +49,7 @@ void refuse_to_replace_results(const fs::path& path, const std::vector<std::stri
 }  // namespace
 
 int execute(const ReportOptions& options) {
-  const ReportFormat format =
-      options.format.empty()
-          ? report_format_of(options.output).value_or(ReportFormat::html)
-          : with_context("--format", [&] { return parse_report_format(options.format); });
+  const ReportFormat format = chosen_format(options);
   const fs::path path = output_path(options, format);
   refuse_to_replace_results(path, options.results);
   ResultSet results;

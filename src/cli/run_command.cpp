@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/run_folder.hpp"
 #include "core/error.hpp"
 #include "core/numbers.hpp"
 #include "core/results_file.hpp"
@@ -13,6 +13,7 @@
 #include "report/report.hpp"
 #include "run/interrupt.hpp"
 #include "run/launcher.hpp"
+#include "run/run_folder.hpp"
 #include "run/sweep.hpp"
 
 namespace warpgauge::cli {
@@ -46,11 +47,18 @@ void announce(const Gpu& gpu) {
 /// The table shows this run, and the report all that the folder holds.
 void present(const ResultSet& outcome, const fs::path& folder) {
   if (outcome.results.empty()) return;
-  print(render_terminal(outcome, stdout_takes_colour()));
-  ResultSet everything;
-  read_results(folder, everything);
+  const std::string table = render_terminal(outcome, stdout_takes_colour());
   const fs::path report = folder / "report.html";
-  write_text_file(report, render_report(everything, ReportFormat::html));
+  // The report comes first, since printing to a closed pipe ends the process.
+  try {
+    ResultSet everything;
+    read_results(folder, everything);
+    write_text_file(report, render_report(everything, ReportFormat::html));
+  } catch (const Error&) {
+    print(table);
+    throw;
+  }
+  print(table);
   print(fmt::format("\nResults: {}\nReport:  {}\n", printable((folder / kResultsFileName).string()),
                     printable(report.string())));
 }
@@ -73,11 +81,40 @@ bool sweep_and_present(const Plan& plan, SweepOptions sweep) {
   return std::ranges::none_of(outcome.results, is_failure, &Result::status);
 }
 
+/// `options` with what --resume leaves unsaid taken from the earlier run: its folder (the newest),
+/// its cases and its GPUs.
+RunOptions resumed(RunOptions options) {
+  if (options.out.empty()) options.out = newest_run_folder();
+  const bool names_cases = options.selection != Selection{};
+  const std::optional<RunInfo> last = last_run_in(options.out);
+  if (!last) {
+    if (names_cases) return options;  // A job script may pass --resume from its first start on.
+    throw usage_error(printable(options.out) + " holds no run");
+  }
+  // A UUID names the same card under any CUDA_VISIBLE_DEVICES, and an index does not.
+  if (options.device.empty() && !is_split_by_gpu(options.out)) options.device = last->device.uuid;
+  if (names_cases && !options.device.empty()) return options;
+
+  const RunOptions before = with_context("the command stored in " + printable(options.out), [&] {
+    const Command stored = last->command.empty() ? ShowText{} : parse_arguments(last->command);
+    if (const auto* found = std::get_if<RunOptions>(&stored)) return *found;
+    throw usage_error("it is not a `warpgauge run`; give the patterns and options again");
+  });
+  if (options.device.empty()) options.device = before.device;
+  if (names_cases) return options;
+  options.selection = before.selection;
+  options.command = last->command;
+  if (options.python.empty()) options.python = before.python;
+  if (options.timeout.empty()) options.timeout = before.timeout;
+  return options;
+}
+
 int run(const RunOptions& options) {
   const Plan plan = make_plan(options.selection);
   SweepOptions sweep;
   sweep.resume = options.resume;
-  sweep.timeout_s = with_context("--timeout", [&] { return parse_duration_s(options.timeout); });
+  if (!options.timeout.empty())
+    sweep.timeout_s = with_context("--timeout", [&] { return parse_duration_s(options.timeout); });
   if (options.json && !options.dry_run) {
     throw usage_error(
         "--json goes with --dry-run; `report --format json` gives the results as JSON");
@@ -99,9 +136,9 @@ int run(const RunOptions& options) {
   catch_interrupts();
   bool fine = true;
   for (const Gpu& gpu : gpus) {
-    announce(gpu);
     sweep.gpu = gpu;
-    sweep.folder = gpus.size() == 1 ? folder : folder / fmt::format("gpu{}", gpu.info.index);
+    sweep.folder = folder_of_gpu(folder, gpu.info.index, gpus.size());
+    announce(gpu);
     sweep.native_worker = native_worker_command(gpu.info.index);
     if (python) sweep.python_worker = python_worker_command(*python, gpu.info.index);
     try {
@@ -123,6 +160,8 @@ int run(const RunOptions& options) {
 
 }  // namespace
 
-int execute(const RunOptions& options) { return run(options.resume ? resumed(options) : options); }
+int execute(const RunOptions& options) {
+  return run(options.resume ? with_context("--resume", [&] { return resumed(options); }) : options);
+}
 
 }  // namespace warpgauge::cli

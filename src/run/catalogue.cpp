@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "run/selection.hpp"
 
 namespace warpgauge {
 namespace {
@@ -54,7 +55,7 @@ std::vector<const Benchmark*> matching(const std::string& typed) {
 std::vector<const Benchmark*> select_benchmarks(const std::vector<std::string>& patterns) {
   if (patterns.empty()) return all_benchmarks();
   std::vector<const Benchmark*> selected;
-  for (const std::string& pattern : split(join(patterns, ","), ",")) {
+  for (const std::string& pattern : with_context("PATTERN", [&] { return list_items(patterns); })) {
     for (const Benchmark* benchmark : matching(pattern)) {
       if (std::ranges::find(selected, benchmark) == selected.end()) selected.push_back(benchmark);
     }

@@ -17,7 +17,6 @@ void catch_interrupts() {
     // Under nohup, a hang-up stays ignored.
     if (std::signal(number, remember) == SIG_IGN && number == SIGHUP) std::signal(number, SIG_IGN);
   }
-  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 void throw_if_interrupted() {

@@ -11,8 +11,7 @@ struct Interrupted : std::exception {
   int signal;
 };
 
-/// From now on SIGINT, SIGTERM and SIGHUP end the next wait, and not the process. A limit on file
-/// size becomes an error of the write that meets it.
+/// From now on SIGINT, SIGTERM and SIGHUP end the next wait, and not the process.
 void catch_interrupts();
 
 void throw_if_interrupted();

@@ -16,6 +16,7 @@ namespace warpgauge {
 namespace {
 
 constexpr size_t kMostCases = 200'000;
+constexpr size_t kMostSkipsShown = 5;  ///< For each benchmark.
 
 template <class T>
 bool contains(const std::vector<T>& items, const T& item) {
@@ -25,13 +26,17 @@ bool contains(const std::vector<T>& items, const T& item) {
 class Planner {
  public:
   explicit Planner(const Selection& asked) : benchmarks_(select_benchmarks(asked.patterns)) {
+    const bool is_overview = asked.patterns.empty();
+    if (is_overview)
+      std::erase_if(benchmarks_,
+                    [](const Benchmark* benchmark) { return !benchmark->in_overview; });
+    refuse_idle_options(asked);
     read_sizes(asked);
     read_settings(asked);
     with_context("--dtype", [&] { read_dtypes(asked.dtypes); });
     impls_ = with_context("--impl", [&] { return parse_impls(asked.impls, benchmarks_); });
-    if (!asked.patterns.empty()) return;
+    if (!is_overview) return;
     // The overview has a minute, which leaves no time for compilers.
-    std::erase_if(benchmarks_, [](const Benchmark* benchmark) { return !benchmark->in_overview; });
     if (asked.impls.empty())
       std::erase_if(impls_, [](const std::string& impl) {
         return impl == "torch_compile" || impl == "triton";
@@ -41,7 +46,14 @@ class Planner {
   }
 
   Plan finish() {
-    for (const Benchmark* benchmark : benchmarks_) add_benchmark(*benchmark);
+    for (const Benchmark* benchmark : benchmarks_) {
+      add_benchmark(*benchmark);
+      if (seen_reasons_.size() > kMostSkipsShown) {
+        skipped_.push_back(std::to_string(seen_reasons_.size() - kMostSkipsShown) + " more of " +
+                           benchmark->name);
+      }
+      seen_reasons_.clear();
+    }
     if (plan_.cases.empty()) {
       throw usage_error(skipped_.empty() ? "these options leave nothing to run" : skipped_.front());
     }
@@ -50,6 +62,23 @@ class Planner {
   }
 
  private:
+  /// An option that can change nothing is a mistake, and the user would not see it in the results.
+  void refuse_idle_options(const Selection& asked) const {
+    if (asked.energy && asked.profile)
+      throw usage_error("--energy needs timing, which --profile leaves out");
+    const auto refuse = [](const std::string& option, const std::vector<std::string>& given) {
+      if (!given.empty())
+        throw usage_error(option +
+                          ": none of these benchmarks takes it; `list` shows what --set changes");
+    };
+    if (std::ranges::all_of(benchmarks_, [](const Benchmark* b) { return b->dtypes.empty(); }))
+      refuse("--dtype", asked.dtypes);
+    if (std::ranges::any_of(benchmarks_, &Benchmark::takes_shape)) return;
+    refuse("--shape", asked.shapes);
+    refuse("--shapes", asked.shape_files);
+    refuse("--model", asked.models);
+  }
+
   void read_sizes(const Selection& asked) {
     classes_ = with_context("--sizes", [&] { return parse_size_classes(asked.sizes); });
     for (const std::string& text : asked.shapes) {
@@ -120,7 +149,8 @@ class Planner {
   }
 
   void skip(const std::string& reason) {
-    if (seen_reasons_.insert(reason).second) skipped_.push_back(reason);
+    if (seen_reasons_.insert(reason).second && seen_reasons_.size() <= kMostSkipsShown)
+      skipped_.push_back(reason);
   }
 
   std::vector<DType> dtypes_of(const Benchmark& benchmark) {
@@ -135,7 +165,8 @@ class Planner {
       if (contains(benchmark.dtypes, dtype)) {
         taken.push_back(dtype);
       } else {
-        skip(benchmark.name + " in " + to_string(dtype) + ": it takes " + join(names, ", "));
+        skip(benchmark.name + " with --dtype " + to_string(dtype) + ": it takes " +
+             join(names, ", "));
       }
     }
     return taken;
@@ -204,7 +235,7 @@ class Planner {
   Params assigned_;
   std::map<std::string, size_t> places_;
   std::vector<std::string> skipped_;
-  std::set<std::string> seen_reasons_;
+  std::set<std::string> seen_reasons_;  ///< Of the benchmark being planned.
   Plan plan_;
 };
 

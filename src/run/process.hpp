@@ -23,7 +23,7 @@ class Process {
   [[nodiscard]] Channel& channel() { return channel_; }
 
   /// Closes the channel, gives the child this long to end, and kills its group. Returns how it
-  /// ended: "exited with code 1", "was killed by SIGSEGV".
+  /// ended: "exited with code 1", "was killed by signal 9 (Killed)".
   std::string stop(double patience_s);
 
  private:

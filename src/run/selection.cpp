@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <map>
+#include <optional>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
@@ -26,20 +28,40 @@ bool is_json_list(std::string_view text) {
   return text.starts_with('[') && trim(text.substr(1)).find_first_of("[\"") == 0;
 }
 
-/// A line without its comment, and without the quotes and empty cells that a spreadsheet adds.
-std::string bare_line(std::string line) {
-  line = line.substr(0, line.find('#'));
-  std::erase(line, '"');
-  std::ranges::replace_if(line, [](char c) { return c == ';' || c == '\t'; }, ',');
-  line.erase(line.find_last_not_of(", ") + 1);
-  return line.erase(0, line.find_first_not_of(", "));
+/// A spreadsheet's errors start as comments do, and stand where a number should be.
+std::string_view without_comment(std::string_view line) {
+  const size_t mark = std::min(line.find('#'), line.size());
+  for (const char* error : {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
+    if (line.substr(mark).starts_with(error))
+      throw usage_error(std::string("a cell holds ") + error);
+  }
+  return line.substr(0, mark);
 }
 
-/// Such as "rows,width" or "dim0,dim1".
+/// A line without its comment, and without the quotes and empty cells that a spreadsheet adds.
+struct BareLine {
+  explicit BareLine(std::string_view line) : text(without_comment(line)) {
+    std::erase(text, '"');
+    std::ranges::replace_if(text, [](char c) { return c == ';' || c == '\t'; }, ',');
+    text.erase(text.find_last_not_of(", \r") + 1);
+    const std::string margin = text.substr(0, text.find_first_not_of(", "));
+    first_column = std::ranges::count(margin, ',');
+    text.erase(0, margin.size());
+  }
+
+  std::string text;
+  int64_t first_column = 0;
+};
+
+/// Such as "rows,width" or "dim0,dim1", and not a mistyped shape such as "Bx4096".
 bool is_heading(const std::string& line) {
-  return std::ranges::none_of(split(line, ", "), [](const std::string& cell) {
-    return cell.find_first_of("0123456789[(-") == 0;
-  });
+  const auto are_digits = [](unsigned char a, unsigned char b) {
+    return std::isdigit(a) != 0 && std::isdigit(b) != 0;
+  };
+  return std::ranges::adjacent_find(line, are_digits) == line.end() &&
+         std::ranges::none_of(split(line, ", "), [](const std::string& cell) {
+           return cell.find_first_of("0123456789[(-") == 0;
+         });
 }
 
 }  // namespace
@@ -78,10 +100,13 @@ std::vector<int64_t> parse_tokens(const std::vector<std::string>& given) {
   if (given.empty()) return {1, 16, 4096};
   std::vector<int64_t> counts;
   for (const std::string& item : list_items(given)) {
-    for (const Shape& count : parse_shapes(item)) {
-      if (count.size() != 1 || count[0] < 1)
-        throw usage_error(quote(item) + " is not a positive count");
-      counts.push_back(count[0]);
+    try {
+      for (const Shape& count : parse_shapes(item)) {
+        if (count.size() != 1) throw usage_error("it is a shape");
+        counts.push_back(count[0]);
+      }
+    } catch (const Error&) {
+      throw usage_error(quote(item) + " is neither a count such as 4096 nor a range such as 1..64");
     }
   }
   return counts;
@@ -103,7 +128,10 @@ std::vector<std::string> parse_impls(const std::vector<std::string>& given,
   std::vector<std::string> impls;
   for (const std::string& item : list_items(given)) {
     const std::string lower = to_lower(item);
-    if (lower == "all") return valid;
+    if (lower == "all") {
+      impls.insert(impls.end(), valid.begin(), valid.end());
+      continue;
+    }
     impls.push_back(aliases.contains(lower) ? aliases.at(lower) : lower);
     if (std::ranges::find(valid, impls.back()) == valid.end()) {
       throw usage_error(unknown_name("implementation", item, valid));
@@ -157,15 +185,19 @@ std::vector<Shape> read_shapes(const std::filesystem::path& path) {
   }
   const char ending = text.find('\n') == std::string::npos ? '\r' : '\n';
   int64_t number = 0;
-  bool may_be_heading = true;
+  std::optional<int64_t> first_column;
   for (size_t start = 0; start < text.size();) {
     const size_t end = std::min(text.find(ending, start), text.size());
-    const std::string line =
-        bare_line(std::string(trim(std::string_view(text).substr(start, end - start))));
+    with_context(name + ":" + std::to_string(++number), [&] {
+      const BareLine line(std::string_view(text).substr(start, end - start));
+      if (line.text.empty()) return;
+      const std::optional<int64_t> above = std::exchange(first_column, line.first_column);
+      if (!above && is_heading(line.text)) return;
+      if (above && above != line.first_column)
+        throw usage_error("it starts in another column than the line above; is a cell empty?");
+      add_shapes(shapes, line.text);
+    });
     start = end + 1;
-    ++number;
-    if (line.empty() || (std::exchange(may_be_heading, false) && is_heading(line))) continue;
-    with_context(name + ":" + std::to_string(number), [&] { add_shapes(shapes, line); });
   }
   if (shapes.empty()) throw usage_error(name + " holds no shapes");
   return shapes;

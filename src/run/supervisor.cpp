@@ -13,6 +13,11 @@ namespace {
 constexpr double kStartTimeoutS = 600;
 constexpr double kExitPatienceS = 10;
 
+/// Whether it has a row for each implementation of the request, and no other.
+bool answers(const Finished& finished, const Request& request) {
+  return std::ranges::is_permutation(finished.rows, request.impls, {}, &Result::impl);
+}
+
 }  // namespace
 
 Supervisor::Supervisor(WorkerSetup setup)
@@ -32,10 +37,7 @@ Reply Supervisor::listen(double timeout_s) {
                                           worker_->stop(kExitPatienceS),
                                           printable(setup_.log.filename().string()))};
   }
-  if (std::holds_alternative<Failed>(reply)) {
-    worker_.reset();
-    ready_.reset();
-  }
+  if (std::holds_alternative<Failed>(reply)) discard_worker();
   return reply;
 }
 
@@ -61,9 +63,14 @@ std::vector<Result> Supervisor::measure(Request request) {
     for (; std::holds_alternative<Running>(reply); reply = listen(setup_.timeout_s)) {
       running = std::get<Running>(reply).impl;
     }
-    if (const auto* finished = std::get_if<Finished>(&reply)) {
+    if (const auto* finished = std::get_if<Finished>(&reply);
+        finished && answers(*finished, request)) {
       rows.insert(rows.end(), finished->rows.begin(), finished->rows.end());
       break;
+    }
+    if (!std::holds_alternative<Failed>(reply)) {
+      reply = Failed{.message = "the worker's answer is damaged: it does not fit the request"};
+      discard_worker();
     }
     // If no implementation was running, none can be told from the others.
     const bool is_known = std::ranges::find(request.impls, running) != request.impls.end();
@@ -81,6 +88,10 @@ std::vector<Result> Supervisor::measure(Request request) {
 
 void Supervisor::finish() {
   if (worker_) worker_->stop(kExitPatienceS);
+  discard_worker();
+}
+
+void Supervisor::discard_worker() {
   worker_.reset();
   ready_.reset();
 }

@@ -37,6 +37,8 @@ class Supervisor {
   /// The worker's next message. If it is Failed, the worker is gone.
   Reply listen(double timeout_s);
 
+  void discard_worker();
+
   WorkerSetup setup_;
   std::unique_ptr<Process> worker_;
   std::optional<Ready> ready_;

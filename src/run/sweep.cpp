@@ -65,7 +65,7 @@ class Sweep {
                                    outcome_.results.size(), jobs_.size()));
     }
     if (jobs_.empty()) return;
-    start_worker(plan.settings);
+    begin(plan.settings);
     for (size_t i = 0; i < jobs_.size(); ++i) {
       throw_if_interrupted();
       options_.on_progress(jobs_[i].request.benchmark + " " + to_string(jobs_[i].request.params), i,
@@ -108,6 +108,20 @@ class Sweep {
     return {command, options_.folder / "worker.log", options_.timeout_s};
   }
 
+  /// The run's row waits for the worker's versions. If none starts, --resume needs it even so.
+  void begin(const Settings& settings) {
+    run_ = stamped(options_.run, options_.gpu.info);
+    try {
+      start_worker(settings);
+      run_.software.update(supervisor_->ready().software);
+    } catch (...) {
+      writer_.append(run_);
+      throw;
+    }
+    writer_.append(run_);
+    outcome_.runs.push_back(run_);
+  }
+
   void start_worker(const Settings& settings) {
     std::set<std::string> peers;
     for (const Job& job : jobs_) {
@@ -139,11 +153,6 @@ class Sweep {
     }
     for (const auto& [reason, names] : by_reason)
       options_.on_note("running without " + join(names, ", ") + ": " + reason);
-
-    run_ = stamped(options_.run, options_.gpu.info);
-    run_.software.update(supervisor_->ready().software);
-    writer_.append(run_);
-    outcome_.runs.push_back(run_);
   }
 
   void compile_ahead() {
