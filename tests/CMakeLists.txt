@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 
 # One executable for each folder of tests. It links the layers named, and no others.
 function(warpgauge_tests name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*_test.cpp ${name}/*_test.cu)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*_test.cpp ${name}/*_test.cu ${name}/*.c)
   add_executable(${name}_tests ${sources})
   set_target_properties(${name}_tests PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
@@ -13,6 +13,17 @@ endfunction()
 warpgauge_tests(core warpgauge_core)
 warpgauge_tests(models warpgauge_core warpgauge_models)
 warpgauge_tests(report warpgauge_core warpgauge_report)
+foreach(name measure run api)
+  warpgauge_tests(${name} warpgauge CUDA::toolkit)
+endforeach()
+set_target_properties(api_tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_compile_options(api_tests PRIVATE "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-pedantic-errors>")
+
+# A worker that needs no GPU. The tests find it beside themselves.
+add_executable(fake_worker run/fake_worker.cpp)
+set_target_properties(fake_worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(fake_worker PRIVATE warpgauge CUDA::toolkit)
+add_dependencies(run_tests fake_worker)
 
 # The command, with benchmarks that misbehave on purpose.
 add_executable(selftest gpu/selftest.cu)

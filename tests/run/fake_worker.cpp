@@ -1,0 +1,100 @@
+// A worker that needs no GPU, and misbehaves as its arguments say.
+//
+//   start=MISDEED   in place of saying that it is ready
+//   IMPL=MISDEED    when that implementation's turn comes; IMPL@SHAPE for one shape only
+//   own=MISDEED     before any implementation's turn
+//   missing=IMPL    says that it cannot run that peer
+//
+// It prints "started PID", and a line for each request, which the supervisor puts in its log.
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <limits>
+#include <map>
+#include <string>
+
+#include "core/text.hpp"
+#include "run/channel.hpp"
+#include "run/protocol.hpp"
+
+namespace warpgauge {
+namespace {
+
+void say(const std::string& line) { write_all(STDOUT_FILENO, line + "\n"); }
+
+[[noreturn]] void hang() {
+  say("hanging " + std::to_string(getpid()));
+  while (true) pause();
+}
+
+void commit(const std::string& misdeed, const Channel& channel) {
+  if (misdeed == "crash") std::raise(SIGSEGV);
+  if (misdeed == "exit") _exit(7);
+  if (misdeed == "hang") hang();
+  if (misdeed == "hang_with_child" && fork() >= 0) hang();
+  if (misdeed == "fail") channel.send(encode(Failed{.message = "an illegal address"}));
+  if (misdeed == "no_gpu") channel.send(encode(Failed{ErrorKind::no_gpu, "GPU 0 cannot be used"}));
+  if (misdeed == "garbage") channel.send(R"({"type":"fini)");
+  if (misdeed == "ready") channel.send(encode(Ready{}));
+  if (misdeed == "no_rows") channel.send(encode(Finished{}));
+}
+
+/// DRAM gives 1,000 GB/s at every mix, and a call takes 100 us.
+Result row_of(const Request& request, const std::string& impl) {
+  Result row{.benchmark = request.benchmark,
+             .impl = impl,
+             .params = request.params,
+             .settings = request.settings.changed,
+             .timing = to_string(request.settings.timing),
+             .metrics = {{metric::kTime, 100}, {metric::kBandwidth, 1000}, {metric::kFlops, 5e4}},
+             .primary = metric::kTime,
+             .better = "lower",
+             .samples = {100}};
+  const Cost cost = find_benchmark(request.benchmark).problem(request.params).cost;
+  row.metrics[metric::kReadBytes] = static_cast<double>(cost.read_bytes);
+  row.metrics[metric::kWrittenBytes] = static_cast<double>(cost.written_bytes);
+  return row;
+}
+
+void serve(std::map<std::string, std::string> script) {
+  Channel channel{FileDescriptor(kWorkerDescriptor)};
+  say("started " + std::to_string(getpid()));
+  commit(script["start"], channel);
+  Ready ready{.software = {{"fake", std::string("1.0")}}};
+  if (script.contains("missing")) ready.missing[script["missing"]] = "it is not installed";
+  channel.send(encode(ready));
+  while (const auto line = channel.receive(std::numeric_limits<double>::infinity())) {
+    const Request request = decode_request(*line);
+    const Value* shape = request.params.find("shape");
+    const std::string at_shape = shape != nullptr ? "@" + to_string(*shape) : "@";
+    say(join({request.rehearsal ? "rehearse" : "measure", request.benchmark,
+              to_string(request.params), join(request.impls, ",")},
+             " "));
+    commit(script["own"], channel);
+    Finished finished;
+    for (const std::string& impl : request.impls) {
+      channel.send(encode(Running{impl}));
+      commit(script[impl] + script[impl + at_shape], channel);
+      if (!request.rehearsal) finished.rows.push_back(row_of(request, impl));
+    }
+    channel.send(encode(finished));
+  }
+  say("ended by itself");
+}
+
+}  // namespace
+}  // namespace warpgauge
+
+int main(int argc, char** argv) {
+  const rlimit no_core_files{};
+  setrlimit(RLIMIT_CORE, &no_core_files);
+  std::map<std::string, std::string> script;
+  for (int i = 1; i < argc; ++i) {
+    const std::vector<std::string> parts = warpgauge::split(argv[i], "=");
+    script[parts.front()] = parts.back();
+  }
+  warpgauge::serve(script);
+}

@@ -1,0 +1,366 @@
+// The supervisor and the sweep, with real processes. fake_worker.cpp lists the misdeeds.
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "core/fixtures.hpp"
+#include "core/results_file.hpp"
+#include "core/stopwatch.hpp"
+#include "core/text.hpp"
+#include "run/interrupt.hpp"
+#include "run/precompile.hpp"
+#include "run/run_folder.hpp"
+#include "run/sweep.hpp"
+#include "support/helpers.hpp"
+
+namespace warpgauge::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::AllOf;
+using ::testing::Contains;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::EndsWith;
+using ::testing::Field;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::SizeIs;
+using Words = std::vector<std::string>;
+
+/// Four mixes of DRAM, and the arithmetic of fp32.
+constexpr size_t kCeilingRows = 5;
+
+Words worker(Words script = {}) {
+  script.insert(script.begin(), fs::read_symlink("/proc/self/exe").parent_path() / "fake_worker");
+  return script;
+}
+
+Request request_for(const Words& impls, int64_t width = 8) {
+  return {"op/add", {{"dtype", std::string("fp16")}, {"shape", Shape{width}}}, impls};
+}
+
+/// "cuda ok", for each row of op/add.
+Words outcomes(const std::vector<Result>& rows) {
+  Words found;
+  for (const Result& row : rows) {
+    if (row.benchmark == "op/add") found.push_back(row.impl + " " + to_string(row.status));
+  }
+  return found;
+}
+
+template <class Condition>
+bool soon(const Condition& condition) {
+  const Stopwatch stopwatch;
+  while (!condition() && stopwatch.elapsed_ms() < 20'000)
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  return condition();
+}
+
+/// A container may have no process that reaps orphans, so a zombie counts as gone.
+bool is_gone(const std::string& pid) {
+  std::string status;
+  std::getline(std::ifstream("/proc/" + pid + "/stat"), status);
+  return status.empty() || status.find(") Z ") != std::string::npos;
+}
+
+class Recovery : public ::testing::Test {
+ protected:
+  void TearDown() override {
+    for (const char* verb : {"started ", "hanging "}) {
+      for (const std::string& pid : logged(verb))
+        EXPECT_TRUE(soon([&] { return is_gone(pid); })) << "worker " << pid << " lives on";
+    }
+  }
+
+  /// The rest of each line of the workers' log that starts with `prefix`.
+  [[nodiscard]] Words logged(const std::string& prefix) const {
+    Words found;
+    std::ifstream log(dir.path() / "worker.log");
+    for (std::string line; std::getline(log, line);) {
+      if (line.starts_with(prefix)) found.push_back(line.substr(prefix.size()));
+    }
+    return found;
+  }
+
+  [[nodiscard]] WorkerSetup setup(const Words& script, double timeout_s = 20) const {
+    return {worker(script), dir.path() / "worker.log", timeout_s};
+  }
+
+  TempDir dir;
+};
+
+TEST_F(Recovery, OneWorkerServesEveryRequestAndEndsByItself) {
+  Supervisor supervisor(setup({}));
+  EXPECT_EQ(supervisor.ready().software.text("fake"), "1.0");
+  EXPECT_THAT(outcomes(supervisor.measure(request_for({"a", "b"}))), ElementsAre("a ok", "b ok"));
+  EXPECT_THAT(outcomes(supervisor.measure(request_for({"c"}))), ElementsAre("c ok"));
+  supervisor.finish();
+  EXPECT_THAT(logged("started "), SizeIs(1));
+  EXPECT_THAT(logged("ended by itself"), SizeIs(1));
+}
+
+TEST_F(Recovery, WhateverTakesAWorkerDownCostsOneRow) {
+  for (const auto& [misdeed, reason] : std::map<std::string, std::string>{
+           {"crash", "killed by signal 11"},
+           {"exit", "exited with code 7; its output is in worker.log"},
+           {"fail", "an illegal address"},
+           {"garbage", "answer is damaged"},
+           {"ready", "answer is damaged"},
+           {"no_rows", "answer is damaged"}}) {
+    SCOPED_TRACE(misdeed);
+    const auto rows = Supervisor(setup({"b=" + misdeed})).measure(request_for({"a", "b", "c"}));
+    ASSERT_THAT(outcomes(rows), ElementsAre("a ok", "b crashed", "c ok"));
+    EXPECT_THAT(rows[1].reason, HasSubstr(reason));
+    EXPECT_THAT(rows[1].metrics, IsEmpty());
+  }
+}
+
+TEST_F(Recovery, AHangCostsOneRowAndTheWorkersChildrenDieWithIt) {
+  Supervisor supervisor(setup({"a=hang_with_child", "c=crash"}, 1));
+  const auto rows = supervisor.measure(request_for({"a", "b", "c"}));
+  ASSERT_THAT(outcomes(rows), ElementsAre("a timeout", "b ok", "c crashed"));
+  EXPECT_EQ(rows[0].reason, "no answer in 1 s; --timeout sets the limit");
+  EXPECT_THAT(logged("hanging "), SizeIs(2));
+}
+
+TEST_F(Recovery, ACrashOutsideAnyImplementationCostsTheCase) {
+  EXPECT_THAT(outcomes(Supervisor(setup({"own=crash"})).measure(request_for({"a", "b"}))),
+              ElementsAre("a crashed", "b crashed"));
+  EXPECT_THAT(logged("started "), SizeIs(1));
+}
+
+TEST_F(Recovery, AWorkerThatCannotStartIsAnErrorOfItsKind) {
+  const auto failure = [](const WorkerSetup& how, ErrorKind kind) {
+    return error_from([&] { Supervisor(how).ready(); }, kind);
+  };
+  EXPECT_EQ(failure(setup({"start=no_gpu"}), ErrorKind::no_gpu), "GPU 0 cannot be used");
+  EXPECT_THAT(failure(setup({"start=exit"}), ErrorKind::failed), HasSubstr("code 7"));
+  EXPECT_THAT(failure({{dir.path() / "absent"}, dir.path() / "worker.log", 1}, ErrorKind::failed),
+              HasSubstr("code 127"));
+}
+
+class Precompile : public Recovery {
+ protected:
+  /// The last count of finished rehearsals.
+  size_t rehearse_six(const WorkerSetup& how) {
+    std::vector<Request> requests;
+    for (int64_t width = 1; width <= 6; ++width) requests.push_back(request_for({"triton"}, width));
+    size_t last = 0;
+    precompile(how, 3, requests, [&](size_t done) { last = done; });
+    EXPECT_TRUE(std::ranges::all_of(logged("started "), is_gone));
+    return last;
+  }
+};
+
+TEST_F(Precompile, RehearsesEachRequestOnce) {
+  EXPECT_EQ(rehearse_six(setup({})), 6);
+  EXPECT_THAT(logged("started "), SizeIs(3));
+  EXPECT_THAT(logged("rehearse "), SizeIs(6));
+  EXPECT_THAT(logged("measure "), IsEmpty());
+}
+
+TEST_F(Precompile, GoesOnPastACrashAndAHang) {
+  EXPECT_EQ(rehearse_six(setup({"triton@1=crash", "triton@2=hang"}, 1)), 4);
+  EXPECT_THAT(logged("rehearse "), SizeIs(6));
+}
+
+TEST_F(Precompile, EndsIfNoWorkerStarts) { EXPECT_EQ(rehearse_six(setup({"start=exit"})), 0); }
+
+TEST_F(Precompile, IsLeftOutForFewCompilationsOrASmallCard) {
+  EXPECT_EQ(compile_worker_count(5, 80'000'000'000), 0);
+  EXPECT_EQ(compile_worker_count(1000, 8'000'000'000), 0);
+  EXPECT_LE(compile_worker_count(1000, 800'000'000'000), 16);
+}
+
+class Sweep : public Recovery {
+ protected:
+  Sweep() {
+    options.gpu.info = {.name = "Fake", .uuid = "GPU-aaaa", .memory_bytes = 8'000'000'000};
+    options.folder = dir.path();
+    options.native_worker = worker();
+    options.on_note = [this](const std::string& text) { notes.push_back(text); };
+  }
+
+  ResultSet sweep() {
+    ResultSet outcome;
+    run_sweep(make_plan(asked), options, outcome);
+    return outcome;
+  }
+
+  /// Resumes with a sound worker, and returns what that was asked to measure.
+  Words resume() {
+    const auto before = std::ssize(logged("measure "));
+    options.resume = true;
+    options.native_worker = worker();
+    sweep();
+    const Words all = logged("measure ");
+    return {all.begin() + before, all.end()};
+  }
+
+  [[nodiscard]] ResultSet saved() const {
+    ResultSet results;
+    read_results(dir.path(), results);
+    return results;
+  }
+
+  [[nodiscard]] fs::path file() const { return dir.path() / kResultsFileName; }
+
+  /// Sweeps in a child process, signals that when its worker hangs, and returns its wait status.
+  int stop_when_hanging(int signal) {
+    const pid_t child = fork();
+    if (child == 0) {
+      catch_interrupts();
+      try {
+        sweep();
+      } catch (const Interrupted& interrupted) {
+        _exit(128 + interrupted.signal);
+      } catch (...) {
+        _exit(1);
+      }
+      _exit(0);
+    }
+    int status = -1;
+    if (child < 0) return status;
+    EXPECT_TRUE(soon([&] { return !logged("hanging ").empty(); }));
+    kill(child, signal);
+    waitpid(child, &status, 0);
+    return status;
+  }
+
+  Selection asked{.patterns = {"op/add"}, .shapes = {"1000000", "2", "3"}, .impls = {"cuda"}};
+  SweepOptions options;
+  Words notes;
+};
+
+TEST_F(Sweep, MeasuresCeilingsFirstAndScoresAgainstThem) {
+  options.gpu.busy = true;
+  sweep();
+  const ResultSet results = saved();
+  ASSERT_THAT(results.runs, SizeIs(1));
+  EXPECT_EQ(results.runs[0].software.text("fake"), "1.0");
+  ASSERT_THAT(results.results, SizeIs(kCeilingRows + 3));
+  EXPECT_THAT(results.results, Each(AllOf(Field(&Result::run, results.runs[0].id),
+                                          Field(&Result::notes, Contains(kBusyNote)))));
+  const Result& first = results.results[kCeilingRows];
+  EXPECT_EQ(first.size_class, "custom");
+  EXPECT_NEAR(first.metrics.at(metric::kOfCeiling), 6, 1e-6);  // 6 MB at 1,000 GB/s, in 100 us.
+}
+
+TEST_F(Sweep, MeasuresNoCeilingsForAProfiler) {
+  asked.profile = true;
+  EXPECT_THAT(sweep().results, SizeIs(3));
+}
+
+TEST_F(Sweep, GoesOnAfterACrashAndAHang) {
+  options.timeout_s = 1;
+  options.native_worker = worker({"cuda@1000000=crash", "cuda@2=hang"});
+  sweep();
+  EXPECT_THAT(outcomes(saved().results), ElementsAre("cuda crashed", "cuda timeout", "cuda ok"));
+  EXPECT_THAT(resume(), IsEmpty());
+}
+
+TEST_F(Sweep, GivesNativeResultsWithoutPython) {
+  asked = {.patterns = {"op/add"}, .shapes = {"8"}, .impls = {"cuda,torch,triton"}};
+  EXPECT_THAT(outcomes(sweep().results),
+              ElementsAre("cuda ok", "torch unsupported", "triton unsupported"));
+  EXPECT_THAT(notes, ElementsAre(AllOf(HasSubstr("torch, triton"), HasSubstr("pip install"))));
+}
+
+TEST_F(Sweep, GivesNativeResultsIfThePythonWorkerFails) {
+  asked = {.patterns = {"op/add"}, .shapes = {"8"}, .impls = {"cuda,torch"}};
+  options.python_worker = worker({"start=crash"});
+  EXPECT_THAT(outcomes(sweep().results), ElementsAre("cuda ok", "torch unsupported"));
+  EXPECT_THAT(notes, ElementsAre(HasSubstr("PyTorch did not start")));
+}
+
+TEST_F(Sweep, RunsEverythingInThePythonWorkerButThePeersThatItLacks) {
+  asked = {.patterns = {"op/add"}, .shapes = {"8"}, .impls = {"cuda,torch,triton"}};
+  options.python_worker = worker({"missing=triton"});
+  EXPECT_THAT(outcomes(sweep().results), ElementsAre("cuda ok", "torch ok", "triton unsupported"));
+  EXPECT_THAT(notes, ElementsAre("running without triton: it is not installed"));
+  EXPECT_THAT(logged("started "), SizeIs(1));
+}
+
+class StoppedSweep : public Sweep, public ::testing::WithParamInterface<int> {};
+
+TEST_P(StoppedSweep, KeepsFinishedRowsLeavesNoWorkerAndResumesWithTheRest) {
+  options.native_worker = worker({"cuda@2=hang"});
+  const int status = stop_when_hanging(GetParam());
+  EXPECT_EQ(status,
+            GetParam() == SIGKILL ? W_EXITCODE(0, SIGKILL) : W_EXITCODE(128 + GetParam(), 0));
+  EXPECT_TRUE(soon([&] { return std::ranges::all_of(logged("started "), is_gone); }));
+  EXPECT_THAT(saved().results, SizeIs(kCeilingRows + 1));
+
+  EXPECT_THAT(resume(), ElementsAre("op/add fp16 2 cuda", "op/add fp16 3 cuda"));
+  const ResultSet results = saved();
+  EXPECT_THAT(results.runs, SizeIs(2));
+  EXPECT_THAT(outcomes(results.results), ElementsAre("cuda ok", "cuda ok", "cuda ok"));
+  EXPECT_TRUE(results.results.back().find_metric(metric::kOfCeiling));
+}
+
+INSTANTIATE_TEST_SUITE_P(By, StoppedSweep, ::testing::Values(SIGINT, SIGTERM, SIGKILL));
+
+TEST_F(Sweep, CanBeResumedIfInterruptedWhileTheWorkerStarts) {
+  options.run.command = {"warpgauge", "run", "add"};
+  options.native_worker = worker({"start=hang"});
+  stop_when_hanging(SIGINT);
+  EXPECT_EQ(last_run_in(dir.path()).value_or(RunInfo{}).command, options.run.command);
+  EXPECT_THAT(resume(), SizeIs(kCeilingRows + 3));
+}
+
+TEST_F(Sweep, ResumingRedoesATornRow) {
+  sweep();
+  fs::resize_file(file(), fs::file_size(file()) - 20);
+  EXPECT_THAT(resume(), ElementsAre("op/add fp16 3 cuda"));
+  EXPECT_THAT(saved().warnings, IsEmpty());
+  EXPECT_THAT(saved().results, SizeIs(kCeilingRows + 3));
+}
+
+TEST_F(Sweep, ResumingAFinishedRunStartsNoWorkerAndGivesItsRows) {
+  sweep();
+  options.resume = true;
+  EXPECT_THAT(sweep().results, SizeIs(kCeilingRows + 3));
+  EXPECT_THAT(logged("started "), SizeIs(1));
+}
+
+TEST_F(Sweep, ResumingTellsSettingsAndTimingModesApart) {
+  sweep();
+  asked.timing = "cold";
+  EXPECT_THAT(resume(), SizeIs(3));
+  asked.assignments = {"budget_ms=30,pdl=off"};
+  EXPECT_THAT(resume(), SizeIs(3));
+  EXPECT_THAT(resume(), IsEmpty());
+}
+
+TEST_F(Sweep, ResumingNeedsTheSameGpu) {
+  sweep();
+  options.gpu.info.uuid = "GPU-bbbb";
+  EXPECT_THAT(error_from([&] { resume(); }),
+              AllOf(HasSubstr("same GPU"), HasSubstr("GPU-aaaa"), HasSubstr("GPU-bbbb")));
+}
+
+TEST_F(Sweep, AFullDiskIsAClearErrorThatKeepsWholeRows) {
+  sweep();
+  const size_t whole_bytes = fs::file_size(file());
+  fs::remove(file());
+  std::string message;
+  {
+    const FileSizeLimit limit(whole_bytes - 100);
+    message = error_from([&] { sweep(); }, ErrorKind::failed);
+  }
+  EXPECT_THAT(message, AllOf(HasSubstr("cannot write"), EndsWith("are kept")));
+  EXPECT_THAT(saved().warnings, IsEmpty());
+  EXPECT_THAT(resume(), ElementsAre("op/add fp16 3 cuda"));
+}
+
+TEST_F(Sweep, AFolderThatCannotBeMadeIsRefusedBeforeAnyWork) {
+  options.folder = dir.write("file", "") / "out";
+  EXPECT_THAT(error_from([&] { sweep(); }), HasSubstr("cannot create the folder"));
+}
+
+}  // namespace
+}  // namespace warpgauge::testing
