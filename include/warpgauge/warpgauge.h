@@ -57,6 +57,9 @@ typedef struct wg_call {
   void* workspace; /* Device memory aligned to 16 bytes, with any content. */
   int64_t workspace_bytes;
   uint64_t flags;
+  /* Memory that the device can write. A kernel skips an index that is out of range, and sets this
+   * to 1. If it is null, the kernel traps instead. */
+  int32_t* bad_index;
 } wg_call;
 
 /* A benchmark with its parameters. It does not change, so threads may share it. */

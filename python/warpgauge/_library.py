@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import json
+import math
 import os
 from collections.abc import Sequence
 from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_uint64, c_void_p
@@ -61,6 +62,7 @@ class CCall(ctypes.Structure):
         ("workspace", c_void_p),
         ("workspace_bytes", c_int64),
         ("flags", c_uint64),
+        ("bad_index", c_void_p),
     )
 
 
@@ -112,6 +114,10 @@ def _check(status: int) -> None:
     raise kinds.get(status, Error)(library().wg_last_error().decode(errors="replace"))
 
 
+def _for_json(value: object) -> object:
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
 def catalogue() -> list[dict[str, Any]]:
     """What `warpgauge list --json` prints."""
     return list(json.loads(library().wg_catalogue()))
@@ -123,7 +129,7 @@ class Case:
     def __init__(self, benchmark: str, **params: object) -> None:
         self._handle = c_void_p()
         self._destroy = library().wg_case_destroy
-        text = json.dumps(params).encode()
+        text = json.dumps({name: _for_json(value) for name, value in params.items()}).encode()
         _check(library().wg_case_create(benchmark.encode(), text, ctypes.byref(self._handle)))
         self.description: dict[str, Any] = json.loads(library().wg_case_describe(self._handle))
 

@@ -69,7 +69,8 @@ Call from_c(const wg_call& call) {
           {.stream = static_cast<cudaStream_t>(call.stream),
            .workspace = call.workspace,
            .pdl = (call.flags & WG_NO_PDL) == 0,
-           .clusters = (call.flags & WG_NO_CLUSTERS) == 0}};
+           .clusters = (call.flags & WG_NO_CLUSTERS) == 0,
+           .bad_index = call.bad_index}};
 }
 
 wg_call to_c(const Call& call) {

@@ -60,7 +60,8 @@ std::vector<fs::path> files_in(const fs::path& folder) {
   std::vector<fs::path> files;
   for (const auto& entry : fs::directory_iterator(folder, error)) {
     const fs::path file = entry.path() / kResultsFileName;
-    if (fs::exists(file, error)) files.push_back(file);
+    // A run that was killed as it started leaves an empty file, which must not hide the others.
+    if (fs::file_size(file, error) > 0 && !error) files.push_back(file);
   }
   if (files.empty()) {
     throw usage_error(printable(folder.string()) + " holds no " + kResultsFileName);

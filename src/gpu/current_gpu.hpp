@@ -23,6 +23,8 @@ struct LaunchContext {
   void* workspace = nullptr;  ///< Its content means nothing before a call, or after.
   bool pdl = true;            ///< Programmatic dependent launch, where the card has it.
   bool clusters = true;       ///< Likewise. Without them a kernel takes its portable path.
+  /// A kernel skips an index that is out of range, and sets this to 1. If it is null, it traps.
+  int32_t* bad_index = nullptr;
 };
 
 }  // namespace warpgauge

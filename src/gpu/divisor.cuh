@@ -14,6 +14,8 @@ class Divisor {
     int64_t remainder;
   };
 
+  Divisor() : Divisor(1) {}
+
   /// A divisor of 0 counts as 1, since a launch over nothing divides nothing.
   explicit Divisor(int64_t divisor)
       : divisor_(divisor > 0 ? divisor : 1),

@@ -25,6 +25,18 @@ __device__ __forceinline__ void unrolled(const Action& action) {
   for (int i = 0; i < kCount; ++i) action(i);
 }
 
+/// Combines `value(i)` for kCount values from i = kFirst, as a tree, which is shallower than a
+/// chain.
+template <int kCount, int kFirst = 0, class Value, class Combine>
+__device__ __forceinline__ auto fold_pairs(const Value& value, const Combine& combine) {
+  if constexpr (kCount == 1) {
+    return value(kFirst);
+  } else {
+    return combine(fold_pairs<kCount / 2, kFirst>(value, combine),
+                   fold_pairs<kCount - kCount / 2, kFirst + kCount / 2>(value, combine));
+  }
+}
+
 /// Elements are kept in 32-bit words: an array of 16-bit values would take a register for each.
 template <class T, int N>
 struct alignas(sizeof(T) * N) Pack {
@@ -49,18 +61,6 @@ struct alignas(sizeof(T) * N) Pack {
     } else {
       static_assert(std::is_same_v<T, bool>);
       return (words[i / 4] & 0xffU << (i % 4 * 8)) != 0;
-    }
-  }
-
-  /// Element `i` alone, bit for bit.
-  [[nodiscard]] __device__ __forceinline__ Pack<T, 1> element(int i) const {
-    using One = Pack<T, 1>;
-    if constexpr (sizeof(T) == 8) {
-      return {{words[2 * i], words[2 * i + 1]}};
-    } else {
-      constexpr int kPerWord = 4 / sizeof(T);
-      return {
-          {static_cast<typename One::Word>(words[i / kPerWord] >> (i % kPerWord * 8 * sizeof(T)))}};
     }
   }
 };
@@ -91,6 +91,15 @@ __device__ __forceinline__ Pack<T, N> make_pack(const Value& value) {
       unrolled<kEach>([&](int w) { pack.words[i * kEach + w] = one.words[w]; });
     });
   }
+  return pack;
+}
+
+/// N copies of a 16-bit or 32-bit element, bit for bit.
+template <int N, class T>
+__device__ __forceinline__ Pack<T, N> splat(const Pack<T, 1>& one) {
+  Pack<T, N> pack;
+  unrolled<Pack<T, N>::kWords>(
+      [&](int w) { pack.words[w] = one.words[0] * (sizeof(T) == 2 ? 0x10001U : 1U); });
   return pack;
 }
 

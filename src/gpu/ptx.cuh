@@ -72,6 +72,24 @@ __device__ inline float fast_reciprocal(float x) {
   return result;
 }
 
+/// a/b to two units in the last place, over the whole range and without a branch.
+__device__ inline float fast_divide(float a, float b) {
+  float result = 0;
+  asm("div.full.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  return result;
+}
+
+/// The larger, or NaN if either is.
+__device__ inline float max_or_nan(float a, float b) {
+#if __CUDA_ARCH__ >= 800
+  float result = 0;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  return result;
+#else
+  return a > b || a != a ? a : b;
+#endif
+}
+
 /// 1/sqrt(x) to two units in the last place. A subnormal counts as 0.
 __device__ inline float fast_rsqrt(float x) {
   float result = 0;

@@ -46,15 +46,18 @@ __device__ __forceinline__ T reduce_lanes(T value, int lanes, const Combine& com
 /// A key that orders as the float does, with -0 below +0. It is its own inverse.
 __device__ inline int32_t ordered_bits(int32_t bits) { return bits ^ (bits >> 31 & 0x7fffffff); }
 
-/// The largest of each group of `lanes`. No value may be NaN.
-__device__ __forceinline__ float max_of_lanes(float value, int lanes) {
+/// The largest of each group of `lanes`, for a signed or unsigned 32-bit integer.
+template <class Integer>
+__device__ __forceinline__ Integer max_of_lanes(Integer value, int lanes) {
 #if __CUDA_ARCH__ >= 800
-  if (lanes == kWarpSize) {
-    return __int_as_float(
-        ordered_bits(__reduce_max_sync(kAllLanes, ordered_bits(__float_as_int(value)))));
-  }
+  if (lanes == kWarpSize) return __reduce_max_sync(kAllLanes, value);
 #endif
-  return reduce_lanes(value, lanes, [](float a, float b) { return fmaxf(a, b); });
+  return reduce_lanes(value, lanes, [](Integer a, Integer b) { return max(a, b); });
+}
+
+/// A NaN that arithmetic has made counts as the largest.
+__device__ __forceinline__ float max_of_lanes(float value, int lanes) {
+  return __int_as_float(ordered_bits(max_of_lanes(ordered_bits(__float_as_int(value)), lanes)));
 }
 
 struct Sum {
@@ -77,11 +80,11 @@ __device__ __forceinline__ Acc merge_parts(const WordsOf<Acc>* parts, unsigned c
 /// Merges all kMaxParts values in one thread. For one word each, it is quicker than shuffles.
 template <class Acc>
 __device__ __forceinline__ Acc merge_all_parts(const WordsOf<Acc>* parts) {
-  Acc all[kMaxParts];
-  unrolled<kMaxParts>([&](int i) { all[i] = cuda::std::bit_cast<Acc>(parts[i]); });
-  unrolled<kMaxParts - 1>(
-      [&](int i) { all[(kMaxParts - 2 - i) / 2].merge(all[kMaxParts - 1 - i]); });
-  return all[0];
+  const auto merged = [](Acc a, const Acc& b) {
+    a.merge(b);
+    return a;
+  };
+  return fold_pairs<kMaxParts>([&](int i) { return cuda::std::bit_cast<Acc>(parts[i]); }, merged);
 }
 
 /// Merges over threadIdx.x, for each threadIdx.y. blockDim.x is a multiple of the warp, and the

@@ -27,6 +27,12 @@ auto with_float_type(DType dtype, const Action& action) {
   }
 }
 
+/// The same for a kernel that only moves bits, and so needs only one type of each size.
+template <class Action>
+auto with_type_of_size(DType dtype, const Action& action) {
+  return size_of(dtype) == 2 ? action(__half{}) : action(float{});
+}
+
 WG_HOST_DEVICE inline double read_element(const void* data, DType dtype, int64_t i) {
   switch (dtype) {
     case DType::fp16: return __half2float(static_cast<const __half*>(data)[i]);

@@ -1,9 +1,11 @@
 #include "measure/benchmark.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 
 #include "core/error.hpp"
+#include "core/numbers.hpp"
 #include "core/text.hpp"
 
 namespace warpgauge {
@@ -12,6 +14,16 @@ namespace {
 std::map<std::string, Benchmark, std::less<>>& registry() {
   static std::map<std::string, Benchmark, std::less<>> benchmarks;
   return benchmarks;
+}
+
+/// JSON has no infinity and no NaN, so a caller of the C API may give a real number as text.
+Value like_initial(const Parameter& parameter, const Value& value) {
+  const auto* text = std::get_if<std::string>(&value);
+  if (text == nullptr || !std::holds_alternative<double>(parameter.initial)) return value;
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (*text == "inf" || *text == "-inf") return *text == "inf" ? kInfinity : -kInfinity;
+  if (*text == "nan") return std::numeric_limits<double>::quiet_NaN();
+  return with_context(parameter.name, [&] { return parse_real(*text); });
 }
 
 }  // namespace
@@ -47,7 +59,11 @@ Params Benchmark::complete(const Params& given) const {
   }
   for (const Parameter& parameter : parameters) {
     const Value* value = given.find(parameter.name);
-    params.set(parameter.name, value != nullptr ? *value : parameter.initial);
+    if (value != nullptr) {
+      params.set(parameter.name, like_initial(parameter, *value));
+    } else if (parameter.initial != Value(Shape{})) {
+      params.set(parameter.name, parameter.initial);
+    }
   }
   for (const auto& [key, value] : given) {
     if (params.find(key) != nullptr) continue;

@@ -19,7 +19,7 @@ enum class SizeClass { quick, reference, small, large, model };
 /// A named parameter, which `--set` changes.
 struct Parameter {
   std::string name;
-  Value initial;
+  Value initial;  ///< An empty shape makes it optional: a case has it only if it is given.
   std::string help;
 };
 

@@ -29,8 +29,8 @@ class CacheEvictor {
   /// The stream must be idle.
   void evict(cudaStream_t stream) const;
 
-  /// Lines loaded with evict_last, as torch.compile loads what it reads twice, outlive any amount of
-  /// other reading. This makes them ordinary lines.
+  /// Lines loaded with evict_last, as torch.compile loads what it reads twice, outlive any amount
+  /// of other reading. This makes them ordinary lines.
   static void unpin_lines();
 
  private:

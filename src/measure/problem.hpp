@@ -22,10 +22,11 @@ constexpr int kMaxOutputs = 4;
 /// How an input's values are drawn.
 struct Fill {
   enum class Kind : int32_t {
-    normal,    ///< Close to normal, within 3.5 `scale` of `offset`.
-    nonzero,   ///< The same about 0, then moved `offset` further from it.
-    uniform,   ///< Whole numbers below `limit`.
-    distinct,  ///< The same, with none repeated until all have been drawn.
+    normal,     ///< Close to normal, within 3.5 `scale` of `offset`.
+    nonzero,    ///< The same about 0, then moved `offset` further from it.
+    uniform,    ///< Whole numbers below `limit`.
+    distinct,   ///< The same, with none repeated until all have been drawn.
+    rotations,  ///< Rows of `limit` values: cosines, then the sines of the same angles.
   };
 
   Kind kind = Kind::normal;

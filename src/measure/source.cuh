@@ -84,10 +84,21 @@ WG_HOST_DEVICE inline float sparse_value(const Source& source, int64_t i) {
                : source.fill.background;
 }
 
+/// A point of the unit circle in its rational form: unlike sin() and cos(), a division gives the
+/// same bits on the host and on the GPU.
+WG_HOST_DEVICE inline float rotation_value(const Source& source, int64_t i) {
+  const int64_t half = source.fill.limit / 2;
+  const bool is_sine = i % source.fill.limit >= half;
+  const auto drawn = static_cast<int16_t>(random_bits(source.key, is_sine ? i - half : i));
+  const double t = drawn * 0x1p-14;
+  return static_cast<float>((is_sine ? 2 * t : 1 - t * t) / (1 + t * t));
+}
+
 /// Element `i` of an input, exactly as its type holds it.
 WG_HOST_DEVICE inline double value_at(const Source& source, int64_t i) {
   const Fill& fill = source.fill;
   if (source.pattern == Pattern::sparse) return sparse_value(source, i);
+  if (fill.kind == Fill::Kind::rotations) return round_to(source.dtype, rotation_value(source, i));
   if (fill.kind == Fill::Kind::distinct) {
     return static_cast<double>(Permutation(source.key, fill.limit).at(i % fill.limit));
   }

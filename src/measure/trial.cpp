@@ -282,8 +282,10 @@ class Trial {
 
   /// Checks the very calls that were timed, on fresh inputs, at both ends of the rotation.
   void check_after(Entrant& entrant) {
-    const bool shares = std::ranges::any_of(problem_.inputs, &Input::shared);
-    if (works_in_place() && (shares || entrant.timer->calls() > rotation_.sets)) {
+    const bool writes_shared = std::ranges::any_of(problem_.outputs, [&](const Output& out) {
+      return out.overwrites && problem_.inputs[*out.overwrites].shared;
+    });
+    if (writes_shared || (works_in_place() && entrant.timer->calls() > rotation_.sets)) {
       check_one_call(entrant, Pattern::random);  // Those calls build on one another.
       return;
     }
@@ -300,12 +302,17 @@ class Trial {
     }
   }
 
+  [[nodiscard]] bool has_users_tolerance() const {
+    const auto is_inexact = [](const Output& out) { return tolerance_for(out).rtol > 0; };
+    return (settings_.tolerance.rtol || settings_.tolerance.atol) &&
+           std::ranges::any_of(problem_.outputs, is_inexact);
+  }
+
   std::vector<Result> finish() {
     std::vector<Result> rows;
     for (Entrant& entrant : entrants_) {
       Result& row = rows.emplace_back(std::move(entrant.row));
-      if (settings_.tolerance.rtol || settings_.tolerance.atol)
-        row.notes.emplace_back("tolerance set by the user");
+      if (has_users_tolerance()) row.notes.emplace_back("tolerance set by the user");
       if (row.status != Status::ok) row.metrics.clear();
       if (row.status != Status::ok || entrant.samples.empty()) continue;
       summarise(entrant.samples, problem_.cost, what_.benchmark.primary, row);

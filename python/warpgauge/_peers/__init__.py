@@ -3,6 +3,7 @@
 import functools
 import importlib
 import inspect
+import math
 import pkgutil
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -40,13 +41,21 @@ def find(package: str, benchmark: str) -> Function:
 
 
 def arguments_for(
-    function: Function, case: dict[str, Any], inputs: Sequence[torch.Tensor]
+    function: Function, case: dict[str, Any], inputs: Sequence[torch.Tensor], device: str = "cuda"
 ) -> tuple[Any, ...]:
-    """Gives each of the function's parameters the case's input or parameter of that name."""
-    known = {**case["params"], "dtype": DTYPES[case["params"]["dtype"]]}
+    """Gives each of the function's parameters the case's input or parameter of that name. It may
+    also ask for `device`, `xs` (all the inputs) and `n` (the elements of the shape)."""
+    params = case["params"]
+    known = {**params, "dtype": DTYPES[params["dtype"]], "n": math.prod(params["shape"])}
+    known.update(device=device, xs=tuple(inputs))
     known.update(zip((declared["name"] for declared in case["inputs"]), inputs, strict=True))
-    parameters = inspect.signature(function).parameters.values()
-    return tuple(known.get(parameter.name, parameter.default) for parameter in parameters)
+
+    def value_of(parameter: inspect.Parameter) -> Any:
+        value = known.get(parameter.name, parameter.default)
+        # A switch that is off stands for an optional input that is absent.
+        return None if value is False and parameter.default is None else value
+
+    return tuple(map(value_of, inspect.signature(function).parameters.values()))
 
 
 def outputs_of(case: dict[str, Any], inputs: Sequence[torch.Tensor], returned: Any) -> list[Any]:

@@ -1,5 +1,7 @@
 #include "kernels/op/operator.hpp"
 
+#include <fmt/format.h>
+
 #include "core/error.hpp"
 
 namespace warpgauge::op {
@@ -21,6 +23,30 @@ Registration register_operator(Operator op) {
 const Shape& row_shape(const Params& params) {
   if (params.shape().empty()) throw usage_error("the input needs at least one dimension");
   return params.shape();
+}
+
+int64_t integer_within(const Params& params, const std::string& name, int64_t least, int64_t most) {
+  const int64_t value = params.integer(name);
+  if (value < least)
+    throw usage_error(fmt::format("{} must be at least {}, not {}", name, least, value));
+  if (value > most)
+    throw usage_error(fmt::format("{} must be at most {}, not {}", name, most, value));
+  return value;
+}
+
+int dimension_in(const Params& params, size_t rank) {
+  const auto count = static_cast<int64_t>(rank);
+  return static_cast<int>((integer_within(params, "dim", -count, count - 1) + count) % count);
+}
+
+int64_t extent_of(const Shape& shape, size_t first, size_t last) {
+  return element_count({shape.begin() + static_cast<ptrdiff_t>(first),
+                        shape.begin() + static_cast<ptrdiff_t>(last)});
+}
+
+Shape without_width(Shape shape) {
+  shape.pop_back();
+  return shape;
 }
 
 Shape with_width(Shape shape, int64_t width) {

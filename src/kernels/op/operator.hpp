@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,19 @@ Registration register_operator(Operator op);
 
 /// The case's shape, which must have a last dimension.
 const Shape& row_shape(const Params& params);
+
+/// A whole-number parameter. Throws a usage error if it is outside `least` to `most`.
+int64_t integer_within(const Params& params, const std::string& name, int64_t least,
+                       int64_t most = std::numeric_limits<int64_t>::max());
+
+/// The parameter "dim" as one of `rank` dimensions. A negative one counts from the end.
+int dimension_in(const Params& params, size_t rank);
+
+/// Dimensions `first` up to but not including `last`, multiplied.
+int64_t extent_of(const Shape& shape, size_t first, size_t last);
+
+/// `shape` without its last dimension.
+Shape without_width(Shape shape);
 
 /// `shape` with another last dimension.
 Shape with_width(Shape shape, int64_t width);

@@ -65,7 +65,7 @@ std::vector<Shape> small_shapes() {
 std::vector<Shape> large_shapes(DType dtype) {
   constexpr int64_t kCount = 30;
   constexpr int64_t kLeastBytes = 5'050'000'000;
-  constexpr int64_t kMostBytes = 40'000'000'000;
+  constexpr int64_t kMostBytes = 39'900'000'000;
   const std::vector<Shape> inner{{4096},   {32, 128}, {8192},          {4097},   {16, 64, 512},
                                  {12'288}, {1000},    {8, 4, 16, 768}, {65'536}, {151'936}};
   std::vector<Shape> shapes;
@@ -98,7 +98,10 @@ Sizes sizes(ShapeRules rules) {
   const auto by_class = [rules](SizeClass size_class, DType dtype) {
     std::vector<Params> cases;
     for (const Shape& shape : shapes_of(size_class, dtype, rules.widths)) {
-      cases.push_back(rules.adapt ? rules.adapt(shape, dtype) : Params{{"shape", shape}});
+      cases.push_back(rules.adapt ? rules.adapt(shape) : Params{{"shape", shape}});
+      if (rules.reference_dtype && size_class == SizeClass::reference && dtype == DType::fp16) {
+        cases.back().set("dtype", to_string(*rules.reference_dtype));
+      }
     }
     return cases;
   };
@@ -134,6 +137,33 @@ std::vector<ModelCase> expert_gate_and_up(const Model& model, int64_t tokens) {
   if (!model.find(Dim::experts)) return {};
   return matrix(checked_mul(tokens, model.need(Dim::experts_per_token)),
                 2 * model.need(Dim::expert_ffn), {"tokens x experts_per_token", "2 x expert_ffn"});
+}
+
+std::vector<ModelCase> embedding_rows(const Model& model, int64_t tokens) {
+  std::vector<ModelCase> cases = hidden_states(model, tokens);
+  cases.front().params.set("vocab", model.need(Dim::vocab));
+  return cases;
+}
+
+std::vector<ModelCase> token_positions(const Model& /*model*/, int64_t tokens) {
+  return {{{{"shape", Shape{tokens}}}, {"tokens"}}};
+}
+
+std::vector<ModelCase> queries_and_keys(const Model& model, int64_t tokens) {
+  const Params params{{"shape", Shape{tokens, model.need(Dim::heads), model.need(Dim::head_dim)}},
+                      {"kv_heads", model.need(Dim::kv_heads)},
+                      {"rotary_dim", model.need(Dim::rotary_dim)}};
+  return {{params, {"tokens", "heads", "head_dim"}}};
+}
+
+std::vector<ModelCase> router_logits(const Model& model, int64_t tokens) {
+  if (!model.find(Dim::experts)) return {};
+  std::vector<ModelCase> cases = matrix(tokens, model.need(Dim::experts), {"tokens", "experts"});
+  const int64_t groups = model.find(Dim::expert_groups).value_or(1);
+  cases.front().params.update({{"k", model.need(Dim::experts_per_token)},
+                               {"groups", groups},
+                               {"keep", groups > 1 ? model.need(Dim::expert_groups_kept) : 1}});
+  return cases;
 }
 
 }  // namespace warpgauge::op

@@ -3,6 +3,7 @@
 // The size classes that operators share, and the shapes that a model gives them.
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "measure/benchmark.hpp"
@@ -17,8 +18,10 @@ struct ShapeRules {
   /// The rows of its quick and reference cases have these widths.
   std::vector<int64_t> widths{kReferenceWidth};
   /// Makes a common shape one that the operator takes, and may add parameters.
-  std::function<Params(Shape, DType)> adapt;
+  std::function<Params(Shape)> adapt;
   std::vector<ModelRule> by_model;
+  /// The type of the reference cases in place of fp16, for an operator that has no use for that.
+  std::optional<DType> reference_dtype;
 };
 
 Sizes sizes(ShapeRules rules);
@@ -40,5 +43,17 @@ std::vector<ModelCase> gate_and_up(const Model& model, int64_t tokens);
 
 /// [tokens x experts_per_token, 2 expert_ffn].
 std::vector<ModelCase> expert_gate_and_up(const Model& model, int64_t tokens);
+
+/// `tokens` rows of [vocab, hidden].
+std::vector<ModelCase> embedding_rows(const Model& model, int64_t tokens);
+
+/// [tokens].
+std::vector<ModelCase> token_positions(const Model& model, int64_t tokens);
+
+/// [tokens, heads, head_dim], with the model's key heads and rotated part.
+std::vector<ModelCase> queries_and_keys(const Model& model, int64_t tokens);
+
+/// [tokens, experts], with the model's groups.
+std::vector<ModelCase> router_logits(const Model& model, int64_t tokens);
 
 }  // namespace warpgauge::op

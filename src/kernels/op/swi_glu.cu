@@ -68,7 +68,7 @@ void launch_swi_glu(const Call& call) {
 }
 
 /// An odd width becomes the next even one.
-Params with_two_halves(Shape shape, DType /*dtype*/) {
+Params with_two_halves(Shape shape) {
   shape.back() = round_up(shape.back(), 2);
   return {{"shape", shape}};
 }

@@ -27,6 +27,11 @@ WHOLE_ROWS = tuple(
     if 8 <= (1 << bits) // (32 * warps) <= 64
 )
 
+# A sorting network takes seconds to compile, so it has few.
+SORTING = tuple(
+    (tile, tile // (32 * items)) for tile in (512, 1024, 2048, 4096, 8192) for items in (8, 16)
+)
+
 # The widest row that a program keeps in registers.
 WIDEST_ROW = 32768
 
@@ -51,23 +56,25 @@ def _time_ms(call: Callable[[], None], quantiles: Sequence[float]) -> list[float
     return [min(timed_ms(graph.replay) for _ in range(4)) / calls] * len(quantiles)
 
 
-def _holding_whole_rows(configs: list[Any], _: dict[str, Any], **constants: Any) -> list[Any]:
+def _holding_whole_rows(configs: list[Any], width: int) -> list[Any]:
     """One row if it is wide, or a few narrow ones."""
-    width = constants["WIDTH"]
-    tiles = {width} | {tile for tile in (256, 1024, 4096, 8192) if tile > width >= tile // 4096}
-    if width < 2048:
-        tiles.discard(8192)
+    tiles = {width, max(width, 256), max(width, 1024), max(width, 4096)}
     return [config for config in configs if config.kwargs["TILE"] in tiles]
 
 
+def _narrowest_holding(configs: list[Any], width: int) -> list[Any]:
+    return [config for config in configs if config.kwargs["TILE"] == max(width, 512)]
+
+
 def tuned(choices: Sequence[tuple[int, int]], *key: str) -> Callable[[Any], Any]:
-    """`key` names the arguments that give the shape. With WHOLE_ROWS, the kernel takes `WIDTH`."""
+    """`key` names the arguments that give the shape. With WHOLE_ROWS or SORTING, the kernel takes
+    `WIDTH`, a row's width as a power of two."""
     configs = [triton.Config({"TILE": tile}, num_warps=warps) for tile, warps in choices]
-    prune = _holding_whole_rows if choices is WHOLE_ROWS else None
+    prune = {WHOLE_ROWS: _holding_whole_rows, SORTING: _narrowest_holding}.get(tuple(choices))
     interpreted = os.environ.get("TRITON_INTERPRET") == "1"
 
     def candidates(configs: list[Any], arguments: dict[str, Any], **constants: Any) -> list[Any]:
-        kept = prune(configs, arguments, **constants) if prune else configs
+        kept = prune(configs, constants["WIDTH"]) if prune else configs
         return kept[:1] if interpreted else kept
 
     def decorate(function: Any) -> Any:
@@ -88,6 +95,11 @@ def launch(kernel: Any, programs: Callable[[int], int], *arguments: Any, **const
         kernel[lambda meta: (programs(meta["TILE"]),)](*arguments, **constants, **pdl)
 
 
+def launch_flat(kernel: Any, count: int, *arguments: Any, **constants: Any) -> None:
+    """Calls `kernel(*arguments, count)` with a program for each tile of `count` elements."""
+    launch(kernel, lambda tile: int(triton.cdiv(count, tile)), *arguments, count, **constants)
+
+
 @triton.jit
 def start(PDL: tl.constexpr) -> tl.tensor:
     """Waits for earlier kernels, and returns the program's number in 64 bits."""
@@ -95,6 +107,13 @@ def start(PDL: tl.constexpr) -> tl.tensor:
         gdc_launch_dependents()
         gdc_wait()
     return tl.program_id(0).to(tl.int64)
+
+
+@triton.jit
+def flat(count: tl.tensor, TILE: tl.constexpr, PDL: tl.constexpr) -> tuple[tl.tensor, tl.tensor]:
+    """Starts, and returns the numbers of the program's elements and which of them exist."""
+    i = start(PDL) * TILE + tl.arange(0, TILE)
+    return i, i < count
 
 
 @triton.jit

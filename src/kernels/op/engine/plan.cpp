@@ -45,6 +45,7 @@ TilePlan plan_tiles(const RowWork& work) {
   const Access access = access_for(work, kNarrowestPeeledTile);
   if (load_per_sm(work) <= 128) return {access, access == Access::scalar ? 256 : 64, 1};
   if (access == Access::scalar) return {access, 128, 4};
+  if (work.is_indexed && load_per_sm(work) > 2048) return {access, 256, 2};
   // Large blocks sweep DRAM in a tighter order, which is worth almost 1%.
   return {access, access == Access::aligned && load_per_sm(work) > 16'384 ? 1024 : 256, 1};
 }

@@ -17,7 +17,8 @@ struct RowWork {
   int sms = 1;
   int most_chunks = 1;  ///< That a thread has the registers for.
   int most_cluster = 1;
-  bool stores = true;  ///< False for a reduction.
+  bool stores = true;       ///< False for a reduction.
+  bool is_indexed = false;  ///< Each row's address comes from memory, which doubles its latency.
 };
 
 /// Tiles of `threads` x `chunks` chunks, for an operator whose chunks are independent.

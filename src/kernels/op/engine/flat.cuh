@@ -14,6 +14,17 @@
 
 namespace warpgauge::op {
 
+/// A function with no inputs takes the element's number instead.
+template <class Function, class... Values>
+__device__ __forceinline__ auto apply_at(const Function& function, int64_t index,
+                                         Values... values) {
+  if constexpr (sizeof...(Values) == 0) {
+    return function(index);
+  } else {
+    return function(values...);
+  }
+}
+
 /// Each thread maps kChunks chunks of kCount elements. The last few elements go one at a time.
 template <int kCount, int kChunks, class Function, class Out, class... In>
 __global__ void __launch_bounds__(1024)
@@ -30,13 +41,15 @@ __global__ void __launch_bounds__(1024)
   unrolled<kChunks>([&](int c) {
     const int64_t chunk = first + c * blockDim.x;
     const auto map = [&](const auto&... packs) {
-      return make_pack<Out, kCount>([&](int i) { return function(packs[i]...); });
+      return make_pack<Out, kCount>(
+          [&](int i) { return apply_at(function, chunk * kCount + i, packs[i]...); });
     };
     if (chunk < chunks) store_pack(out + chunk * kCount, cuda::std::apply(map, loaded[c]));
   });
   if (const int64_t i = chunks * kCount + first; kCount > 1 && i < count) {
-    store_pack(out + i,
-               make_pack<Out, 1>([&](int) { return function(load_pack<1>(in + i)[0]...); }));
+    store_pack(out + i, make_pack<Out, 1>([&](int) {
+                 return apply_at(function, i, load_pack<1>(in + i)[0]...);
+               }));
   }
 }
 

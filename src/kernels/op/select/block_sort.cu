@@ -1,0 +1,70 @@
+#include <cub/block/block_radix_sort.cuh>
+
+#include "gpu/launch.cuh"
+#include "kernels/op/select/entries.cuh"
+
+namespace warpgauge::op {
+namespace {
+
+/// A 16-bit key carries its column in the same word, and only the key's bits are sorted.
+template <class T, int kThreads, int kItems>
+using BlockSort = cub::BlockRadixSort<uint32_t, kThreads, kItems,
+                                      std::conditional_t<sizeof(T) == 2, cub::NullType, uint32_t>>;
+
+template <class T, int kThreads, int kItems>
+__global__ void __launch_bounds__(kThreads)
+    block_sort_kernel(const __grid_constant__ SortOperands<T> io) {
+  using Sort = BlockSort<T, kThreads, kItems>;
+  extern __shared__ uint4 storage[];
+  Sort sort(*reinterpret_cast<typename Sort::TempStorage*>(storage));
+  const auto width = static_cast<int>(io.width);
+  const auto column_of = [](int i) { return i * kThreads + static_cast<int>(threadIdx.x); };
+  uint32_t keys[kItems];
+  [[maybe_unused]] uint32_t columns[kItems];
+  wait_for_earlier_kernels(io);
+  unrolled<kItems>([&](int i) {
+    // Padding alone has the largest key: a NaN's is lowered by one, and is still a NaN's.
+    const uint32_t key = min(io.key(blockIdx.x, min(column_of(i), width - 1)), Order<T>::kAll - 1);
+    keys[i] = column_of(i) < width ? key : Order<T>::kAll;
+    columns[i] = column_of(i);
+    if constexpr (sizeof(T) == 2) keys[i] = Entry<T>::of(keys[i], columns[i]);
+  });
+  if constexpr (sizeof(T) == 2) {
+    sort.SortBlockedToStriped(keys, Entry<T>::kShift);
+  } else {
+    sort.SortBlockedToStriped(keys, columns);
+  }
+  unrolled<kItems>([&](int i) {
+    if (column_of(i) >= static_cast<int>(io.kept)) return;
+    if constexpr (sizeof(T) == 2) {
+      io.write(blockIdx.x, column_of(i), Entry<T>::key(keys[i]), Entry<T>::column(keys[i]));
+    } else {
+      io.write(blockIdx.x, column_of(i), keys[i], columns[i]);
+    }
+  });
+}
+
+template <class T, int kThreads, int kItems>
+void launch_block_sort(const Sorting& sorting, const Call& call) {
+  constexpr int kSharedBytes = sizeof(typename BlockSort<T, kThreads, kItems>::TempStorage);
+  launch(block_sort_kernel<T, kThreads, kItems>, {sorting.rows, kThreads, 1, kSharedBytes},
+         call.context, SortOperands<T>(sorting, call));
+}
+
+}  // namespace
+
+void sort_in_blocks(const Sorting& sorting, const Call& call) {
+  // With a block or two on each SM, more threads end sooner. With many, more items waste less.
+  const bool is_small = sorting.rows <= int64_t{2} * current_gpu().sms;
+  with_float_type(sorting.dtype, [&]<class T>(T) {
+    const int64_t width = sorting.width;
+    if (width <= 2048) return launch_block_sort<T, 128, 16>(sorting, call);
+    if (width <= 4096 && is_small) return launch_block_sort<T, 256, 16>(sorting, call);
+    if (width <= 4096) return launch_block_sort<T, 128, 32>(sorting, call);
+    if (width <= 5120) return launch_block_sort<T, 160, 32>(sorting, call);
+    if (width <= 8192) return launch_block_sort<T, 256, 32>(sorting, call);
+    launch_block_sort<T, 480, 32>(sorting, call);
+  });
+}
+
+}  // namespace warpgauge::op
