@@ -67,6 +67,7 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
   run.add_flag("--json", options.json, "With --dry-run: a line of JSON for each case");
   run.add_flag("--profile", asked.profile, "Run each case once in an NVTX range, for Nsight");
   run.add_flag("--energy", asked.energy, "Also measure joules for one call; 2 s a row");
+  add_text(run, "--sample", "N", asked.sample, "Only N cases of each benchmark, drawn by --seed");
   add_text(run, "--seed", "N", asked.seed, "Of the inputs (default: 0)");
   add_text(run, "--timeout", "SECONDS", options.timeout,
            "For one step of one implementation (default: 300)");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <random>
 #include <set>
 
 #include "core/error.hpp"
@@ -33,6 +34,7 @@ class Planner {
     refuse_idle_options(asked);
     read_sizes(asked);
     read_settings(asked);
+    if (!asked.sample.empty()) with_context("--sample", [&] { read_sample(asked.sample); });
     with_context("--dtype", [&] { read_dtypes(asked.dtypes); });
     impls_ = with_context("--impl", [&] { return parse_impls(asked.impls, benchmarks_); });
     if (!is_overview) return;
@@ -47,7 +49,9 @@ class Planner {
 
   Plan finish() {
     for (const Benchmark* benchmark : benchmarks_) {
+      const size_t first = plan_.cases.size();
       add_benchmark(*benchmark);
+      keep_a_sample_from(first, benchmark->name);
       if (seen_reasons_.size() > kMostSkipsShown) {
         skipped_.push_back(std::to_string(seen_reasons_.size() - kMostSkipsShown) + " more of " +
                            benchmark->name);
@@ -130,6 +134,12 @@ class Planner {
     plan_.settings = with_context("--set", [&] { return Settings(timing, changed); });
   }
 
+  void read_sample(const std::string& text) {
+    const int64_t count = parse_integer(text);
+    if (count < 1) throw usage_error(quote(text) + " is not a positive count");
+    sample_ = count;
+  }
+
   void read_dtypes(const std::vector<std::string>& given) {
     for (const std::string& item : list_items(given)) {
       if (to_lower(item) == "all") {
@@ -190,6 +200,21 @@ class Planner {
     }
   }
 
+  /// The draw depends on the seed and the benchmark alone, and is the same with any library.
+  void keep_a_sample_from(size_t first, const std::string& name) {
+    std::vector<Case>& cases = plan_.cases;
+    if (cases.size() - first <= sample_) return;
+    const std::string key = name + " " + std::to_string(plan_.settings.seed);
+    std::seed_seq seeds(key.begin(), key.end());
+    std::mt19937_64 draw(seeds);
+    size_t kept = first;
+    for (size_t i = first; i < cases.size(); ++i) {
+      const size_t wanted = first + sample_ - kept;
+      if (draw() % (cases.size() - i) < wanted) std::swap(cases[kept++], cases[i]);
+    }
+    cases.resize(kept);
+  }
+
   void add_model_cases(const Case& base) {
     for (const Model& model : models_) {
       for (const ModelRule& rule : base.benchmark->sizes.by_model) {
@@ -233,6 +258,7 @@ class Planner {
   bool all_dtypes_ = false;
   std::vector<std::string> impls_;
   Params assigned_;
+  size_t sample_ = kMostCases;
   std::map<std::string, size_t> places_;
   std::vector<std::string> skipped_;
   std::set<std::string> seen_reasons_;  ///< Of the benchmark being planned.

@@ -24,6 +24,7 @@ struct Selection {
   std::vector<std::string> assignments;
   std::string timing = "steady";
   std::string seed;
+  std::string sample;
   bool energy = false;
   bool profile = false;
 

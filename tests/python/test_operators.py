@@ -41,3 +41,16 @@ def test_no_operator_lacks_a_size_class(warpgauge, dtype):
         assert len(small) + len(large) <= 65
         assert max(small) < 5e9 <= min(large) < 6e9
         assert 39e9 < max(large) <= 40e9
+
+
+def test_a_sample_is_drawn_by_the_seed_and_the_benchmark_alone(warpgauge):
+    def planned(*words):
+        return warpgauge("run", *words, "--sizes", "small", "--dry-run").stdout.splitlines()
+
+    sample = planned("add", "--sample", "3")
+    assert len(set(sample)) == 3
+    assert set(sample) < set(planned("add"))
+    assert planned("mul", "add", "--sample", "3")[3:] == sample
+    assert planned("add", "--sample", "3", "--seed", "1") != sample
+    assert planned("add", "--sample", "99") == planned("add")
+    assert "--sample" in warpgauge("run", "add", "--sample", "0", "--dry-run").stderr
