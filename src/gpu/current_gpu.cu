@@ -35,7 +35,7 @@ GpuLimits query(int device) {
 }  // namespace
 
 const GpuLimits& current_gpu() {
-  thread_local std::map<int, GpuLimits> known;
+  static thread_local std::map<int, GpuLimits> known;
   int device = 0;
   check(cudaGetDevice(&device), "asking for the current GPU");
   auto found = known.find(device);

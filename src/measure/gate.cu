@@ -27,10 +27,19 @@ __global__ void gate_kernel(volatile Flags* flags, unsigned ticket) {
   }
 }
 
+/// The same as __ldcg, which the linter's clang does not declare.
+__device__ uint4 load_through_l2(const uint4* from) {
+  uint4 words;
+  asm volatile("ld.global.cg.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+               : "l"(from));
+  return words;
+}
+
 __global__ void evict_kernel(uint4* zeros, int64_t count) {
   unsigned seen = 0;
   for (int64_t i = thread_in_grid(); i < count; i += threads_in_grid()) {
-    const uint4 words = __ldcg(zeros + i);
+    const uint4 words = load_through_l2(zeros + i);
     seen |= words.x | words.y | words.z | words.w;
   }
   if (seen != 0) zeros->x = 0;  // It keeps the loads from being optimised away.
