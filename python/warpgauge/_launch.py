@@ -59,6 +59,10 @@ def run(
             bad_index = torch.zeros((), dtype=torch.int32, device=device)
             call.bad_index = bad_index.data_ptr()
         case.launch(call)
+    for output, declared in zip(outputs, case.description["outputs"], strict=True):
+        # So that autograd notices if it had saved what was overwritten.
+        if declared["overwrites"] is not None and not output.is_inference():
+            torch.autograd.graph.increment_version(output)
     if bad_index is not None and bad_index.item():
         raise IndexError(f"{name}: an index is out of range")
     return outputs

@@ -118,12 +118,7 @@ __device__ __forceinline__ Pack<T, N> load_pack(const T* source) {
 
 template <class T, int N>
 __device__ __forceinline__ void store_pack(T* target, const Pack<T, N>& pack, bool wanted = true) {
-  using Bits = BitsOf<Pack<T, N>>;
-  if constexpr (sizeof(Bits) == kVectorBytes) {
-    store_vector(target, cuda::std::bit_cast<uint4>(pack), wanted);
-  } else if (wanted) {
-    *reinterpret_cast<Bits*>(target) = cuda::std::bit_cast<Bits>(pack);
-  }
+  store_if(wanted, target, cuda::std::bit_cast<BitsOf<Pack<T, N>>>(pack));
 }
 
 /// The 16 bytes that start `offset_bytes` into `low` and go on in `high`. It has no branch and no

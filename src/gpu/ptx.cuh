@@ -21,25 +21,48 @@ __device__ inline void wait_for_earlier_kernels() {
   WG_SINCE_SM90(asm volatile("griddepcontrol.wait;" :: : "memory"));
 }
 
-/// The same, but first brings a __grid_constant__ parameter into both constant caches, the indexed
-/// and the immediate. A miss after the wait would add 0.2 us to a kernel that takes 1.4.
-/// The block must be flat in z.
-template <class Parameter>
-__device__ __forceinline__ void wait_for_earlier_kernels(
-    [[maybe_unused]] const Parameter& parameter) {
-  WG_SINCE_SM90(asm volatile("griddepcontrol.launch_dependents;"));
-  constexpr unsigned kLast = sizeof(Parameter) / 4 - 1;
-  constexpr unsigned kLineWords = 16;
-  const auto* words = reinterpret_cast<const uint32_t*>(&parameter);
-  // The compiler does not know that this is 0, so it keeps the reads, and keeps them here.
-  [[maybe_unused]] uint32_t zero = threadIdx.z;
-#pragma unroll
-  for (unsigned word = 0; word < kLast + kLineWords; word += kLineWords) {
-    zero &= words[min(word, kLast) + threadIdx.z] & words[min(word, kLast)];
+/// The same in two steps, for kernels that may be short. Whatever comes before the first step
+/// delays the next launch, and whatever comes after the second delays this one's loads, so the work
+/// on addresses belongs between them. The block must be flat in z.
+class Prologue {
+ public:
+  __device__ Prologue() { WG_SINCE_SM90(asm volatile("griddepcontrol.launch_dependents;")); }
+
+  /// Has this address worked out before the wait.
+  __device__ __forceinline__ void needs(const void* address) {
+    const auto bits = reinterpret_cast<uintptr_t>(address);
+    zero_ &= static_cast<uint32_t>(bits) & static_cast<uint32_t>(bits >> 32U);
   }
-  WG_SINCE_SM90(
-      asm volatile("{\n.reg .pred always;\nsetp.eq.b32 always, %0, 0;\n"
-                   "@always griddepcontrol.wait;\n}" ::"r"(zero) : "memory"));
+
+  /// Brings a __grid_constant__ parameter into both constant caches, the indexed and the immediate.
+  /// A miss after the wait would add 0.2 us to a kernel that takes 1.4.
+  template <class Parameter>
+  __device__ __forceinline__ void fetch(const Parameter& parameter) {
+    constexpr unsigned kLast = sizeof(Parameter) / 4 - 1;
+    constexpr unsigned kLineWords = 16;
+    const auto* words = reinterpret_cast<const uint32_t*>(&parameter);
+#pragma unroll
+    for (unsigned word = 0; word < kLast + kLineWords; word += kLineWords) {
+      zero_ &= words[min(word, kLast) + threadIdx.z] & words[min(word, kLast)];
+    }
+  }
+
+  __device__ __forceinline__ void wait() const {
+    WG_SINCE_SM90(
+        asm volatile("{\n.reg .pred always;\nsetp.eq.b32 always, %0, 0;\n"
+                     "@always griddepcontrol.wait;\n}" ::"r"(zero_) : "memory"));
+  }
+
+ private:
+  /// The compiler does not know that it is 0, so the wait depends on all that goes into it.
+  uint32_t zero_ = threadIdx.z;
+};
+
+template <class Parameter>
+__device__ __forceinline__ void wait_for_earlier_kernels(const Parameter& parameter) {
+  Prologue prologue;
+  prologue.fetch(parameter);
+  prologue.wait();
 }
 
 __device__ inline uint64_t global_time_ns() {
@@ -48,15 +71,36 @@ __device__ inline uint64_t global_time_ns() {
   return time_ns;
 }
 
-/// One 16-byte store to global memory, if `wanted`. The compiler sometimes splits a plain one into
-/// four, and moves the work behind a conditional one into a branch.
-__device__ inline void store_vector(void* target, uint4 words, bool wanted) {
-  asm volatile(
-      "{\n.reg .pred wanted;\nsetp.ne.b32 wanted, %5, 0;\n"
-      "@wanted st.global.v4.b32 [%0], {%1, %2, %3, %4};\n}" ::"l"(__cvta_generic_to_global(target)),
-      "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w), "r"(wanted ? 1 : 0)
-      : "memory");
+// Stores to global memory, if `wanted`. The compiler sometimes splits a plain 16-byte store into
+// four, and moves the work behind a conditional one into a branch.
+
+#define WG_STORE_IF(instruction, ...)                                                              \
+  asm volatile("{\n.reg .pred wanted;\nsetp.ne.b32 wanted, %1, 0;\n@wanted st.global." instruction \
+               ";\n}" ::"l"(__cvta_generic_to_global(target)),                                     \
+               "r"(wanted ? 1 : 0), __VA_ARGS__                                                    \
+               : "memory")
+
+__device__ inline void store_if(bool wanted, void* target, uint4 bits) {
+  WG_STORE_IF("v4.b32 [%0], {%2, %3, %4, %5}", "r"(bits.x), "r"(bits.y), "r"(bits.z), "r"(bits.w));
 }
+
+__device__ inline void store_if(bool wanted, void* target, uint2 bits) {
+  WG_STORE_IF("v2.b32 [%0], {%2, %3}", "r"(bits.x), "r"(bits.y));
+}
+
+__device__ inline void store_if(bool wanted, void* target, uint32_t bits) {
+  WG_STORE_IF("b32 [%0], %2", "r"(bits));
+}
+
+__device__ inline void store_if(bool wanted, void* target, uint16_t bits) {
+  WG_STORE_IF("b16 [%0], %2", "h"(bits));
+}
+
+__device__ inline void store_if(bool wanted, void* target, uint8_t bits) {
+  WG_STORE_IF("b8 [%0], %2", "r"(uint32_t{bits}));
+}
+
+#undef WG_STORE_IF
 
 /// 2^x to two units in the last place. A subnormal result becomes 0.
 __device__ inline float fast_exp2(float x) {

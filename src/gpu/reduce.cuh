@@ -92,7 +92,7 @@ __device__ __forceinline__ Acc merge_all_parts(const WordsOf<Acc>* parts) {
 /// calls it again.
 template <class Acc>
 __device__ __forceinline__ Acc reduce_warps(Acc acc) {
-  __shared__ alignas(16) WordsOf<Acc> of_warp[kMaxParts / 2][kMaxParts];
+  __shared__ __align__(16) WordsOf<Acc> of_warp[kMaxParts / 2][kMaxParts];
   constexpr bool kIsOneWord = sizeof(Acc) == 4;
   const unsigned warps = blockDim.x / kWarpSize;
   WordsOf<Acc>* parts = of_warp[threadIdx.y];
@@ -127,7 +127,7 @@ class ClusterReduction {
 
   /// `of_block` is the same in all threads of the block.
   __device__ Acc operator()(const Acc& of_block) const {
-    if (__builtin_expect(blocks_ == 1, 1)) return of_block;
+    if (blocks_ == 1) return of_block;
     Mailbox& box = mailbox();
     cluster_wait();
     if (threadIdx.x < blocks_) {

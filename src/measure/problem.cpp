@@ -32,6 +32,14 @@ std::optional<std::string> layout_misfit(const Tensor& tensor, Layout layout) {
   return std::nullopt;
 }
 
+/// Strided tensors may interleave without touching, as slices of one fused tensor do.
+bool surely_overlap(const Tensor& a, const Tensor& b) {
+  const auto start = [](const Tensor& tensor) { return reinterpret_cast<uintptr_t>(tensor.data); };
+  if (a.count() == 0 || b.count() == 0) return false;
+  if (!a.is_dense() || !b.is_dense()) return a.data == b.data;
+  return start(a) < start(b) + b.size_bytes() && start(b) < start(a) + a.size_bytes();
+}
+
 template <class Declared>
 void validate_all(const std::vector<Declared>& declared, const std::vector<Tensor>& given,
                   const char* what) {
@@ -109,6 +117,12 @@ void Problem::validate(const Call& call) const {
     const auto overwrites = outputs[i].overwrites;
     if (overwrites && tensor.data != call.inputs.at(*overwrites).data) {
       throw usage_error(outputs[i].name + " is written in place, so it must be that input");
+    }
+    for (int other = 0; overwrites && other < std::ssize(inputs); ++other) {
+      if (other != *overwrites && surely_overlap(tensor, call.inputs[other])) {
+        throw usage_error(outputs[i].name + " is written to, so it must not overlap " +
+                          inputs[other].name);
+      }
     }
     if (tensor.is_dense()) continue;
     // Threads would race for an element that two rows share.

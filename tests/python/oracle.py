@@ -13,7 +13,11 @@ def assert_matches(found, expected, dtype=None, atol=0.0):
     """To one rounding. `atol` is for results in which terms cancel."""
     dtype = dtype or (found.dtype if expected.is_floating_point() else expected.dtype)
     assert (found.dtype, found.shape) == (dtype, expected.shape)
-    floor = torch.finfo(dtype).tiny * (RTOL[dtype] if dtype == torch.float16 else 1) if dtype in RTOL else 0
+    floor = (
+        torch.finfo(dtype).tiny * (RTOL[dtype] if dtype == torch.float16 else 1)
+        if dtype in RTOL
+        else 0
+    )
     torch.testing.assert_close(
         found.double(),
         expected.to(dtype).double(),
@@ -104,7 +108,9 @@ def check_ordered(x, k=None):
 def check_rotary(positions, q, k, cos_sin, neox):
     cos, sin = cos_sin.double()[positions].unsqueeze(1).chunk(2, -1)
     rot = cos_sin.shape[-1]
-    first, second = (slice(0, rot // 2), slice(rot // 2, rot)) if neox else (slice(0, rot, 2), slice(1, rot, 2))
+    first, second = (
+        (slice(0, rot // 2), slice(rot // 2, rot)) if neox else (slice(0, rot, 2), slice(1, rot, 2))
+    )
     expected = [q.double(), k.double()]
     for heads in expected:
         a, b = heads[..., first].clone(), heads[..., second].clone()
@@ -123,10 +129,14 @@ def check_routing(logits, k, groups, keep, bias=None, scoring="sigmoid", renorma
     strength = choices.amax(-1) if bias is None else choices.topk(2).values.sum(-1)
     ranked = strength.sort(descending=True).values
     # Where two groups tie for the last place, either is right.
-    clear = ranked[..., keep - 1] - ranked[..., min(keep, groups - 1)] > (1e-6 if keep < groups else -1)
+    clear = ranked[..., keep - 1] - ranked[..., min(keep, groups - 1)] > (
+        1e-6 if keep < groups else -1
+    )
     dropped = strength < ranked[..., keep - 1 : keep]
     best = choices.masked_fill(dropped.unsqueeze(-1), -torch.inf).flatten(-2)
-    torch.testing.assert_close(best.gather(-1, ids)[clear], best.topk(k).values[clear], rtol=0, atol=1e-6)
+    torch.testing.assert_close(
+        best.gather(-1, ids)[clear], best.topk(k).values[clear], rtol=0, atol=1e-6
+    )
     assert (ids.sort().values.diff() > 0).all()
     expected = scores.gather(-1, ids)
     expected = expected / expected.sum(-1, keepdim=True) if renormalize else expected

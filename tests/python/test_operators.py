@@ -27,7 +27,9 @@ def test_it_has_peers_formulas_and_a_python_function(operator):
 def test_no_operator_lacks_a_size_class(warpgauge, dtype):
     sizes = {}
     for size_class in ("quick", "reference", "small", "large", "model"):
-        done = warpgauge("run", "op", "--sizes", size_class, "--dtype", dtype, "--dry-run", "--json")
+        done = warpgauge(
+            "run", "op", "--sizes", size_class, "--dtype", dtype, "--dry-run", "--json"
+        )
         assert size_class == "model" or "skipped" not in done.stderr
         for case in map(json.loads, done.stdout.splitlines()):
             size_bytes = math.prod(case["params"]["shape"]) * SIZES[case["params"]["dtype"]]

@@ -171,7 +171,9 @@ def test_edges_of_rotary_embedding(dtype, neox):
         fused = random((tokens, (heads + 2 * kv_heads) * dim), dtype)
         q, k, v = fused.view(tokens, -1, dim).split([heads, kv_heads, kv_heads], 1)
         untouched = v.clone()
-        check_rotary(torch.randint(50, (tokens,), device="cuda"), q, k, random((50, rot), dtype), neox)
+        check_rotary(
+            torch.randint(50, (tokens,), device="cuda"), q, k, random((50, rot), dtype), neox
+        )
         assert torch.equal(v, untouched)
 
 

@@ -183,7 +183,11 @@ def test_nothing_to_do_launches_nothing():
         outputs = [
             *(ops.swi_glu(x), ops.fill(x, 1), ops.masked_fill(x, x.bool(), 1), ops.arange(0)),
             *(ops.expand(w, (0, 64)), ops.repeat(x, (1, 2)), ops.concat([x, x]), ops.stack([x], 1)),
-            *(ops.embedding(none, w[None]), ops.index_select(w, 0, none), ops.index_put(x, none, x)),
+            *(
+                ops.embedding(none, w[None]),
+                ops.index_select(w, 0, none),
+                ops.index_put(x, none, x),
+            ),
             *(*ops.fused_add_rms_norm(x, x, w), *ops.rotary_embedding(none, heads, heads, w[None])),
             *(*ops.sort(x), *ops.topk(x, 3), *ops.grouped_topk(x, 2, 4, 2)),
         ]
@@ -229,7 +233,8 @@ def test_mistakes_are_named():
         (lambda: ops.topk(x, 9), "k must be at most 8"),
         (lambda: ops.swi_glu(x[:, :7]), "even"),
         (lambda: ops.rms_norm(x, x[0], eps=-1), "eps"),
-        (lambda: ops.fused_add_rms_norm(x[:1].expand(4, 8), x, x[0]), "must not overlap"),
+        (lambda: ops.fused_add_rms_norm(x[:1].expand(4, 8), x + 1, x[1]), "rows must not overlap"),
+        (lambda: ops.index_put(x, ids(1, 2, 3), x[:-1]), "must not overlap values"),
     ):
         with pytest.raises(ValueError, match=cause):
             call()
@@ -261,3 +266,14 @@ def test_dependent_calls_see_each_others_results(shape):
     for _ in range(20):
         graph.replay()
         assert all(map(torch.equal, found, expected))
+
+
+def test_autograd_notices_a_write_in_place():
+    y = full((4,), 1).requires_grad_().exp()
+    ops.fill(y, 0)
+    with pytest.raises(RuntimeError, match="inplace"):
+        y.sum().backward()
+
+
+def test_a_nan_makes_its_group_win():
+    assert ops.grouped_topk(tensor([[math.nan, 0, 5, 5]]), 1, 2, 1)[1].item() == 0

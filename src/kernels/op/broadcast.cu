@@ -118,7 +118,7 @@ struct Tiling {
   [[nodiscard]] __device__ typename At::Chunk load(At at) const {
     const int last = kOuterAxes == 2 ? 1 : last_axis;
     const T* start = x;
-    int64_t rest = at.row;
+    auto rest = at.row;
     for (int axis = 0; axis < last; ++axis) {
       const auto [quotient, remainder] = extents[axis].divide(rest);
       start += remainder * strides[axis];
@@ -126,7 +126,7 @@ struct Tiling {
     }
     start += rest * strides[last];
     if constexpr (kSplats) {
-      return splat<At::kCount>(load_pack<1>(start));
+      return splat<At::kCount>(at.read(reinterpret_cast<const Pack<T, 1>*>(start)));
     } else {
       return at.load_shifted(start);
     }
@@ -137,6 +137,62 @@ struct Tiling {
     at.store(y[at.row], chunk);
   }
 };
+
+/// Most of its loads hit in L2, so it takes more of them to keep DRAM busy.
+template <class T>
+struct Repeating : Tiling<T, 2, false> {
+  using Deep = void;
+};
+
+/// Where aligned rows repeat one after another, a thread reads a chunk once and writes several
+/// copies.
+template <class T>
+struct FanOut {
+  using Element = T;
+  static constexpr int kCopies = 4;
+
+  Rows<const T> x;
+  Rows<T> y;
+  int64_t copies;
+  Divisor batches;  ///< Of kCopies, for each row of x.
+
+  [[nodiscard]] Access access() const { return access_to(y, x); }
+  [[nodiscard]] __device__ const T* anchor(int64_t /*row*/) const { return y.data; }
+
+  template <class At>
+  [[nodiscard]] __device__ typename At::Chunk load(At at) const {
+    return at.load(x[batches.divide(at.row).quotient]);
+  }
+
+  template <class At>
+  __device__ void store(At at, const typename At::Chunk& chunk) const {
+    const auto [row, batch] = batches.divide(at.row);
+    const int64_t first = int64_t{batch} * kCopies;
+    unrolled<kCopies>([&](int i) {
+      at.stores = at.stores && first + i < copies;
+      at.store(y[row * copies + first + i], chunk);
+    });
+  }
+};
+
+/// False if the tiling is of another kind, or so small that more threads do better. A few copies of
+/// a large input also do better in the order of the result.
+template <class T>
+bool launch_fan_out(const std::vector<Axis>& axes, const Call& call) {
+  const int64_t width = axes[0].extent;
+  const int64_t batches = ceil_div(axes[1].extent, FanOut<T>::kCopies);
+  const int64_t size_bytes = call.outputs[0].size_bytes();
+  const FanOut<T> fan{{call.inputs[0].as<const T>(), width},
+                      {call.outputs[0].as<T>(), width},
+                      axes[1].extent,
+                      Divisor(batches)};
+  if (axes.size() > 3 || fan.copies == 1 || fan.access() != Access::aligned ||
+      size_bytes < 256 * kKiB || (fan.copies < 16 && size_bytes > 32 * kMiB)) {
+    return false;
+  }
+  launch_tiles(fan, axes[2].extent * batches, width, call.context);
+  return true;
+}
 
 template <class T, int kOuterAxes, bool kSplats>
 void launch_axes(const std::vector<Axis>& axes, const Call& call) {
@@ -149,6 +205,9 @@ void launch_axes(const std::vector<Axis>& axes, const Call& call) {
     tiling.strides[axis] = axes[axis + 1].stride;
     if (axis < tiling.last_axis) tiling.extents[axis] = Divisor(axes[axis + 1].extent);
   }
+  if constexpr (kOuterAxes == 2) {
+    if (rows > 1) return launch_tiles(Repeating<T>{tiling}, rows, width, call.context);
+  }
   launch_tiles(tiling, rows, width, call.context);
 }
 
@@ -158,6 +217,7 @@ void launch_tiling(const Call& call) {
   const std::vector<Axis> axes = axes_of(padded(call.inputs[0].shape(), y.rank), y.shape());
   with_type_of_size(y.dtype, [&]<class T>(T) {
     if (axes.front().stride == 0) return launch_axes<T, 2 * kMaxRank, true>(axes, call);
+    if (launch_fan_out<T>(axes, call)) return;
     axes.size() == 3 ? launch_axes<T, 2, false>(axes, call)
                      : launch_axes<T, 2 * kMaxRank, false>(axes, call);
   });

@@ -42,9 +42,12 @@ Problem arange_problem(const Params& params) {
   const int64_t count = element_count(params.shape());
   const auto reference = [=] WG_HOST_DEVICE(const Io& io, int64_t i) {
     const double whole = dtype == DType::int32 ? static_cast<int32_t>(i) : static_cast<double>(i);
-    io.expect(0, i, is_floating(dtype) ? round_to(dtype, static_cast<float>(i)) : whole);
+    const double expected = is_floating(dtype) ? round_to(dtype, static_cast<float>(i)) : whole;
+    // Past the type's last exact integer, the order of the roundings may move a value by one step.
+    const bool is_exact = round_to(dtype, static_cast<float>(i | 1)) == static_cast<double>(i | 1);
+    if (is_exact && io.out(0, i) != expected) io.reject(0, i, expected);
+    io.expect(0, i, expected);
   };
-  // Past the type's last exact integer, the order of the roundings may move a value by one step.
   return Problem{.outputs = {{"y", dtype, {count}, {.roundings = 2}}},
                  .reference = element_reference(count, reference)}
       .streaming(0);

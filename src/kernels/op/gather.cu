@@ -69,7 +69,7 @@ Problem index_select_problem(const Params& params) {
 template <class T, bool kHasOuter>
 struct Gather {
   using Element = T;
-  using Indexed = void;
+  using Deep = void;
 
   Indices indices;
   Rows<const T> table;
@@ -87,14 +87,15 @@ struct Gather {
 
   template <class At>
   [[nodiscard]] __device__ Found<At> load(At at) const {
-    const auto [outer, place] = kHasOuter ? count.divide(at.row) : Divisor::Result{0, at.row};
-    const int64_t id = indices.at(place);
+    const auto [outer, place] =
+        kHasOuter ? count.divide(at.row) : decltype(count.divide(at.row)){0, at.row};
+    const int64_t id = indices.checked(at.read(indices.ids + place));
     return {at.load_shifted(table[outer * indices.limit + or_first(id)]), id};
   }
 
   template <class At>
   __device__ void store(At at, const Found<At>& found) const {
-    at.stores = found.id != Indices::kBad;
+    at.stores = at.stores && found.id != Indices::kBad;
     at.store(y[at.row], found.chunk);
     (void)indices.accept(found.id);
   }

@@ -54,7 +54,7 @@ class TokenCheck {
   }
 
   WG_HOST_DEVICE void run() const {
-    double weakest = INFINITY;
+    double weakest = HUGE_VAL;
     double total = 0;
     for (int n = 0; n < routing_.k; ++n) {
       const int e = id(n);
@@ -99,8 +99,8 @@ class TokenCheck {
   }
 
   [[nodiscard]] WG_HOST_DEVICE double work_out_group(int g) const {
-    double first = -INFINITY;
-    double second = -INFINITY;
+    double first = -HUGE_VAL;
+    double second = -HUGE_VAL;
     for (int i = 0; i < routing_.group_size; ++i) {
       const double value = choice(g * routing_.group_size + i);
       second = fmax(second, fmin(first, value));

@@ -20,14 +20,14 @@ struct IndexPutReference {
     for (int64_t column = team.first(); column < width; column += team.step()) {
       const int64_t i = row * width + column;
       double expected = io.in(0, i);
-      double scale = fabs(expected);
+      double squares = expected * expected;
       for (int64_t place = first_place; place < count; place += vocab) {
         const double value = io.in(2, place * width + column);
         expected = accumulates ? expected + value : value;
-        scale += fabs(value);
+        squares += value * value;
         if (!accumulates && value == io.out(0, i)) break;
       }
-      io.expect(0, i, expected, first_place + vocab < count ? scale : 0);
+      io.expect(0, i, expected, first_place + vocab < count ? 2 * sqrt(squares) : 0);
     }
   }
 };
@@ -44,9 +44,9 @@ Problem index_put_problem(const Params& params) {
   const int64_t touched_bytes = size_in_bytes(dtype, {std::min(count, vocab), width});
   const int64_t given_bytes =
       checked_add(size_in_bytes(dtype, shape), size_in_bytes(DType::int64, {count}));
-  const int roundings = accumulates && count > 0
-                            ? static_cast<int>(std::min<int64_t>(ceil_div(count, vocab), 64))
-                            : 0;
+  // The peers round after each term, and their errors add up like a random walk.
+  const double terms = accumulates && count > 0 ? static_cast<double>(ceil_div(count, vocab)) : 0;
+  const auto roundings = static_cast<int>(std::min(terms, 4 * std::sqrt(terms)));
   return {
       .inputs = {{"x", dtype, table, {}, Layout::strided_outer, true},
                  {"ids", DType::int64, {count}, distinct_below(vocab)},
@@ -73,17 +73,17 @@ struct Scatter {
 
   [[nodiscard]] Access access() const { return with_shifted(access_to(x), values); }
   [[nodiscard]] __device__ const T* anchor(int64_t row) const {
-    return x[or_first(indices.at<true>(row))];
+    return x[or_first(indices.checked<true>(indices.ids[row]))];
   }
 
   template <class At>
   [[nodiscard]] __device__ Found<At> load(At at) const {
-    return {at.load_shifted(values[at.row]), indices.at<true>(at.row)};
+    return {at.load_shifted(values[at.row]), indices.checked<true>(at.read(indices.ids + at.row))};
   }
 
   template <class At>
   __device__ void store(At at, const Found<At>& found) const {
-    at.stores = found.id != Indices::kBad;
+    at.stores = at.stores && found.id != Indices::kBad;
     at.store(x[found.id], found.chunk);
     (void)indices.accept(found.id);
   }
@@ -101,7 +101,7 @@ template <bool kClears>
 __global__ void link_kernel(const Indices indices, int64_t count, const Lists lists) {
   wait_for_earlier_kernels();
   for (int64_t place = thread_in_grid(); place < count; place += threads_in_grid()) {
-    const int64_t id = indices.at<true>(place);
+    const int64_t id = indices.checked<true>(indices.ids[place]);
     if (!indices.accept(id)) continue;
     if constexpr (kClears) {
       lists.first[id] = Lists::kEnd;
@@ -119,7 +119,7 @@ struct ScatterAdd : Scatter<T> {
 
   template <class At>
   __device__ void store(At at, const typename Scatter<T>::template Found<At>& found) const {
-    if (found.id == Indices::kBad) return;
+    if (!at.stores || found.id == Indices::kBad) return;
     const auto before = at.load(this->x[found.id]);
     int64_t place = lists.next[at.row];
     if (lists.first[found.id] != at.row) return;

@@ -16,15 +16,14 @@ struct Indices {
   int64_t limit;
   int32_t* bad_index;  ///< As in LaunchContext.
 
-  /// kBad if it is out of range. With kWraps, a negative one counts from the end.
+  /// One of `ids`, or kBad if it is out of range. With kWraps, a negative one counts from the end.
   template <bool kWraps = false>
-  [[nodiscard]] __device__ int64_t at(int64_t place) const {
-    int64_t id = ids[place];
+  [[nodiscard]] __device__ int64_t checked(int64_t id) const {
     if (kWraps && id < 0) id += limit;
     return static_cast<uint64_t>(id) < static_cast<uint64_t>(limit) ? id : kBad;
   }
 
-  /// Whether `id`, which at() gave, may be used. If not, it reports the error. Call it when
+  /// Whether `id`, which checked() gave, may be used. If not, it reports the error. Call it when
   /// storing: a branch between the loads would keep them from being in flight together.
   [[nodiscard]] __device__ bool accept(int64_t id) const {
     if (id != kBad) return true;

@@ -13,8 +13,8 @@ Problem maximum_problem(const Params& params, bool gives_index) {
   const int64_t width = shape.back();
   if (width == 0) throw usage_error("an empty row has no maximum");
   const auto reference = [=] WG_HOST_DEVICE(const Io& io, const Team& team, int64_t row) {
-    double mine = -INFINITY;
-    double place = INFINITY;
+    double mine = -HUGE_VAL;
+    double place = HUGE_VAL;
     for (int64_t i = team.first(); i < width; i += team.step()) {
       if (const double value = io.in(0, row * width + i); value > mine) {
         mine = value;
@@ -22,7 +22,7 @@ Problem maximum_problem(const Params& params, bool gives_index) {
       }
     }
     const double largest = team.max(mine);
-    place = team.min(mine == largest ? place : INFINITY);
+    place = team.min(mine == largest ? place : HUGE_VAL);
     if (team.leads()) io.expect(0, row, gives_index ? place : largest);
   };
   // All are negative, so that a maximum which starts from 0 is wrong.

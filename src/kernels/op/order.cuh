@@ -27,10 +27,11 @@ struct Order {
     return key_of_bits(load_pack<1>(place).words[0]);
   }
 
-  __device__ static void store(T* place, uint32_t key) {
+  __device__ static void store(T* place, uint32_t key, bool wanted) {
     using One = Pack<T, 1>;
     store_pack(place,
-               One{{static_cast<typename One::Word>(key ^ ((key & kSign) != 0 ? kSign : kAll))}});
+               One{{static_cast<typename One::Word>(key ^ ((key & kSign) != 0 ? kSign : kAll))}},
+               wanted);
   }
 };
 

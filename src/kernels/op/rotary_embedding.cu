@@ -121,7 +121,7 @@ struct Rotate {
   template <class At>
   [[nodiscard]] __device__ Chunks<At> load(At at) const {
     const auto [token, head] = heads.divide(at.row);
-    const int64_t position = positions.at(token);
+    const int64_t position = positions.checked(at.read(positions.ids + token));
     T* start = head < q_heads ? q[token] + head * head_dim : k[token] + (head - q_heads) * head_dim;
     if (!kNeox) start += at.column;
     const T* angles = cos_sin[or_first(position)];
@@ -139,7 +139,7 @@ struct Rotate {
       const float other = in[i ^ (kNeox ? kCount : 1)];
       return in[i] * in.cos[pair] + (is_second ? other : -other) * in.sin[pair];
     };
-    at.stores = in.position != Indices::kBad;
+    at.stores = at.stores && in.position != Indices::kBad;
     at.store_each(in.start, rotated);
     at.store_each(in.start + apart<At>(), [&](int i) { return rotated(i + kCount); });
     (void)positions.accept(in.position);

@@ -17,7 +17,7 @@ Problem softmax_problem(const Params& params) {
   const auto reference = [=] WG_HOST_DEVICE(const Io& io, const Team& team, int64_t row) {
     const int64_t first = row * width + team.first();
     const int64_t end = (row + 1) * width;
-    double largest = -INFINITY;
+    double largest = -HUGE_VAL;
     for (int64_t i = first; i < end; i += team.step()) largest = fmax(largest, io.in(0, i));
     largest = team.max(largest);
     double total = 0;

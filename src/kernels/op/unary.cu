@@ -44,7 +44,7 @@ struct Softplus {
   }
 
   [[nodiscard]] WG_HOST_DEVICE double reference(double x) const {
-    return x * beta > threshold ? x : log1p(exp(x * beta)) / beta;
+    return static_cast<float>(x) * beta > threshold ? x : log1p(exp(x * beta)) / beta;
   }
 };
 

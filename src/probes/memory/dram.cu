@@ -1,4 +1,4 @@
-// DRAM bandwidth at four mixes of reading and writing. Each block takes the next tile, so the card
+// DRAM bandwidth at five mixes of reading and writing. Each block takes the next tile, so the card
 // sweeps memory in order, as a tuned kernel does.
 
 #include <algorithm>
@@ -30,7 +30,7 @@ struct Mix {
 };
 
 constexpr std::array kMixes{Mix{"read", 1, 0}, Mix{"read2_write1", 2, 1}, Mix{"copy", 1, 1},
-                            Mix{"write", 0, 1}};
+                            Mix{"read1_write4", 1, 4}, Mix{"write", 0, 1}};
 
 const Mix& mix_of(const Params& params) {
   std::vector<std::string> names;
@@ -57,10 +57,13 @@ Reference checksum_reference(int64_t tiles) {
       });
 }
 
-Reference stream_reference(int64_t words, int reads) {
-  return element_reference(words, [=] WG_HOST_DEVICE(const Io& io, int64_t i) {
-    uint32_t word = reads == 0 ? written_word(i) : 0;
-    for (int input = 0; input < reads; ++input) word ^= static_cast<uint32_t>(io.in(input, i));
+/// Each block's part of the inputs is written `writes` times in a row.
+Reference stream_reference(int64_t words, int reads, int writes) {
+  return element_reference(words * writes, [=] WG_HOST_DEVICE(const Io& io, int64_t i) {
+    constexpr int64_t kBlockWords = int64_t{kStreamThreads} * kWordsPerVector;
+    const int64_t from = i / kBlockWords / writes * kBlockWords + i % kBlockWords;
+    uint32_t word = reads == 0 ? written_word(from) : 0;
+    for (int input = 0; input < reads; ++input) word ^= static_cast<uint32_t>(io.in(input, from));
     io.expect(0, i, word);
   });
 }
@@ -78,9 +81,9 @@ Problem dram_problem(const Params& params) {
                               {words},
                               {.kind = Fill::Kind::uniform, .limit = int64_t{kWordMask} + 1}});
   }
-  problem.outputs = {{"y", DType::int32, {mix.writes == 0 ? tiles : words}}};
+  problem.outputs = {{"y", DType::int32, {mix.writes == 0 ? tiles : words * mix.writes}}};
   problem.reference =
-      mix.writes == 0 ? checksum_reference(tiles) : stream_reference(words, mix.reads);
+      mix.writes == 0 ? checksum_reference(tiles) : stream_reference(words, mix.reads, mix.writes);
   problem.streaming(0);
   if (mix.writes == 0) problem.cost.written_bytes = 0;  // The checksums are 0.02% of the bytes.
   return problem;
@@ -123,6 +126,19 @@ __global__ void stream_kernel(const uint4* a, const uint4* b, uint4* y) {
   y[v] = words;
 }
 
+/// Four blocks in a row copy the same part, so that the writes stay in order. Three of them find it
+/// in L2.
+__global__ void fan_out_kernel(const uint4* a, uint4* y) {
+  constexpr int kVectors = kStreamThreads / kThreads;
+  uint4 words[kVectors];
+  const auto offset = [](int64_t block, int v) {
+    return (block * kVectors + v) * kThreads + threadIdx.x;
+  };
+  wait_for_earlier_kernels();
+  unrolled<kVectors>([&](int v) { words[v] = a[offset(blockIdx.x / 4, v)]; });
+  unrolled<kVectors>([&](int v) { y[offset(blockIdx.x, v)] = words[v]; });
+}
+
 Kernel dram_kernel(const Params& params) {
   return {[mix = mix_of(params)](const Call& call) {
     const auto input = [&](int i) {
@@ -133,9 +149,12 @@ Kernel dram_kernel(const Params& params) {
       launch(read_kernel, {y.count(), kThreads}, call.context, input(0), y.as<uint32_t>());
       return;
     }
+    const int64_t blocks = y.count() / kWordsPerVector / kStreamThreads;
+    if (mix.writes > 1)
+      return launch(fan_out_kernel, {blocks, kThreads}, call.context, input(0), y.as<uint4>());
     const std::array kernels{stream_kernel<0>, stream_kernel<1>, stream_kernel<2>};
-    launch(kernels.at(mix.reads), {y.count() / kWordsPerVector / kStreamThreads, kStreamThreads},
-           call.context, input(0), input(1), y.as<uint4>());
+    launch(kernels.at(mix.reads), {blocks, kStreamThreads}, call.context, input(0), input(1),
+           y.as<uint4>());
   }};
 }
 
@@ -152,7 +171,7 @@ const Registration kDram({
     .bytes_formula = "size_bytes",
     .flops_formula = "0",
     .parameters = {{"mix", std::string("read"),
-                    "read, read2_write1, copy or write; without it, each in turn"},
+                    "read, read2_write1, copy, read1_write4 or write; without it, each in turn"},
                    {"size_bytes", 4 * kGiB, "read and written by one call"}},
     .takes_shape = false,
     .sizes = {every_mix},

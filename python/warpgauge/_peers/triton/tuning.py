@@ -36,7 +36,7 @@ SORTING = tuple(
 WIDEST_ROW = 32768
 
 
-def _time_ms(call: Callable[[], None], quantiles: Sequence[float]) -> list[float]:
+def _time_ms(call: Callable[[], object], quantiles: Sequence[float]) -> list[float]:
     """Times calls in a graph, as the run will. Triton's own timer takes 125 ms for a configuration,
     and cannot tell apart kernels that are shorter than a launch."""
     call()
@@ -44,7 +44,7 @@ def _time_ms(call: Callable[[], None], quantiles: Sequence[float]) -> list[float
         return [0.0] * len(quantiles)
     start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))  # type: ignore[no-untyped-call]
 
-    def timed_ms(action: Callable[[], None]) -> float:
+    def timed_ms(action: Callable[[], object]) -> float:
         start.record()
         action()
         stop.record()

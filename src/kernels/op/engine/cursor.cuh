@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cuda/std/utility>
 
 #include "gpu/pack.cuh"
 #include "kernels/op/engine/access.hpp"
@@ -49,14 +50,22 @@ Access with_shifted(Access access, const Operands&... operands) {
 }
 
 /// A chunk: the kCount elements of a row from `column` on.
-template <class T, Access kAccess>
+template <class T, Access kAccess, class Index = int64_t>
 struct Cursor {
   static constexpr int kCount = kAccess == Access::scalar ? 1 : kPerVector<T>;
+  using Element = T;
   using Chunk = Pack<T, kCount>;
 
-  int64_t row = 0;
-  int64_t column = 0;
+  Index row = 0;
+  Index column = 0;
   bool stores = true;  ///< False for a thread that only keeps its team company.
+
+  /// One value from anywhere, such as an index. An operator's load() reads through its cursor
+  /// alone.
+  template <class Value>
+  __device__ __forceinline__ Value read(const Value* place) const {
+    return *place;
+  }
 
   /// The chunk of the row that starts at `start`.
   __device__ __forceinline__ Chunk load(const T* start) const {
@@ -89,14 +98,42 @@ struct Cursor {
   }
 };
 
+/// A cursor that reads nothing, and tells a prologue the addresses that it would have read.
+template <class At>
+struct DryCursor : At {
+  Prologue& prologue;
+
+  template <class Value>
+  __device__ __forceinline__ Value read(const Value* place) const {
+    prologue.needs(place);
+    return {};
+  }
+
+  __device__ __forceinline__ typename At::Chunk load(const typename At::Element* start) const {
+    return read(reinterpret_cast<const typename At::Chunk*>(start + this->column));
+  }
+
+  __device__ __forceinline__ typename At::Chunk load_shifted(
+      const typename At::Element* start) const {
+    return load(start);
+  }
+};
+
+/// Has the addresses of `op.load(at)` worked out before the wait.
+template <class Op, class At>
+__device__ __forceinline__ void prepare_load(Prologue& prologue, const Op& op, const At& at) {
+  (void)op.load(DryCursor<At>{at, prologue});
+}
+
 /// What `Op` holds in registers for one chunk. Its load() must name the type: the host compiler
 /// does not see the body of a device function, so it cannot deduce one.
-template <class Op, Access kAccess>
-using Loaded = decltype(std::declval<Op>().load(Cursor<typename Op::Element, kAccess>{}));
+template <class Op, Access kAccess, class Index = int64_t>
+using Loaded =
+    decltype(cuda::std::declval<Op>().load(Cursor<typename Op::Element, kAccess, Index>{}));
 
 /// Cuts one row into chunks, and for peeled access the elements at its edges. Each edge has at
 /// least a vector's worth, so that no load of a misaligned operand leaves the row.
-template <class T, Access kAccess>
+template <class T, Access kAccess, class Index = int64_t>
 class RowCut {
  public:
   static constexpr int kCount = Cursor<T, kAccess>::kCount;
@@ -107,38 +144,39 @@ class RowCut {
 
   /// Chunks are aligned in `op.anchor(row)`: the output's row, or the input's if there is none.
   template <class Op>
-  __device__ __forceinline__ RowCut(const Op& op, int64_t row, int64_t width) : row_(row) {
-    const auto elements = static_cast<uint64_t>(width);
+  __device__ __forceinline__ RowCut(const Op& op, Index row, Index width) : row_(row) {
+    const auto elements = static_cast<std::make_unsigned_t<Index>>(width);
     if constexpr (kHasEdges) {
       const auto address = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(op.anchor(row)));
       head_ = kCount + (0U - address) % kVectorBytes / sizeof(T);
-      chunks_ = static_cast<int64_t>((elements - head_) / kCount) - 1;
+      chunks_ = static_cast<Index>((elements - head_) / kCount) - 1;
       edges_ = static_cast<uint32_t>(width - chunks_ * kCount);
     } else {
-      chunks_ = static_cast<int64_t>(elements / kCount);
+      chunks_ = static_cast<Index>(elements / kCount);
     }
   }
 
-  [[nodiscard]] __device__ int64_t chunks() const { return chunks_; }
-  [[nodiscard]] __device__ bool has_edge(int64_t slot) const { return kHasEdges && slot < edges_; }
+  [[nodiscard]] __device__ Index chunks() const { return chunks_; }
+  [[nodiscard]] __device__ bool has_edge(Index slot) const { return kHasEdges && slot < edges_; }
 
-  [[nodiscard]] __device__ Cursor<T, kAccess> chunk(int64_t index) const {
-    return {row_, head_ + index * kCount};
+  [[nodiscard]] __device__ Cursor<T, kAccess, Index> chunk(Index index, bool stores = true) const {
+    return {row_, head_ + index * kCount, stores};
   }
+
   /// A thread past the end reads the last chunk again, and ignores it. A branch around each load
   /// would keep the loads from being in flight together.
-  template <class Index>
-  [[nodiscard]] __device__ Cursor<T, kAccess> chunk_or_last(Index index) const {
-    return chunk(min(index, static_cast<Index>(chunks_) - 1));
+  template <class Narrow>
+  [[nodiscard]] __device__ Cursor<T, kAccess, Index> chunk_or_last(Narrow index) const {
+    return chunk(min(index, static_cast<Narrow>(chunks_) - 1));
   }
 
-  [[nodiscard]] __device__ Cursor<T, Access::scalar> edge(int64_t slot) const {
+  [[nodiscard]] __device__ Cursor<T, Access::scalar, Index> edge(Index slot) const {
     return {row_, slot < head_ ? slot : slot + chunks_ * kCount};
   }
 
  private:
-  int64_t row_ = 0;
-  int64_t chunks_ = 0;
+  Index row_ = 0;
+  Index chunks_ = 0;
   uint32_t head_ = 0;
   uint32_t edges_ = 0;
 };

@@ -25,26 +25,28 @@ __device__ __forceinline__ auto apply_at(const Function& function, int64_t index
   }
 }
 
-/// Each thread maps kChunks chunks of kCount elements. The last few elements go one at a time.
+/// Each thread maps kChunks chunks of kCount elements, and there is at least one chunk. The last
+/// few elements go one at a time.
 template <int kCount, int kChunks, class Function, class Out, class... In>
-__global__ void __launch_bounds__(1024)
-    elementwise_kernel(const Function function, const __grid_constant__ int64_t count, Out* out,
-                       const In*... in) {
+__global__ void __launch_bounds__(kMostTileThreads)
+    elementwise_kernel(const Function function, int64_t count, Out* out, const In*... in) {
+  Prologue prologue;
   const auto chunks = static_cast<int64_t>(static_cast<uint64_t>(count) / kCount);
   const int64_t first = int64_t{blockIdx.x} * blockDim.x * kChunks + threadIdx.x;
+  const auto start_of = [&](int c) {
+    return min(first + int64_t{c} * blockDim.x, chunks - 1) * kCount;
+  };
+  (prologue.needs(out + start_of(0)), ..., prologue.needs(in + start_of(0)));
+  prologue.wait();
   cuda::std::tuple<Pack<In, kCount>...> loaded[kChunks];
-  wait_for_earlier_kernels(count);
+  unrolled<kChunks>([&](int c) { loaded[c] = {load_pack<kCount>(in + start_of(c))...}; });
   unrolled<kChunks>([&](int c) {
-    const int64_t chunk = first + c * blockDim.x;
-    if (chunk < chunks) loaded[c] = {load_pack<kCount>(in + chunk * kCount)...};
-  });
-  unrolled<kChunks>([&](int c) {
-    const int64_t chunk = first + c * blockDim.x;
     const auto map = [&](const auto&... packs) {
       return make_pack<Out, kCount>(
-          [&](int i) { return apply_at(function, chunk * kCount + i, packs[i]...); });
+          [&](int i) { return apply_at(function, start_of(c) + i, packs[i]...); });
     };
-    if (chunk < chunks) store_pack(out + chunk * kCount, cuda::std::apply(map, loaded[c]));
+    store_pack(out + start_of(c), cuda::std::apply(map, loaded[c]),
+               first + int64_t{c} * blockDim.x < chunks);
   });
   if (const int64_t i = chunks * kCount + first; kCount > 1 && i < count) {
     store_pack(out + i, make_pack<Out, 1>([&](int) {
@@ -59,21 +61,22 @@ void launch_elementwise(const Function& function, int64_t count, const LaunchCon
                         Out* out, const In*... in) {
   if (count == 0) return;
   constexpr int kPer = std::min({kPerVector<Out>, kPerVector<In>...});
-  const bool aligned = (is_vector_aligned(out) && ... && is_vector_aligned(in));
-  const TilePlan plan = plan_tiles({1, round_up(count, kPer), kPer,
-                                    aligned ? Access::aligned : Access::scalar, current_gpu().sms});
+  const bool aligned = count >= kPer && (is_vector_aligned(out) && ... && is_vector_aligned(in));
+  const TilePlan plan = plan_flat({1, round_up(count, kPer), kPer,
+                                   aligned ? Access::aligned : Access::scalar, current_gpu().sms},
+                                  sizeof...(In) > 0);
   const auto run = [&](auto kernel, int64_t per_thread) {
     const Grid grid{ceil_div(count, plan.threads * per_thread), dim3(plan.threads)};
     launch(kernel, grid, context, function, count, out, in...);
   };
   if (!aligned) {
-    run(elementwise_kernel<1, 8, Function, Out, In...>, 8);
-  } else if (plan.chunks == 1) {
-    run(elementwise_kernel<kPer, 1, Function, Out, In...>, kPer);
-  } else if (plan.chunks == 2) {
-    run(elementwise_kernel<kPer, 2, Function, Out, In...>, kPer * 2);
+    run(elementwise_kernel<1, kScalarTileChunks, Function, Out, In...>, kScalarTileChunks);
+  } else if (plan.halves_vectors) {
+    run(elementwise_kernel<kPer / 2, 1, Function, Out, In...>, kPer / 2);
   } else {
-    run(elementwise_kernel<kPer, 4, Function, Out, In...>, kPer * 4);
+    constexpr int kChunks = sizeof...(In) > 0 ? 1 : kWriteOnlyChunks;
+    plan.chunks > 1 ? run(elementwise_kernel<kPer, kChunks, Function, Out, In...>, kPer * kChunks)
+                    : run(elementwise_kernel<kPer, 1, Function, Out, In...>, kPer);
   }
 }
 

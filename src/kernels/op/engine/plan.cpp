@@ -28,10 +28,22 @@ int64_t load_per_sm(const RowWork& work) {
   return work.rows * ceil_div(work.width, work.per_vector) / work.sms;
 }
 
+/// Whole warps, or a power of two that divides one.
+int team_size(int64_t lanes) {
+  return lanes > kWarp ? static_cast<int>(round_up(lanes, kWarp)) : next_power_of_two(lanes);
+}
+
+RowPlan brief_plan(Access access, int64_t chunks) {
+  const int lanes = team_size(chunks);
+  return {RowPlan::Kind::brief, access, 1, lanes, std::max(1, 2 * kWarp / lanes)};
+}
+
 RowPlan narrow_plan(const RowWork& work) {
-  const int chunks = work.width <= 2 ? 1 : work.width <= 4 * kWarp ? 4 : 8;
+  // Neighbouring threads store neighbouring elements, or each sector would be written many times.
+  int chunks = work.width <= int64_t{4} * kWarp ? 4 : 8;
+  if (work.width <= (work.stores ? kWarp : 2)) chunks = 1;
   const int lanes = next_power_of_two(ceil_div(work.width, chunks));
-  return {RowPlan::Kind::narrow, Access::scalar, chunks, lanes, kNarrowThreads / lanes};
+  return {RowPlan::Kind::narrow, Access::scalar, chunks, lanes, 256 / lanes};
 }
 
 RowPlan looping_plan(const RowWork& work, Access access) {
@@ -43,16 +55,29 @@ RowPlan looping_plan(const RowWork& work, Access access) {
 
 TilePlan plan_tiles(const RowWork& work) {
   const Access access = access_for(work, kNarrowestPeeledTile);
-  if (load_per_sm(work) <= 128) return {access, access == Access::scalar ? 256 : 64, 1};
-  if (access == Access::scalar) return {access, 128, 4};
-  if (work.is_indexed && load_per_sm(work) > 2048) return {access, 256, 2};
-  // Large blocks sweep DRAM in a tighter order, which is worth almost 1%.
-  return {access, access == Access::aligned && load_per_sm(work) > 16'384 ? 1024 : 256, 1};
+  if (const int64_t load = load_per_sm(work); load <= 128) {
+    return {access, access == Access::scalar ? 256 : load <= 80 ? 128 : 64, 1};
+  }
+  if (access == Access::scalar) return {access, kMostTileThreads, kScalarTileChunks};
+  if (work.is_deep && load_per_sm(work) > 2048) return {access, 256, kDeepTileChunks};
+  // Large blocks sweep DRAM in a tighter order.
+  return {access, access == Access::aligned && load_per_sm(work) > 16'384 ? kMostTileThreads : 256,
+          1};
+}
+
+TilePlan plan_flat(const RowWork& work, bool reads) {
+  if (load_per_sm(work) <= 128) return {work.access, 256, 1, reads};
+  // With nothing to wait for, blocks of one chunk would end faster than they can be started.
+  return reads ? plan_tiles(work) : TilePlan{work.access, 256, kWriteOnlyChunks};
 }
 
 RowPlan plan_rows(const RowWork& work) {
   if (work.width == 0) return looping_plan(work, Access::scalar);
   const Access access = access_for(work, kWidestNarrowRow + 1);
+  if (access != Access::aligned && work.width <= kMostRowThreads &&
+      work.rows * work.width <= int64_t{1024} * work.sms) {
+    return brief_plan(Access::scalar, work.width);
+  }
   if (access == Access::scalar) {
     return work.width <= kWidestNarrowRow ? narrow_plan(work) : looping_plan(work, access);
   }
@@ -83,21 +108,19 @@ RowPlan plan_rows(const RowWork& work) {
     deepen_to(kMostRowThreads, work.most_chunks);
   }
 
-  const bool whole_warps = lanes() > kWarp || access == Access::peeled;
-  plan.lanes =
-      whole_warps ? static_cast<int>(round_up(lanes(), kWarp)) : next_power_of_two(lanes());
+  if (!streams && access == Access::aligned && plan.chunks == 1 && plan.blocks_per_row == 1) {
+    return brief_plan(access, vectors);
+  }
+  plan.lanes = team_size(std::max<int64_t>(lanes(), access == Access::peeled ? kEdgeSlots : 1));
   plan.rows_per_block =
       plan.blocks_per_row > 1 ? 1 : std::max(1, (streams ? 256 : 64) / plan.lanes);
-  if (!streams && access == Access::aligned && plan.chunks == 1 && plan.blocks_per_row == 1) {
-    plan.kind = RowPlan::Kind::brief;
-  }
   return plan;
 }
 
 int looping_blocks_per_row(int64_t rows, int64_t width) {
-  constexpr int64_t kFewestElements = 32'768;
+  constexpr int64_t kFewestElements = 8192;
   constexpr int64_t kEnoughBlocks = 4096;
-  constexpr int64_t kMostPerRow = 2048;
+  constexpr int64_t kMostPerRow = 4096;
   const int64_t blocks =
       std::min(width / kFewestElements, ceil_div(kEnoughBlocks, std::max<int64_t>(rows, 1)));
   return static_cast<int>(std::clamp<int64_t>(blocks, 1, kMostPerRow));

@@ -17,28 +17,37 @@ struct RowWork {
   int sms = 1;
   int most_chunks = 1;  ///< That a thread has the registers for.
   int most_cluster = 1;
-  bool stores = true;       ///< False for a reduction.
-  bool is_indexed = false;  ///< Each row's address comes from memory, which doubles its latency.
+  bool stores = true;    ///< False for a reduction.
+  bool is_deep = false;  ///< It looks its rows up, or reads each many times.
 };
+
+constexpr int kMostTileThreads = 512;
+constexpr int kScalarTileChunks = 4;
+constexpr int kWriteOnlyChunks = 4;
+constexpr int kDeepTileChunks = 2;
 
 /// Tiles of `threads` x `chunks` chunks, for an operator whose chunks are independent.
 struct TilePlan {
   Access access = Access::aligned;
   int threads = 0;
   int chunks = 1;
+  bool halves_vectors = false;  ///< Twice the threads each do half the arithmetic, and end sooner.
 };
 
 TilePlan plan_tiles(const RowWork& work);
 
+/// For contiguous tensors, as one row.
+TilePlan plan_flat(const RowWork& work, bool reads);
+
 constexpr int kMostRowThreads = 512;
-constexpr int kNarrowThreads = 128;
+
 constexpr int kLoopChunks = 4;
 
 /// For an operator that reduces each row.
 struct RowPlan {
   enum class Kind {
     resident,  ///< A team of threads holds the row in registers.
-    brief,     ///< The same, tuned for the latency of a small aligned case.
+    brief,     ///< The same, tuned for the latency of a small case.
     narrow,    ///< The same, for several short unaligned rows at once.
     looping,   ///< Blocks stream the row, and read it again if they store.
   };

@@ -18,6 +18,7 @@
 #include <bit>
 
 #include "core/numbers.hpp"
+#include "gpu/clusters.hpp"
 #include "gpu/reduce.cuh"
 #include "kernels/op/engine/cursor.cuh"
 #include "kernels/op/engine/plan.hpp"
@@ -41,6 +42,7 @@ template <class Op, Access kAccess, int kChunks>
 __global__ void __launch_bounds__(kMostRowThreads)
     resident_kernel(const __grid_constant__ Op op, int64_t rows, int64_t width, int cluster_shift) {
   using Acc = typename Op::Acc;
+  Prologue prologue;
   const ClusterReduction<Acc> reduce_cluster(1 << cluster_shift);
   const int64_t row = int64_t{blockIdx.x >> cluster_shift} * blockDim.y + threadIdx.y;
   const int first = (blockIdx.x & ((1 << cluster_shift) - 1)) * blockDim.x * kChunks + threadIdx.x;
@@ -56,7 +58,9 @@ __global__ void __launch_bounds__(kMostRowThreads)
 
   Loaded<Op, kAccess> chunks[kChunks];
   Loaded<Op, Access::scalar> edge{};
-  wait_for_earlier_kernels(op);
+  prologue.fetch(op);
+  prepare_load(prologue, op, cut.template chunk_or_last<int>(first));
+  prologue.wait();
   if (has_edge) edge = op.load(cut.edge(first));
   unrolled<kChunks>(
       [&](int c) { chunks[c] = op.load(cut.template chunk_or_last<int>(first + c * blockDim.x)); });
@@ -77,17 +81,20 @@ __global__ void __launch_bounds__(kMostRowThreads)
   }
 }
 
-/// For small aligned cases, with one chunk a thread. There each instruction between the load and
+/// For small cases, with one chunk a thread. There each instruction between the load and
 /// the store shows in the time, so it has no branch: the compiler then does the addresses before
 /// the wait, and the unpacking while shuffles are under way.
-template <class Op, bool kSpansWarps>
+template <class Op, Access kAccess, bool kSpansWarps>
 __global__ void __launch_bounds__(kMostRowThreads)
     brief_kernel(const __grid_constant__ Op op, unsigned rows, unsigned chunks) {
-  using At = Cursor<typename Op::Element, Access::aligned>;
+  using At = Cursor<typename Op::Element, kAccess, uint32_t>;
+  Prologue prologue;
   const unsigned row = kSpansWarps ? blockIdx.x : blockIdx.x * blockDim.y + threadIdx.y;
   const At at{min(row, rows - 1), min(threadIdx.x, chunks - 1) * At::kCount,
               row < rows && threadIdx.x < chunks};
-  wait_for_earlier_kernels(op);
+  prologue.fetch(op);
+  prepare_load(prologue, op, at);
+  prologue.wait();
   const auto loaded = op.load(at);
   typename Op::Acc acc;
   op.fold(acc, at, loaded);
@@ -102,35 +109,42 @@ __global__ void __launch_bounds__(kMostRowThreads)
 
 /// Part of a warp takes kRows short rows, since one would keep too few bytes in flight.
 template <class Op, int kChunks, int kRows>
-__global__ void __launch_bounds__(kNarrowThreads)
-    narrow_kernel(const __grid_constant__ Op op, int64_t rows, int width) {
+__global__ void __launch_bounds__(kMostRowThreads)
+    narrow_kernel(const __grid_constant__ Op op, int64_t rows, unsigned width) {
   using At = Cursor<typename Op::Element, Access::scalar>;
   const auto row_of = [&](int r) {
     return (int64_t{blockIdx.x} * kRows + r) * blockDim.y + threadIdx.y;
   };
-  const auto column_of = [&](int c) { return static_cast<int>(threadIdx.x + c * blockDim.x); };
+  const auto column_of = [&](int c) { return threadIdx.x + c * blockDim.x; };
   Loaded<Op, Access::scalar> loaded[kRows][kChunks];
-  wait_for_earlier_kernels(op);
+  typename Op::Acc accs[kRows];
+  wait_for_earlier_kernels();
   unrolled<kRows>([&](int r) {
     unrolled<kChunks>([&](int c) {
       loaded[r][c] = op.load(At{min(row_of(r), rows - 1), min(column_of(c), width - 1)});
     });
   });
+  unrolled<kChunks>([&](int c) {
+    if (column_of(c) >= width) return;
+    unrolled<kRows>([&](int r) { op.fold(accs[r], At{row_of(r), column_of(c)}, loaded[r][c]); });
+  });
+  if (kChunks == 8 || blockDim.x == kWarpSize) {
+    unrolled<kRows>([&](int r) { accs[r] = accs[r].across(kWarpSize); });
+  } else {
+#pragma unroll 1
+    for (int distance = 1; distance < static_cast<int>(blockDim.x); distance *= 2) {
+      unrolled<kRows>([&](int r) { accs[r].merge(shuffle_xor(accs[r], distance)); });
+    }
+  }
   unrolled<kRows>([&](int r) {
-    const auto for_each = [&](const auto& action) {
-      unrolled<kChunks>([&](int c) {
-        if (column_of(c) < width) action(At{row_of(r), column_of(c)}, loaded[r][c]);
-      });
-    };
-    typename Op::Acc acc;
-    for_each([&](At at, const auto& chunk) { op.fold(acc, at, chunk); });
-    acc = acc.across(static_cast<int>(blockDim.x));
-    if (row_of(r) >= rows) return;
     if constexpr (StoresRows<Op>) {
-      const auto finished = op.finish(acc);
-      for_each([&](At at, const auto& chunk) { op.store(at, chunk, finished); });
-    } else if (threadIdx.x == 0) {
-      op.emit(row_of(r), acc);
+      const auto finished = op.finish(accs[r]);
+      unrolled<kChunks>([&](int c) {
+        op.store(At{row_of(r), column_of(c), row_of(r) < rows && column_of(c) < width},
+                 loaded[r][c], finished);
+      });
+    } else if (threadIdx.x == 0 && row_of(r) < rows) {
+      op.emit(row_of(r), accs[r]);
     }
   });
 }
@@ -143,14 +157,15 @@ template <class Op, Access kAccess>
 __global__ void __launch_bounds__(kMostRowThreads)
     looping_kernel(const __grid_constant__ Op op, int64_t width, int parts, Pass pass,
                    typename Op::Acc* of_part) {
-  constexpr int kTile = kMostRowThreads * kLoopChunks;
+  const int threads = blockDim.x;
+  const int tile = threads * kLoopChunks;
   const int blocks = pass == Pass::finish && !StoresRows<Op> ? 1 : parts;
   const int64_t row = blockIdx.x / blocks;
-  const int64_t first = int64_t{blockIdx.x % blocks} * kTile + threadIdx.x;
+  const int64_t first = int64_t{blockIdx.x % blocks} * tile + threadIdx.x;
   const RowCut<typename Op::Element, kAccess> cut(op, row, width);
   const auto sweep = [&](const auto& action) {
-    for (int64_t start = first; start < cut.chunks(); start += int64_t{parts} * kTile) {
-      const auto index = [&](int64_t c) { return start + c * kMostRowThreads; };
+    for (int64_t start = first; start < cut.chunks(); start += int64_t{parts} * tile) {
+      const auto index = [&](int64_t c) { return start + c * threads; };
       Loaded<Op, kAccess> chunks[kLoopChunks];
       unrolled<kLoopChunks>([&](int c) { chunks[c] = op.load(cut.chunk_or_last(index(c))); });
       unrolled<kLoopChunks>([&](int c) {
@@ -163,7 +178,14 @@ __global__ void __launch_bounds__(kMostRowThreads)
   typename Op::Acc acc;
   wait_for_earlier_kernels(op);
   if (pass == Pass::finish) {
-    for (int i = threadIdx.x; i < parts; i += kMostRowThreads) acc.merge(of_part[row * parts + i]);
+    for (int start = threadIdx.x; start < parts; start += tile) {
+      typename Op::Acc found[kLoopChunks];
+      unrolled<kLoopChunks>([&](int c) {
+        if (const int part = start + c * threads; part < parts)
+          found[c] = of_part[row * parts + part];
+      });
+      unrolled<kLoopChunks>([&](int c) { acc.merge(found[c]); });
+    }
   } else {
     sweep([&](auto at, const auto& loaded) { op.fold(acc, at, loaded); });
   }
@@ -190,6 +212,11 @@ auto resident_kernel_for(int chunks) {
                      : resident_kernel<Op, kAccess, kMostChunks<Op>>;
 }
 
+template <class Op, Access kAccess>
+auto brief_kernel_for(int lanes) {
+  return lanes > kWarpSize ? brief_kernel<Op, kAccess, true> : brief_kernel<Op, kAccess, false>;
+}
+
 template <class Op>
 void launch_looping(const Op& op, int64_t rows, int64_t width, const RowPlan& plan,
                     const LaunchContext& context) {
@@ -197,7 +224,7 @@ void launch_looping(const Op& op, int64_t rows, int64_t width, const RowPlan& pl
   const int parts = plan.blocks_per_row;
   with_access(plan.access, [&](auto access) {
     const auto run = [&](Pass pass, int64_t blocks) {
-      launch(looping_kernel<Op, decltype(access)::value>, {blocks, kMostRowThreads}, context, op,
+      launch(looping_kernel<Op, decltype(access)::value>, {blocks, dim3(plan.lanes)}, context, op,
              width, parts, pass, of_part);
     };
     run(parts == 1 ? Pass::both : Pass::fold, rows * parts);
@@ -216,14 +243,16 @@ template <class Op>
 void launch_rows(const Op& op, int64_t rows, int64_t width, const LaunchContext& context) {
   if (rows == 0 || (width == 0 && StoresRows<Op>)) return;
   const GpuLimits& gpu = current_gpu();
-  const RowPlan plan = plan_rows(
-      {rows, width, kPerVector<typename Op::Element>, op.access(), gpu.sms, kMostChunks<Op>,
-       context.clusters && gpu.has_hopper_features ? kMaxParts : 1, StoresRows<Op>});
+  const RowPlan plan =
+      plan_rows({rows, width, kPerVector<typename Op::Element>, op.access(), gpu.sms,
+                 kMostChunks<Op>, context.clusters ? largest_cluster() : 1, StoresRows<Op>});
   const dim3 threads(plan.lanes, plan.rows_per_block);
   if (plan.kind == RowPlan::Kind::brief) {
-    launch(plan.lanes > kWarpSize ? brief_kernel<Op, true> : brief_kernel<Op, false>,
+    const bool is_scalar = plan.access == Access::scalar;
+    launch(is_scalar ? brief_kernel_for<Op, Access::scalar>(plan.lanes)
+                     : brief_kernel_for<Op, Access::aligned>(plan.lanes),
            {ceil_div(rows, threads.y), threads}, context, op, static_cast<unsigned>(rows),
-           static_cast<unsigned>(width / kPerVector<typename Op::Element>));
+           static_cast<unsigned>(is_scalar ? width : width / kPerVector<typename Op::Element>));
   } else if (plan.kind == RowPlan::Kind::resident) {
     const auto kernel = plan.access == Access::aligned
                             ? resident_kernel_for<Op, Access::aligned>(plan.chunks)
@@ -233,7 +262,7 @@ void launch_rows(const Op& op, int64_t rows, int64_t width, const LaunchContext&
   } else if (plan.kind == RowPlan::Kind::narrow) {
     const auto run = [&](auto kernel, int64_t rows_per_team) {
       launch(kernel, {ceil_div(rows, threads.y * rows_per_team), threads}, context, op, rows,
-             static_cast<int>(width));
+             static_cast<unsigned>(width));
     };
     if (plan.chunks == 1) run(narrow_kernel<Op, 1, 8>, 8);
     if (plan.chunks == 4) run(narrow_kernel<Op, 4, 4>, 4);

@@ -6,8 +6,8 @@
 //   Access access() const;                    the fastest that its operands allow
 //   const T* anchor(int64_t row) const;       the row that it writes
 //   Loaded load(Cursor at) const;             reads what a chunk needs
-//   void store(Cursor at, Loaded) const;      works it out and writes it
-//   using Indexed = void;                     only if it must look a row up before reading it
+//   void store(Cursor at, Loaded) const;      works it out and writes it, if at.stores
+//   using Deep = void;                        only if it needs more loads in flight
 
 #include "core/numbers.hpp"
 #include "gpu/divisor.cuh"
@@ -19,41 +19,51 @@
 namespace warpgauge::op {
 
 template <class Op>
-concept IsIndexed = requires { typename Op::Indexed; };
+concept IsDeep = requires { typename Op::Deep; };
 
 /// The chunks of all rows are numbered in one sequence, so no width leaves threads idle.
-template <class Op, Access kAccess, int kChunks>
-__global__ void __launch_bounds__(1024) tile_kernel(const __grid_constant__ Op op, int64_t slots,
-                                                    const Divisor slots_per_row, int64_t width) {
-  using Cut = RowCut<typename Op::Element, kAccess>;
-  const int64_t first = int64_t{blockIdx.x} * blockDim.x * kChunks + threadIdx.x;
+template <class Op, Access kAccess, int kChunks, class Index>
+__global__ void __launch_bounds__(kMostTileThreads)
+    tile_kernel(const __grid_constant__ Op op, Index slots, const Divisor slots_per_row,
+                Index width) {
+  using Cut = RowCut<typename Op::Element, kAccess, Index>;
+  Prologue prologue;
   // The place of an indexed row is in memory, and peeling needs it.
-  if constexpr (Cut::kHasEdges) wait_for_earlier_kernels(op);
+  if constexpr (Cut::kHasEdges) prologue.wait();
+  const Index first = Index{blockIdx.x} * blockDim.x * kChunks + threadIdx.x;
   Cut cuts[kChunks];
-  int64_t indices[kChunks];
+  Index indices[kChunks];
   unrolled<kChunks>([&](int c) {
     const auto [row, index] = slots_per_row.divide(min(first + c * blockDim.x, slots - 1));
     cuts[c] = Cut(op, row, width);
     indices[c] = index;
   });
+  if constexpr (!Cut::kHasEdges) {
+    if (IsDeep<Op>) prologue.fetch(op);
+    prepare_load(prologue, op, cuts[0].chunk(indices[0]));
+    prologue.wait();
+  }
 
-  Loaded<Op, kAccess> chunks[kChunks];
-  Loaded<Op, Access::scalar> edges[kChunks];
-  if constexpr (!Cut::kHasEdges) wait_for_earlier_kernels(op);
+  Loaded<Op, kAccess, Index> chunks[kChunks];
+  Loaded<Op, Access::scalar, Index> edges[kChunks];
   unrolled<kChunks>([&](int c) {
     if (cuts[c].has_edge(indices[c])) edges[c] = op.load(cuts[c].edge(indices[c]));
-  });
-  unrolled<kChunks>([&](int c) {
     chunks[c] =
         op.load(Cut::kHasEdges ? cuts[c].chunk_or_last(indices[c]) : cuts[c].chunk(indices[c]));
   });
   unrolled<kChunks>([&](int c) {
-    if (first + c * blockDim.x >= slots) return;
-    if (!Cut::kHasEdges || indices[c] < cuts[c].chunks())
-      op.store(cuts[c].chunk(indices[c]), chunks[c]);
-    if (cuts[c].has_edge(indices[c])) op.store(cuts[c].edge(indices[c]), edges[c]);
+    const bool exists = first + c * blockDim.x < slots;
+    const bool has_chunk = !Cut::kHasEdges || indices[c] < cuts[c].chunks();
+    op.store(cuts[c].chunk(indices[c], exists && has_chunk), chunks[c]);
+    if (exists && cuts[c].has_edge(indices[c])) op.store(cuts[c].edge(indices[c]), edges[c]);
   });
 }
+
+/// Where a plan may have more than one chunk for each thread, it has this many.
+template <class Op, Access kAccess>
+constexpr int kDeepTile = kAccess == Access::scalar ? kScalarTileChunks
+                          : IsDeep<Op>              ? kDeepTileChunks
+                                                    : 1;
 
 template <class Op>
 void launch_tiles(const Op& op, int64_t rows, int64_t width, const LaunchContext& context) {
@@ -64,17 +74,24 @@ void launch_tiles(const Op& op, int64_t rows, int64_t width, const LaunchContext
                                     .per_vector = kPer,
                                     .access = op.access(),
                                     .sms = current_gpu().sms,
-                                    .is_indexed = IsIndexed<Op>});
+                                    .is_deep = IsDeep<Op>});
   int64_t per_row = plan.access == Access::scalar ? width : width / kPer;
-  if (plan.access == Access::peeled) per_row = std::max<int64_t>(per_row - 2, 4 * kPer);
-  const Grid grid{ceil_div(rows * per_row, int64_t{plan.threads} * plan.chunks),
-                  dim3(plan.threads)};
+  if (plan.access == Access::peeled) per_row = std::max<int64_t>(per_row - 2, int64_t{4} * kPer);
   with_access(plan.access, [&](auto access) {
     constexpr Access kAccess = decltype(access)::value;
-    const auto kernel = plan.chunks == 1   ? tile_kernel<Op, kAccess, 1>
-                        : plan.chunks == 2 ? tile_kernel<Op, kAccess, 2>
-                                           : tile_kernel<Op, kAccess, 4>;
-    launch(kernel, grid, context, op, rows * per_row, Divisor(per_row), width);
+    constexpr int kDeep = kDeepTile<Op, kAccess>;
+    const auto run = [&](auto kernel, int64_t chunks, auto index) {
+      using Index = decltype(index);
+      launch(kernel, {ceil_div(rows * per_row, plan.threads * chunks), dim3(plan.threads)}, context,
+             op, static_cast<Index>(rows * per_row), Divisor(per_row), static_cast<Index>(width));
+    };
+    if (rows * width > INT32_MAX) {
+      run(tile_kernel<Op, kAccess, kDeep, int64_t>, kDeep, int64_t{});
+    } else if (plan.chunks > 1) {
+      run(tile_kernel<Op, kAccess, kDeep, uint32_t>, kDeep, uint32_t{});
+    } else {
+      run(tile_kernel<Op, kAccess, 1, uint32_t>, 1, uint32_t{});
+    }
   });
 }
 

@@ -17,16 +17,22 @@ __global__ void __launch_bounds__(kThreads)
   using Sort = BlockSort<T, kThreads, kItems>;
   extern __shared__ uint4 storage[];
   Sort sort(*reinterpret_cast<typename Sort::TempStorage*>(storage));
-  const auto width = static_cast<int>(io.width);
-  const auto column_of = [](int i) { return i * kThreads + static_cast<int>(threadIdx.x); };
+  const auto thread = static_cast<int>(threadIdx.x);
+  const SortOperands<T> mine = io.from(blockIdx.x, thread);
+  const int to_read = static_cast<int>(io.width) - thread;
+  const int to_write = static_cast<int>(io.kept) - thread;
   uint32_t keys[kItems];
   [[maybe_unused]] uint32_t columns[kItems];
   wait_for_earlier_kernels(io);
   unrolled<kItems>([&](int i) {
+    keys[i] =
+        i * kThreads < to_read ? load_pack<1>(mine.x.data + ptrdiff_t{i} * kThreads).words[0] : 0;
+  });
+  unrolled<kItems>([&](int i) {
     // Padding alone has the largest key: a NaN's is lowered by one, and is still a NaN's.
-    const uint32_t key = min(io.key(blockIdx.x, min(column_of(i), width - 1)), Order<T>::kAll - 1);
-    keys[i] = column_of(i) < width ? key : Order<T>::kAll;
-    columns[i] = column_of(i);
+    const uint32_t key = min(Order<T>::key_of_bits(keys[i]) ^ io.inversion, Order<T>::kAll - 1);
+    keys[i] = i * kThreads < to_read ? key : Order<T>::kAll;
+    columns[i] = i * kThreads + thread;
     if constexpr (sizeof(T) == 2) keys[i] = Entry<T>::of(keys[i], columns[i]);
   });
   if constexpr (sizeof(T) == 2) {
@@ -35,12 +41,9 @@ __global__ void __launch_bounds__(kThreads)
     sort.SortBlockedToStriped(keys, columns);
   }
   unrolled<kItems>([&](int i) {
-    if (column_of(i) >= static_cast<int>(io.kept)) return;
-    if constexpr (sizeof(T) == 2) {
-      io.write(blockIdx.x, column_of(i), Entry<T>::key(keys[i]), Entry<T>::column(keys[i]));
-    } else {
-      io.write(blockIdx.x, column_of(i), keys[i], columns[i]);
-    }
+    const uint32_t key = sizeof(T) == 2 ? keys[i] >> 16U : keys[i];
+    mine.write(0, int64_t{i} * kThreads, key, sizeof(T) == 2 ? keys[i] & 0xffffU : columns[i],
+               i * kThreads < to_write);
   });
 }
 

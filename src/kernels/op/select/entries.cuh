@@ -28,9 +28,19 @@ struct SortOperands {
     return Order<T>::key_at(x[row] + column) ^ inversion;
   }
 
-  __device__ void write(int64_t row, int64_t place, uint32_t key, int64_t column) const {
-    Order<T>::store(values + row * kept + place, key ^ inversion);
-    indices[row * kept + place] = column;
+  /// The operands from one row on, so that offsets within it are constants.
+  [[nodiscard]] __device__ SortOperands from(int64_t row, int64_t column = 0) const {
+    SortOperands rest = *this;
+    rest.x.data = x[row] + column;
+    rest.values += row * kept + column;
+    rest.indices += row * kept + column;
+    return rest;
+  }
+
+  __device__ void write(int64_t row, int64_t place, uint32_t key, int64_t column,
+                        bool wanted = true) const {
+    Order<T>::store(values + row * kept + place, key ^ inversion, wanted);
+    store_if(wanted, indices + row * kept + place, cuda::std::bit_cast<uint2>(column));
   }
 };
 

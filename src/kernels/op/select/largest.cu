@@ -120,7 +120,7 @@ __device__ __forceinline__ void select_k(Selection& state, int64_t count, int k,
   constexpr int kInFlight = 4;
   const auto for_each_key = [&](const auto& action) {
     for (int64_t start = threadIdx.x; start < count; start += int64_t{kInFlight} * blockDim.x) {
-      const auto index = [&](int j) { return start + static_cast<int>(j * blockDim.x); };
+      const auto index = [&](int j) { return start + int64_t{j} * blockDim.x; };
       uint32_t keys[kInFlight];
       unrolled<kInFlight>([&](int j) { keys[j] = key_at(min(index(j), count - 1)); });
       unrolled<kInFlight>([&](int j) {

@@ -55,7 +55,7 @@ struct BestTwo {
 
   __device__ void take(float value) {
     second = fmaxf(second, fminf(first, value));
-    first = fmaxf(first, value);
+    first = max_or_nan(first, value);
   }
 
   /// The key of the score of the group that `lanes` threads share.
@@ -69,6 +69,60 @@ struct BestTwo {
     return key_of(has_bias ? best.first + best.second : best.first);
   }
 };
+
+// Both of these give lane n the place of the n-th largest key: its item x 32 + its lane.
+
+template <int kItems>
+__device__ __forceinline__ int choose_exactly(uint32_t (&keys)[kItems], int k) {
+  const auto place_of = [](int item) { return item * kWarpSize + static_cast<int>(threadIdx.x); };
+  int chosen = 0;
+  for (int n = 0; n < k; ++n) {
+    const uint32_t own = fold_pairs<kItems>([&](int i) { return keys[i]; },
+                                            [](uint32_t a, uint32_t b) { return max(a, b); });
+    int item = 0;
+    unrolled<kItems>([&](int i) { item = keys[i] == own ? i : item; });
+    const int winner =
+        max_of_lanes(own == max_of_lanes(own, kWarpSize) ? place_of(item) : -1, kWarpSize);
+    unrolled<kItems>([&](int i) { keys[i] = place_of(i) == winner ? 0 : keys[i]; });
+    if (n == static_cast<int>(threadIdx.x)) chosen = winner;
+  }
+  return chosen;
+}
+
+/// With its place in its lowest bits, each key is unique, and the next largest is the largest after
+/// a subtraction that wraps around: one instruction an item. If the bits that are left cannot tell
+/// two choices apart, or the last from the next, every lane gets -1.
+template <int kItems>
+__device__ __forceinline__ int choose_quickly(const uint32_t (&keys)[kItems], int k) {
+  constexpr uint32_t kPlaceBits = kItems * kWarpSize - 1;
+  uint32_t marked[kItems];
+  unrolled<kItems>(
+      [&](int i) { marked[i] = (keys[i] & ~kPlaceBits) | (i * kWarpSize + threadIdx.x); });
+  uint32_t last = 0;
+  uint32_t chosen = 0;
+  bool is_clear = true;
+  for (int n = 0; n <= k; ++n) {
+    uint32_t own = 0;
+    unrolled<kItems>([&](int i) { own = max(own, marked[i] - last); });
+    const uint32_t next = max_of_lanes(own, kWarpSize) + last;
+    is_clear = is_clear && (next ^ last) > kPlaceBits;
+    last = next;
+    if (n == static_cast<int>(threadIdx.x)) chosen = next;
+  }
+  return is_clear ? static_cast<int>(chosen & kPlaceBits) : -1;
+}
+
+/// How many groups come before this lane's, whose key is `own`.
+__device__ __forceinline__ int groups_ahead(uint32_t own, int groups, int lane_shift) {
+  const auto group = static_cast<int>(threadIdx.x >> lane_shift);
+  int count = 0;
+#pragma unroll 8
+  for (int other = 0; other < groups; ++other) {
+    const uint32_t key = __shfl_sync(kAllLanes, own, other << lane_shift);
+    count += key > own || (key == own && other < group) ? 1 : 0;
+  }
+  return count;
+}
 
 /// Each group has `1 << lane_shift` lanes, which hold its experts in registers.
 template <class T, int kItems>
@@ -103,32 +157,18 @@ __global__ void __launch_bounds__(kMostWarps* kWarpSize)
     best_two.take(expert_of(i) < end ? choice : -INFINITY);
   });
 
-  bool is_kept = true;
-  if (routing.groups > 1) {
-    const uint32_t own = best_two.group_key(lanes, routing.has_bias);
-    int better = 0;
-#pragma unroll 8
-    for (int other = 0; other < routing.groups; ++other) {
-      const uint32_t key = __shfl_sync(kAllLanes, own, other << lane_shift);
-      better += key > own || (key == own && other < group) ? 1 : 0;
-    }
-    is_kept = better < routing.keep;
-  }
+  const bool is_kept =
+      routing.groups == 1 || groups_ahead(best_two.group_key(lanes, routing.has_bias),
+                                          routing.groups, lane_shift) < routing.keep;
   unrolled<kItems>([&](int i) { keys[i] = is_kept ? keys[i] : 0; });
 
-  // Lane n keeps the n-th choice.
-  int chosen = 0;
-  for (int n = 0; n < routing.k; ++n) {
-    const uint32_t own = fold_pairs<kItems>([&](int i) { return keys[i]; },
-                                            [](uint32_t a, uint32_t b) { return max(a, b); });
-    const uint32_t top = max_of_lanes(own, kWarpSize);
-    int item = kItems - 1;
-    unrolled<kItems - 1>(
-        [&](int step) { item = keys[kItems - 2 - step] == own ? kItems - 2 - step : item; });
-    const int winner = -max_of_lanes(own == top ? -expert_of(item) : INT32_MIN, kWarpSize);
-    unrolled<kItems>([&](int i) { keys[i] = expert_of(i) == winner ? 0 : keys[i]; });
-    if (lane == n) chosen = winner;
-  }
+  const int place = choose_quickly(keys, routing.k);
+  const auto expert_at = [&](int holder, int item) {
+    return (holder >> lane_shift) * routing.group_size + (holder & (lanes - 1)) +
+           (item << lane_shift);
+  };
+  const int found = place >= 0 ? place : choose_exactly(keys, routing.k);
+  const int chosen = lane < routing.k ? expert_at(found % kWarpSize, found / kWarpSize) : 0;
 
   const float weight = lane < routing.k ? score(load_pack<1>(row + chosen)[0]) : 0;
   const float total = Sum{weight}.across(kWarpSize).total;
@@ -190,7 +230,7 @@ __global__ void route_from_memory(const Router<T> router, uint32_t* workspace) {
     });
     const int chosen = INT32_MAX - static_cast<int32_t>(last);
     total += score(logit(chosen));
-    if (n % kWarpSize != threadIdx.x) continue;
+    if (n % kWarpSize != static_cast<int>(threadIdx.x)) continue;
     weights[n] = score(logit(chosen));
     router.ids[token * routing.k + n] = chosen;
   }

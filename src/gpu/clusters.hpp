@@ -1,0 +1,9 @@
+#pragma once
+
+namespace warpgauge {
+
+/// The largest cluster, a power of two up to 16, that the current GPU can place even if each block
+/// takes a whole SM. It is 1 where there are no clusters, and a MIG slice may have fewer than 16.
+int largest_cluster();
+
+}  // namespace warpgauge
