@@ -10,6 +10,9 @@
 namespace warpgauge::op {
 namespace {
 
+/// From about here, a result is written at the pace of DRAM.
+constexpr int64_t kLargeBytes = 32 * kMiB;
+
 /// With leading ones up to `rank`.
 Shape padded(Shape shape, size_t rank) {
   shape.insert(shape.begin(), rank - shape.size(), 1);
@@ -187,7 +190,7 @@ bool launch_fan_out(const std::vector<Axis>& axes, const Call& call) {
                       axes[1].extent,
                       Divisor(batches)};
   if (axes.size() > 3 || fan.copies == 1 || fan.access() != Access::aligned ||
-      size_bytes < 256 * kKiB || (fan.copies < 16 && size_bytes > 32 * kMiB)) {
+      size_bytes < 256 * kKiB || (fan.copies < 16 && size_bytes > kLargeBytes)) {
     return false;
   }
   launch_tiles(fan, axes[2].extent * batches, width, call.context);
@@ -206,7 +209,8 @@ void launch_axes(const std::vector<Axis>& axes, const Call& call) {
     if (axis < tiling.last_axis) tiling.extents[axis] = Divisor(axes[axis + 1].extent);
   }
   if constexpr (kOuterAxes == 2) {
-    if (rows > 1) return launch_tiles(Repeating<T>{tiling}, rows, width, call.context);
+    if (rows > 1 && call.outputs[0].size_bytes() > kLargeBytes)
+      return launch_tiles(Repeating<T>{tiling}, rows, width, call.context);
   }
   launch_tiles(tiling, rows, width, call.context);
 }

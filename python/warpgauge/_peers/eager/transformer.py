@@ -37,7 +37,7 @@ def grouped_topk(
     scores = logits.float().sigmoid() if scoring == "sigmoid" else logits.float().softmax(-1)
     choices = scores if bias is None else scores + bias
     if keep < groups:
-        by_group = choices.unflatten(-1, (groups, -1))
+        by_group = torch.unflatten(choices, -1, (groups, -1))
         strength = by_group.amax(-1) if bias is None else by_group.topk(2).values.sum(-1)
         kept = strength.topk(keep, sorted=False).indices
         dropped = torch.ones_like(strength, dtype=torch.bool).scatter_(-1, kept, False)

@@ -43,12 +43,50 @@ RowPlan narrow_plan(const RowWork& work) {
   int chunks = work.width <= int64_t{4} * kWarp ? 4 : 8;
   if (work.width <= (work.stores ? kWarp : 2)) chunks = 1;
   const int lanes = next_power_of_two(ceil_div(work.width, chunks));
-  return {RowPlan::Kind::narrow, Access::scalar, chunks, lanes, 256 / lanes};
+  return {RowPlan::Kind::narrow, Access::scalar, chunks, lanes, 128 / lanes};
 }
 
 RowPlan looping_plan(const RowWork& work, Access access) {
-  return {RowPlan::Kind::looping, access, kLoopChunks,
-          kMostRowThreads,        1,      looping_blocks_per_row(work.rows, work.width)};
+  const int threads = !work.stores && load_per_sm(work) > 32'768 ? kMostRowThreads : 256;
+  return {RowPlan::Kind::looping,
+          access,
+          kLoopChunks,
+          threads,
+          1,
+          looping_blocks_per_row(work.rows, work.width)};
+}
+
+RowPlan resident_plan(const RowWork& work, Access access, int64_t vectors) {
+  RowPlan plan{.access = access};
+  const auto lanes = [&] { return ceil_div(vectors, int64_t{plan.chunks} * plan.blocks_per_row); };
+  const auto widen_cluster_to = [&](int64_t most_lanes) {
+    while (lanes() > most_lanes && plan.blocks_per_row < work.most_cluster)
+      plan.blocks_per_row *= 2;
+  };
+  const auto deepen_to = [&](int64_t most_lanes, int most_chunks) {
+    while (lanes() > most_lanes && plan.chunks < most_chunks) plan.chunks *= 2;
+  };
+  const bool streams = load_per_sm(work) > 4096;
+  if (streams) {
+    deepen_to(kWarp, access == Access::peeled || !work.stores ? 4 : 2);
+    if (!work.stores) deepen_to(4, 2);
+    deepen_to(256, 4);
+    widen_cluster_to(256);
+    deepen_to(256, work.most_chunks);
+  } else {
+    // The fewer chunks a thread has, the sooner it ends. A cluster costs the same at any size.
+    if (load_per_sm(work) > (work.stores ? 1024 : 512)) deepen_to(kWarp, 2);
+    if (lanes() > kMostRowThreads) widen_cluster_to(128);
+    deepen_to(kMostRowThreads, work.most_chunks);
+  }
+
+  if (!streams && access == Access::aligned && plan.chunks == 1 && plan.blocks_per_row == 1) {
+    return brief_plan(access, vectors);
+  }
+  plan.lanes = team_size(std::max<int64_t>(lanes(), access == Access::peeled ? kEdgeSlots : 1));
+  plan.rows_per_block =
+      plan.blocks_per_row > 1 ? 1 : std::max(1, (streams ? 256 : 64) / plan.lanes);
+  return plan;
 }
 
 }  // namespace
@@ -58,8 +96,9 @@ TilePlan plan_tiles(const RowWork& work) {
   if (const int64_t load = load_per_sm(work); load <= 128) {
     return {access, access == Access::scalar ? 256 : load <= 80 ? 128 : 64, 1};
   }
-  if (access == Access::scalar) return {access, kMostTileThreads, kScalarTileChunks};
-  if (work.is_deep && load_per_sm(work) > 2048) return {access, 256, kDeepTileChunks};
+  if (access == Access::scalar) return {access, 256, kScalarTileChunks};
+  if (work.is_deep && access == Access::aligned && load_per_sm(work) > 2048)
+    return {access, 256, kDeepTileChunks};
   // Large blocks sweep DRAM in a tighter order.
   return {access, access == Access::aligned && load_per_sm(work) > 16'384 ? kMostTileThreads : 256,
           1};
@@ -86,43 +125,15 @@ RowPlan plan_rows(const RowWork& work) {
     return looping_plan(work, access);
   }
 
-  RowPlan plan{.access = access};
-  const auto lanes = [&] { return ceil_div(vectors, int64_t{plan.chunks} * plan.blocks_per_row); };
-  const auto widen_cluster_to = [&](int64_t most_lanes) {
-    while (lanes() > most_lanes && plan.blocks_per_row < work.most_cluster)
-      plan.blocks_per_row *= 2;
-  };
-  const auto deepen_to = [&](int64_t most_lanes, int most_chunks) {
-    while (lanes() > most_lanes && plan.chunks < most_chunks) plan.chunks *= 2;
-  };
-  const bool streams = load_per_sm(work) > 4096;
-  if (streams) {
-    deepen_to(kWarp, access == Access::peeled || !work.stores ? 4 : 2);
-    deepen_to(256, 4);
-    widen_cluster_to(256);
-    deepen_to(256, work.most_chunks);
-  } else {
-    // The fewer chunks a thread has, the sooner it ends. A cluster costs the same at any size.
-    if (load_per_sm(work) > 1024) deepen_to(kWarp, 2);
-    if (lanes() > kMostRowThreads) widen_cluster_to(128);
-    deepen_to(kMostRowThreads, work.most_chunks);
-  }
-
-  if (!streams && access == Access::aligned && plan.chunks == 1 && plan.blocks_per_row == 1) {
-    return brief_plan(access, vectors);
-  }
-  plan.lanes = team_size(std::max<int64_t>(lanes(), access == Access::peeled ? kEdgeSlots : 1));
-  plan.rows_per_block =
-      plan.blocks_per_row > 1 ? 1 : std::max(1, (streams ? 256 : 64) / plan.lanes);
-  return plan;
+  return resident_plan(work, access, vectors);
 }
 
 int looping_blocks_per_row(int64_t rows, int64_t width) {
-  constexpr int64_t kFewestElements = 8192;
+  const int64_t fewest_elements = width < (1 << 21) && rows < 4 ? 8192 : 16'384;
   constexpr int64_t kEnoughBlocks = 4096;
-  constexpr int64_t kMostPerRow = 4096;
+  constexpr int64_t kMostPerRow = 2048;
   const int64_t blocks =
-      std::min(width / kFewestElements, ceil_div(kEnoughBlocks, std::max<int64_t>(rows, 1)));
+      std::min(width / fewest_elements, ceil_div(kEnoughBlocks, std::max<int64_t>(rows, 1)));
   return static_cast<int>(std::clamp<int64_t>(blocks, 1, kMostPerRow));
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cub/block/block_radix_sort.cuh>
 
 #include "gpu/launch.cuh"
@@ -6,13 +7,21 @@
 namespace warpgauge::op {
 namespace {
 
-/// A 16-bit key carries its column in the same word, and only the key's bits are sorted.
+/// A 16-bit key carries its column in the same word, and only the key's bits are sorted. With many
+/// items for each thread, fewer passes over more counters pay, if the counters stay out of
+/// registers.
 template <class T, int kThreads, int kItems>
 using BlockSort = cub::BlockRadixSort<uint32_t, kThreads, kItems,
-                                      std::conditional_t<sizeof(T) == 2, cub::NullType, uint32_t>>;
+                                      std::conditional_t<sizeof(T) == 2, cub::NullType, uint32_t>,
+                                      (kItems > 16 ? 6 : 4), (kItems <= 16)>;
+
+/// The threads that should fit on an SM. Left alone, the compiler takes too many registers for
+/// that.
+template <class T, int kItems>
+constexpr int kResidentThreads = (kItems > 16 ? 640 : 1024) * (sizeof(T) == 2 ? 5 : 3) / 5;
 
 template <class T, int kThreads, int kItems>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kThreads, std::max(1, kResidentThreads<T, kItems> / kThreads))
     block_sort_kernel(const __grid_constant__ SortOperands<T> io) {
   using Sort = BlockSort<T, kThreads, kItems>;
   extern __shared__ uint4 storage[];

@@ -120,7 +120,10 @@ __device__ __forceinline__ void select_k(Selection& state, int64_t count, int k,
   constexpr int kInFlight = 4;
   const auto for_each_key = [&](const auto& action) {
     for (int64_t start = threadIdx.x; start < count; start += int64_t{kInFlight} * blockDim.x) {
-      const auto index = [&](int j) { return start + int64_t{j} * blockDim.x; };
+      const auto index = [&](int j) {
+        const int offset = j * static_cast<int>(blockDim.x);
+        return start + offset;
+      };
       uint32_t keys[kInFlight];
       unrolled<kInFlight>([&](int j) { keys[j] = key_at(min(index(j), count - 1)); });
       unrolled<kInFlight>([&](int j) {
@@ -216,7 +219,9 @@ void select_largest(const Sorting& sorting, const Call& call) {
   const int64_t keys_per_thread = sorting.rows <= int64_t{2} * current_gpu().sms ? 4 : 16;
   const int64_t threads = std::min<int64_t>(
       round_up(ceil_div(candidates, keys_per_thread), kWarpSize), kMostSelectThreads);
-  const auto list_bytes = static_cast<int>(sorting.kept * (2 * sizeof(int64_t) + sizeof(uint32_t)));
+  // The compiler reads the lists in whole vectors, so they are padded to one.
+  const auto list_bytes =
+      static_cast<int>(round_up(sorting.kept * (8 + 8 + 4), kVectorBytes) + kVectorBytes);
   with_float_type(sorting.dtype, [&]<class T>(T) {
     const SortOperands<T> io(sorting, call);
     const int64_t blocks_per_row =
