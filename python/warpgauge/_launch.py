@@ -37,8 +37,8 @@ def run(
     *,
     indexes: bool = False,
 ) -> list[Tensor]:
-    """Returns the outputs. If the kernel `indexes`, it waits, and raises IndexError for an index out
-    of range; in a graph that cannot be done, so there the kernel traps, as PyTorch's do."""
+    """Returns the outputs. If the kernel `indexes`, it waits, and raises IndexError for an index
+    out of range. A graph cannot wait, so there the kernel traps, as PyTorch's do."""
     type_name = _NAMES.get(dtype) or str(dtype)
     case = _case(name, (("dtype", type_name), ("shape", tuple(shape)), *(params or {}).items()))
     device = _device_of(inputs)

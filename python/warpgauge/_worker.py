@@ -1,4 +1,4 @@
-"""The worker for runs with peers. The library drives, and calls back here for PyTorch and Triton."""
+"""The worker for runs with peers. The library drives, and calls back for PyTorch and Triton."""
 
 import ctypes
 import json

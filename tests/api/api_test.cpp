@@ -63,7 +63,9 @@ TEST(Creating, NamesWhatIsWrongAndGivesNoCase) {
       {"add", R"({"shape": [1], "dtype": "bool"})", "does not take bool"},
       {"rms_norm", R"({"shape": []})", "at least one dimension"},
       {"rms_norm", R"({"shape": [1], "esp": 1})", "did you mean 'eps'"},
-      {"rms_norm", R"({"shape": [1], "eps": "small"})", "must be a number"}};
+      {"rms_norm", R"({"shape": [1], "eps": [1]})", "must be a number"},
+      {"rms_norm", R"({"shape": [1], "eps": "small"})", "eps: 'small' is not a number"},
+      {"rms_norm", R"({"shape": [1], "eps": -1})", "eps must not be negative"}};
   for (const auto& [name, params, cause] : mistakes) {
     int stale = 0;
     auto* created = reinterpret_cast<wg_case*>(&stale);

@@ -242,7 +242,7 @@ def test_mistakes_are_named():
 
 @pytest.mark.parametrize("shape", [(16, 4096), (4, 151_936), (2, 700_000), (300, 33), (9, 4098)])
 def test_dependent_calls_see_each_others_results(shape):
-    """Each call may start before the last has ended, and reads and overwrites what that one used."""
+    """Each call may start before the last has ended, and reads and overwrites what it used."""
     start, w = random(shape, torch.float32), random(shape[-1:], torch.float32)
     backwards = torch.arange(shape[0], device="cuda").flip(0)
 

@@ -31,8 +31,8 @@ using ::testing::IsEmpty;
 using ::testing::SizeIs;
 using Words = std::vector<std::string>;
 
-/// Four mixes of DRAM, and the arithmetic of fp32.
-constexpr size_t kCeilingRows = 5;
+/// Five mixes of DRAM, and the arithmetic of fp32.
+constexpr size_t kCeilingRows = 6;
 
 Words worker(Words script = {}) {
   script.insert(script.begin(), fs::read_symlink("/proc/self/exe").parent_path() / "fake_worker");

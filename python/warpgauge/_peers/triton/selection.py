@@ -69,7 +69,7 @@ def _best_of_parts(
     parts: tl.tensor, per_row: tl.tensor, width: tl.tensor, k: tl.tensor,
     K: tl.constexpr, WIDTH: tl.constexpr, TILE: tl.constexpr, PDL: tl.constexpr,
 ) -> None:  # fmt: skip
-    """The k best of each part of WIDTH values. After the first round, `columns` has their origin."""
+    """The k best of each part of WIDTH values. In later rounds, `columns` has their origin."""
     part, place, _ = whole_rows(start(PDL), parts, WIDTH, WIDTH, TILE)
     row_start, first = part // per_row * width, part % per_row * WIDTH
     inside = (part < parts) & (first + place < width)
