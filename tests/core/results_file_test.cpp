@@ -227,6 +227,7 @@ TEST(Reading, TakesAFolderOfRunsInOrder) {
   for (const char* name : {"b", "c", "a"}) {
     ResultsWriter(dir.path() / name).append(std::vector{row(name)});
   }
+  const ResultsWriter killed_as_it_started(dir.path() / "d");
   EXPECT_THAT(impls(read(dir.path())), ElementsAre("a", "b", "c"));
 }
 

@@ -188,6 +188,9 @@ TEST(Divisor, IsExactUpToTheLargestDividend) {
       const Divisor::Result result = Divisor(divisor).divide(dividend);
       ASSERT_EQ(result.quotient, dividend / divisor) << dividend << " / " << divisor;
       ASSERT_EQ(result.remainder, dividend % divisor);
+      const auto low = static_cast<uint32_t>(dividend & INT32_MAX);
+      ASSERT_EQ(Divisor(divisor).divide(low).quotient, low / divisor) << low << " / " << divisor;
+      ASSERT_EQ(Divisor(divisor).divide(low).remainder, low % divisor);
     }
   }
   EXPECT_EQ(Divisor(0).value(), 1);

@@ -6,6 +6,7 @@
 //   l2_norm(x)                 = x / max(|x|, 1e-12)
 
 #include "kernels/op/norm.cuh"
+#include "kernels/op/row_to_row.cuh"
 
 namespace warpgauge::op {
 namespace {
@@ -49,21 +50,10 @@ Problem norm_problem(Kind kind, const Params& params) {
 }
 
 template <class T>
-struct Norm {
-  using Element = T;
+struct Norm : RowToRow<T> {
   using Acc = Sum;
 
-  Rows<const T> x;
-  Rows<T> y;
   NormScale<float> scale;
-
-  [[nodiscard]] Access access() const { return access_to(y, x); }
-  [[nodiscard]] __device__ const T* anchor(int64_t row) const { return y[row]; }
-
-  template <class At>
-  [[nodiscard]] __device__ typename At::Chunk load(At at) const {
-    return at.load(x[at.row]);
-  }
 
   template <class At>
   __device__ void fold(Acc& acc, At /*at*/, const typename At::Chunk& chunk) const {
@@ -76,7 +66,7 @@ struct Norm {
 
   template <class At>
   __device__ void store(At at, const typename At::Chunk& chunk, float r) const {
-    at.store_each(y[at.row], [&](int i) { return chunk[i] * r; });
+    at.store_each(this->y[at.row], [&](int i) { return chunk[i] * r; });
   }
 };
 
@@ -116,7 +106,7 @@ Kernel norm_kernel(Kind kind, const Params& params) {
   const auto run = [kind, scale = scale_for<float>(kind, params)](const Call& call) {
     const Tensor& x = call.inputs[0];
     with_float_type(x.dtype, [&]<class T>(T) {
-      const Norm<T> norm{Rows<const T>(x), Rows<T>(call.outputs[0]), scale};
+      const Norm<T> norm{{Rows<const T>(x), Rows<T>(call.outputs[0])}, scale};
       if (!has_weights(kind)) return launch_rows(norm, x.rows(), x.width(), call.context);
       const WeightedNorm<T> weighted{norm, kind == Kind::gemma ? 1.0F : 0.0F,
                                      call.inputs[1].as<const T>()};

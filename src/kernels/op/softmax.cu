@@ -5,6 +5,7 @@
 #include "kernels/op/engine/rows.cuh"
 #include "kernels/op/math.cuh"
 #include "kernels/op/operator.hpp"
+#include "kernels/op/row_to_row.cuh"
 #include "measure/reference.cuh"
 
 namespace warpgauge::op {
@@ -59,20 +60,8 @@ struct MaxAndSum {
 };
 
 template <class T>
-struct Softmax {
-  using Element = T;
+struct Softmax : RowToRow<T> {
   using Acc = MaxAndSum;
-
-  Rows<const T> x;
-  Rows<T> y;
-
-  [[nodiscard]] Access access() const { return access_to(y, x); }
-  [[nodiscard]] __device__ const T* anchor(int64_t row) const { return y[row]; }
-
-  template <class At>
-  [[nodiscard]] __device__ typename At::Chunk load(At at) const {
-    return at.load(x[at.row]);
-  }
 
   template <class At>
   __device__ void fold(Acc& acc, At /*at*/, const typename At::Chunk& chunk) const {
@@ -93,14 +82,15 @@ struct Softmax {
 
   template <class At>
   __device__ void store(At at, const typename At::Chunk& chunk, Finished row) const {
-    at.store_each(y[at.row], [&](int i) { return fast_exp(chunk[i] - row.largest) * row.scale; });
+    at.store_each(this->y[at.row],
+                  [&](int i) { return fast_exp(chunk[i] - row.largest) * row.scale; });
   }
 };
 
 void launch_softmax(const Call& call) {
   const Tensor& x = call.inputs[0];
   with_float_type(x.dtype, [&]<class T>(T) {
-    launch_rows(Softmax<T>{Rows<const T>(x), Rows<T>(call.outputs[0])}, x.rows(), x.width(),
+    launch_rows(Softmax<T>{{Rows<const T>(x), Rows<T>(call.outputs[0])}}, x.rows(), x.width(),
                 call.context);
   });
 }
