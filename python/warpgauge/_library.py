@@ -12,8 +12,6 @@ from pathlib import Path
 from typing import Any
 
 MAX_RANK = 8
-NO_PDL = 1
-NO_CLUSTERS = 2
 
 
 class Status(IntEnum):

@@ -16,9 +16,7 @@ std::string describe(const Parameter& parameter, bool with_default = true) {
 }
 
 std::string describe(const Benchmark& benchmark) {
-  std::vector<std::string> dtypes;
-  dtypes.reserve(benchmark.dtypes.size());
-  for (const DType dtype : benchmark.dtypes) dtypes.push_back(to_string(dtype));
+  const std::vector<std::string> dtypes = dtype_names(benchmark);
   std::string text = fmt::format("{:28} {}\n", benchmark.name, benchmark.summary);
   text += fmt::format("    {}{}; bytes: {}; FLOPs: {}\n", join(benchmark.impls(), ", "),
                       dtypes.empty() ? "" : " in " + join(dtypes, ", "), benchmark.bytes_formula,

@@ -63,11 +63,16 @@ std::vector<const Benchmark*> select_benchmarks(const std::vector<std::string>& 
   return selected;
 }
 
+std::vector<std::string> dtype_names(const Benchmark& benchmark) {
+  std::vector<std::string> names;
+  names.reserve(benchmark.dtypes.size());
+  for (const DType dtype : benchmark.dtypes) names.push_back(to_string(dtype));
+  return names;
+}
+
 std::string catalogue_json(const std::vector<const Benchmark*>& benchmarks) {
   Json list = Json::array();
   for (const Benchmark* benchmark : benchmarks) {
-    Json dtypes = Json::array();
-    for (const DType dtype : benchmark->dtypes) dtypes.push_back(to_string(dtype));
     Json parameters = Json::array();
     for (const Parameter& parameter : benchmark->parameters) {
       parameters.push_back({{"name", parameter.name},
@@ -77,7 +82,7 @@ std::string catalogue_json(const std::vector<const Benchmark*>& benchmarks) {
     list.push_back({{"name", benchmark->name},
                     {"summary", benchmark->summary},
                     {"impls", benchmark->impls()},
-                    {"dtypes", dtypes},
+                    {"dtypes", dtype_names(*benchmark)},
                     {"takes_shape", benchmark->takes_shape},
                     {"parameters", parameters},
                     {"bytes", benchmark->bytes_formula},

@@ -11,6 +11,9 @@ namespace warpgauge {
 /// name that is in two groups means the one in op/. No pattern gives them all.
 std::vector<const Benchmark*> select_benchmarks(const std::vector<std::string>& patterns);
 
+/// Of the types that it takes, the default first.
+std::vector<std::string> dtype_names(const Benchmark& benchmark);
+
 /// What `list --json` prints: an array with an object for each.
 std::string catalogue_json(const std::vector<const Benchmark*>& benchmarks);
 

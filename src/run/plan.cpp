@@ -168,15 +168,12 @@ class Planner {
     if (all_dtypes_ || (dtypes_.empty() && !benchmark.takes_shape)) return benchmark.dtypes;
     if (dtypes_.empty()) return {benchmark.dtypes.front()};
     std::vector<DType> taken;
-    std::vector<std::string> names(benchmark.dtypes.size());
-    std::ranges::transform(benchmark.dtypes, names.begin(),
-                           [](DType dtype) { return to_string(dtype); });
     for (const DType dtype : dtypes_) {
       if (contains(benchmark.dtypes, dtype)) {
         taken.push_back(dtype);
       } else {
         skip(benchmark.name + " with --dtype " + to_string(dtype) + ": it takes " +
-             join(names, ", "));
+             join(dtype_names(benchmark), ", "));
       }
     }
     return taken;
