@@ -102,6 +102,14 @@ __device__ inline void store_if(bool wanted, void* target, uint8_t bits) {
 
 #undef WG_STORE_IF
 
+__device__ inline uint32_t select_word(bool wanted, uint32_t a, uint32_t b) {
+  uint32_t result = 0;
+  asm("{\n.reg .pred wanted;\nsetp.ne.b32 wanted, %3, 0;\nselp.b32 %0, %1, %2, wanted;\n}"
+      : "=r"(result)
+      : "r"(a), "r"(b), "r"(wanted ? 1 : 0));
+  return result;
+}
+
 /// 2^x to two units in the last place. A subnormal result becomes 0.
 __device__ inline float fast_exp2(float x) {
   float result = 0;

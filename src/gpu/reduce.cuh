@@ -31,6 +31,16 @@ __device__ __forceinline__ T shuffle_xor(const T& value, int distance) {
   return cuda::std::bit_cast<T>(words);
 }
 
+/// `wanted ? a : b`, with no branch. The compiler would move the load of `a` into one, where it
+/// waits behind the loads before it.
+template <class T>
+__device__ __forceinline__ T chosen(bool wanted, const T& a, const T& b) {
+  auto words = cuda::std::bit_cast<WordsOf<T>>(a);
+  const auto others = cuda::std::bit_cast<WordsOf<T>>(b);
+  unrolled<sizeof(T) / 4>([&](int w) { words[w] = select_word(wanted, words[w], others[w]); });
+  return cuda::std::bit_cast<T>(words);
+}
+
 /// Combines each aligned group of `lanes`, a power of two. The whole warp must call it.
 /// A shuffle that is not needed costs less than a branch around it.
 template <class T, class Combine>

@@ -2,6 +2,7 @@
 // the result is element i modulo x's extent there.
 
 #include <algorithm>
+#include <bit>
 
 #include "kernels/op/engine/tiles.cuh"
 #include "kernels/op/operator.hpp"
@@ -147,8 +148,9 @@ struct Repeating : Tiling<T, 2, false> {
   using Deep = void;
 };
 
-/// Where aligned rows repeat one after another, a thread reads a chunk once and writes several
-/// copies.
+/// Where rows repeat one after another, a thread reads a chunk once and writes several copies. They
+/// are 2^apart_shift rows apart, so that they are aligned alike, and a warp writes narrow rows
+/// without gaps.
 template <class T>
 struct FanOut {
   using Element = T;
@@ -157,23 +159,35 @@ struct FanOut {
   Rows<const T> x;
   Rows<T> y;
   int64_t copies;
+  unsigned apart_shift;
   Divisor batches;  ///< Of kCopies, for each row of x.
 
-  [[nodiscard]] Access access() const { return access_to(y, x); }
-  [[nodiscard]] __device__ const T* anchor(int64_t /*row*/) const { return y.data; }
+  [[nodiscard]] Access access() const { return with_shifted(access_to(y), x); }
+
+  template <class Index>
+  [[nodiscard]] __device__ int64_t first_copy(Index batch) const {
+    const Index group = batch >> apart_shift << apart_shift;
+    return int64_t{group} * kCopies + (batch - group);
+  }
+
+  template <class Index>
+  [[nodiscard]] __device__ const T* anchor(Index place) const {
+    const auto [row, batch] = batches.divide(place);
+    return y[row * copies + first_copy(batch)];
+  }
 
   template <class At>
   [[nodiscard]] __device__ typename At::Chunk load(At at) const {
-    return at.load(x[batches.divide(at.row).quotient]);
+    return at.load_shifted(x[batches.divide(at.row).quotient]);
   }
 
   template <class At>
   __device__ void store(At at, const typename At::Chunk& chunk) const {
     const auto [row, batch] = batches.divide(at.row);
-    const int64_t first = int64_t{batch} * kCopies;
     unrolled<kCopies>([&](int i) {
-      at.stores = at.stores && first + i < copies;
-      at.store(y[row * copies + first + i], chunk);
+      const int64_t copy = first_copy(batch) + (i << apart_shift);
+      at.stores = at.stores && copy < copies;
+      at.store(y[row * copies + copy], chunk);
     });
   }
 };
@@ -183,14 +197,18 @@ struct FanOut {
 template <class T>
 bool launch_fan_out(const std::vector<Axis>& axes, const Call& call) {
   const int64_t width = axes[0].extent;
-  const int64_t batches = ceil_div(axes[1].extent, FanOut<T>::kCopies);
+  const int64_t copies = axes[1].extent;
+  const unsigned apart = width % kPerVector<T> == 0 ? 1 : kWarpSize;
+  const int64_t batches = ceil_div(copies, int64_t{FanOut<T>::kCopies} * apart) * apart;
   const int64_t size_bytes = call.outputs[0].size_bytes();
   const FanOut<T> fan{{call.inputs[0].as<const T>(), width},
                       {call.outputs[0].as<T>(), width},
-                      axes[1].extent,
+                      copies,
+                      static_cast<unsigned>(std::countr_zero(apart)),
                       Divisor(batches)};
-  if (axes.size() > 3 || fan.copies == 1 || fan.access() != Access::aligned ||
-      size_bytes < 256 * kKiB || (fan.copies < 16 && size_bytes > kLargeBytes)) {
+  const bool has_few = copies < int64_t{16} * apart;
+  if (axes.size() > 3 || copies == 1 || size_bytes < 256 * kKiB ||
+      (has_few && (size_bytes > kLargeBytes || fan.access() != Access::aligned))) {
     return false;
   }
   launch_tiles(fan, axes[2].extent * batches, width, call.context);

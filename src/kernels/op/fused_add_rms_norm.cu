@@ -70,8 +70,12 @@ struct FusedNorm {
   }
 
   template <class At>
-  __device__ void store(At at, const Chunks<At>& in, float r) const {
+  __device__ void store_early(At at, const Chunks<At>& in) const {
     at.store_each(residual[at.row], [&](int i) { return in.sum(i); });
+  }
+
+  template <class At>
+  __device__ void store(At at, const Chunks<At>& in, float r) const {
     at.store_each(x[at.row], [&](int i) { return in.sum(i) * r * in.w[i]; });
   }
 };

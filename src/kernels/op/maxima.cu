@@ -86,12 +86,7 @@ struct RowArgmax : Reduction<T, int64_t> {
   template <class At>
   __device__ void fold(Acc& acc, At at, const typename At::Chunk& chunk) const {
     const float largest = largest_in(chunk);
-    int first = At::kCount - 1;
-    unrolled<At::kCount - 1>([&](int step) {
-      const int i = At::kCount - 2 - step;
-      if (chunk[i] == largest || isnan(chunk[i])) first = i;
-    });
-    const uint64_t inverted = ~static_cast<uint64_t>(at.column + first);
+    const uint64_t inverted = ~(static_cast<uint64_t>(at.column) + place_of_largest(chunk));
     acc.merge(
         {key_of(largest), static_cast<uint32_t>(inverted >> 32U), static_cast<uint32_t>(inverted)});
   }

@@ -35,16 +35,71 @@ struct Order {
   }
 };
 
-/// Here -0 and +0 are equal.
+/// Here -0 and +0 are equal. The addition makes them so, and makes any NaN the largest one.
 __device__ inline uint32_t key_of(float value) {
-  return Order<float>::key_of_bits(__float_as_uint(value + 0.0F));
+  const int32_t bits = __float_as_int(value + 0.0F);
+  return bits ^ (bits >> 31 | Order<float>::kSign);
+}
+
+/// Whether one instruction compares both halves of a word of the pack.
+template <class T, int N>
+constexpr bool kComparesPairs =
+#if __CUDA_ARCH__ >= 800
+    sizeof(T) == 2 && N > 1;
+#else
+    false;
+#endif
+
+template <class T>
+using PairOf = std::conditional_t<std::is_same_v<T, __half>, __half2, __nv_bfloat162>;
+
+template <class T, int N>
+__device__ __forceinline__ PairOf<T> pair_at(const Pack<T, N>& pack, int word) {
+  using Raw = std::conditional_t<std::is_same_v<T, __half>, __half2_raw, __nv_bfloat162_raw>;
+  return cuda::std::bit_cast<Raw>(pack.words[word]);
+}
+
+/// The largest element, in both halves.
+template <class T, int N>
+__device__ __forceinline__ PairOf<T> largest_pair(const Pack<T, N>& pack) {
+  const auto pair = fold_pairs<N / 2>([&](int w) { return pair_at(pack, w); },
+                                      [](PairOf<T> a, PairOf<T> b) { return __hmax2_nan(a, b); });
+  return __hmax2_nan(pair, __lowhigh2highlow(pair));
 }
 
 /// NaN if any element is.
 template <class T, int N>
 __device__ __forceinline__ float largest_in(const Pack<T, N>& pack) {
-  return fold_pairs<N>([&](int i) { return pack[i]; },
-                       [](float a, float b) { return max_or_nan(a, b); });
+  if constexpr (kComparesPairs<T, N>) {
+    return __low2float(largest_pair(pack));
+  } else {
+    return fold_pairs<N>([&](int i) { return pack[i]; },
+                         [](float a, float b) { return max_or_nan(a, b); });
+  }
+}
+
+/// The first place of largest_in(pack).
+template <class T, int N>
+__device__ __forceinline__ unsigned place_of_largest(const Pack<T, N>& pack) {
+  if constexpr (kComparesPairs<T, N>) {
+    const PairOf<T> largest = largest_pair(pack);
+    // Element i sets bit N - 1 - i of its half. A NaN is the one value that differs from itself.
+    uint32_t found = 0;
+    unrolled<N / 2>([&](int w) {
+      const PairOf<T> pair = pair_at(pack, w);
+      found |= (__heq2_mask(pair, largest) | __hneu2_mask(pair, pair)) & 0x10002U
+                                                                             << (N - 2 - 2 * w);
+    });
+    return __clz(static_cast<int>(found | found << 16U)) - (16 - N);
+  } else {
+    const float largest = largest_in(pack);
+    int first = N - 1;
+    unrolled<N - 1>([&](int step) {
+      const int i = N - 2 - step;
+      if (pack[i] == largest || isnan(pack[i])) first = i;
+    });
+    return first;
+  }
 }
 
 /// For references: whether `a` sorts before `b`.

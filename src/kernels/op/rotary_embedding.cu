@@ -2,7 +2,11 @@
 // (a, b) among a head's first rotary_dim elements becomes (a cos - b sin, b cos + a sin). Pair i is
 // (i, i + rotary_dim / 2) in NeoX style, and otherwise (2i, 2i + 1).
 
-#include "kernels/op/engine/tiles.cuh"
+#include "core/numbers.hpp"
+#include "gpu/divisor.cuh"
+#include "gpu/launch.cuh"
+#include "kernels/op/engine/cursor.cuh"
+#include "kernels/op/engine/plan.hpp"
 #include "kernels/op/indices.cuh"
 #include "measure/reference.cuh"
 
@@ -77,91 +81,110 @@ Problem rotary_problem(const Params& params) {
                    size_in_bytes(dtype, rotated), flops(rotated, 3)}};
 }
 
-/// A row is one head of one token, and a column is a pair.
-template <class T, bool kNeox>
-struct Rotate {
-  using Element = T;
-
+template <class T>
+struct Rotation {
   Indices positions;
   Rows<const T> cos_sin;
   Rows<T> q;
   Rows<T> k;
-  Divisor heads;
+  Divisor chunks;  ///< In a head.
+  Divisor groups;  ///< Of heads in a token: those of q, and then those of k.
+  int64_t slots;
+  int64_t q_groups;
   int64_t q_heads;
+  int64_t kv_heads;
   int64_t head_dim;
   int64_t pairs;
+};
 
-  template <class At>
-  struct Chunks {
-    typename At::Chunk first;
-    typename At::Chunk second;
-    typename At::Chunk cos;
-    typename At::Chunk sin;
-    T* start;
-    int64_t position;
+/// A thread rotates kCount pairs in each of kHeads heads, which share their angles.
+template <class T, bool kNeox, int kCount, int kHeads>
+__global__ void __launch_bounds__(kMostTileThreads)
+    rotate_kernel(const __grid_constant__ Rotation<T> op) {
+  Prologue prologue;
+  const auto [row, chunk] = op.chunks.divide(min(thread_in_grid(), op.slots - 1));
+  const auto [token, group] = op.groups.divide(row);
+  const bool is_q = group < op.q_groups;
+  // The heads of a thread are far apart, so that those of a warp are neighbours.
+  const int64_t step = is_q ? op.q_groups : op.groups.value() - op.q_groups;
+  const int64_t first_head = is_q ? group : group - op.q_groups;
+  const int64_t last_offset = ((is_q ? op.q_heads : op.kv_heads) - 1 - first_head) * op.head_dim;
+  const auto offset = [&](int h) { return h * step * op.head_dim; };
+  const auto exists = [&](int h) { return h == 0 || offset(h) <= last_offset; };
+  const int64_t column = chunk * kCount;
+  T* const start =
+      (is_q ? op.q : op.k)[token] + first_head * op.head_dim + (kNeox ? 1 : 2) * column;
+  const int64_t apart = kNeox ? op.pairs : kCount;
+  const auto head = [&, start](int h) { return start + (exists(h) ? offset(h) : 0); };
+  const int64_t* id = op.positions.ids + token;
+  prologue.fetch(op);
+  prologue.needs(id);
+  prologue.needs(start + apart);
+  prologue.needs(op.cos_sin.data + column + op.pairs);
+  prologue.wait();
 
-    /// Element i of both chunks together.
-    __device__ float operator[](int i) const {
-      return i < At::kCount ? first[i] : second[i - At::kCount];
-    }
-  };
-
-  [[nodiscard]] Access access() const {
-    const bool aligned = access_to(q, k, cos_sin) == Access::aligned;
-    return aligned && head_dim % kPerVector<T> == 0 && pairs % kPerVector<T> == 0 ? Access::aligned
-                                                                                  : Access::scalar;
-  }
-  [[nodiscard]] __device__ const T* anchor(int64_t /*row*/) const { return q.data; }
-
-  template <class At>
-  [[nodiscard]] __device__ int64_t apart() const {
-    return kNeox ? pairs : At::kCount;
-  }
-
-  template <class At>
-  [[nodiscard]] __device__ Chunks<At> load(At at) const {
-    const auto [token, head] = heads.divide(at.row);
-    const int64_t position = positions.checked(at.read(positions.ids + token));
-    T* start = head < q_heads ? q[token] + head * head_dim : k[token] + (head - q_heads) * head_dim;
-    if (!kNeox) start += at.column;
-    const T* angles = cos_sin[or_first(position)];
-    return {at.load(start),  at.load(start + apart<At>()),
-            at.load(angles), at.load(angles + pairs),
-            start,           position};
-  }
-
-  template <class At>
-  __device__ void store(At at, const Chunks<At>& in) const {
-    constexpr int kCount = At::kCount;
+  const int64_t position = op.positions.checked(*id);
+  Pack<T, kCount> in[kHeads][2];
+  unrolled<kHeads>([&](int h) {
+    in[h][0] = load_pack<kCount>(head(h));
+    in[h][1] = load_pack<kCount>(head(h) + apart);
+  });
+  const T* angles = op.cos_sin[or_first(position)] + column;
+  const auto cos = load_pack<kCount>(angles);
+  const auto sin = load_pack<kCount>(angles + op.pairs);
+  const bool stores = thread_in_grid() < op.slots && position != Indices::kBad;
+  unrolled<kHeads>([&](int h) {
+    const auto value = [&](int i) { return in[h][i / kCount][i % kCount]; };
     const auto rotated = [&](int i) {
       const int pair = kNeox ? i % kCount : i / 2;
       const bool is_second = kNeox ? i >= kCount : i % 2 == 1;
-      const float other = in[i ^ (kNeox ? kCount : 1)];
-      return in[i] * in.cos[pair] + (is_second ? other : -other) * in.sin[pair];
+      const float other = value(i ^ (kNeox ? kCount : 1));
+      return value(i) * cos[pair] + (is_second ? other : -other) * sin[pair];
     };
-    at.stores = at.stores && in.position != Indices::kBad;
-    at.store_each(in.start, rotated);
-    at.store_each(in.start + apart<At>(), [&](int i) { return rotated(i + kCount); });
-    (void)positions.accept(in.position);
-  }
-};
+    store_pack(head(h), make_pack<T, kCount>(rotated), stores && exists(h));
+    store_pack(head(h) + apart, make_pack<T, kCount>([&](int i) { return rotated(i + kCount); }),
+               stores && exists(h));
+  });
+  (void)op.positions.accept(position);
+}
 
 template <class T, bool kNeox>
 void launch_rotate(const Rotary& rotary, const Call& call) {
+  constexpr int kPer = kPerVector<T>;
   const auto tokens_of = [](const Tensor& tensor) {
     return Rows<T>(tensor.as<T>(), tensor.outer_stride(0));
   };
-  const int64_t heads = rotary.q_heads + rotary.kv_heads;
-  const Rotate<T, kNeox> rotate{
-      {call.inputs[0].as<const int64_t>(), call.inputs[3].extents[0], call.context.bad_index},
-      Rows<const T>(call.inputs[3]),
-      tokens_of(call.outputs[0]),
-      tokens_of(call.outputs[1]),
-      Divisor(heads),
-      rotary.q_heads,
-      rotary.head_dim,
-      rotary.pairs};
-  launch_tiles(rotate, rotary.tokens * heads, rotary.pairs, call.context);
+  const Rows<const T> cos_sin(call.inputs[3]);
+  const Rows<T> q = tokens_of(call.outputs[0]);
+  const Rows<T> k = tokens_of(call.outputs[1]);
+  const bool aligned = access_to(q, k, cos_sin) == Access::aligned && rotary.head_dim % kPer == 0;
+  const RotationPlan plan =
+      plan_rotary({rotary.tokens * (rotary.q_heads + rotary.kv_heads), rotary.pairs, kPer,
+                   aligned ? Access::aligned : Access::scalar, current_gpu().sms});
+  const auto run = [&](auto kernel, int64_t count, int64_t heads) {
+    const int64_t q_groups = ceil_div(rotary.q_heads, heads);
+    const int64_t groups = q_groups + ceil_div(rotary.kv_heads, heads);
+    const int64_t slots = rotary.tokens * groups * (rotary.pairs / count);
+    launch(kernel, {ceil_div(slots, plan.threads), dim3(plan.threads)}, call.context,
+           Rotation<T>{{call.inputs[0].as<const int64_t>(), call.inputs[3].extents[0],
+                        call.context.bad_index},
+                       cos_sin,
+                       q,
+                       k,
+                       Divisor(rotary.pairs / count),
+                       Divisor(groups),
+                       slots,
+                       q_groups,
+                       rotary.q_heads,
+                       rotary.kv_heads,
+                       rotary.head_dim,
+                       rotary.pairs});
+  };
+  using enum RotationPlan::Kind;
+  if (plan.kind == vectors) run(rotate_kernel<T, kNeox, kPer, 1>, kPer, 1);
+  if (plan.kind == two_pairs) run(rotate_kernel<T, kNeox, 2, 1>, 2, 1);
+  if (plan.kind == one_pair) run(rotate_kernel<T, kNeox, 1, 1>, 1, 1);
+  if (plan.kind == across_heads) run(rotate_kernel<T, kNeox, 1, kSharingHeads>, 1, kSharingHeads);
 }
 
 Kernel rotary_kernel(const Params& params) {

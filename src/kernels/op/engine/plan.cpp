@@ -13,6 +13,8 @@ constexpr int kWarp = 32;
 /// Under this width, the edges of a peeled row cost more than its vectors save.
 constexpr int64_t kNarrowestPeeledTile = 128;
 constexpr int64_t kWidestNarrowRow = 256;
+/// Two SMs' worth is more than any block of a narrow plan takes.
+constexpr int64_t kBriefElementsPerSm = 1024;
 
 int next_power_of_two(int64_t value) { return static_cast<int>(std::bit_ceil<uint64_t>(value)); }
 
@@ -33,9 +35,9 @@ int team_size(int64_t lanes) {
   return lanes > kWarp ? static_cast<int>(round_up(lanes, kWarp)) : next_power_of_two(lanes);
 }
 
-RowPlan brief_plan(Access access, int64_t chunks) {
-  const int lanes = team_size(chunks);
-  return {RowPlan::Kind::brief, access, 1, lanes, std::max(1, 2 * kWarp / lanes)};
+RowPlan brief_plan(Access access, int64_t chunks, int each = 1) {
+  const int lanes = team_size(ceil_div(chunks, each));
+  return {RowPlan::Kind::brief, access, each, lanes, std::max(1, 2 * kWarp / lanes)};
 }
 
 RowPlan narrow_plan(const RowWork& work) {
@@ -47,7 +49,7 @@ RowPlan narrow_plan(const RowWork& work) {
 }
 
 RowPlan looping_plan(const RowWork& work, Access access) {
-  const int threads = !work.stores && load_per_sm(work) > 32'768 ? kMostRowThreads : 256;
+  const int threads = !work.stores && load_per_sm(work) > 131'072 ? kMostRowThreads : 256;
   return {RowPlan::Kind::looping,
           access,
           kLoopChunks,
@@ -66,6 +68,13 @@ RowPlan resident_plan(const RowWork& work, Access access, int64_t vectors) {
   const auto deepen_to = [&](int64_t most_lanes, int most_chunks) {
     while (lanes() > most_lanes && plan.chunks < most_chunks) plan.chunks *= 2;
   };
+  // A second chunk spares a reduction the cluster, and suits an operator with three operands.
+  const int64_t most_lanes_if_brief = work.stores ? kMostRowThreads / 2 : kMostRowThreads;
+  if (access == Access::aligned && (!work.stores || work.most_chunks < 8) &&
+      load_per_sm(work) <= 512 && vectors > most_lanes_if_brief &&
+      vectors <= 2 * most_lanes_if_brief) {
+    return brief_plan(access, vectors, 2);
+  }
   const bool streams = load_per_sm(work) > 4096;
   if (streams) {
     deepen_to(kWarp, access == Access::peeled || !work.stores ? 4 : 2);
@@ -77,7 +86,7 @@ RowPlan resident_plan(const RowWork& work, Access access, int64_t vectors) {
     // The fewer chunks a thread has, the sooner it ends. A cluster costs the same at any size.
     if (load_per_sm(work) > (work.stores ? 1024 : 512)) deepen_to(kWarp, 2);
     if (lanes() > kMostRowThreads) widen_cluster_to(128);
-    deepen_to(kMostRowThreads, work.most_chunks);
+    deepen_to(work.is_deep && plan.blocks_per_row > 1 ? 256 : kMostRowThreads, work.most_chunks);
   }
 
   if (!streams && access == Access::aligned && plan.chunks == 1 && plan.blocks_per_row == 1) {
@@ -104,6 +113,14 @@ TilePlan plan_tiles(const RowWork& work) {
           1};
 }
 
+RotationPlan plan_rotary(const RowWork& work) {
+  using enum RotationPlan::Kind;
+  const int64_t load = load_per_sm(work);
+  const bool is_aligned = work.access == Access::aligned && work.width % work.per_vector == 0;
+  if (load > 256) return {is_aligned ? vectors : across_heads, 256};
+  return {is_aligned ? two_pairs : one_pair, is_aligned && load <= 96 ? 128 : 256};
+}
+
 TilePlan plan_flat(const RowWork& work, bool reads) {
   if (load_per_sm(work) <= 128) return {work.access, 256, 1, reads};
   // With nothing to wait for, blocks of one chunk would end faster than they can be started.
@@ -114,7 +131,7 @@ RowPlan plan_rows(const RowWork& work) {
   if (work.width == 0) return looping_plan(work, Access::scalar);
   const Access access = access_for(work, kWidestNarrowRow + 1);
   if (access != Access::aligned && work.width <= kMostRowThreads &&
-      work.rows * work.width <= int64_t{1024} * work.sms) {
+      work.rows * work.width <= kBriefElementsPerSm * std::max(work.sms, 2)) {
     return brief_plan(Access::scalar, work.width);
   }
   if (access == Access::scalar) {
@@ -131,7 +148,8 @@ RowPlan plan_rows(const RowWork& work) {
 int looping_blocks_per_row(int64_t rows, int64_t width) {
   const int64_t fewest_elements = width < (1 << 21) && rows < 4 ? 8192 : 16'384;
   constexpr int64_t kEnoughBlocks = 4096;
-  constexpr int64_t kMostPerRow = 2048;
+  constexpr int64_t kMostPerRow =
+      int64_t{kMostRowThreads} * kPartsPerThread;  // One block merges them.
   const int64_t blocks =
       std::min(width / fewest_elements, ceil_div(kEnoughBlocks, std::max<int64_t>(rows, 1)));
   return static_cast<int>(std::clamp<int64_t>(blocks, 1, kMostPerRow));

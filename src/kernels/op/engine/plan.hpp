@@ -17,8 +17,10 @@ struct RowWork {
   int sms = 1;
   int most_chunks = 1;  ///< That a thread has the registers for.
   int most_cluster = 1;
-  bool stores = true;    ///< False for a reduction.
-  bool is_deep = false;  ///< It looks its rows up, or reads each many times.
+  bool stores = true;  ///< False for a reduction.
+  /// It gains from more chunks for each thread: it looks its rows up, reads each many times, or has
+  /// a costly merge.
+  bool is_deep = false;
 };
 
 constexpr int kMostTileThreads = 512;
@@ -36,12 +38,33 @@ struct TilePlan {
 
 TilePlan plan_tiles(const RowWork& work);
 
+/// For rotary embedding, where a row is a head and its width counts pairs.
+struct RotationPlan {
+  enum class Kind {
+    vectors,       ///< A vector of pairs for each thread.
+    two_pairs,     ///< For the latency of a small case.
+    one_pair,      ///< The same, unaligned.
+    across_heads,  ///< One pair in each of kSharingHeads heads.
+  };
+
+  Kind kind = Kind::vectors;
+  int threads = 0;
+};
+
+constexpr int kSharingHeads = 8;
+
+RotationPlan plan_rotary(const RowWork& work);
+
 /// For contiguous tensors, as one row.
 TilePlan plan_flat(const RowWork& work, bool reads);
 
 constexpr int kMostRowThreads = 512;
 
 constexpr int kLoopChunks = 4;
+constexpr int kPartsPerThread = 8;
+
+/// The rows that a team of a narrow plan takes, with this many elements of each for a thread.
+constexpr int narrow_rows(int chunks) { return 16 / chunks; }
 
 /// For an operator that reduces each row.
 struct RowPlan {

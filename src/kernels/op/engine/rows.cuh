@@ -14,6 +14,10 @@
 // or, to write one result for the row,
 //
 //   void emit(int64_t row, Acc) const;
+//
+// An operator that writes something which does not depend on the reduction may also have
+//
+//   void store_early(Cursor at, Loaded) const;       which store() then leaves out
 
 #include <bit>
 
@@ -27,6 +31,28 @@ namespace warpgauge::op {
 
 template <class Op>
 concept StoresRows = requires { &Op::finish; };
+
+template <class Op, class At, class Chunks>
+__device__ __forceinline__ void store_early(const Op& op, const At& at, const Chunks& loaded) {
+  if constexpr (requires { op.store_early(at, loaded); }) op.store_early(at, loaded);
+}
+
+template <class Op, class At, class Chunks, class Finished>
+__device__ __forceinline__ void store_all(const Op& op, const At& at, const Chunks& loaded,
+                                          const Finished& finished) {
+  store_early(op, at, loaded);
+  op.store(at, loaded, finished);
+}
+
+/// Merges each of `accs` over the threads along x, a power of two below a warp. It takes only the
+/// steps that it needs, and pays for a branch on each.
+template <class Acc, int kCount>
+__device__ __forceinline__ void merge_over_few_lanes(Acc (&accs)[kCount]) {
+#pragma unroll 1
+  for (int distance = 1; distance < static_cast<int>(blockDim.x); distance *= 2) {
+    unrolled<kCount>([&](int i) { accs[i].merge(shuffle_xor(accs[i], distance)); });
+  }
+}
 
 /// Hides where a value came from. The compiler would otherwise keep the floats that fold() unpacked
 /// for store(), in twice the registers.
@@ -64,6 +90,7 @@ __global__ void __launch_bounds__(kMostRowThreads)
   if (has_edge) edge = op.load(cut.edge(first));
   unrolled<kChunks>(
       [&](int c) { chunks[c] = op.load(cut.template chunk_or_last<int>(first + c * blockDim.x)); });
+
   Acc acc;
   for_each([&](auto at, int c) { op.fold(acc, at, chunks[c]); });
   if (has_edge) op.fold(acc, cut.edge(first), edge);
@@ -73,77 +100,93 @@ __global__ void __launch_bounds__(kMostRowThreads)
     const auto finished = op.finish(acc);
     for_each([&](auto at, int c) {
       if constexpr (kChunks > 1) keep_packed(chunks[c]);
-      op.store(at, chunks[c], finished);
+      store_all(op, at, chunks[c], finished);
     });
-    if (has_edge) op.store(cut.edge(first), edge, finished);
+    if (has_edge) store_all(op, cut.edge(first), edge, finished);
   } else if (first == 0 && row < rows) {
     op.emit(row, acc);
   }
 }
 
-/// For small cases, with one chunk a thread. There each instruction between the load and
-/// the store shows in the time, so it has no branch: the compiler then does the addresses before
-/// the wait, and the unpacking while shuffles are under way.
-template <class Op, Access kAccess, bool kSpansWarps>
+/// How far the team of a row reaches.
+enum class Reach { few_lanes, warp, block };
+
+/// For small cases. There each instruction between the load and the store shows in the time, so it
+/// has no branch: the compiler then does the addresses before the wait, and the unpacking while
+/// shuffles are under way.
+template <class Op, Access kAccess, Reach kReach, int kChunks = 1>
 __global__ void __launch_bounds__(kMostRowThreads)
     brief_kernel(const __grid_constant__ Op op, unsigned rows, unsigned chunks) {
   using At = Cursor<typename Op::Element, kAccess, uint32_t>;
+  using Acc = typename Op::Acc;
   Prologue prologue;
-  const unsigned row = kSpansWarps ? blockIdx.x : blockIdx.x * blockDim.y + threadIdx.y;
-  const At at{min(row, rows - 1), min(threadIdx.x, chunks - 1) * At::kCount,
-              row < rows && threadIdx.x < chunks};
+  const unsigned row = kReach == Reach::block ? blockIdx.x : blockIdx.x * blockDim.y + threadIdx.y;
+  const bool has_row = kReach == Reach::block || row < rows;
+  const auto at = [&](int c) {
+    const unsigned index = threadIdx.x + c * blockDim.x;
+    return At{has_row ? row : rows - 1, min(index, chunks - 1) * At::kCount,
+              has_row && index < chunks};
+  };
   prologue.fetch(op);
-  prepare_load(prologue, op, at);
+  unrolled<kChunks>([&](int c) { prepare_load(prologue, op, at(c)); });
   prologue.wait();
-  const auto loaded = op.load(at);
-  typename Op::Acc acc;
-  op.fold(acc, at, loaded);
-  if (!at.stores) acc = {};
-  acc = kSpansWarps ? reduce_warps(acc) : acc.across(static_cast<int>(blockDim.x));
+  Loaded<Op, kAccess, uint32_t> loaded[kChunks];
+  unrolled<kChunks>([&](int c) { loaded[c] = op.load(at(c)); });
+
+  Acc acc[1];
+  unrolled<kChunks>([&](int c) {
+    Acc folded = acc[0];
+    op.fold(folded, at(c), loaded[c]);
+    acc[0] = c > 0 ? chosen(at(c).stores, folded, acc[0]) : folded;
+    store_early(op, at(c), loaded[c]);
+  });
+  if (kChunks == 1 && !at(0).stores) acc[0] = {};
+  if constexpr (kReach == Reach::few_lanes) merge_over_few_lanes(acc);
+  if constexpr (kReach == Reach::warp) acc[0] = acc[0].across(static_cast<int>(blockDim.x));
+  if constexpr (kReach == Reach::block) acc[0] = reduce_warps(acc[0]);
   if constexpr (StoresRows<Op>) {
-    op.store(at, loaded, op.finish(acc));
-  } else if (threadIdx.x == 0 && at.stores) {
-    op.emit(at.row, acc);
+    const auto finished = op.finish(acc[0]);
+    unrolled<kChunks>([&](int c) { op.store(at(c), loaded[c], finished); });
+  } else if (threadIdx.x == 0 && has_row) {
+    op.emit(row, acc[0]);
   }
 }
 
-/// Part of a warp takes kRows short rows, since one would keep too few bytes in flight.
+/// Part of a warp takes kRows short rows, since one would keep too few bytes in flight. There is at
+/// least a block's worth of rows. The last block steps back to end on the last row, and skips those
+/// that it repeats, so no row needs a bound of its own.
 template <class Op, int kChunks, int kRows>
 __global__ void __launch_bounds__(kMostRowThreads)
     narrow_kernel(const __grid_constant__ Op op, int64_t rows, unsigned width) {
-  using At = Cursor<typename Op::Element, Access::scalar>;
-  const auto row_of = [&](int r) {
-    return (int64_t{blockIdx.x} * kRows + r) * blockDim.y + threadIdx.y;
-  };
+  using At = Cursor<typename Op::Element, Access::scalar, uint32_t, SteppedRow>;
+  const int64_t rows_per_block = int64_t{kRows} * blockDim.y;
+  const int64_t first_row = min(blockIdx.x * rows_per_block, rows - rows_per_block);
+  const auto repeated = static_cast<unsigned>(blockIdx.x * rows_per_block - first_row);
+  const auto row_of = [&](int r) { return SteppedRow{first_row + threadIdx.y, blockDim.y, r}; };
+  const auto is_own = [&](int r) { return threadIdx.y + r * blockDim.y >= repeated; };
   const auto column_of = [&](int c) { return threadIdx.x + c * blockDim.x; };
-  Loaded<Op, Access::scalar> loaded[kRows][kChunks];
+  const auto at = [&](int r, int c) {
+    return At{row_of(r), min(column_of(c), width - 1), is_own(r) && column_of(c) < width};
+  };
+  decltype(op.load(At{})) loaded[kRows][kChunks];
   typename Op::Acc accs[kRows];
   wait_for_earlier_kernels();
-  unrolled<kRows>([&](int r) {
-    unrolled<kChunks>([&](int c) {
-      loaded[r][c] = op.load(At{min(row_of(r), rows - 1), min(column_of(c), width - 1)});
-    });
-  });
+  unrolled<kRows>(
+      [&](int r) { unrolled<kChunks>([&](int c) { loaded[r][c] = op.load(at(r, c)); }); });
   unrolled<kChunks>([&](int c) {
     if (column_of(c) >= width) return;
-    unrolled<kRows>([&](int r) { op.fold(accs[r], At{row_of(r), column_of(c)}, loaded[r][c]); });
+    unrolled<kRows>([&](int r) { op.fold(accs[r], at(r, c), loaded[r][c]); });
   });
   if (kChunks == 8 || blockDim.x == kWarpSize) {
     unrolled<kRows>([&](int r) { accs[r] = accs[r].across(kWarpSize); });
   } else {
-#pragma unroll 1
-    for (int distance = 1; distance < static_cast<int>(blockDim.x); distance *= 2) {
-      unrolled<kRows>([&](int r) { accs[r].merge(shuffle_xor(accs[r], distance)); });
-    }
+    merge_over_few_lanes(accs);
   }
   unrolled<kRows>([&](int r) {
     if constexpr (StoresRows<Op>) {
       const auto finished = op.finish(accs[r]);
-      unrolled<kChunks>([&](int c) {
-        op.store(At{row_of(r), column_of(c), row_of(r) < rows && column_of(c) < width},
-                 loaded[r][c], finished);
-      });
-    } else if (threadIdx.x == 0 && row_of(r) < rows) {
+      unrolled<kChunks>([&](int c) { store_all(op, at(r, c), loaded[r][c], finished); });
+    } else if (threadIdx.x == 0 && is_own(r)) {
       op.emit(row_of(r), accs[r]);
     }
   });
@@ -152,16 +195,54 @@ __global__ void __launch_bounds__(kMostRowThreads)
 /// Blocks that share a row meet between two launches, through the workspace.
 enum class Pass { both, fold, finish };
 
-/// Block `part` of `parts` takes every parts-th tile of its row. A reduction finishes in one block.
+/// What the blocks of a row have left, for a block that has a thread for every kPartsPerThread.
+template <class Acc>
+class Parts {
+ public:
+  __device__ Parts(const Acc* of_row, int count) : of_row_(of_row), count_(count) {}
+
+  [[nodiscard]] __device__ const Acc* place(int c) const {
+    return of_row_ + min(part(c), count_ - 1);
+  }
+
+  /// This thread's share.
+  [[nodiscard]] __device__ Acc merged() const {
+    Acc found[kPartsPerThread];
+    unrolled<kPartsPerThread>([&](int c) { found[c] = *place(c); });
+    Acc acc;
+    unrolled<kPartsPerThread>([&](int c) { acc.merge(chosen(part(c) < count_, found[c], Acc{})); });
+    return acc;
+  }
+
+ private:
+  [[nodiscard]] __device__ static int part(int c) { return threadIdx.x + c * blockDim.x; }
+
+  const Acc* of_row_;
+  int count_;
+};
+
+/// The second launch of a reduction. The card is idle while it runs, so it is as brief as can be.
+template <class Op>
+__global__ void __launch_bounds__(kMostRowThreads)
+    emit_kernel(const __grid_constant__ Op op, int count, const typename Op::Acc* of_part) {
+  Prologue prologue;
+  const Parts parts(of_part + int64_t{blockIdx.x} * count, count);
+  prologue.fetch(op);
+  unrolled<kPartsPerThread>([&](int c) { prologue.needs(parts.place(c)); });
+  prologue.wait();
+  const auto acc = reduce_warps(parts.merged());
+  if (threadIdx.x == 0) op.emit(blockIdx.x, acc);
+}
+
+/// Block `part` of `parts` takes every parts-th tile of its row.
 template <class Op, Access kAccess>
 __global__ void __launch_bounds__(kMostRowThreads)
     looping_kernel(const __grid_constant__ Op op, int64_t width, int parts, Pass pass,
                    typename Op::Acc* of_part) {
   const int threads = blockDim.x;
   const int tile = threads * kLoopChunks;
-  const int blocks = pass == Pass::finish && !StoresRows<Op> ? 1 : parts;
-  const int64_t row = blockIdx.x / blocks;
-  const int64_t first = int64_t{blockIdx.x % blocks} * tile + threadIdx.x;
+  const int64_t row = blockIdx.x / parts;
+  const int64_t first = int64_t{blockIdx.x % parts} * tile + threadIdx.x;
   const RowCut<typename Op::Element, kAccess> cut(op, row, width);
   const auto sweep = [&](const auto& action) {
     for (int64_t start = first; start < cut.chunks(); start += int64_t{parts} * tile) {
@@ -177,15 +258,8 @@ __global__ void __launch_bounds__(kMostRowThreads)
 
   typename Op::Acc acc;
   wait_for_earlier_kernels(op);
-  if (pass == Pass::finish) {
-    for (int start = threadIdx.x; start < parts; start += tile) {
-      typename Op::Acc found[kLoopChunks];
-      unrolled<kLoopChunks>([&](int c) {
-        if (const int part = start + c * threads; part < parts)
-          found[c] = of_part[row * parts + part];
-      });
-      unrolled<kLoopChunks>([&](int c) { acc.merge(found[c]); });
-    }
+  if (StoresRows<Op> && pass == Pass::finish) {
+    acc = Parts(of_part + row * parts, parts).merged();
   } else {
     sweep([&](auto at, const auto& loaded) { op.fold(acc, at, loaded); });
   }
@@ -194,7 +268,7 @@ __global__ void __launch_bounds__(kMostRowThreads)
     if (threadIdx.x == 0) of_part[blockIdx.x] = acc;
   } else if constexpr (StoresRows<Op>) {
     const auto finished = op.finish(acc);
-    sweep([&](auto at, const auto& loaded) { op.store(at, loaded, finished); });
+    sweep([&](auto at, const auto& loaded) { store_all(op, at, loaded, finished); });
   } else if (threadIdx.x == 0) {
     op.emit(row, acc);
   }
@@ -213,8 +287,15 @@ auto resident_kernel_for(int chunks) {
 }
 
 template <class Op, Access kAccess>
-auto brief_kernel_for(int lanes) {
-  return lanes > kWarpSize ? brief_kernel<Op, kAccess, true> : brief_kernel<Op, kAccess, false>;
+auto brief_kernel_for(const RowPlan& plan) {
+  constexpr int kFewLanes = 2;
+  if constexpr (kAccess == Access::aligned) {
+    if (plan.chunks == 2) return brief_kernel<Op, kAccess, Reach::block, 2>;
+  } else if (plan.lanes <= kFewLanes) {
+    return brief_kernel<Op, kAccess, Reach::few_lanes>;
+  }
+  return plan.lanes > kWarpSize ? brief_kernel<Op, kAccess, Reach::block>
+                                : brief_kernel<Op, kAccess, Reach::warp>;
 }
 
 template <class Op>
@@ -223,12 +304,18 @@ void launch_looping(const Op& op, int64_t rows, int64_t width, const RowPlan& pl
   auto* of_part = static_cast<typename Op::Acc*>(context.workspace);
   const int parts = plan.blocks_per_row;
   with_access(plan.access, [&](auto access) {
-    const auto run = [&](Pass pass, int64_t blocks) {
-      launch(looping_kernel<Op, decltype(access)::value>, {blocks, dim3(plan.lanes)}, context, op,
-             width, parts, pass, of_part);
+    const auto run = [&](Pass pass, int threads) {
+      launch(looping_kernel<Op, decltype(access)::value>, {rows * parts, dim3(threads)}, context,
+             op, width, parts, pass, of_part);
     };
-    run(parts == 1 ? Pass::both : Pass::fold, rows * parts);
-    if (parts > 1) run(Pass::finish, StoresRows<Op> ? rows * parts : rows);
+    run(parts == 1 ? Pass::both : Pass::fold, plan.lanes);
+    if (parts == 1) return;
+    const auto mergers = static_cast<int>(round_up(ceil_div(parts, kPartsPerThread), kWarpSize));
+    if constexpr (StoresRows<Op>) {
+      run(Pass::finish, std::max(plan.lanes, mergers));
+    } else {
+      launch(emit_kernel<Op>, {rows, dim3(mergers)}, context, op, parts, of_part);
+    }
   });
 }
 
@@ -243,14 +330,14 @@ template <class Op>
 void launch_rows(const Op& op, int64_t rows, int64_t width, const LaunchContext& context) {
   if (rows == 0 || (width == 0 && StoresRows<Op>)) return;
   const GpuLimits& gpu = current_gpu();
-  const RowPlan plan =
-      plan_rows({rows, width, kPerVector<typename Op::Element>, op.access(), gpu.sms,
-                 kMostChunks<Op>, context.clusters ? largest_cluster() : 1, StoresRows<Op>});
+  const RowPlan plan = plan_rows(
+      {rows, width, kPerVector<typename Op::Element>, op.access(), gpu.sms, kMostChunks<Op>,
+       context.clusters ? largest_cluster() : 1, StoresRows<Op>, sizeof(typename Op::Acc) > 8});
   const dim3 threads(plan.lanes, plan.rows_per_block);
   if (plan.kind == RowPlan::Kind::brief) {
     const bool is_scalar = plan.access == Access::scalar;
-    launch(is_scalar ? brief_kernel_for<Op, Access::scalar>(plan.lanes)
-                     : brief_kernel_for<Op, Access::aligned>(plan.lanes),
+    launch(is_scalar ? brief_kernel_for<Op, Access::scalar>(plan)
+                     : brief_kernel_for<Op, Access::aligned>(plan),
            {ceil_div(rows, threads.y), threads}, context, op, static_cast<unsigned>(rows),
            static_cast<unsigned>(is_scalar ? width : width / kPerVector<typename Op::Element>));
   } else if (plan.kind == RowPlan::Kind::resident) {
@@ -260,13 +347,11 @@ void launch_rows(const Op& op, int64_t rows, int64_t width, const LaunchContext&
     const Grid grid{ceil_div(rows, threads.y) * plan.blocks_per_row, threads, plan.blocks_per_row};
     launch(kernel, grid, context, op, rows, width, std::countr_zero<unsigned>(grid.cluster));
   } else if (plan.kind == RowPlan::Kind::narrow) {
-    const auto run = [&](auto kernel, int64_t rows_per_team) {
-      launch(kernel, {ceil_div(rows, threads.y * rows_per_team), threads}, context, op, rows,
-             static_cast<unsigned>(width));
-    };
-    if (plan.chunks == 1) run(narrow_kernel<Op, 1, 8>, 8);
-    if (plan.chunks == 4) run(narrow_kernel<Op, 4, 4>, 4);
-    if (plan.chunks == 8) run(narrow_kernel<Op, 8, 2>, 2);
+    const auto kernel = plan.chunks == 1   ? narrow_kernel<Op, 1, narrow_rows(1)>
+                        : plan.chunks == 4 ? narrow_kernel<Op, 4, narrow_rows(4)>
+                                           : narrow_kernel<Op, 8, narrow_rows(8)>;
+    launch(kernel, {ceil_div(rows, int64_t{threads.y} * narrow_rows(plan.chunks)), threads},
+           context, op, rows, static_cast<unsigned>(width));
   } else {
     launch_looping(op, rows, width, plan, context);
   }

@@ -61,9 +61,9 @@ __global__ void __launch_bounds__(kMostTileThreads)
 
 /// Where a plan may have more than one chunk for each thread, it has this many.
 template <class Op, Access kAccess>
-constexpr int kDeepTile = kAccess == Access::scalar ? kScalarTileChunks
-                          : IsDeep<Op>              ? kDeepTileChunks
-                                                    : 1;
+constexpr int kDeepTile = kAccess == Access::scalar                  ? kScalarTileChunks
+                          : IsDeep<Op> && kAccess == Access::aligned ? kDeepTileChunks
+                                                                     : 1;
 
 template <class Op>
 void launch_tiles(const Op& op, int64_t rows, int64_t width, const LaunchContext& context) {

@@ -73,6 +73,7 @@ void sort_in_blocks(const Sorting& sorting, const Call& call) {
     if (width <= 2048) return launch_block_sort<T, 128, 16>(sorting, call);
     if (width <= 4096 && is_small) return launch_block_sort<T, 256, 16>(sorting, call);
     if (width <= 4096) return launch_block_sort<T, 128, 32>(sorting, call);
+    if (width <= 4480) return launch_block_sort<T, 128, 35>(sorting, call);
     if (width <= 5120) return launch_block_sort<T, 160, 32>(sorting, call);
     if (width <= 8192) return launch_block_sort<T, 256, 32>(sorting, call);
     launch_block_sort<T, 480, 32>(sorting, call);
