@@ -41,7 +41,7 @@ std::string repeat_command(const Result& result) {
         words.insert(words.end(), {"--" + name, to_string(value)});
       } else if (name == "energy" || name == "profile") {
         if (value != Value(false)) words.push_back("--" + name);
-      } else {
+      } else if (name != kFindingParameter) {
         assignments.push_back(name + "=" + to_string(value));
       }
     }

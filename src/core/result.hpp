@@ -39,6 +39,13 @@ constexpr const char* kOfCeiling = "percent_of_ceiling";
 constexpr const char* kOfPeak = "percent_of_peak";
 constexpr const char* kOfPeakBandwidth = "percent_of_peak_bandwidth";
 constexpr const char* kOfPeakCompute = "percent_of_peak_compute";
+constexpr const char* kCycles = "latency_cycles";
+constexpr const char* kLatency = "latency_ns";
+constexpr const char* kPerClock = "per_clock_per_sm";
+constexpr const char* kBytesPerClock = "bytes_per_clock_per_sm";
+constexpr const char* kOps = "gops";
+constexpr const char* kSize = "size_bytes";
+constexpr const char* kPower = "power_w";
 constexpr const char* kEnergy = "energy_j";
 constexpr const char* kCompileCost = "compile_ms";
 constexpr const char* kMeasureCost = "measure_ms";
@@ -61,7 +68,16 @@ struct Mismatch {
   double max_error = 0;  ///< The largest absolute error in that tensor.
 };
 
-/// One implementation on one case.
+/// The case that a probe's row is one of many from.
+struct WholeCase {
+  Params params;     ///< As planned. The row's own add its place in the sweep.
+  int64_t rows = 0;  ///< That the case gave.
+};
+
+/// The parameter that names a finding. It is no input, so `--set` does not take it.
+constexpr const char* kFindingParameter = "finding";
+
+/// One implementation on one case, or one point or finding of a probe.
 struct Result {
   std::string run;        ///< RunInfo::id.
   std::string benchmark;  ///< "op/rms_norm".
@@ -82,8 +98,17 @@ struct Result {
   std::vector<int64_t> throttled_samples;  ///< Indices into `samples`.
   std::vector<std::string> throttle_reasons;
   std::vector<std::string> notes;
+  std::optional<WholeCase> whole;
+  std::string axis;     ///< If the row is a point of a curve, the parameter that runs along it.
+  std::string finding;  ///< If the row is inferred from others, what it says, for people.
+  std::string sass;     ///< The machine code that was timed: "16 LDG.E.64, 1 BRA".
 
   [[nodiscard]] std::optional<double> find_metric(std::string_view name) const;
+
+  /// Whether its figures may be shown. Those of an unverified row come with their warning.
+  [[nodiscard]] bool was_measured() const {
+    return status == Status::ok || status == Status::unverified;
+  }
 };
 
 /// Whether `impl` is someone else's work that ours is measured against: torch, triton, cublas.

@@ -155,6 +155,12 @@ Json to_json(const Result& result) {
   write_samples(json, result);
   write_unless_empty(json, "throttle_reasons", result.throttle_reasons);
   json["notes"] = result.notes;
+  write_unless_empty(json, "axis", result.axis);
+  write_unless_empty(json, "finding", result.finding);
+  write_unless_empty(json, "sass", result.sass);
+  if (result.whole) {
+    json["case"] = {{"params", to_json(result.whole->params)}, {"rows", result.whole->rows}};
+  }
   return json;
 }
 
@@ -217,6 +223,14 @@ Result result_from_json(const Json& json) {
   read(json, "throttled_samples", result.throttled_samples);
   read(json, "throttle_reasons", result.throttle_reasons);
   read(json, "notes", result.notes);
+  read(json, "axis", result.axis);
+  read(json, "finding", result.finding);
+  read(json, "sass", result.sass);
+  if (const Json whole = member(json, "case", Json::object()); !whole.empty()) {
+    WholeCase& read_back = result.whole.emplace();
+    read(whole, "params", read_back.params);
+    read(whole, "rows", read_back.rows);
+  }
   return result;
 }
 
