@@ -11,6 +11,7 @@ option(WARPGAUGE_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Generated.cmake)
+include(cmake/Cubins.cmake)
 
 find_package(CUDAToolkit REQUIRED)
 find_package(CLI11 REQUIRED)
@@ -26,6 +27,7 @@ target_link_libraries(warpgauge_settings INTERFACE fmt::fmt-header-only nlohmann
 # A layer is every source file under its folder, so a new benchmark needs no edit here.
 function(warpgauge_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp src/${name}/*.cu)
+  list(FILTER sources EXCLUDE REGEX "\\.cubin\\.cu$")
   add_library(warpgauge_${name} OBJECT ${sources})
   target_link_libraries(warpgauge_${name} PUBLIC warpgauge_settings ${ARGN})
 endfunction()
@@ -37,6 +39,7 @@ foreach(layer gpu measure probes kernels run api cli)
   warpgauge_layer(${layer} CUDA::toolkit)
 endforeach()
 warpgauge_add_generated_sources(warpgauge_core)
+warpgauge_add_cubins(warpgauge_probes)
 target_include_directories(warpgauge_gpu SYSTEM PRIVATE ${WARPGAUGE_NVML_INCLUDE_DIR})
 target_link_libraries(warpgauge_cli PRIVATE CLI11::CLI11)
 

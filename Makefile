@@ -12,7 +12,7 @@ BUILD = tools/build --preset $(PRESET) --build-dir $(BUILD_DIR) --arch '$(ARCH)'
 .PHONY: warpgauge run test lint format all-archs clean
 
 warpgauge:
-	@tools/setup build
+	@tools/setup build probes
 	@$(BUILD) --target bin/warpgauge -- $(CMAKE_ARGS)
 
 run: warpgauge
@@ -20,7 +20,7 @@ run: warpgauge
 	@$(BUILD_DIR)/bin/warpgauge $(ARGS)
 
 test:
-	@tools/setup build test
+	@tools/setup build probes test
 	@$(BUILD) -- $(CMAKE_ARGS)
 	@tools/run-tests --build-dir $(BUILD_DIR)
 

@@ -67,6 +67,9 @@ wg_status wg_case_create(const char* benchmark, const char* params_json, wg_case
     const std::vector<const Benchmark*> found = select_benchmarks({name});
     if (found.size() != 1) throw usage_error(quote(name) + " names more than one benchmark");
     const Benchmark& chosen = *found.front();
+    if (chosen.probe)
+      throw usage_error(chosen.name +
+                        " is a probe, and has no tensors; `warpgauge run` measures it");
     const Params params =
         chosen.complete(params_from_json(parse_json(&required(params_json, "params_json"))));
     Problem problem = chosen.problem(params);

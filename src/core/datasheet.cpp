@@ -19,7 +19,15 @@ bool describes(const Json& card, const DeviceInfo& device) {
          std::ranges::none_of(card.value("name_lacks", Json::array()), has);
 }
 
-Peaks derive(const Json& lanes_by_arch, const DeviceInfo& device) {
+const Json& table() {
+  static const Json parsed = parse_json(data_file("datasheet.json"));
+  return parsed;
+}
+
+}  // namespace
+
+Peaks derived_peaks(const DeviceInfo& device) {
+  const Json& lanes_by_arch = table().at("fma_per_clock_per_sm");
   Peaks peaks;
   if (device.memory_clock_mhz > 0 && device.memory_bus_bits > 0) {
     // Two transfers a clock.
@@ -33,11 +41,8 @@ Peaks derive(const Json& lanes_by_arch, const DeviceInfo& device) {
   return peaks;
 }
 
-}  // namespace
-
 Peaks datasheet_peaks(const DeviceInfo& device) {
-  static const Json table = parse_json(data_file("datasheet.json"));
-  for (const Json& card : table.at("cards")) {
+  for (const Json& card : table().at("cards")) {
     if (!describes(card, device)) continue;
     Peaks peaks{.model = card.at("model"), .bandwidth_gbs = card.at("bandwidth_gbs").get<double>()};
     for (const auto& [unit, tflops] : card.at("tflops").items()) {
@@ -45,7 +50,7 @@ Peaks datasheet_peaks(const DeviceInfo& device) {
     }
     return peaks;
   }
-  return derive(table.at("fma_per_clock_per_sm"), device);
+  return derived_peaks(device);
 }
 
 }  // namespace warpgauge

@@ -18,6 +18,10 @@ struct Peaks {
   std::map<std::string, double> gflops;
 };
 
+/// What the device's own clocks and widths give.
+Peaks derived_peaks(const DeviceInfo& device);
+
+/// The derived ones for a card that the table lacks.
 Peaks datasheet_peaks(const DeviceInfo& device);
 
 }  // namespace warpgauge

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/device_info.hpp"
+#include "core/error.hpp"
 #include "core/params.hpp"
 
 namespace warpgauge {
@@ -24,6 +25,14 @@ Status parse_status(std::string_view text);
 constexpr bool is_failure(Status status) {
   return status == Status::wrong || status == Status::timeout || status == Status::crashed;
 }
+
+/// The status of a row whose measurement threw.
+constexpr Status status_of(ErrorKind kind) {
+  if (kind == ErrorKind::unsupported) return Status::unsupported;
+  return kind == ErrorKind::out_of_memory ? Status::out_of_memory : Status::crashed;
+}
+
+using Metrics = std::map<std::string, double, std::less<>>;
 
 /// The names in Result::metrics. Each ends in its unit.
 namespace metric {
@@ -91,7 +100,7 @@ struct Result {
   std::optional<Mismatch> mismatch;
   std::string timing;
   std::string asked_timing;  ///< Set only if the case could not be timed in the mode asked for.
-  std::map<std::string, double, std::less<>> metrics;
+  Metrics metrics;
   std::string primary;  ///< The metric that `samples` are of.
   std::string better;   ///< "lower" or "higher".
   std::vector<double> samples;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cmath>
 #include <numeric>
 
 namespace warpgauge {
@@ -134,6 +135,15 @@ std::string unknown_name(std::string_view what, std::string_view name,
   if (valid.size() > kMostNamesListed)
     return fmt::format("{}; the nearest is '{}'", message, nearest);
   return fmt::format("{}; choose from {}", message, join(valid, ", "));
+}
+
+std::string format_binary_bytes(double size_bytes) {
+  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB"};
+  size_t unit = 0;
+  for (; size_bytes >= 1023.5 && unit + 1 < kUnits.size(); ++unit) size_bytes /= 1024;
+  return fmt::format("{:g} {}",
+                     size_bytes < 10 ? std::round(10 * size_bytes) / 10 : std::round(size_bytes),
+                     kUnits.at(unit));
 }
 
 std::string format_bytes(double size_bytes) {

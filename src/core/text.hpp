@@ -30,4 +30,7 @@ std::string unknown_name(std::string_view what, std::string_view name,
 /// "1.5 GB", in powers of ten.
 std::string format_bytes(double size_bytes);
 
+/// "220 KiB", "1.5 MiB": to two digits or a whole number, in powers of two.
+std::string format_binary_bytes(double size_bytes);
+
 }  // namespace warpgauge

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cstdlib>
 
 #include "core/error.hpp"
@@ -29,6 +30,12 @@ std::string uuid_text(const cudaUUID_t& uuid) {
     text += fmt::format("{:02x}", static_cast<unsigned char>(uuid.bytes[i]));
   }
   return text;
+}
+
+int current_device() {
+  int device = 0;
+  check(cudaGetDevice(&device), "asking for the current GPU");
+  return device;
 }
 
 DeviceInfo describe(int index) {
@@ -95,6 +102,24 @@ Params cuda_versions() {
   versions.set("cuda_driver", cuda_version_text(driver_cuda_version()));
   versions.set("cuda_runtime", cuda_version_text(CUDART_VERSION));
   return versions;
+}
+
+int device_attribute(cudaDeviceAttr which) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, current_device()), "reading a GPU's limits");
+  return value;
+}
+
+std::string pci_address() {
+  std::array<char, 32> text{};
+  check(cudaDeviceGetPCIBusId(text.data(), text.size(), current_device()),
+        "asking for the PCI address");
+  return text.data();
+}
+
+int compute_capability() {
+  return 10 * device_attribute(cudaDevAttrComputeCapabilityMajor) +
+         device_attribute(cudaDevAttrComputeCapabilityMinor);
 }
 
 MemoryInfo memory_info() {

@@ -27,7 +27,12 @@ struct MemoryInfo {
   int64_t total_bytes = 0;
 };
 
-/// Of the current GPU.
+/// These are of the current GPU.
 MemoryInfo memory_info();
+int device_attribute(cudaDeviceAttr which);
+std::string pci_address();
+
+/// 90 for sm_90.
+int compute_capability();
 
 }  // namespace warpgauge

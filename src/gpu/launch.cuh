@@ -2,62 +2,24 @@
 
 #include <cuda_runtime.h>
 
-#include <array>
+#include <algorithm>
 #include <cstdint>
-#include <limits>
 
 #include "core/error.hpp"
 #include "gpu/check.hpp"
-#include "gpu/current_gpu.hpp"
+#include "gpu/grid.hpp"
 
 namespace warpgauge {
-
-constexpr int kWarpSize = 32;
-constexpr int kPortableCluster = 8;
-
-struct Grid {
-  int64_t blocks = 1;
-  dim3 threads;
-  int cluster = 1;  ///< Consecutive blocks that share a cluster.
-  int shared_bytes = 0;
-};
 
 /// Launches a kernel that calls wait_for_earlier_kernels() before it touches memory.
 /// An empty grid launches nothing.
 template <class... Params, class... Args>
 void launch(void (*kernel)(Params...), const Grid& grid, const LaunchContext& context,
             const Args&... args) {
-  if (grid.blocks == 0) return;
-  if (grid.blocks > std::numeric_limits<int32_t>::max()) {
-    throw unsupported_error("the case needs more than 2^31 blocks");
-  }
-  constexpr int kDefaultSharedBytes = 48 << 10;
-  if (grid.shared_bytes > kDefaultSharedBytes) {
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               grid.shared_bytes),
-          "asking for more shared memory");
-  }
-  if (grid.cluster > kPortableCluster) {
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
-          "asking for a large cluster");
-  }
-  std::array<cudaLaunchAttribute, 2> attributes{};
-  unsigned count = 0;
-  if (context.pdl && current_gpu().has_hopper_features) {
-    attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    attributes[count++].val.programmaticStreamSerializationAllowed = 1;
-  }
-  if (grid.cluster > 1) {
-    attributes[count].id = cudaLaunchAttributeClusterDimension;
-    attributes[count++].val.clusterDim = {static_cast<unsigned>(grid.cluster), 1, 1};
-  }
-  const cudaLaunchConfig_t config{.gridDim = dim3(grid.blocks),
-                                  .blockDim = grid.threads,
-                                  .dynamicSmemBytes = static_cast<size_t>(grid.shared_bytes),
-                                  .stream = context.stream,
-                                  .attrs = attributes.data(),
-                                  .numAttrs = count};
-  check(cudaLaunchKernelEx(&config, kernel, args...), "launching a kernel");
+  [&](Params... converted) {
+    void* arguments[] = {&converted..., nullptr};
+    launch_untyped(reinterpret_cast<const void*>(kernel), grid, context, arguments);
+  }(args...);
 }
 
 /// Launches a kernel in plain stream order.

@@ -81,6 +81,41 @@ std::optional<double> Sensors::energy_j() const {
   return static_cast<double>(energy_mj) / 1e3;
 }
 
+std::optional<double> Sensors::power_w() const {
+  // The plain reading is an average over the last second.
+  nvmlFieldValue_t instant{.fieldId = NVML_FI_DEV_POWER_INSTANT};
+  if (WG_NVML(nvmlDeviceGetFieldValues, device_, 1, &instant) == NVML_SUCCESS &&
+      instant.nvmlReturn == NVML_SUCCESS) {
+    return instant.value.uiVal / 1e3;
+  }
+  unsigned power_mw = 0;
+  if (WG_NVML(nvmlDeviceGetPowerUsage, device_, &power_mw) != NVML_SUCCESS) return std::nullopt;
+  return power_mw / 1e3;
+}
+
+std::optional<double> Sensors::power_limit_w() const {
+  unsigned limit_mw = 0;
+  if (WG_NVML(nvmlDeviceGetEnforcedPowerLimit, device_, &limit_mw) != NVML_SUCCESS)
+    return std::nullopt;
+  return limit_mw / 1e3;
+}
+
+std::optional<PcieLink> Sensors::link() const {
+  PcieLink link;
+  const bool is_known =
+      WG_NVML(nvmlDeviceGetCurrPcieLinkGeneration, device_, &link.generation) == NVML_SUCCESS &&
+      WG_NVML(nvmlDeviceGetCurrPcieLinkWidth, device_, &link.lanes) == NVML_SUCCESS;
+  return is_known ? std::optional(link) : std::nullopt;
+}
+
+std::optional<PcieLink> Sensors::best_link() const {
+  PcieLink link;
+  const bool is_known =
+      WG_NVML(nvmlDeviceGetMaxPcieLinkGeneration, device_, &link.generation) == NVML_SUCCESS &&
+      WG_NVML(nvmlDeviceGetMaxPcieLinkWidth, device_, &link.lanes) == NVML_SUCCESS;
+  return is_known ? std::optional(link) : std::nullopt;
+}
+
 std::optional<bool> Sensors::busy() const {
   unsigned processes = 0;
   const nvmlReturn_t listed = WG_NVML(nvmlDeviceGetComputeRunningProcesses_v3, device_, &processes,

@@ -11,6 +11,11 @@ namespace warpgauge {
 
 std::optional<std::string> nvml_driver_version();
 
+struct PcieLink {
+  unsigned generation = 0;
+  unsigned lanes = 0;
+};
+
 /// Read-only sensors of one GPU. A reading is absent if NVML is, or if the card does not give it.
 class Sensors {
  public:
@@ -23,6 +28,15 @@ class Sensors {
 
   /// Since the driver was loaded. It moves in steps, about ten a second.
   [[nodiscard]] std::optional<double> energy_j() const;
+
+  [[nodiscard]] std::optional<double> power_w() const;
+  [[nodiscard]] std::optional<double> power_limit_w() const;
+
+  /// As it is now. An idle link may fall back to an older generation.
+  [[nodiscard]] std::optional<PcieLink> link() const;
+
+  /// The best that the card and its slot allow.
+  [[nodiscard]] std::optional<PcieLink> best_link() const;
 
   /// Whether another process is using the GPU. Ask before this one has a context.
   [[nodiscard]] std::optional<bool> busy() const;

@@ -1,6 +1,9 @@
 #include "measure/benchmark.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <map>
 
@@ -26,7 +29,33 @@ Value like_initial(const Parameter& parameter, const Value& value) {
   return with_context(parameter.name, [&] { return parse_real(*text); });
 }
 
+/// The value as the parameter spells it. Throws a usage error if it is not allowed.
+Value checked(const Parameter& parameter, const Value& value) {
+  const Params given{{parameter.name, value}};
+  if (!parameter.choices.empty()) {
+    const std::string& text = given.text(parameter.name);
+    const auto choice = std::ranges::find(parameter.choices, to_lower(text), to_lower);
+    if (choice == parameter.choices.end())
+      throw usage_error(unknown_name(parameter.name, text, parameter.choices));
+    return *choice;
+  }
+  if (const auto& range = parameter.range; range && !range->holds(given.integer(parameter.name))) {
+    const std::string kind = range->powers_of_two ? "a power of two "
+                             : range->multiple > 1
+                                 ? fmt::format("a multiple of {} ", range->multiple)
+                                 : "";
+    throw usage_error(fmt::format("{} must be {}from {} to {}, not {}", parameter.name, kind,
+                                  range->least, range->most, to_string(value)));
+  }
+  return like_initial(parameter, value);
+}
+
 }  // namespace
+
+bool IntegerRange::holds(int64_t value) const {
+  return value >= least && value <= most && value % multiple == 0 &&
+         (!powers_of_two || std::has_single_bit(static_cast<uint64_t>(value)));
+}
 
 std::vector<std::string> Benchmark::impls() const {
   std::vector<std::string> names;
@@ -60,8 +89,8 @@ Params Benchmark::complete(const Params& given) const {
   for (const Parameter& parameter : parameters) {
     const Value* value = given.find(parameter.name);
     if (value != nullptr) {
-      params.set(parameter.name, like_initial(parameter, *value));
-    } else if (parameter.initial != Value(Shape{})) {
+      params.set(parameter.name, checked(parameter, *value));
+    } else if (!parameter.is_swept && parameter.initial != Value(Shape{})) {
       params.set(parameter.name, parameter.initial);
     }
   }
@@ -79,6 +108,20 @@ Registration::Registration(Benchmark benchmark) {
   if (!registry().emplace(name, std::move(benchmark)).second) {
     throw Error(ErrorKind::failed, "two benchmarks are called " + name);
   }
+}
+
+Registration register_probe(std::string name, std::string summary,
+                            std::vector<Parameter> parameters, std::function<void(Survey&)> probe,
+                            bool in_overview) {
+  return Registration({.name = std::move(name),
+                       .summary = std::move(summary),
+                       .parameters = std::move(parameters),
+                       .takes_shape = false,
+                       .sizes = {[](SizeClass, DType) { return std::vector<Params>(1); }},
+                       .native = {{"cuda"}},
+                       .primary = "",
+                       .in_overview = in_overview,
+                       .probe = std::move(probe)});
 }
 
 std::vector<const Benchmark*> all_benchmarks() {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,14 +14,28 @@
 namespace warpgauge {
 
 struct Model;
+class Survey;
 
 enum class SizeClass { quick, reference, small, large, model };
+
+struct IntegerRange {
+  int64_t least = 0;
+  int64_t most = 0;
+  int64_t multiple = 1;
+  bool powers_of_two = false;
+
+  [[nodiscard]] bool holds(int64_t value) const;
+};
 
 /// A named parameter, which `--set` changes.
 struct Parameter {
   std::string name;
   Value initial;  ///< An empty shape makes it optional: a case has it only if it is given.
   std::string help;
+  /// A probe runs through its values unless one is given, and `initial` only shows their kind.
+  bool is_swept = false;
+  std::vector<std::string> choices;  ///< If there are any, no other text is valid.
+  std::optional<IntegerRange> range;
 };
 
 /// The parameters that a model gives a benchmark, and what the shape's dimensions are there.
@@ -67,6 +82,8 @@ struct Benchmark {
   std::vector<std::string> peers;  ///< Implementations that the Python worker brings.
   std::string primary = metric::kTime;
   bool in_overview = false;
+  /// If set, it takes the place of `problem` and of the kernels.
+  std::function<void(Survey&)> probe;
 
   /// Native ones first.
   [[nodiscard]] std::vector<std::string> impls() const;
@@ -83,6 +100,11 @@ struct Benchmark {
 struct Registration {
   explicit Registration(Benchmark benchmark);
 };
+
+/// Enters a probe, whose one case gives a row for each value of its swept parameters.
+Registration register_probe(std::string name, std::string summary,
+                            std::vector<Parameter> parameters, std::function<void(Survey&)> probe,
+                            bool in_overview = false);
 
 /// Every registered benchmark, by name.
 std::vector<const Benchmark*> all_benchmarks();

@@ -27,4 +27,19 @@ std::byte* Arena::reserve(int64_t size_bytes) {
   return buffer_.data();
 }
 
+double Rig::time_us(const std::function<void()>& enqueue, const std::function<void()>& prepare) {
+  constexpr int kTries = 5;
+  for (int attempt = 0; attempt < kTries; ++attempt) {
+    stream.synchronize();
+    if (prepare) prepare();
+    const bool held = gate.hold(stream.get(), [&] {
+      start.record(stream.get());
+      enqueue();
+      stop.record(stream.get());
+    });
+    if (held) return stop.since_us(start);
+  }
+  throw unsupported_error("its launches wait for the GPU, so they cannot be queued behind a gate");
+}
+
 }  // namespace warpgauge

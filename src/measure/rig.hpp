@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <string>
+#include <functional>
 
+#include "core/device_info.hpp"
 #include "gpu/handles.hpp"
 #include "gpu/nvml.hpp"
 #include "measure/checker.hpp"
@@ -17,6 +19,11 @@ class Arena {
   /// At least `size_bytes`, with any content. What it gave before is gone.
   std::byte* reserve(int64_t size_bytes);
 
+  /// The same, but it never shrinks, so that the points of a curve lie in the same pages.
+  std::byte* at_least(int64_t size_bytes) {
+    return reserve(std::max(size_bytes, buffer_.size_bytes()));
+  }
+
   void release() { buffer_ = {}; }
   [[nodiscard]] int64_t size_bytes() const { return buffer_.size_bytes(); }
 
@@ -26,8 +33,13 @@ class Arena {
 
 /// All that a process keeps in order to measure on the current GPU.
 struct Rig {
-  explicit Rig(const std::string& uuid) : sensors(uuid) {}
+  explicit Rig(const DeviceInfo& info) : device(info), sensors(info.uuid) {}
 
+  /// The time between two events around what `enqueue` puts on the stream, queued behind the gate.
+  /// `prepare` comes before the gate, and again if the host stalls and the time is taken again.
+  double time_us(const std::function<void()>& enqueue, const std::function<void()>& prepare = {});
+
+  DeviceInfo device;
   Sensors sensors;
   Stream stream;
   Gate gate;
@@ -35,6 +47,8 @@ struct Rig {
   Guards guards;
   DeviceChecker checker;
   Arena arena;
+  Event start;
+  Event stop;
 };
 
 }  // namespace warpgauge

@@ -15,14 +15,13 @@ constexpr size_t kFewestRounds = 5;
 constexpr size_t kFewestPreciseRounds = 9;
 constexpr size_t kMostRounds = 10'000;
 
-/// Six digits are finer than the events that the samples come from.
+}  // namespace
+
 double tidy(double value) {
   if (value <= 0) return value;
   const double scale = std::pow(10.0, 5 - std::floor(std::log10(value)));
   return std::round(value * scale) / scale;
 }
-
-}  // namespace
 
 std::vector<double> times_of(std::span<const Sample> samples) {
   std::vector<double> times_us(samples.size());

@@ -12,6 +12,9 @@
 
 namespace warpgauge {
 
+/// To six digits, which are finer than the events and the clocks that figures come from.
+double tidy(double value);
+
 std::vector<double> times_of(std::span<const Sample> samples);
 
 /// Whether rounds may stop, given each implementation's times: when every median is as precise as

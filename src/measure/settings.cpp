@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/error.hpp"
+#include "core/numbers.hpp"
 #include "core/text.hpp"
 
 namespace warpgauge {
@@ -30,6 +31,10 @@ const std::vector<Parameter>& measurement_parameters() {
       {"atol", 0.0, "absolute tolerance"},
       {"budget_ms", defaults.budget_ms, "time for the samples of one implementation"},
       {"precision", defaults.precision, "relative error of the median at which sampling stops"},
+      {"samples", defaults.samples, "for each row of a probe"},
+      {"per_octave", int64_t{0}, "points of a probe's curve from one size to its double", true},
+      {"min_bytes", int64_t{0}, "where a probe's curve over sizes starts", true},
+      {"max_bytes", int64_t{0}, "where it ends", true},
   };
   return parameters;
 }
@@ -51,6 +56,18 @@ Settings::Settings(Timing mode, Params changes) : timing(mode), changed(std::mov
   tolerance = {amount("rtol"), amount("atol")};
   budget_ms = amount("budget_ms").value_or(budget_ms);
   precision = amount("precision").value_or(precision);
+  const auto count = [&](const std::string& name, int64_t most) -> std::optional<int64_t> {
+    if (changed.find(name) == nullptr) return std::nullopt;
+    if (changed.integer(name) < 1 || changed.integer(name) > most)
+      throw usage_error(name + " must be from 1 to " + std::to_string(most));
+    return changed.integer(name);
+  };
+  samples = count("samples", 10'000).value_or(samples);
+  per_octave = count("per_octave", 64);
+  min_bytes = count("min_bytes", 1024 * kGiB);
+  max_bytes = count("max_bytes", 1024 * kGiB);
+  if (min_bytes && max_bytes && *min_bytes > *max_bytes)
+    throw usage_error("min_bytes is above max_bytes");
 }
 
 }  // namespace warpgauge

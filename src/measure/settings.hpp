@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,6 +37,12 @@ struct Settings {
   ToleranceOverride tolerance;
   double budget_ms = 15;      ///< For the samples of one implementation.
   double precision = 0.0025;  ///< The relative error at which sampling may stop.
+
+  // For probes. Each has its own range and steps, which these replace.
+  int64_t samples = 5;
+  std::optional<int64_t> per_octave;
+  std::optional<int64_t> min_bytes;
+  std::optional<int64_t> max_bytes;
 };
 
 }  // namespace warpgauge

@@ -39,11 +39,6 @@ struct Entrant {
   }
 };
 
-Status status_of(ErrorKind kind) {
-  if (kind == ErrorKind::unsupported) return Status::unsupported;
-  return kind == ErrorKind::out_of_memory ? Status::out_of_memory : Status::crashed;
-}
-
 class Trial {
  public:
   Trial(Rig& rig, TrialHost& host, const TrialCase& what, const Settings& settings)

@@ -76,8 +76,9 @@ std::string catalogue_json(const std::vector<const Benchmark*>& benchmarks) {
     Json parameters = Json::array();
     for (const Parameter& parameter : benchmark->parameters) {
       parameters.push_back({{"name", parameter.name},
-                            {"default", to_json(parameter.initial)},
+                            {"default", parameter.is_swept ? Json() : to_json(parameter.initial)},
                             {"help", parameter.help}});
+      if (!parameter.choices.empty()) parameters.back()["choices"] = parameter.choices;
     }
     list.push_back({{"name", benchmark->name},
                     {"summary", benchmark->summary},

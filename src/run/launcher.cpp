@@ -1,10 +1,7 @@
 #include "run/launcher.hpp"
 
 #include <dlfcn.h>
-#include <unistd.h>
-
-#include <cstdlib>
-
+#include "core/environment.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "run/process.hpp"
@@ -30,26 +27,13 @@ constexpr const char* kStartWorker =
     "from warpgauge._worker import main\n"
     "sys.exit(main(int(sys.argv[3]), *sys.argv[4:]))";
 
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-bool is_program(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
-}
-
-/// Links are kept as they are: a virtual environment is known by the path of its link.
+/// A program's name or path, or the folder of an environment.
 std::optional<fs::path> locate(const std::string& name) {
   if (name.empty()) return std::nullopt;
-  std::vector<fs::path> places;
   if (name.find('/') == std::string::npos) {
-    for (const std::string& folder : split(environment("PATH"), ":"))
-      places.push_back(fs::path(folder) / name);
+    if (auto found = find_on_path(name)) return found;
   }
-  places.insert(places.end(), {name, fs::path(name) / "bin/python"});
-  for (const fs::path& place : places) {
+  for (const fs::path& place : {fs::path(name), fs::path(name) / "bin/python"}) {
     if (is_program(place)) return fs::absolute(place);
   }
   return std::nullopt;
@@ -57,13 +41,6 @@ std::optional<fs::path> locate(const std::string& name) {
 
 std::optional<std::string> probe(const fs::path& python) {
   return Process({python, "-c", kProbe}, "/dev/null").channel().receive(kProbeTimeoutS);
-}
-
-fs::path cache_folder() {
-  if (const std::string own = environment("WARPGAUGE_CACHE"); !own.empty()) return own;
-  const std::string caches = environment("XDG_CACHE_HOME");
-  return (caches.empty() ? fs::path(environment("HOME")) / ".cache" : fs::path(caches)) /
-         "warpgauge";
 }
 
 fs::path library_path() {

@@ -234,7 +234,7 @@ class Planner {
     planned.params.update(assigned_among(benchmark.parameters));
     try {
       planned.params = benchmark.complete(planned.params);
-      (void)benchmark.problem(planned.params).footprint_bytes();
+      if (!benchmark.probe) (void)benchmark.problem(planned.params).footprint_bytes();
     } catch (const Error& error) {
       return skip(benchmark.name + " " + to_string(planned.params) + ": " + error.what());
     }

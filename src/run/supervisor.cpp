@@ -13,8 +13,11 @@ namespace {
 constexpr double kStartTimeoutS = 600;
 constexpr double kExitPatienceS = 10;
 
-/// Whether it has a row for each implementation of the request, and no other.
+/// Whether it has a row for each implementation of the request and no other, or all those of a
+/// probe.
 bool answers(const Finished& finished, const Request& request) {
+  if (!finished.rows.empty() && finished.rows.front().whole)
+    return finished.rows.front().whole->rows == std::ssize(finished.rows);
   return std::ranges::is_permutation(finished.rows, request.impls, {}, &Result::impl);
 }
 
@@ -81,6 +84,7 @@ std::vector<Result> Supervisor::measure(Request request) {
       std::erase(request.impls, impl);
     }
   }
+  if (order.size() == 1) return rows;  // Those of a probe keep their order.
   std::ranges::sort(rows, {},
                     [&](const Result& row) { return std::ranges::find(order, row.impl); });
   return rows;

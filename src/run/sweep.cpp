@@ -8,6 +8,7 @@
 #include <map>
 #include <random>
 #include <set>
+#include <span>
 
 #include "core/results_file.hpp"
 #include "core/text.hpp"
@@ -21,10 +22,21 @@
 namespace warpgauge {
 namespace {
 
-/// Equal for two rows if one repeats the other.
+/// Equal for two rows if they are of the same implementation of the same case. A probe's rows have
+/// no timing mode.
 std::string row_key(const Result& row) {
   const std::string& timing = row.asked_timing.empty() ? row.timing : row.asked_timing;
-  return join({row.benchmark, row.impl, row.params.key(), row.settings.key(), timing}, "\n");
+  const Params& params = row.whole ? row.whole->params : row.params;
+  return join({row.benchmark, row.impl, params.key(), row.settings.key(), timing}, "\n");
+}
+
+/// The rows that the last attempt at a case left, unless they were cut short.
+std::span<const Result> finished_rows(std::span<const Result> rows) {
+  if (rows.empty()) return {};
+  const Result& last = rows.back();
+  const auto count = static_cast<size_t>(last.whole ? last.whole->rows : 1);
+  if (count > rows.size() || count == 0 || rows.last(count).front().run != last.run) return {};
+  return rows.last(count);
 }
 
 RunInfo stamped(RunInfo run, const DeviceInfo& device) {
@@ -86,19 +98,21 @@ class Sweep {
                                     printable(run.device.uuid), options_.gpu.info.uuid));
     }
     outcome_.runs.insert(outcome_.runs.end(), earlier.runs.begin(), earlier.runs.end());
-    for (Result& row : earlier.results) earlier_[row_key(row)] = std::move(row);
+    for (Result& row : earlier.results) earlier_[row_key(row)].push_back(std::move(row));
   }
 
   void add_job(const Case& planned, const Settings& settings) {
     Request request{planned.benchmark->name, planned.params, {}, settings};
     for (const std::string& impl : planned.impls) {
-      const std::string key = row_key(row_without_measurement(request, impl, {}, {}));
+      Result blank = row_without_measurement(request, impl, {}, {});
+      if (planned.benchmark->probe) blank.timing.clear();
+      const std::string key = row_key(blank);
       if (!planned_keys_.insert(key).second) continue;
-      if (const auto row = earlier_.find(key); row != earlier_.end()) {
-        ceilings_.learn(row->second);
-        outcome_.results.push_back(row->second);
-      } else {
-        request.impls.push_back(impl);
+      const std::span<const Result> done = finished_rows(earlier_[key]);
+      if (done.empty()) request.impls.push_back(impl);
+      for (const Result& row : done) {
+        ceilings_.learn(row);
+        outcome_.results.push_back(row);
       }
     }
     if (!request.impls.empty()) jobs_.push_back({planned, std::move(request)});
@@ -184,11 +198,13 @@ class Sweep {
       if (missing_.contains(impl))
         rows.push_back(row_without_measurement(request, impl, Status::unsupported, missing_[impl]));
     }
-    const Cost cost = job.planned.benchmark->problem(request.params).cost;
+    const Benchmark& benchmark = *job.planned.benchmark;
+    const Cost cost = benchmark.probe ? Cost{} : benchmark.problem(request.params).cost;
     for (Result& row : rows) {
       row.run = run_.id;
       row.size_class = job.planned.size_class;
       row.origins = job.planned.origins;
+      if (benchmark.probe) row.timing.clear();
       if (options_.gpu.busy == true) row.notes.emplace_back(kBusyNote);
       ceilings_.learn(row);
       ceilings_.score(cost, row);
@@ -202,7 +218,7 @@ class Sweep {
   ResultsWriter writer_;
   Ceilings ceilings_;
   RunInfo run_;
-  std::map<std::string, Result> earlier_;
+  std::map<std::string, std::vector<Result>> earlier_;
   std::set<std::string> planned_keys_;
   std::vector<Job> jobs_;
   std::map<std::string, std::string> missing_;

@@ -4,8 +4,10 @@
 
 #include <limits>
 
+#include "core/stopwatch.hpp"
 #include "gpu/check.hpp"
 #include "gpu/devices.hpp"
+#include "measure/survey.hpp"
 #include "measure/trial.hpp"
 #include "run/channel.hpp"
 
@@ -42,7 +44,7 @@ std::unique_ptr<Rig> open_gpu(int device) {
   const DeviceInfo info = list_devices().at(device);
   try {
     check(cudaSetDevice(device), "opening it");
-    return std::make_unique<Rig>(info.uuid);
+    return std::make_unique<Rig>(info);
   } catch (const Error& error) {
     throw Error(ErrorKind::no_gpu,
                 "GPU " + std::to_string(device) + " cannot be used: " + error.what());
@@ -56,7 +58,15 @@ void answer_requests(Channel& channel, Rig& rig, PeerProvider* peers) {
     const TrialCase what{find_benchmark(request.benchmark), request.params, request.impls};
     Host host(channel, peers, request);
     Finished finished;
-    if (request.rehearsal) {
+    if (what.benchmark.probe) {
+      Stopwatch since_word;
+      finished.rows = run_survey(rig, what.benchmark, what.params, request.settings, [&] {
+        constexpr double kQuietMs = 50;
+        if (since_word.elapsed_ms() < kQuietMs) return;
+        host.announce("");
+        since_word = {};
+      });
+    } else if (request.rehearsal) {
       rehearse(rig, host, what, request.settings);
     } else {
       finished.rows = run_trial(rig, host, what, request.settings);

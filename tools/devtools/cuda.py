@@ -2,16 +2,18 @@
 
 import os
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from devtools.host import ToolError, cache_dir, env_paths, find_program, output_of
+from devtools.host import ToolError, cache_dir, env_paths, find_program, output_of, version_of
 from devtools.toolchain import find_compiler, prefixes
 
 ALL_ARCHS = "sm_75 sm_80 sm_86 sm_89 sm_90a sm_100 sm_120"
 DEFAULT_ARCH = "sm_90a"
 OLDEST_ARCH = 75
-OLDEST_NVCC = (12, 0)  # The first with C++20.
+OLDEST_NVCC = (12, 8)  # The first whose runtime loads a cubin.
+OLDEST_NVDISASM = (13, 0)
 WHEEL_PREFIX = "nvidia/cu13"
 
 
@@ -55,6 +57,16 @@ def find_nvml_include_dir(toolkit: Toolkit | None) -> Path | None:
     folders = list(toolkit.include_dirs if toolkit else ())
     folders += [prefix / "include" for prefix in (*prefixes(), cache_dir() / "nvml" / WHEEL_PREFIX)]
     return next((folder for folder in folders if os.access(folder / "nvml.h", os.R_OK)), None)
+
+
+def find_disassembler() -> Path | None:
+    """Looks where the product looks. One that is older than the compiler may misread its cubins."""
+    homes = [*env_paths("CUDA_HOME"), *env_paths("CUDA_PATH"), *env_paths("CONDA_PREFIX")]
+    homes.append(Path("/usr/local/cuda"))
+    installed = cache_dir() / "nvdisasm" / WHEEL_PREFIX / "bin/nvdisasm"
+    names = [installed, "nvdisasm", *(home / "bin/nvdisasm" for home in homes)]
+    first = next(filter(None, map(shutil.which, names)), None)
+    return Path(first) if first and version_of(Path(first)) >= OLDEST_NVDISASM else None
 
 
 def present_archs() -> list[str]:

@@ -1,0 +1,39 @@
+# Each NAME.cubin.cu under src/probes becomes a cubin for each architecture, and all are built into
+# the library as they are. A probe can then disassemble the very bytes that it runs.
+
+function(warpgauge_add_cubins target)
+  set(out_dir ${PROJECT_BINARY_DIR}/generated)
+  file(MAKE_DIRECTORY ${out_dir})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/probes/*.cubin.cu)
+  set(flags -std=c++20 --expt-relaxed-constexpr -I${PROJECT_SOURCE_DIR}/src)
+  if(CMAKE_CUDA_HOST_COMPILER)
+    list(APPEND flags -ccbin ${CMAKE_CUDA_HOST_COMPILER})
+  endif()
+  if(WARPGAUGE_WERROR)
+    list(APPEND flags -Werror=all-warnings)
+  endif()
+  string(REGEX MATCHALL "[0-9]+[af]?" archs "${CMAKE_CUDA_ARCHITECTURES}")
+  list(REMOVE_DUPLICATES archs)
+  if(NOT archs)
+    message(FATAL_ERROR "CMAKE_CUDA_ARCHITECTURES must give numbers, such as 90a-real")
+  endif()
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM name)
+    foreach(arch IN LISTS archs)
+      set(symbol warpgauge_cubin_${name}_${arch})
+      set(cubin ${out_dir}/${name}.sm_${arch}.cubin)
+      add_custom_command(OUTPUT ${cubin}
+        COMMAND ${CMAKE_CUDA_COMPILER} -cubin ${flags} -gencode arch=compute_${arch},code=sm_${arch}
+                -MD -MF ${cubin}.d -o ${cubin} ${source}
+        DEPENDS ${source}
+        DEPFILE ${cubin}.d
+        COMMENT "Building the cubin ${name} for sm_${arch}")
+      list(APPEND cubins ${cubin})
+      string(APPEND embedded "WG_EMBED(${symbol}, \"${cubin}\");\n")
+      string(APPEND entries "    {\"${name}\", \"${arch}\", {${symbol}, ${symbol}_end}},\n")
+    endforeach()
+  endforeach()
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/cubins.cpp.in ${out_dir}/cubins.cpp @ONLY)
+  set_source_files_properties(${out_dir}/cubins.cpp PROPERTIES OBJECT_DEPENDS "${cubins}")
+  target_sources(${target} PRIVATE ${out_dir}/cubins.cpp)
+endfunction()

@@ -1,0 +1,30 @@
+#pragma once
+
+// Launching a kernel by its address or its handle. launch.cuh does it with the types checked.
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+
+#include "gpu/current_gpu.hpp"
+
+namespace warpgauge {
+
+constexpr int kWarpSize = 32;
+constexpr int kPortableCluster = 8;
+
+struct Grid {
+  int64_t blocks = 1;
+  dim3 threads;
+  int cluster = 1;  ///< Consecutive blocks that share a cluster.
+  int shared_bytes = 0;
+};
+
+/// An empty grid launches nothing.
+void launch_untyped(const void* kernel, const Grid& grid, const LaunchContext& context,
+                    void** arguments);
+
+/// How many of the grid's clusters the card can hold at once. 0 if it cannot launch them.
+int resident_clusters(const void* kernel, const Grid& grid);
+
+}  // namespace warpgauge

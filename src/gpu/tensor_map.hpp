@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+
+namespace warpgauge {
+
+struct MappedMatrix {
+  void* data;
+  CUtensorMapDataType type;
+  int64_t rows;
+  int64_t columns;
+  int64_t row_bytes;  ///< From one row to the next.
+};
+
+/// Describes a matrix to TMA, which then copies boxes of it.
+CUtensorMap tiled_map(const MappedMatrix& matrix, int64_t box_rows, int64_t box_columns);
+
+}  // namespace warpgauge

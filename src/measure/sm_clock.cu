@@ -1,0 +1,32 @@
+#include "measure/sm_clock.hpp"
+
+#include "gpu/launch.cuh"
+
+namespace warpgauge {
+namespace {
+
+__global__ void spin_kernel(int64_t cycles) {
+  const int64_t start = clock64();
+  while (clock64() - start < cycles) {
+  }
+}
+
+}  // namespace
+
+void spin(cudaStream_t stream, int64_t cycles) {
+  launch_in_order(spin_kernel, {1, 1}, stream, cycles);
+}
+
+// The difference of two spins leaves out the launch and the events.
+double measure_clock_mhz(Rig& rig) {
+  constexpr int64_t kShortCycles = 100'000;
+  constexpr int64_t kMoreCycles = 4'000'000;
+  const auto time_us = [&](int64_t cycles) {
+    return rig.time_us([&] { spin(rig.stream.get(), cycles); });
+  };
+  spin(rig.stream.get(), kShortCycles);
+  const double short_us = time_us(kShortCycles);
+  return kMoreCycles / (time_us(kShortCycles + kMoreCycles) - short_us);
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,201 @@
+// Copies between the host and the card.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <future>
+
+#include "core/numbers.hpp"
+#include "core/stopwatch.hpp"
+#include "core/text.hpp"
+#include "gpu/check.hpp"
+#include "gpu/devices.hpp"
+#include "gpu/numa.hpp"
+#include "measure/axes.hpp"
+#include "measure/survey.hpp"
+#include "probes/pattern.hpp"
+
+namespace warpgauge::transfer {
+namespace {
+
+/// Host memory of one kind. Both kinds are touched when they are made, which puts them on the node.
+class HostBuffer {
+ public:
+  HostBuffer(int64_t size_bytes, bool is_pinned) {
+    if (is_pinned) {
+      words_ = reinterpret_cast<uint32_t*>(pinned_.emplace(size_bytes).data());
+    } else {
+      pageable_.resize(size_bytes / 4);
+      words_ = pageable_.data();
+    }
+  }
+
+  [[nodiscard]] uint32_t* words() const { return words_; }
+
+ private:
+  std::optional<PinnedBuffer> pinned_;
+  std::vector<uint32_t> pageable_;
+  uint32_t* words_ = nullptr;
+};
+
+/// One direction, with a stream and buffers of its own.
+class Lane {
+ public:
+  Lane(Survey& survey, bool is_upload, bool is_pinned, std::byte* on_card, int64_t most_bytes)
+      : survey_(survey), is_upload_(is_upload), host_(most_bytes, is_pinned), on_card_(on_card) {
+    if (is_upload) {
+      for (int64_t i = 0; i < most_bytes / 4; ++i) host_.words()[i] = pattern_word(i);
+    } else {
+      write_pattern(survey, on_card, most_bytes);
+    }
+  }
+
+  void clear_target(int64_t size_bytes) const {
+    is_upload_ ? clear(survey_, on_card_, size_bytes)
+               : void(std::memset(host_.words(), 0, size_bytes));
+  }
+
+  /// It may be called from another thread.
+  void copy(int64_t size_bytes, int64_t times) const {
+    check(cudaSetDevice(survey_.device().index), "choosing the GPU");
+    for (int64_t i = 0; i < times; ++i) {
+      check(is_upload_ ? cudaMemcpyAsync(on_card_, host_.words(), size_bytes,
+                                         cudaMemcpyHostToDevice, stream_.get())
+                       : cudaMemcpyAsync(host_.words(), on_card_, size_bytes,
+                                         cudaMemcpyDeviceToHost, stream_.get()),
+            "copying");
+    }
+  }
+
+  void wait() const { stream_.synchronize(); }
+
+  void check_target(int64_t size_bytes) const {
+    if (is_upload_) return check_pattern(survey_, on_card_, size_bytes);
+    uint32_t differences = 0;
+    for (int64_t i = 0; i < size_bytes / 4; ++i) differences |= host_.words()[i] ^ pattern_word(i);
+    check_flag(survey_, differences != 0 ? 1 : 0);
+  }
+
+ private:
+  Survey& survey_;
+  bool is_upload_;
+  HostBuffer host_;
+  std::byte* on_card_;
+  Stream stream_;
+};
+
+/// The host's time for them all. A pageable copy holds its thread, so a second lane gets another.
+double time_copies_us(const std::vector<const Lane*>& lanes, bool is_pinned, int64_t size_bytes,
+                      int64_t times) {
+  std::promise<void> ready;
+  std::atomic<bool> go = false;
+  std::future<void> other;
+  if (lanes.size() > 1 && !is_pinned) {
+    other = std::async(std::launch::async, [&] {
+      ready.set_value();
+      lanes.back()->copy(size_bytes, 0);
+      while (!go) {
+      }
+      lanes.back()->copy(size_bytes, times);
+    });
+    ready.get_future().wait();
+  }
+  const Stopwatch stopwatch;
+  go = true;
+  for (int64_t i = 0; i < times; ++i) {
+    lanes.front()->copy(size_bytes, 1);
+    if (lanes.size() > 1 && is_pinned) lanes.back()->copy(size_bytes, 1);
+  }
+  if (other.valid()) other.get();
+  for (const Lane* lane : lanes) lane->wait();
+  return 1e3 * stopwatch.elapsed_ms();
+}
+
+Reading read_copies(Survey& survey, const std::vector<const Lane*>& lanes, bool is_pinned,
+                    int64_t size_bytes) {
+  const int64_t times = std::clamp<int64_t>(32 * kMiB / size_bytes, 1, 256);
+  for (const Lane* lane : lanes) lane->clear_target(size_bytes);
+  Reading reading = survey.sample(metric::kBandwidth, [&] {
+    return static_cast<double>(size_bytes * times * std::ssize(lanes)) /
+           time_copies_us(lanes, is_pinned, size_bytes, times) / 1e3;
+  });
+  reading.metrics[metric::kTime] =
+      static_cast<double>(size_bytes * std::ssize(lanes)) / reading.median() / 1e3;
+  if (const auto link = survey.rig().sensors.link())
+    reading.metrics.insert({{"pcie_generation", link->generation}, {"pcie_lanes", link->lanes}});
+  for (const Lane* lane : lanes) lane->check_target(size_bytes);
+  return reading;
+}
+
+void add_link_finding(Survey& survey, const PcieLink& link) {
+  const PcieLink best = survey.rig().sensors.best_link().value_or(link);
+  const bool is_degraded = link.generation < best.generation || link.lanes < best.lanes;
+  survey.finding(
+      {}, "link",
+      fmt::format("PCIe: generation {} with {} lanes while copying{}", link.generation, link.lanes,
+                  is_degraded ? fmt::format(", below the {} with {} that it could have",
+                                            best.generation, best.lanes)
+                              : ""),
+      {{"pcie_generation", link.generation}, {"pcie_lanes", link.lanes}});
+}
+
+void sweep_memory(Survey& survey, const std::string& memory, const Reading& binding) {
+  const bool is_pinned = memory == "pinned";
+  std::vector<int64_t> sizes = survey.sizes(4 * kKiB, is_pinned ? 256 * kMiB : 128 * kMiB, 1);
+  if (sizes.empty()) return;
+  const int64_t most_bytes = sizes.back();
+  std::byte* on_card = survey.rig().arena.at_least(2 * most_bytes);
+  const Lane up(survey, true, is_pinned, on_card, most_bytes);
+  const Lane down(survey, false, is_pinned, on_card + most_bytes, most_bytes);
+  Metrics best;
+  std::vector<std::string> phrases;
+  for (const std::string& direction : survey.choices("direction")) {
+    const std::vector<const Lane*> lanes =
+        direction == "both" ? std::vector{&up, &down}
+                            : std::vector{direction == "to_device" ? &up : &down};
+    const Curve curve =
+        survey.curve({{"memory", memory}, {"direction", direction}}, metric::kSize, sizes, {},
+                     [&](int64_t size_bytes) {
+                       Reading reading = read_copies(survey, lanes, is_pinned, size_bytes);
+                       reading.metrics.insert(binding.metrics.begin(), binding.metrics.end());
+                       reading.notes = binding.notes;
+                       return reading;
+                     });
+    if (curve.empty()) continue;
+    best[direction + "_gbs"] = curve.back().y;
+    phrases.push_back(fmt::format("{:.1f} GB/s {}", curve.back().y,
+                                  direction == "both"      ? "both ways together"
+                                  : direction == "to_host" ? "to the host"
+                                                           : "to the card"));
+  }
+  if (phrases.empty()) return;
+  survey.finding({{"memory", memory}}, memory,
+                 fmt::format("Copies of {} of {} memory: {}",
+                             format_binary_bytes(static_cast<double>(most_bytes)), memory,
+                             join(phrases, ", ")),
+                 best);
+}
+
+void probe_copies(Survey& survey) {
+  const std::optional<int> node = numa_node_of(pci_address());
+  const NumaBinding binding(node);
+  Reading about;
+  if (node && binding.obstacle().empty()) {
+    about.metrics["numa_node"] = *node;
+  } else {
+    about.notes = {"not bound to a NUMA node: " + binding.obstacle()};
+  }
+  for (const std::string& memory : survey.choices("memory")) sweep_memory(survey, memory, about);
+  if (const auto link = survey.rig().sensors.link()) add_link_finding(survey, *link);
+}
+
+const Registration kCopies = register_probe(
+    "transfer/host_copy", "copies to the card, back, and both at once, from the GPU's NUMA node",
+    {swept("memory", {"pinned", "pageable"}), swept("direction", {"to_device", "to_host", "both"}),
+     swept(metric::kSize, "of one copy", {4, 4 * kGiB, 4})},
+    probe_copies);
+
+}  // namespace
+}  // namespace warpgauge::transfer

@@ -1,0 +1,104 @@
+// What it costs to start a kernel, on the GPU and on the host.
+
+#include <fmt/format.h>
+
+#include <optional>
+
+#include "core/statistics.hpp"
+#include "core/stopwatch.hpp"
+#include "gpu/check.hpp"
+#include "measure/axes.hpp"
+#include "probes/pattern.hpp"
+#include "probes/probe_kernel.hpp"
+
+namespace warpgauge::transfer {
+namespace {
+
+constexpr int kChain = 200;
+
+const ProbeKernel kPlain("launch", "count_launch", {});
+const ProbeKernel kDependent("launch", "count_launch",
+                             {Expectation::Scope::kernel, {{"ACQBULK", 1}, {"PREEXIT", 1}}, 90});
+
+/// Launches of a one-thread kernel, each of which depends on the one before.
+class Launches {
+ public:
+  Launches(Survey& survey, int* counter, int count, bool in_graph, bool is_dependent)
+      : stream_(survey.stream()), counter_(counter), count_(count), is_dependent_(is_dependent) {
+    if (in_graph) graph_.emplace(stream_, [&] { one_by_one(); });
+  }
+
+  void enqueue() {
+    graph_ ? graph_->launch(stream_) : one_by_one();
+    total_ += count_;
+  }
+
+  [[nodiscard]] int total() const { return total_; }
+
+ private:
+  void one_by_one() const {
+    for (int i = 0; i < count_; ++i)
+      kPlain.function().launch(stream_, {1, 1}, counter_, is_dependent_);
+  }
+
+  cudaStream_t stream_;
+  int* counter_;
+  int count_;
+  bool is_dependent_;
+  std::optional<Graph> graph_;
+  int total_ = 0;
+};
+
+Reading read_launches(Survey& survey, bool in_graph, bool is_dependent) {
+  Rig& rig = survey.rig();
+  std::byte* counter = rig.arena.at_least(sizeof(int));
+  clear(survey, counter, sizeof(int));
+  Launches chain(survey, reinterpret_cast<int*>(counter), kChain, in_graph, is_dependent);
+  Launches one(survey, reinterpret_cast<int*>(counter), 1, in_graph, is_dependent);
+  chain.enqueue();
+
+  std::vector<double> host_us;
+  const auto enqueue = [&] {
+    const Stopwatch stopwatch;
+    chain.enqueue();
+    host_us.push_back(1e3 * stopwatch.elapsed_ms() / kChain);
+  };
+  // Releasing pinned lines widens the gap between kernels for good, so it is done in every case.
+  Reading reading = survey.sample(
+      metric::kTime, [&] { return rig.time_us(enqueue, CacheEvictor::unpin_lines) / kChain; });
+
+  std::vector<double> round_trips_us(kChain);
+  for (double& time_us : round_trips_us) {
+    const Stopwatch stopwatch;
+    one.enqueue();
+    rig.stream.synchronize();
+    time_us = 1e3 * stopwatch.elapsed_ms();
+  }
+  reading.metrics = {{"host_us", estimate(host_us).median},
+                     {"round_trip_us", estimate(round_trips_us).median}};
+
+  int counted = 0;
+  check(cudaMemcpyAsync(&counted, counter, sizeof counted, cudaMemcpyDeviceToHost, survey.stream()),
+        "reading the count");
+  rig.stream.synchronize();
+  if (const int launched = chain.total() + one.total(); counted != launched)
+    throw WrongResult(fmt::format("{} launches counted to {}", launched, counted));
+  return reading;
+}
+
+void probe_launch(Survey& survey) {
+  (void)kPlain.prove();
+  for (const std::string& method : survey.choices("method")) {
+    const bool is_dependent = method.ends_with("_pdl");
+    survey.row({{"method", method}}, (is_dependent ? kDependent : kPlain).prove(),
+               [&] { return read_launches(survey, method.starts_with("graph"), is_dependent); });
+  }
+}
+
+const Registration kLaunch = register_probe(
+    "transfer/launch",
+    "a chain of one-thread kernels, by stream and by graph, plain and with dependent launch",
+    {swept("method", {"stream", "graph", "stream_pdl", "graph_pdl"})}, probe_launch, true);
+
+}  // namespace
+}  // namespace warpgauge::transfer
