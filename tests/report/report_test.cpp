@@ -3,13 +3,13 @@
 #include <array>
 #include <ctime>
 #include <limits>
-#include <map>
 #include <sstream>
 
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "report/figures.hpp"
 #include "report/fixtures.hpp"
+#include "report/reading.hpp"
 #include "report/screen.hpp"
 #include "support/helpers.hpp"
 
@@ -24,57 +24,6 @@ using ::testing::StartsWith;
 
 constexpr std::array kFormats{ReportFormat::html, ReportFormat::md, ReportFormat::csv,
                               ReportFormat::json};
-
-/// The terminal's text with each run of spaces made one, so that tests do not depend on widths.
-std::string words_of(const ResultSet& results) {
-  std::string words;
-  for (const char c : render_terminal(results, false)) {
-    if (c != ' ' || !(words.ends_with(' ') || words.ends_with('\n'))) words += c;
-  }
-  return words;
-}
-
-size_t occurrences(std::string_view text, std::string_view part) {
-  size_t count = 0;
-  for (size_t at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1)) {
-    ++count;
-  }
-  return count;
-}
-
-/// By RFC 4180.
-std::vector<std::vector<std::string>> parse_csv(const std::string& csv) {
-  std::vector<std::vector<std::string>> lines{{""}};
-  bool quoted = false;
-  for (size_t i = 0; i < csv.size(); ++i) {
-    if (csv[i] == '"' && quoted && csv[i + 1] == '"') {
-      lines.back().back() += csv[++i];
-    } else if (csv[i] == '"') {
-      quoted = !quoted;
-    } else if (!quoted && csv[i] == ',') {
-      lines.back().emplace_back();
-    } else if (!quoted && csv.compare(i, 2, "\r\n") == 0) {
-      lines.push_back({""});
-      ++i;
-    } else {
-      lines.back().back() += csv[i];
-    }
-  }
-  lines.pop_back();
-  return lines;
-}
-
-using Record = std::map<std::string, std::string>;
-
-std::vector<Record> csv_records(const ResultSet& results) {
-  const auto lines = parse_csv(render_report(results, ReportFormat::csv));
-  std::vector<Record> records(lines.size() - 1);
-  for (size_t i = 0; i < records.size(); ++i) {
-    for (size_t j = 0; j < lines[i + 1].size(); ++j) records[i][lines[0].at(j)] = lines[i + 1][j];
-    EXPECT_EQ(records[i].size(), lines[0].size());
-  }
-  return records;
-}
 
 ResultSet race() {
   return one_run({kernel_row("torch", 400), kernel_row("torch_compile", 200),
