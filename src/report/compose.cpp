@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <utility>
 
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/probe_sections.hpp"
 #include "report/tables.hpp"
 
 namespace warpgauge::report {
@@ -74,7 +76,9 @@ Section summary_section(const RunRows& run, const SkippedRows& skipped) {
   std::map<std::string, size_t> rows_by_warning;
   for (const Result* row : run.rows) {
     for (const Note& note : notes_of(*row)) {
-      if (note.is_warning) ++rows_by_warning[note.text];
+      if (!note.is_warning) continue;
+      ++rows_by_warning[note.reason.empty() ? note.text
+                                            : fmt::format("{} ({})", note.text, note.reason)];
     }
   }
   for (const auto& [warning, rows] : rows_by_warning) {
@@ -87,11 +91,20 @@ Section summary_section(const RunRows& run, const SkippedRows& skipped) {
   return section;
 }
 
-void add_measurements(Document& document, const RunRows& run, const SkippedRows& skipped) {
+void add_findings(Document& document, const RunRows& run) {
+  Facts findings = findings_of(run);
+  if (findings.empty()) return;
+  document.sections.push_back({.level = 2, .title = "Findings"});
+  document.sections.back().blocks.emplace_back(std::move(findings));
+}
+
+void add_measurements(Document& document, const RunRows& run, const SkippedRows& skipped,
+                      std::vector<Section> probes) {
   Legend legend;
   add_table_section(document, "Ceilings", ceilings_table(run, skipped, legend));
+  std::ranges::move(probes, std::back_inserter(document.sections));
   for (const BenchmarkRows& benchmark : run.benchmarks) {
-    if (benchmark.measures_card) continue;
+    if (benchmark.kind != BenchmarkKind::kernel) continue;
     add_table_section(document, benchmark.name, kernel_table(benchmark, skipped, legend));
   }
 }
@@ -137,7 +150,8 @@ Document compose_page(const ResultSet& results) {
     document.sections.push_back(card_section(run, true));
     document.sections.push_back(summary_section(run, skipped));
     add_table_section(document, "Problems", problems_table(run));
-    add_measurements(document, run, skipped);
+    add_findings(document, run);
+    add_measurements(document, run, skipped, probe_pages(run));
   }
   if (!results.results.empty()) document.sections.push_back(key_section());
   return document;
@@ -148,7 +162,8 @@ Document compose_screen(const ResultSet& results) {
   for (const RunRows& run : group_by_run(results)) {
     const SkippedRows skipped(run);
     document.sections.push_back(card_section(run, false));
-    add_measurements(document, run, skipped);
+    add_measurements(document, run, skipped, probe_screens(run));
+    add_findings(document, run);
     document.sections.push_back(summary_section(run, skipped));
   }
   return document;

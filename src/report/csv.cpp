@@ -11,6 +11,7 @@
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "report/peers.hpp"
+#include "report/probe_rows.hpp"
 #include "report/writers.hpp"
 
 namespace warpgauge::report {
@@ -153,6 +154,16 @@ void add_run(Line& line, const std::string& id, const RunInfo* described) {
   line.integer("format", kResultFormat);
 }
 
+void add_probe(Line& line, const Result& row) {
+  line.text("axis", row.axis);
+  line.integer("axis_value", axis_value(row));
+  line.text("finding", row.finding);
+  line.text("sass", row.sass);
+  line.json("case", row.whole
+                        ? Json{{"params", to_json(row.whole->params)}, {"rows", row.whole->rows}}
+                        : Json());
+}
+
 std::set<std::string> other_metrics(const ResultSet& results) {
   std::set<std::string> names;
   for (const Result& row : results.results) {
@@ -176,6 +187,7 @@ std::string write_csv(const ResultSet& results) {
     add_outcome(line, row, comparison == comparisons.end() ? nullptr : &comparison->second);
     add_details(line, row);
     add_run(line, row.run, run == runs.end() ? nullptr : run->second);
+    add_probe(line, row);
     // The prefix keeps them apart from the fixed columns, and from any that a user adds.
     for (const std::string& name : others) line.number("metric_" + name, row.find_metric(name));
   };

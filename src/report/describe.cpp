@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "report/figures.hpp"
+#include "report/quantities.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -41,9 +42,8 @@ std::string describe_params(const Params& params) {
   constexpr std::string_view kBytes = "_bytes";
   Params shown;
   for (const auto& [name, value] : params) {
-    const auto* size_bytes = std::get_if<int64_t>(&value);
-    if (size_bytes != nullptr && name.ends_with(kBytes)) {
-      shown.set(name.substr(0, name.size() - kBytes.size()), format_size(*size_bytes));
+    if (std::holds_alternative<int64_t>(value) && name.ends_with(kBytes)) {
+      shown.set(name.substr(0, name.size() - kBytes.size()), format_parameter(name, value));
     } else {
       shown.set(name, value);
     }
@@ -65,6 +65,8 @@ std::string describe_context(const Case& described) {
   if (!first.settings.empty()) parts.push_back(to_string(first.settings));
   return join(parts, "; ");
 }
+
+Cell describe_status(Status status) { return {.text = in_words(status), .tone = tone_of(status)}; }
 
 Cell describe_status(const Result& row) {
   if (row.status == Status::ok) {

@@ -17,6 +17,9 @@ std::string describe_params(const Params& params);
 /// What else sets a case apart: "qwen3-8b (tokens × hidden); cold timing; pdl=off".
 std::string describe_context(const Case& described);
 
+/// "out of memory", in its tone.
+Cell describe_status(Status status);
+
 /// Why a row has no figures: its status, reason and first wrong output, or its notes if it is ok.
 Cell describe_status(const Result& row);
 

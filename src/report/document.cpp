@@ -1,9 +1,16 @@
 #include "report/document.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 namespace warpgauge::report {
+
+double Axis::place(double value) const {
+  const double share =
+      logarithmic ? std::log2(value / low) / std::log2(high / low) : (value - low) / (high - low);
+  return std::clamp(share, 0.0, 1.0);
+}
 
 void drop_empty_columns(Table& table) {
   for (auto column = std::ssize(table.columns) - 1; column > 0; --column) {

@@ -25,6 +25,7 @@ enum class ColumnKind {
   number,
   interval,  ///< The uncertainty of the column before it.
   meter,     ///< A percentage, with a bar where the format can draw one.
+  code,      ///< Machine code. It comes last, so that a terminal can cut it short.
 };
 
 struct Column {
@@ -68,12 +69,69 @@ struct Fact {
 };
 using Facts = std::vector<Fact>;
 
-using Block = std::variant<Paragraph, Facts, Table>;
+/// A table that stays out of the way until it is asked for. A terminal leaves it out.
+struct Folded {
+  std::string summary;
+  Table table;
+};
+
+struct Tick {
+  double value = 0;
+  std::string label;
+};
+
+struct Axis {
+  std::string title;
+  double low = 0;
+  double high = 1;  ///< Above `low`.
+  bool logarithmic = false;
+  std::vector<Tick> ticks;
+
+  /// From 0 at `low` to 1 at `high`.
+  [[nodiscard]] double place(double value) const;
+};
+
+struct Point {
+  double x = 0;
+  double y = 0;
+  std::string text;  ///< Both, in words.
+};
+
+struct Series {
+  std::string name;           ///< May be empty if the chart has no other.
+  std::vector<Point> points;  ///< From left to right.
+};
+
+/// A place along the x axis where a finding says that the curve turns.
+struct Knee {
+  double x = 0;
+  std::string label;
+  std::string text;
+};
+
+/// More cannot be told apart.
+constexpr size_t kMostSeries = 6;
+
+/// Curves, with their figures as tables too, so that each format can choose.
+struct Chart {
+  Axis x;
+  Axis y;
+  std::string measure;       ///< What the cells of `pivot` hold: "latency (cycles)".
+  std::string series_title;  ///< "by hint".
+  std::vector<Series> series;
+  std::vector<Knee> knees;          ///< From left to right.
+  std::vector<Paragraph> warnings;  ///< About some of the points. The tables mark which.
+  Table pivot;                      ///< A line for each x, and a column for each series.
+  Folded points;                    ///< A line for each point.
+};
+
+using Block = std::variant<Paragraph, Facts, Table, Folded, Chart>;
 
 struct Section {
   int level = 1;  ///< 1, or 2 for a part of the last section of level 1.
   std::string title;
   std::string subtitle;
+  std::string warning;  ///< About all of its figures, for the heading.
   std::vector<Block> blocks;
 };
 

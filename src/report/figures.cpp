@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "core/numbers.hpp"
-#include "core/result.hpp"
+#include "core/statistics.hpp"
 #include "core/text.hpp"
 
 namespace warpgauge::report {
@@ -38,22 +38,15 @@ std::string format_time(double time_us) {
   return significant(time_us / 1e6, 4) + " s";
 }
 
-std::string_view unit_of(std::string_view metric_name) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kUnits{{
-      {"_gbs", "GB/s"},
-      {"gflops", "GFLOP/s"},
-      {"gops", "GOP/s"},
-      {"_cycles", "cycles"},
-      {"_ns", "ns"},
-      {"_mhz", "MHz"},
-      {"_j", "J"},
-      {"per_clock_per_sm", "/clock/SM"},
-      {"tokens_per_s", "tokens/s"},
-  }};
-  for (const auto& [ending, unit] : kUnits) {
-    if (metric_name.ends_with(ending)) return unit;
+std::optional<double> relative_error(const Result& row) {
+  const auto time = row.find_metric(metric::kTime);
+  const auto low = row.find_metric(metric::kTimeLow);
+  const auto high = row.find_metric(metric::kTimeHigh);
+  if (row.primary == metric::kTime && time && low && high) {
+    return Estimate{*time, *low, *high}.relative_error();
   }
-  return metric_name;
+  if (row.samples.size() < 2) return std::nullopt;
+  return estimate(row.samples).relative_error();
 }
 
 template <class Format>
@@ -65,6 +58,23 @@ Cell cell_of(std::optional<double> value, const Format& format, Tone tone = Tone
 }  // namespace
 
 std::string format_number(double value) { return significant(value, 3); }
+
+std::string format_brief(double value) {
+  std::string text = significant(value, 4);
+  if (text.find('.') == std::string::npos || text.find('e') != std::string::npos) return text;
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.pop_back();
+  return text;
+}
+
+std::string format_binary_size(double size_bytes) {
+  constexpr double kRoundDecimal = 1e5;
+  if (size_bytes > 0 && std::fmod(size_bytes, kRoundDecimal) == 0) return format_bytes(size_bytes);
+  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  size_t unit = 0;
+  for (; std::abs(size_bytes) >= kKiB && unit + 1 < kUnits.size(); ++unit) size_bytes /= kKiB;
+  return fmt::format("{} {}", format_brief(size_bytes), kUnits.at(unit));
+}
 
 std::string format_size(int64_t size_bytes) {
   for (const auto& [step, unit] : {std::pair{kGiB, "GiB"}, {kMiB, "MiB"}, {kKiB, "KiB"}}) {
@@ -88,21 +98,15 @@ Cell count_cell(size_t count) {
 
 Cell time_cell(std::optional<double> time_us) { return cell_of(time_us, format_time); }
 
-Cell metric_cell(std::string_view name, std::optional<double> value) {
-  if (name == metric::kTime) return time_cell(value);
-  return cell_of(value,
-                 [&](double x) { return fmt::format("{} {}", format_number(x), unit_of(name)); });
-}
-
 Cell percent_cell(std::optional<double> percent) {
   return cell_of(percent, [](double x) { return fmt::format("{:.1f}%", x); });
 }
 
-Cell interval_cell(std::optional<double> relative_error) {
+Cell interval_cell(const Result& row) {
   const auto format = [](double x) {
     return fmt::format("±{:.{}f}%", 100 * x, x < 0.0995 ? 1 : 0);
   };
-  return cell_of(relative_error, format, Tone::muted);
+  return cell_of(relative_error(row), format, Tone::muted);
 }
 
 Cell ratio_cell(double ratio) {

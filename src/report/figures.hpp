@@ -7,12 +7,19 @@
 #include <string>
 #include <string_view>
 
+#include "core/result.hpp"
 #include "report/document.hpp"
 
 namespace warpgauge::report {
 
 /// "3,142", "31.4", "0.314": whole from 100 up, and three significant digits below that.
 std::string format_number(double value);
+
+/// "1,000", "0.25": for a round figure, with no zeros after its last decimal.
+std::string format_brief(double value);
+
+/// "220 KiB", "1.5 MiB". A size that is round in decimal keeps its unit: "1.5 MB".
+std::string format_binary_size(double size_bytes);
 
 /// "50 MiB" if the size is a whole number of some binary unit, else "85.5 GB".
 std::string format_size(int64_t size_bytes);
@@ -26,13 +33,10 @@ Cell count_cell(size_t count);
 /// Four significant digits, in the unit that suits them: "91.23 µs", "1.204 ms".
 Cell time_cell(std::optional<double> time_us);
 
-/// A figure with the unit that the name of its metric ends in: "3,142 GB/s".
-Cell metric_cell(std::string_view name, std::optional<double> value);
-
 Cell percent_cell(std::optional<double> percent);
 
-/// "±0.4%" from 0.004.
-Cell interval_cell(std::optional<double> relative_error);
+/// "±0.4%": half of the 95% interval of the row's primary metric.
+Cell interval_cell(const Result& row);
 
 /// "1.04×".
 Cell ratio_cell(double ratio);

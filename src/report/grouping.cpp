@@ -8,34 +8,25 @@
 namespace warpgauge::report {
 namespace {
 
-using Rows = std::vector<const Result*>;
-
-/// Splits `rows` by `key_of`, in order of first appearance.
-template <class KeyOf>
-std::vector<Rows> split_by(const Rows& rows, const KeyOf& key_of) {
-  std::vector<Rows> parts;
-  std::unordered_map<std::string, size_t> places;
-  for (const Result* row : rows) {
-    const auto [place, is_new] = places.try_emplace(key_of(*row), parts.size());
-    if (is_new) parts.emplace_back();
-    parts[place->second].push_back(row);
+BenchmarkKind kind_of(const Rows& rows) {
+  if (std::ranges::any_of(rows, [](const Result* row) { return row->whole.has_value(); })) {
+    return BenchmarkKind::probe;
   }
-  return parts;
-}
-
-bool measures_card(const Rows& rows) {
   bool any_timed = false;
   for (const Result* row : rows) {
     if (row->primary.empty()) continue;
-    if (row->primary != metric::kTime) return true;
+    if (row->primary != metric::kTime) return BenchmarkKind::ceiling;
     any_timed = true;
   }
+  if (any_timed) return BenchmarkKind::kernel;
   // Rows that failed have no primary metric, which leaves only the name to go by.
+  const std::string& name = rows.front()->benchmark;
+  if (name == "memory/dram" || name == "instruction/fma") return BenchmarkKind::ceiling;
   constexpr std::array<std::string_view, 6> kProbeGroups{"device/",      "memory/", "transfer/",
                                                          "instruction/", "tensor/", "sm/"};
-  return !any_timed && std::ranges::any_of(kProbeGroups, [&](std::string_view group) {
-    return rows.front()->benchmark.starts_with(group);
-  });
+  const auto is_its_group = [&](std::string_view group) { return name.starts_with(group); };
+  return std::ranges::any_of(kProbeGroups, is_its_group) ? BenchmarkKind::probe
+                                                         : BenchmarkKind::kernel;
 }
 
 Rows ours_first(const Rows& rows) {
@@ -68,6 +59,18 @@ std::vector<Case> cases_of(const Rows& rows) {
 
 }  // namespace
 
+std::vector<Rows> split_by(const Rows& rows,
+                           const std::function<std::string(const Result&)>& key_of) {
+  std::vector<Rows> parts;
+  std::unordered_map<std::string, size_t> places;
+  for (const Result* row : rows) {
+    const auto [place, is_new] = places.try_emplace(key_of(*row), parts.size());
+    if (is_new) parts.emplace_back();
+    parts[place->second].push_back(row);
+  }
+  return parts;
+}
+
 std::vector<RunRows> group_by_run(const ResultSet& results) {
   std::vector<RunRows> runs;
   std::unordered_map<std::string_view, size_t> places;
@@ -80,7 +83,7 @@ std::vector<RunRows> group_by_run(const ResultSet& results) {
   for (const Result& row : results.results) run_named(row.run, nullptr).rows.push_back(&row);
   for (RunRows& run : runs) {
     for (const Rows& rows : split_by(run.rows, [](const Result& row) { return row.benchmark; })) {
-      run.benchmarks.push_back({rows.front()->benchmark, measures_card(rows), cases_of(rows)});
+      run.benchmarks.push_back({rows.front()->benchmark, kind_of(rows), rows, cases_of(rows)});
     }
   }
   return runs;

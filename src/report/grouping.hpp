@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -7,15 +8,24 @@
 
 namespace warpgauge::report {
 
+using Rows = std::vector<const Result*>;
+
 /// The rows that may be compared: one run, benchmark, set of parameters, settings and timing mode.
 struct Case {
   std::string timing;
   std::vector<const Result*> rows;  ///< Never empty. Ours come before the peers.
 };
 
+enum class BenchmarkKind {
+  kernel,
+  ceiling,  ///< One figure a case, which kernels are scored against.
+  probe,    ///< Curves, tables and findings about the card.
+};
+
 struct BenchmarkRows {
   std::string name;
-  bool measures_card = false;  ///< A probe, such as a ceiling, and not a timed kernel.
+  BenchmarkKind kind = BenchmarkKind::kernel;
+  Rows rows;  ///< In the order of the results.
   std::vector<Case> cases;
 };
 
@@ -25,6 +35,10 @@ struct RunRows {
   std::vector<const Result*> rows;  ///< In the order of the results.
   std::vector<BenchmarkRows> benchmarks;
 };
+
+/// Splits `rows` by `key_of`, in order of first appearance.
+std::vector<Rows> split_by(const Rows& rows,
+                           const std::function<std::string(const Result&)>& key_of);
 
 /// Runs, benchmarks and cases in order of first appearance. They point into `results`.
 std::vector<RunRows> group_by_run(const ResultSet& results);

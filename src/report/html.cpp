@@ -5,6 +5,7 @@
 
 #include "core/data_files.hpp"
 #include "core/text.hpp"
+#include "report/html_parts.hpp"
 #include "report/writers.hpp"
 
 namespace warpgauge::report {
@@ -24,22 +25,7 @@ constexpr std::string_view kHead = R"(<!DOCTYPE html>
 /// The classes of data/report/report.css, for each Tone and each ColumnKind.
 constexpr std::array<std::string_view, 6> kToneClasses{"",     "muted",   "strong",
                                                        "good", "warning", "bad"};
-constexpr std::array<std::string_view, 4> kKindClasses{"", "number", "interval", "number"};
-
-/// Safe between tags and in a quoted attribute.
-std::string escape(std::string_view raw) {
-  std::string safe;
-  for (const char c : printable(raw)) {
-    switch (c) {
-      case '&': safe += "&amp;"; break;
-      case '<': safe += "&lt;"; break;
-      case '>': safe += "&gt;"; break;
-      case '"': safe += "&quot;"; break;
-      default: safe += c;
-    }
-  }
-  return safe;
-}
+constexpr std::array<std::string_view, 5> kKindClasses{"", "number", "interval", "number", "code"};
 
 std::string classes(Tone tone, ColumnKind kind = ColumnKind::text) {
   const std::string_view first = kKindClasses.at(static_cast<size_t>(kind));
@@ -50,8 +36,8 @@ std::string classes(Tone tone, ColumnKind kind = ColumnKind::text) {
 }
 
 std::string heading(const std::string& title, const std::string& subtitle) {
-  if (subtitle.empty()) return escape(title);
-  return fmt::format("{} <small>{}</small>", escape(title), escape(subtitle));
+  if (subtitle.empty()) return escape_html(title);
+  return fmt::format("{} <small>{}</small>", escape_html(title), escape_html(subtitle));
 }
 
 void write_row(std::string& html, const Table& table, size_t slots, const Row& row) {
@@ -59,7 +45,7 @@ void write_row(std::string& html, const Table& table, size_t slots, const Row& r
   for (size_t i = 0; i < row.cells.size(); ++i) {
     const Cell& cell = row.cells[i];
     const ColumnKind kind = table.columns[i].kind;
-    html.append("<td").append(classes(cell.tone, kind)).append(">").append(escape(cell.text));
+    html.append("<td").append(classes(cell.tone, kind)).append(">").append(escape_html(cell.text));
     if (kind == ColumnKind::meter && cell.value) {
       html += fmt::format(R"(<i class="bar" style="--fill:{:.0f}%"></i>)",
                           std::clamp(*cell.value, 0.0, 100.0));
@@ -67,13 +53,13 @@ void write_row(std::string& html, const Table& table, size_t slots, const Row& r
     html += "</td>";
   }
   if (row.cells.size() < slots) {
-    html +=
-        fmt::format(R"(<td class="remark" colspan="{}"><div{}>{}</div></td>)",
-                    slots - row.cells.size(), classes(row.remark.tone), escape(row.remark.text));
+    html += fmt::format(R"(<td class="remark" colspan="{}"><div{}>{}</div></td>)",
+                        slots - row.cells.size(), classes(row.remark.tone),
+                        escape_html(row.remark.text));
   }
   if (!row.command.empty()) {
     html += fmt::format(R"(<td class="repeat"><button title="{}">repeat</button></td>)",
-                        escape(row.command));
+                        escape_html(row.command));
   }
   html += "</tr>\n";
 }
@@ -93,7 +79,8 @@ void write_block(std::string& html, const Table& table) {
   if (table.columns.size() > 1) {
     html += "<thead><tr>";
     for (const Column& column : table.columns) {
-      html += fmt::format("<th{}>{}</th>", classes(Tone::plain, column.kind), escape(column.title));
+      html += fmt::format("<th{}>{}</th>", classes(Tone::plain, column.kind),
+                          escape_html(column.title));
     }
     html += repeatable ? "<th></th></tr></thead>\n" : "</tr></thead>\n";
   }
@@ -110,22 +97,35 @@ void write_block(std::string& html, const Table& table) {
   if (table.footnotes.empty()) return;
   html += "<ul class=\"footnotes\">\n";
   for (const Footnote& footnote : table.footnotes) {
-    html += fmt::format("<li{}><b>{}</b> {}</li>\n", classes(footnote.tone), escape(footnote.mark),
-                        escape(footnote.text));
+    html += fmt::format("<li{}><b>{}</b> {}</li>\n", classes(footnote.tone),
+                        escape_html(footnote.mark), escape_html(footnote.text));
   }
   html += "</ul>\n";
 }
 
 void write_block(std::string& html, const Paragraph& paragraph) {
-  html += fmt::format("<p{}>{}</p>\n", classes(paragraph.tone), escape(paragraph.text));
+  html += fmt::format("<p{}>{}</p>\n", classes(paragraph.tone), escape_html(paragraph.text));
 }
 
 void write_block(std::string& html, const Facts& facts) {
   html += "<dl>\n";
   for (const Fact& fact : facts) {
-    html += fmt::format("<dt>{}</dt><dd>{}</dd>\n", escape(fact.label), escape(fact.text));
+    html +=
+        fmt::format("<dt>{}</dt><dd>{}</dd>\n", escape_html(fact.label), escape_html(fact.text));
   }
   html += "</dl>\n";
+}
+
+void write_block(std::string& html, const Folded& folded) {
+  html += fmt::format("<details><summary>{}</summary>\n", escape_html(folded.summary));
+  write_block(html, folded.table);
+  html += "</details>\n";
+}
+
+void write_block(std::string& html, const Chart& chart) {
+  html += draw_figure(chart);
+  for (const Paragraph& warning : chart.warnings) write_block(html, warning);
+  write_block(html, chart.points);
 }
 
 void write_blocks(std::string& html, const std::vector<Block>& blocks) {
@@ -138,22 +138,39 @@ void write_blocks(std::string& html, const std::vector<Block>& blocks) {
 void write_contents(std::string& html, const std::vector<Section>& sections, size_t whole) {
   std::string links;
   for (size_t i = whole + 1; i < sections.size() && sections[i].level > 1; ++i) {
-    links += fmt::format("<a href=\"#s{}\">{}</a>\n", i, escape(sections[i].title));
+    links += fmt::format("<a href=\"#s{}\">{}</a>\n", i, escape_html(sections[i].title));
   }
   if (!links.empty()) html += fmt::format("<nav>\n{}</nav>\n", links);
 }
 
 }  // namespace
 
+std::string escape_html(std::string_view raw) {
+  std::string safe;
+  for (const char c : printable(raw)) {
+    switch (c) {
+      case '&': safe += "&amp;"; break;
+      case '<': safe += "&lt;"; break;
+      case '>': safe += "&gt;"; break;
+      case '"': safe += "&quot;"; break;
+      default: safe += c;
+    }
+  }
+  return safe;
+}
+
 std::string write_html(const Document& document) {
   std::string html(kHead);
   html += fmt::format("<title>{0}</title>\n<style>\n{1}</style>\n</head>\n<body>\n<h1>{0}</h1>\n",
-                      escape(document.title), data_file("report/report.css"));
+                      escape_html(document.title), data_file("report/report.css"));
   write_blocks(html, document.preface);
   for (size_t i = 0; i < document.sections.size(); ++i) {
     const Section& section = document.sections[i];
-    html += fmt::format("<section id=\"s{0}\">\n<h{1}>{2}</h{1}>\n", i, section.level + 1,
-                        heading(section.title, section.subtitle));
+    std::string title = heading(section.title, section.subtitle);
+    if (!section.warning.empty()) {
+      title += fmt::format(R"( <small class="warning">{}</small>)", escape_html(section.warning));
+    }
+    html += fmt::format("<section id=\"s{0}\">\n<h{1}>{2}</h{1}>\n", i, section.level + 1, title);
     write_blocks(html, section.blocks);
     if (section.level == 1) write_contents(html, document.sections, i);
     html += "</section>\n";

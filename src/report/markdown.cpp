@@ -41,6 +41,15 @@ std::string escape(std::string_view raw) {
   return safe;
 }
 
+/// Makes escaped text safe at the start of a line too, where it could begin a list or a rule.
+std::string as_paragraph(std::string text) {
+  const size_t at = text.find_first_not_of("0123456789");
+  if (at == std::string::npos) return text;
+  const std::string_view marks = at == 0 ? "-+" : ".)";
+  if (marks.find(text[at]) != std::string_view::npos) text.insert(at, "\\");
+  return text;
+}
+
 std::string in_tone(std::string_view raw, Tone tone) {
   const std::string text = escape(trim(raw));
   const bool bold = (tone == Tone::strong || tone == Tone::bad) && !text.empty();
@@ -76,7 +85,8 @@ void write_header(std::string& markdown, const Table& table, ExtraColumns extra)
   std::vector<std::string> rules;
   for (const Column& column : columns) {
     titles.push_back(escape(column.title));
-    rules.emplace_back(column.kind == ColumnKind::text ? "---" : "--:");
+    rules.emplace_back(column.kind == ColumnKind::text || column.kind == ColumnKind::code ? "---"
+                                                                                          : "--:");
   }
   write_line(markdown, titles);
   write_line(markdown, rules);
@@ -97,7 +107,7 @@ void write_commands(std::string& markdown, const Table& table) {
       lines);
 }
 
-void write_block(std::string& markdown, const Table& table) {
+void write_table(std::string& markdown, const Table& table) {
   const ExtraColumns extra = extra_columns(table);
   write_header(markdown, table, extra);
   for (const RowGroup& group : table.groups) {
@@ -116,11 +126,29 @@ void write_block(std::string& markdown, const Table& table) {
   for (const Footnote& footnote : table.footnotes) {
     markdown += fmt::format("- {}: {}\n", escape(footnote.mark), escape(footnote.text));
   }
+}
+
+void write_block(std::string& markdown, const Table& table) {
+  write_table(markdown, table);
   write_commands(markdown, table);
 }
 
+void write_block(std::string& markdown, const Folded& folded) {
+  markdown += fmt::format("<details><summary>{}</summary>\n\n", escape(folded.summary));
+  write_block(markdown, folded.table);
+  markdown += "\n</details>\n";
+}
+
+void write_block(std::string& markdown, const Chart& chart) {
+  if (chart.series.size() > 1) {
+    markdown += as_paragraph(escape(trim(chart.measure + " " + chart.series_title))) + "\n\n";
+  }
+  write_table(markdown, chart.pivot);
+  write_commands(markdown, chart.points.table);
+}
+
 void write_block(std::string& markdown, const Paragraph& paragraph) {
-  markdown += in_tone(paragraph.text, paragraph.tone) + "\n";
+  markdown += as_paragraph(in_tone(paragraph.text, paragraph.tone)) + "\n";
 }
 
 void write_block(std::string& markdown, const Facts& facts) {
@@ -146,6 +174,9 @@ std::string write_markdown(const Document& document) {
         fmt::format("\n{} {}\n", std::string(section.level + 1, '#'), escape(section.title));
     if (!section.subtitle.empty()) {
       markdown += fmt::format("\n*{}*\n", escape(trim(section.subtitle)));
+    }
+    if (!section.warning.empty()) {
+      markdown += fmt::format("\n{}\n", in_tone(section.warning, Tone::strong));
     }
     write_blocks(markdown, section.blocks);
   }

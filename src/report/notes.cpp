@@ -21,7 +21,8 @@ std::string letters(size_t number) {
 
 std::vector<Note> notes_of(const Result& row) {
   std::vector<Note> notes;
-  notes.reserve(row.notes.size() + 1);
+  notes.reserve(row.notes.size() + 2);
+  if (row.status == Status::unverified) notes.push_back({"unverified", true, row.reason});
   for (const std::string& text : row.notes) {
     notes.push_back({text, text == "above the physical limit" || text == "the GPU was busy"});
   }
@@ -31,6 +32,14 @@ std::vector<Note> notes_of(const Result& row) {
     notes.push_back({"throttled", true});
   }
   return notes;
+}
+
+std::string describe_warnings(const std::vector<Note>& notes) {
+  std::vector<std::string> warnings;
+  for (const Note& note : notes) {
+    if (note.is_warning) warnings.push_back(note.text);
+  }
+  return join(warnings, "; ");
 }
 
 Cell Legend::mark(const std::vector<Note>& notes) {

@@ -13,10 +13,14 @@ namespace warpgauge::report {
 struct Note {
   std::string text;
   bool is_warning = false;  ///< It casts doubt on the row's figures.
+  std::string reason;       ///< Too long to repeat, so only the summary gives it.
 };
 
-/// A row's own notes, and one for throttling.
+/// A row's own notes, one if it is unverified, and one for throttling.
 std::vector<Note> notes_of(const Result& row);
+
+/// Those of `notes` that are warnings: "unverified; throttled".
+std::string describe_warnings(const std::vector<Note>& notes);
 
 /// Gives notes the marks a, b, c. A note keeps its mark from one table to the next.
 class Legend {

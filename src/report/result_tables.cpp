@@ -1,31 +1,23 @@
 // The tables that have a line for each result.
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/datasheet.hpp"
-#include "core/statistics.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
 #include "report/peers.hpp"
+#include "report/probe_tables.hpp"
+#include "report/quantities.hpp"
 #include "report/tables.hpp"
 
 namespace warpgauge::report {
 namespace {
 
-/// A row that is not ok shows no speed, whatever its metrics hold.
+/// A row that failed shows no speed, whatever its metrics hold.
 bool has_figures(const Result& row) {
-  return row.status == Status::ok && row.metrics.contains(row.primary);
-}
-
-std::optional<double> relative_error(const Result& row) {
-  const auto time = row.find_metric(metric::kTime);
-  const auto low = row.find_metric(metric::kTimeLow);
-  const auto high = row.find_metric(metric::kTimeHigh);
-  if (row.primary == metric::kTime && time && low && high) {
-    return Estimate{*time, *low, *high}.relative_error();
-  }
-  if (row.samples.size() < 2) return std::nullopt;
-  return estimate(row.samples).relative_error();
+  return row.was_measured() && row.metrics.contains(row.primary);
 }
 
 std::optional<double> datasheet_figure(const Result& row, const Peaks& peaks) {
@@ -82,6 +74,18 @@ std::string probe_label(const Result& result, const Case& its_case) {
   return context.empty() ? label : label + "; " + context;
 }
 
+bool is_problem(const Result* row) {
+  return is_failure(row->status) || row->status == Status::out_of_memory;
+}
+
+RowGroup probe_problems(const BenchmarkRows& benchmark) {
+  Rows rows;
+  std::ranges::copy_if(benchmark.rows, std::back_inserter(rows), is_problem);
+  RowGroup group = main_reasons(ProbeRows(benchmark), rows);
+  group.title = benchmark.name;
+  return group;
+}
+
 }  // namespace
 
 Table ceilings_table(const RunRows& run, const SkippedRows& skipped, Legend& legend) {
@@ -93,18 +97,18 @@ Table ceilings_table(const RunRows& run, const SkippedRows& skipped, Legend& leg
                           {"% peak", ColumnKind::meter},
                           {"notes"}}};
   for (const BenchmarkRows& benchmark : run.benchmarks) {
-    if (!benchmark.measures_card) continue;
+    if (benchmark.kind != BenchmarkKind::ceiling) continue;
     RowGroup group{.title = benchmark.name};
     for (const Case& each : benchmark.cases) {
       for (const Result* result : each.rows) {
         if (skipped.contains(*result)) continue;
         Row& row = group.rows.emplace_back(begin_row(*result, probe_label(*result, each)));
         if (!has_figures(*result)) continue;
-        append(row, {metric_cell(result->primary, result->find_metric(result->primary)),
-                     interval_cell(relative_error(*result)),
-                     metric_cell(result->primary, datasheet_figure(*result, peaks)),
-                     percent_cell(result->find_metric(metric::kOfPeak)),
-                     legend.mark(notes_of(*result))});
+        append(
+            row,
+            {metric_cell(result->primary, result->find_metric(result->primary)),
+             interval_cell(*result), metric_cell(result->primary, datasheet_figure(*result, peaks)),
+             percent_cell(result->find_metric(metric::kOfPeak)), legend.mark(notes_of(*result))});
       }
     }
     add_unless_empty(table, std::move(group));
@@ -135,11 +139,11 @@ Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, L
       if (!has_figures(*result)) continue;
       Cell time = time_cell(result->find_metric(metric::kTime));
       if (result == fastest) time.tone = Tone::strong;
-      append(row, {time, interval_cell(relative_error(*result)),
-                   number_cell(result->find_metric(metric::kBandwidth)),
-                   number_cell(result->find_metric(metric::kFlops)),
-                   percent_cell(result->find_metric(metric::kOfCeiling)),
-                   percent_cell(result->find_metric(metric::kOfPeak))});
+      append(row,
+             {time, interval_cell(*result), number_cell(result->find_metric(metric::kBandwidth)),
+              number_cell(result->find_metric(metric::kFlops)),
+              percent_cell(result->find_metric(metric::kOfCeiling)),
+              percent_cell(result->find_metric(metric::kOfPeak))});
       append(row, comparison_cells(compare_with_peer(*result, best_peer)));
       row.cells.push_back(legend.mark(notes_of(*result)));
     }
@@ -152,12 +156,14 @@ Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, L
 Table problems_table(const RunRows& run) {
   Table table{.columns = {{""}}};
   for (const BenchmarkRows& benchmark : run.benchmarks) {
+    if (benchmark.kind == BenchmarkKind::probe) {
+      add_unless_empty(table, probe_problems(benchmark));
+      continue;
+    }
     for (const Case& each : benchmark.cases) {
       RowGroup group;
       for (const Result* result : each.rows) {
-        if (is_failure(result->status) || result->status == Status::out_of_memory) {
-          group.rows.push_back(begin_row(*result, result->impl));
-        }
+        if (is_problem(result)) group.rows.push_back(begin_row(*result, result->impl));
       }
       if (group.rows.empty()) continue;
       group.title = benchmark.name + " " + describe_params(each.rows.front()->params);

@@ -9,6 +9,7 @@ namespace {
 
 /// Text that starts far to the right overflows, where it would else run down in a thin strip.
 constexpr size_t kLeastRoom = 40;
+constexpr size_t kLeastClipped = 16;
 
 size_t count_characters(std::string_view utf8) {
   return std::ranges::count_if(utf8, [](unsigned char c) { return (c & 0xc0U) != 0x80; });
@@ -53,6 +54,12 @@ void Screen::wrap(size_t column, size_t indent, std::string_view raw, std::strin
     raw.remove_prefix(end + 1);
     column = std::min(indent, kLineWidth - kLeastRoom);
   }
+}
+
+void Screen::clip(size_t column, std::string_view raw, std::string_view style) {
+  const size_t room = kLineWidth - std::min(column, kLineWidth - kLeastClipped);
+  if (width_of(raw) <= room) return write(column, raw, style);
+  write(column, std::string(raw.substr(0, fitting_length(raw, room - 2))) + " …", style);
 }
 
 void Screen::end_line() {

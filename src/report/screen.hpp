@@ -24,6 +24,9 @@ class Screen {
   /// As write(), but breaks at spaces, and goes on at `indent` in the lines after the first.
   void wrap(size_t column, size_t indent, std::string_view raw, std::string_view style = {});
 
+  /// As write(), but ends in an ellipsis where the line would be too long.
+  void clip(size_t column, std::string_view raw, std::string_view style = {});
+
   void end_line();
 
   /// An empty line, unless it would be the first.

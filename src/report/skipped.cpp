@@ -29,12 +29,16 @@ std::string name_or_count(const std::set<std::string>& names, std::string_view n
 
 SkippedRows::SkippedRows(const RunRows& run) {
   std::map<std::string_view, Extent> by_reason;
-  for (const Result* row : run.rows) {
-    if (row->status != Status::unsupported) continue;
-    Extent& extent = by_reason[row->reason];
-    ++extent.rows;
-    extent.impls.insert(row->impl);
-    extent.benchmarks.insert(row->benchmark);
+  for (const BenchmarkRows& benchmark : run.benchmarks) {
+    // A probe's own section counts its rows by reason.
+    if (benchmark.kind == BenchmarkKind::probe) continue;
+    for (const Result* row : benchmark.rows) {
+      if (row->status != Status::unsupported) continue;
+      Extent& extent = by_reason[row->reason];
+      ++extent.rows;
+      extent.impls.insert(row->impl);
+      extent.benchmarks.insert(row->benchmark);
+    }
   }
   for (const auto& [reason, extent] : by_reason) {
     if (extent.rows < kFewestToCollapse) continue;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "report/screen.hpp"
+#include "report/text_plot.hpp"
 #include "report/writers.hpp"
 
 namespace warpgauge::report {
@@ -20,12 +21,20 @@ std::string_view style_of(Tone tone) { return kToneStyles.at(static_cast<size_t>
 
 using Widths = std::vector<size_t>;
 
+/// A table this short takes about the lines of a plot, and is exact.
+bool reads_as_table(const Chart& chart) {
+  constexpr size_t kMostRows = 12;
+  return chart.pivot.groups.front().rows.size() <= kMostRows;
+}
+
 /// Tables with the same columns share their widths, so that figures line up down the screen.
 class Layout {
  public:
   void measure(const std::vector<Block>& blocks) {
     for (const Block& block : blocks) {
       if (const auto* table = std::get_if<Table>(&block)) measure(*table);
+      const auto* chart = std::get_if<Chart>(&block);
+      if (chart != nullptr && reads_as_table(*chart)) measure(chart->pivot);
     }
   }
 
@@ -56,8 +65,9 @@ class Layout {
 };
 
 void write_heading(Screen& screen, size_t indent, const std::string& title, std::string_view style,
-                   const std::string& subtitle) {
+                   const std::string& subtitle, const std::string& warning = {}) {
   screen.write(indent, title, style);
+  screen.write(screen.column() + kGap, warning, style_of(Tone::warning));
   const size_t start = title.empty() ? indent : screen.column() + kGap;
   screen.wrap(start, start, subtitle, style_of(Tone::muted));
   screen.end_line();
@@ -71,8 +81,12 @@ void write_row(Screen& screen, size_t indent, const Table& table, const Widths& 
     const ColumnKind kind = table.columns[i].kind;
     if (kind == ColumnKind::interval) start -= kGap - 1;
     const bool at_right = kind == ColumnKind::number || kind == ColumnKind::meter;
-    screen.write(start + (at_right ? widths[i] - width_of(cell.text) : 0), cell.text,
-                 style_of(cell.tone));
+    if (kind == ColumnKind::code) {
+      screen.clip(start, cell.text, style_of(cell.tone));
+    } else {
+      screen.write(start + (at_right ? widths[i] - width_of(cell.text) : 0), cell.text,
+                   style_of(cell.tone));
+    }
     start += widths[i] + kGap;
   }
   screen.wrap(start, start, row.remark.text, style_of(row.remark.tone));
@@ -111,14 +125,46 @@ void write_table(Screen& screen, const Table& table, const Widths& widths) {
   write_footnotes(screen, table.footnotes);
 }
 
+/// Many short facts stand in several columns.
 void write_facts(Screen& screen, const Facts& facts) {
-  size_t start = 0;
-  for (const Fact& fact : facts) start = std::max(start, kIndent + width_of(fact.label) + kGap);
+  constexpr size_t kMostInOneColumn = 8;
+  constexpr size_t kWidestFigure = 16;
+  size_t label_width = 0;
+  size_t text_width = 0;
   for (const Fact& fact : facts) {
-    screen.write(kIndent, fact.label, style_of(Tone::muted));
-    screen.wrap(start, start, fact.text);
+    label_width = std::max(label_width, width_of(fact.label));
+    text_width = std::max(text_width, width_of(fact.text));
+  }
+  const size_t pitch = label_width + text_width + (3 * kGap);
+  const bool in_columns = facts.size() > kMostInOneColumn && text_width <= kWidestFigure;
+  const size_t columns = in_columns ? std::max<size_t>(kLineWidth / pitch, 1) : 1;
+  const size_t lines = (facts.size() + columns - 1) / columns;
+  for (size_t line = 0; line < lines; ++line) {
+    for (size_t i = line; i < facts.size(); i += lines) {
+      const size_t left = kIndent + (i / lines * pitch);
+      const size_t start = left + label_width + kGap;
+      screen.write(left, facts[i].label, style_of(Tone::muted));
+      screen.wrap(start, start, facts[i].text);
+    }
     screen.end_line();
   }
+}
+
+void write_paragraph(Screen& screen, size_t indent, const Paragraph& paragraph) {
+  screen.wrap(indent, indent + kIndent, paragraph.text, style_of(paragraph.tone));
+  screen.end_line();
+}
+
+void write_chart(Screen& screen, const Layout& layout, const Chart& chart) {
+  if (!reads_as_table(chart)) {
+    write_plot(screen, kIndent, chart);
+    for (const Paragraph& warning : chart.warnings) write_paragraph(screen, kIndent, warning);
+    return;
+  }
+  if (chart.series.size() > 1) {
+    write_paragraph(screen, kIndent, {chart.measure + " " + chart.series_title});
+  }
+  write_table(screen, chart.pivot, layout.widths(chart.pivot));
 }
 
 void write_blocks(Screen& screen, const Layout& layout, size_t indent,
@@ -127,12 +173,13 @@ void write_blocks(Screen& screen, const Layout& layout, size_t indent,
     if (const auto* table = std::get_if<Table>(&block)) {
       if (&block != &blocks.front()) screen.separate();
       write_table(screen, *table, layout.widths(*table));
+    } else if (const auto* chart = std::get_if<Chart>(&block)) {
+      if (&block != &blocks.front()) screen.separate();
+      write_chart(screen, layout, *chart);
     } else if (const auto* facts = std::get_if<Facts>(&block)) {
       write_facts(screen, *facts);
-    } else {
-      const auto& paragraph = std::get<Paragraph>(block);
-      screen.wrap(indent, indent + kIndent, paragraph.text, style_of(paragraph.tone));
-      screen.end_line();
+    } else if (const auto* paragraph = std::get_if<Paragraph>(&block)) {
+      write_paragraph(screen, indent, *paragraph);
     }
   }
 }
@@ -148,7 +195,7 @@ std::string write_terminal(const Document& document, bool colour) {
   write_blocks(screen, layout, 0, document.preface);
   for (const Section& section : document.sections) {
     screen.separate();
-    write_heading(screen, 0, section.title, kHeadingStyle, section.subtitle);
+    write_heading(screen, 0, section.title, kHeadingStyle, section.subtitle, section.warning);
     write_blocks(screen, layout, kIndent, section.blocks);
   }
   return screen.take();
