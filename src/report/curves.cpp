@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 #include <span>
+#include <tuple>
 #include <utility>
 
 #include "core/text.hpp"
@@ -54,7 +55,7 @@ Series series_of(const ProbeRows& probe, const Rows& rows) {
   for (const Result* row : rows) {
     series.points.push_back({x_of(*row), y_of(*row), describe_point(probe, *row)});
   }
-  std::ranges::stable_sort(series.points, {}, &Point::x);
+  std::ranges::sort(series.points, {}, &Point::x);
   return series;
 }
 
@@ -78,7 +79,7 @@ std::vector<Knee> knees_of(const ProbeRows& probe, SeriesRows all, const Axis& a
     const Value* name = finding->params.find(kFindingParameter);
     knees.push_back({*x, name == nullptr ? "" : in_words(to_string(*name)), finding->finding});
   }
-  std::ranges::stable_sort(knees, {}, &Knee::x);
+  std::ranges::sort(knees, {}, [](const Knee& knee) { return std::tie(knee.x, knee.label); });
   return knees;
 }
 
