@@ -10,10 +10,6 @@
 namespace warpgauge {
 namespace {
 
-/// The highest point of a level over its lowest.
-constexpr double kFlatness = 1.07;
-/// Levels that are closer than this are one.
-constexpr double kSmallestStep = 1.12;
 constexpr size_t kFewestFlatPoints = 3;
 constexpr double kShortestLevel = 1.2;  ///< Its last x over its first.
 
@@ -43,25 +39,26 @@ Curve smoothed(const Curve& curve) {
 }
 
 /// Takes the longest flat run, then looks on both sides of it.
-void add_flat_runs(std::span<const Point> points, std::vector<std::span<const Point>>& runs) {
+void add_flat_runs(std::span<const Point> points, double flatness,
+                   std::vector<std::span<const Point>>& runs) {
   std::span<const Point> best;
   for (size_t first = 0, end = 1; end <= points.size(); ++end) {
-    while (spread(points.subspan(first, end - first)) > kFlatness) ++first;
+    while (spread(points.subspan(first, end - first)) > flatness) ++first;
     if (end - first > best.size()) best = points.subspan(first, end - first);
   }
   if (best.size() < kFewestFlatPoints) return;
   const auto start = static_cast<size_t>(best.data() - points.data());
-  add_flat_runs(points.first(start), runs);
+  add_flat_runs(points.first(start), flatness, runs);
   if (best.back().x / best.front().x >= kShortestLevel) runs.push_back(best);
-  add_flat_runs(points.subspan(start + best.size()), runs);
+  add_flat_runs(points.subspan(start + best.size()), flatness, runs);
 }
 
-/// The first x after `from` at which the curve passes `y`.
-double crossing(const Curve& curve, double from, double y) {
-  for (size_t i = 1; i < curve.size(); ++i) {
+/// The last x between `from` and `to` at which the curve passes `y`.
+double crossing(const Curve& curve, double from, double to, double y) {
+  for (size_t i = curve.size() - 1; i > 0; --i) {
     const Point& a = curve[i - 1];
     const Point& b = curve[i];
-    if (a.x >= from && a.y != b.y && (a.y - y) * (b.y - y) <= 0)
+    if (a.x >= from && b.x <= to && a.y != b.y && (a.y - y) * (b.y - y) <= 0)
       return a.x * std::pow(b.x / a.x, (y - a.y) / (b.y - a.y));
   }
   return from;
@@ -99,17 +96,18 @@ int lanes_on_busiest_bank(int64_t stride_words, int banks) {
 
 }  // namespace
 
-std::vector<Level> find_levels(const Curve& curve) {
+std::vector<Level> find_levels(const Curve& curve, double flatness) {
+  const double smallest_step = std::pow(flatness, 1.7);  // Levels that are closer are one.
   if (!is_positive(curve)) return {};
   const Curve smooth = smoothed(curve);
   std::vector<std::span<const Point>> runs;
-  add_flat_runs(smooth, runs);
+  add_flat_runs(smooth, flatness, runs);
 
   std::vector<Level> levels;
   size_t longest = 0;  // Of the runs that make up the last level, which takes its value from it.
   for (const std::span<const Point> run : runs) {
     const double value = median_y(run);
-    if (levels.empty() || ratio(value, levels.back().value) >= kSmallestStep) {
+    if (levels.empty() || ratio(value, levels.back().value) >= smallest_step) {
       levels.push_back({.first_x = run.front().x});
       longest = 0;
     }
@@ -124,7 +122,8 @@ std::vector<Level> find_levels(const Curve& curve) {
   for (size_t i = 0; i + 1 < levels.size(); ++i) {
     Level& level = levels[i];
     const Level& next = levels[i + 1];
-    const double knee = crossing(smooth, level.first_x, (level.value + next.value) / 2);
+    const double knee =
+        crossing(smooth, level.first_x, next.last_x, (level.value + next.value) / 2);
     const auto near_knee = [&](const Point& p) { return ratio(p.x, knee) <= 2; };
     Curve around;
     std::ranges::copy_if(smooth, std::back_inserter(around), near_knee);
@@ -132,23 +131,26 @@ std::vector<Level> find_levels(const Curve& curve) {
     const double width = std::max(level.last_x / level.first_x, next.last_x / next.first_x);
     const double steepness = around.size() < 2 ? step : std::min(step, spread(around));
     if ((next.value > level.value) != rises ||
-        std::log(steepness) / std::log(4.0) < 2 * std::log(kFlatness) / std::log(width)) {
+        std::log(steepness) / std::log(4.0) < 2 * std::log(flatness) / std::log(width)) {
       return {};
     }
-    level.knee_x = knee;
+    level.knee_x =
+        crossing(smooth, level.first_x, next.last_x, 0.9 * level.value + 0.1 * next.value);
   }
   return levels;
 }
 
 std::optional<double> find_saturation(const Curve& curve) {
-  constexpr double kFlatEnough = 1.15;
-  constexpr double kClearRise = 1.3;
+  // Slopes on logarithmic axes, where 1 is in step.
+  constexpr double kRising = 0.65;
+  constexpr double kLevel = 0.45;
   if (!is_positive(curve)) return std::nullopt;
-  const std::span<const Point> points(curve);
-  for (size_t knee = 1; knee + kFewestFlatPoints <= points.size(); ++knee) {
-    if (spread(points.subspan(knee)) > kFlatEnough) continue;
-    if (median_y(points.subspan(knee)) < kClearRise * points[knee - 1].y) break;
-    return points[knee].x;
+  for (size_t i = curve.size(); i-- > 1;) {
+    const double slope =
+        std::log(curve[i].y / curve[i - 1].y) / std::log(curve[i].x / curve[i - 1].x);
+    if (std::abs(slope) < kLevel) continue;
+    if (slope > kRising && curve.size() - i >= kFewestFlatPoints) return curve[i].x;
+    break;
   }
   return std::nullopt;
 }
@@ -175,6 +177,7 @@ std::optional<Banks> find_banks(const Curve& curve) {
 std::optional<double> find_split(std::span<const double> values) {
   // The best cut through one even spread explains 75% of the variance, and through a bell 64%.
   constexpr double kClearlyTwo = 0.85;
+  constexpr double kSmallestGap = 1.12;
   constexpr size_t kFewestValues = 16;
   if (values.size() < kFewestValues) return std::nullopt;
   std::vector<double> sorted(values.begin(), values.end());
@@ -194,7 +197,7 @@ std::optional<double> find_split(std::span<const double> values) {
     const double low = below / static_cast<double>(i);
     const double high = (total - below) / (count - static_cast<double>(i));
     const double between = share * (1 - share) * (high - low) * (high - low);
-    if (share > 0.1 && share < 0.9 && high > kSmallestStep * low && between > best) {
+    if (share > 0.1 && share < 0.9 && high > kSmallestGap * low && between > best) {
       best = between;
       split = (kept[i - 1] + kept[i]) / 2;
     }

@@ -21,15 +21,16 @@ struct Level {
   double value = 0;
   double first_x = 0;
   double last_x = 0;
-  std::optional<double>
-      knee_x;  ///< Where the curve is half way to the next level, if there is one.
+  /// Where the curve has gone a tenth of the way to the next level, if there is one. A cache starts
+  /// to miss at its size, but may go on hitting in part long after.
+  std::optional<double> knee_x;
 };
 
 /// The steps of a staircase over a logarithmic x. With fewer than two, there is no knee, and none
-/// is given.
-std::vector<Level> find_levels(const Curve& curve);
+/// is given. `flatness` is the most that a level's highest point may be over its lowest.
+std::vector<Level> find_levels(const Curve& curve, double flatness = 1.07);
 
-/// The x at which a rising curve stops rising.
+/// The x at which a curve stops rising in step with x.
 std::optional<double> find_saturation(const Curve& curve);
 
 struct Line {

@@ -110,18 +110,25 @@ Registration::Registration(Benchmark benchmark) {
   }
 }
 
+Benchmark make_probe(std::string name, std::string summary, std::vector<Parameter> parameters,
+                     std::function<void(Survey&)> probe) {
+  return {.name = std::move(name),
+          .summary = std::move(summary),
+          .parameters = std::move(parameters),
+          .takes_shape = false,
+          .sizes = {[](SizeClass, DType) { return std::vector<Params>(1); }},
+          .native = {{"cuda"}},
+          .primary = "",
+          .probe = std::move(probe)};
+}
+
 Registration register_probe(std::string name, std::string summary,
                             std::vector<Parameter> parameters, std::function<void(Survey&)> probe,
                             bool in_overview) {
-  return Registration({.name = std::move(name),
-                       .summary = std::move(summary),
-                       .parameters = std::move(parameters),
-                       .takes_shape = false,
-                       .sizes = {[](SizeClass, DType) { return std::vector<Params>(1); }},
-                       .native = {{"cuda"}},
-                       .primary = "",
-                       .in_overview = in_overview,
-                       .probe = std::move(probe)});
+  Benchmark benchmark =
+      make_probe(std::move(name), std::move(summary), std::move(parameters), std::move(probe));
+  benchmark.in_overview = in_overview;
+  return Registration(std::move(benchmark));
 }
 
 std::vector<const Benchmark*> all_benchmarks() {

@@ -84,6 +84,7 @@ struct Benchmark {
   bool in_overview = false;
   /// If set, it takes the place of `problem` and of the kernels.
   std::function<void(Survey&)> probe;
+  std::string needs;  ///< A parameter without which a run leaves it out.
 
   /// Native ones first.
   [[nodiscard]] std::vector<std::string> impls() const;
@@ -101,7 +102,9 @@ struct Registration {
   explicit Registration(Benchmark benchmark);
 };
 
-/// Enters a probe, whose one case gives a row for each value of its swept parameters.
+/// A probe's one case gives a row for each value of its swept parameters.
+Benchmark make_probe(std::string name, std::string summary, std::vector<Parameter> parameters,
+                     std::function<void(Survey&)> probe);
 Registration register_probe(std::string name, std::string summary,
                             std::vector<Parameter> parameters, std::function<void(Survey&)> probe,
                             bool in_overview = false);

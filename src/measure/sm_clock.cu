@@ -1,5 +1,8 @@
 #include "measure/sm_clock.hpp"
 
+#include <array>
+
+#include "core/statistics.hpp"
 #include "gpu/launch.cuh"
 
 namespace warpgauge {
@@ -20,13 +23,15 @@ void spin(cudaStream_t stream, int64_t cycles) {
 // The difference of two spins leaves out the launch and the events.
 double measure_clock_mhz(Rig& rig) {
   constexpr int64_t kShortCycles = 100'000;
-  constexpr int64_t kMoreCycles = 4'000'000;
+  constexpr int64_t kMoreCycles = 2'000'000;
   const auto time_us = [&](int64_t cycles) {
     return rig.time_us([&] { spin(rig.stream.get(), cycles); });
   };
   spin(rig.stream.get(), kShortCycles);
-  const double short_us = time_us(kShortCycles);
-  return kMoreCycles / (time_us(kShortCycles + kMoreCycles) - short_us);
+  std::array<double, 3> clocks_mhz{};
+  for (double& clock_mhz : clocks_mhz)
+    clock_mhz = kMoreCycles / (time_us(kShortCycles + kMoreCycles) - time_us(kShortCycles));
+  return estimate(clocks_mhz).median;
 }
 
 }  // namespace warpgauge

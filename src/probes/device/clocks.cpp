@@ -24,11 +24,11 @@ constexpr auto kWhole = Expectation::Scope::kernel;
 
 const ProbeKernel kLoad("clocks", "load_cores", {.counts = {{"FFMA", kLoadUnroll}}});
 
-// Besides the timed readings, there are two around them and one that polls.
-const ProbeKernel kClock("clocks", "timer_clock", {kWhole, {{"SR_CLOCKLO", kTimerReads + 3}}});
-const ProbeKernel kClock64("clocks", "timer_clock64", {kWhole, {{"SR_CLOCKLO", kTimerReads + 3}}});
+// Besides the timed readings, there are two around them and three that poll.
+const ProbeKernel kClock("clocks", "timer_clock", {kWhole, {{"SR_CLOCKLO", kTimerReads + 5}}});
+const ProbeKernel kClock64("clocks", "timer_clock64", {kWhole, {{"SR_CLOCKLO", kTimerReads + 5}}});
 const ProbeKernel kGlobal("clocks", "timer_globaltimer",
-                          {kWhole, {{"SR_GLOBALTIMERLO", kTimerReads + 1}}});
+                          {kWhole, {{"SR_GLOBALTIMERLO", kTimerReads + 3}}});
 
 void add_sensors(const Sensors& sensors, Metrics& metrics) {
   if (const auto clock_mhz = sensors.sm_clock_mhz()) metrics["reported_mhz"] = *clock_mhz;
@@ -93,8 +93,7 @@ Reading read_timer(Survey& survey, const ProbeKernel& kernel) {
     TimerReadings& readings = survey.readout<TimerReadings>()[0];
     kernel.function().launch(survey.stream(), {1, 1}, TimerJob{kLaps, &readings});
     survey.rig().stream.synchronize();
-    for (int i = 2; i < kTimerTicks; ++i)
-      steps.insert(static_cast<uint32_t>(readings.ticks[i] - readings.ticks[i - 1]));
+    for (const uint64_t tick : readings.ticks) steps.insert(static_cast<uint32_t>(tick));
     return static_cast<double>(readings.cycles) / (kTimerReads + 1);
   });
   // A cycle counter is quicker than the loop that polls it, and the global timer is slower.

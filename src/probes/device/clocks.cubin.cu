@@ -12,9 +12,17 @@ __device__ uint64_t read_clock() {
   return cycles;
 }
 
-template <class Read>
+template <bool kWaits, class Read>
 __device__ void read_timer(const TimerJob& job, const Read& read) {
   __shared__ uint64_t ticks[kTimerTicks];
+  const auto next_value = [&](uint64_t before) {
+    uint64_t value = 0;
+#pragma unroll 1
+    do {
+      value = read();
+    } while (static_cast<uint32_t>(value) == static_cast<uint32_t>(before));
+    return value;
+  };
   uint64_t last = threadIdx.x;
 #pragma unroll 1
   for (int lap = 0; lap < job.laps; ++lap) {
@@ -25,28 +33,26 @@ __device__ void read_timer(const TimerJob& job, const Read& read) {
     // A reading that nothing uses is dropped.
     unrolled<kTimerReads>([&](int i) { last = last * 3 + values[i]; });
     job.readings->cycles = cycles;
-    job.readings->ticks[0] = last;
+    job.readings->mixed = last;
   }
 #pragma unroll 1
   for (int tick = 0; tick < kTimerTicks; ++tick) {
-    // Waits of many lengths, so that the differences share no factor but the timer's own.
+    const uint64_t before = next_value(read());
+    // Waits of many lengths, so that a cycle counter's steps share no factor but its own.
+    if constexpr (kWaits) {
 #pragma unroll 1
-    for (int wait = 0; wait < tick % 4; ++wait) asm volatile("pmevent 0;");
-    const uint64_t before = last;
-#pragma unroll 1
-    do {
-      last = read();
-    } while (last == before);
-    ticks[tick] = last;
+      for (int wait = 0; wait < tick % 8; ++wait) asm volatile("pmevent 0;");
+    }
+    ticks[tick] = next_value(before) - before;
   }
   for (int tick = 0; tick < kTimerTicks; ++tick) job.readings->ticks[tick] = ticks[tick];
 }
 
 }  // namespace
 
-WG_PROBE_KERNEL timer_clock(const TimerJob job) { read_timer(job, read_clock); }
-WG_PROBE_KERNEL timer_clock64(const TimerJob job) { read_timer(job, read_cycles); }
-WG_PROBE_KERNEL timer_globaltimer(const TimerJob job) { read_timer(job, global_time_ns); }
+WG_PROBE_KERNEL timer_clock(const TimerJob job) { read_timer<true>(job, read_clock); }
+WG_PROBE_KERNEL timer_clock64(const TimerJob job) { read_timer<true>(job, read_cycles); }
+WG_PROBE_KERNEL timer_globaltimer(const TimerJob job) { read_timer<false>(job, global_time_ns); }
 
 /// x becomes x^2 - 1.9, which stays bounded and never settles, so the bits keep changing.
 WG_PROBE_KERNEL load_cores(const LoadJob job) {

@@ -12,7 +12,8 @@ constexpr int kLoadUnroll = 256;
 
 struct TimerReadings {
   int64_t cycles;               ///< Of kTimerReads readings in a row, and one of the clock.
-  uint64_t ticks[kTimerTicks];  ///< Each is the first value that differs from the one before.
+  uint64_t mixed;               ///< Those readings.
+  uint64_t ticks[kTimerTicks];  ///< From a value that has just changed to the next one seen.
 };
 
 struct TimerJob {

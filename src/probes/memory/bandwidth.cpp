@@ -7,6 +7,7 @@
 #include <list>
 
 #include "core/numbers.hpp"
+#include "core/text.hpp"
 #include "measure/axes.hpp"
 #include "probes/memory/findings.hpp"
 #include "probes/memory/rates.hpp"
@@ -96,12 +97,14 @@ class Sweeper {
 
 void add_findings(Survey& survey, const Params& series, const Curve& curve) {
   for (const auto& [name, title, level] : name_levels(curve, survey.device().l2_bytes)) {
+    // Here the slope from L1 to L2 is long, and a stretch of it is no partition.
+    if (name == "l2_near") continue;
     Metrics metrics{{metric::kBandwidth, level.value}};
     if (level.knee_x) metrics[metric::kSize] = std::round(*level.knee_x);
-    survey.finding(
-        series, name,
-        fmt::format("Reading from {}: {:.0f} GB/s {}", title, level.value, describe_extent(level)),
-        metrics);
+    survey.finding(series, name,
+                   fmt::format("Reading from {}: {:.0f} GB/s {}", split(title, ",").front(),
+                               level.value, describe_extent(level)),
+                   metrics);
   }
 }
 

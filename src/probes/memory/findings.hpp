@@ -10,6 +10,9 @@
 
 namespace warpgauge::memory {
 
+/// A miss in the first TLB adds only a few percent to a hit in L2.
+constexpr double kTlbFlatness = 1.015;
+
 struct NamedLevel {
   std::string name;   ///< "l2_near".
   std::string title;  ///< "L2, near part".

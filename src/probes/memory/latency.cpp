@@ -25,10 +25,10 @@ void add_finding(Survey& survey, const Params& series, const NamedLevel& named) 
 }
 
 /// For levels that have no names of their own: "tlb_1", "TLB level 1".
-void add_numbered_findings(Survey& survey, const Curve& curve, const std::string& name,
-                           const std::string& title) {
+void add_numbered_findings(Survey& survey, const std::vector<Level>& levels,
+                           const std::string& name, const std::string& title) {
   int number = 0;
-  for (const Level& level : find_levels(curve)) {
+  for (const Level& level : levels) {
     ++number;
     add_finding(
         survey, {},
@@ -66,7 +66,7 @@ void probe_tlb(Survey& survey) {
   const ProbeKernel& kernel = chase_kernel("cg");
   const int64_t room_bytes = (memory_info().free_bytes + survey.rig().arena.size_bytes()) / 8 * 7;
   const std::vector<int64_t> spans =
-      survey.sizes(2 * kMiB, static_cast<int64_t>(std::bit_floor<uint64_t>(room_bytes)), 2);
+      survey.sizes(2 * kMiB, static_cast<int64_t>(std::bit_floor<uint64_t>(room_bytes)), 4);
   if (!spans.empty()) survey.rig().arena.at_least(std::min(spans.back(), room_bytes));
   const Curve curve =
       survey.curve({}, metric::kSize, spans, kernel.prove(), [&](int64_t span_bytes) {
@@ -77,7 +77,7 @@ void probe_tlb(Survey& survey) {
         return survey.sample(metric::kCycles, [&] { return chaser.steady_cycles(); });
       });
   survey.rig().arena.release();
-  add_numbered_findings(survey, curve, "tlb", "TLB");
+  add_numbered_findings(survey, find_levels(curve, kTlbFlatness), "tlb", "TLB");
 }
 
 const ProbeKernel kConstant("chase", "chase_constant", {.counts = {{"LDC", kChaseUnroll}}});
@@ -106,7 +106,7 @@ void probe_constant(Survey& survey) {
           return static_cast<double>(result.cycles) / kSteps;
         });
       });
-  add_numbered_findings(survey, curve, "constant", "Constant memory");
+  add_numbered_findings(survey, find_levels(curve), "constant", "Constant memory");
 }
 
 const Registration kLatency = register_probe(

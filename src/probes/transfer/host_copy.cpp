@@ -164,18 +164,18 @@ void sweep_memory(Survey& survey, const std::string& memory, const Reading& bind
                        return reading;
                      });
     if (curve.empty()) continue;
-    best[direction + "_gbs"] = curve.back().y;
-    phrases.push_back(fmt::format("{:.1f} GB/s {}", curve.back().y,
+    const double peak = std::ranges::max(curve, {}, &Point::y).y;
+    best[direction + "_gbs"] = peak;
+    phrases.push_back(fmt::format("{:.1f} GB/s {}", peak,
                                   direction == "both"      ? "both ways together"
                                   : direction == "to_host" ? "to the host"
                                                            : "to the card"));
   }
   if (phrases.empty()) return;
-  survey.finding({{"memory", memory}}, memory,
-                 fmt::format("Copies of {} of {} memory: {}",
-                             format_binary_bytes(static_cast<double>(most_bytes)), memory,
-                             join(phrases, ", ")),
-                 best);
+  survey.finding(
+      {{"memory", memory}}, memory,
+      fmt::format("Copies of {} memory, at their best size: {}", memory, join(phrases, ", ")),
+      best);
 }
 
 void probe_copies(Survey& survey) {

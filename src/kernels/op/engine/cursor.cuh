@@ -13,15 +13,6 @@
 
 namespace warpgauge::op {
 
-/// Row first + steps x step. Kept in parts, rows that differ in `steps` share their products.
-struct SteppedRow {
-  int64_t first;
-  uint32_t step;
-  int steps;
-
-  __device__ operator int64_t() const { return first + int64_t{step} * steps; }
-};
-
 /// A matrix whose rows are `stride` elements apart. A stride of 0 repeats one row.
 template <class T>
 struct Rows {
@@ -33,9 +24,6 @@ struct Rows {
   explicit Rows(const Tensor& tensor) : Rows(tensor.as<T>(), tensor.row_stride()) {}
 
   __device__ T* operator[](int64_t row) const { return data + row * stride; }
-  __device__ T* operator[](const SteppedRow& row) const {
-    return (*this)[row.first] + row.steps * (row.step * stride);
-  }
 
   [[nodiscard]] bool is_aligned() const {
     return is_vector_aligned(data) && stride % kPerVector<T> == 0;
@@ -62,13 +50,13 @@ Access with_shifted(Access access, const Operands&... operands) {
 }
 
 /// A chunk: the kCount elements of a row from `column` on.
-template <class T, Access kAccess, class Index = int64_t, class Row = Index>
+template <class T, Access kAccess, class Index = int64_t>
 struct Cursor {
   static constexpr int kCount = kAccess == Access::scalar ? 1 : kPerVector<T>;
   using Element = T;
   using Chunk = Pack<T, kCount>;
 
-  Row row{};
+  Index row = 0;
   Index column = 0;
   bool stores = true;  ///< False for a thread that only keeps its team company.
 

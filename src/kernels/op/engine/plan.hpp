@@ -64,7 +64,7 @@ constexpr int kLoopChunks = 4;
 constexpr int kPartsPerThread = 8;
 
 /// The rows that a team of a narrow plan takes, with this many elements of each for a thread.
-constexpr int narrow_rows(int chunks) { return 16 / chunks; }
+constexpr int narrow_rows(int chunks) { return chunks == 1 ? 8 : 16 / chunks; }
 
 /// For an operator that reduces each row.
 struct RowPlan {

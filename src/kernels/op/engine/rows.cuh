@@ -158,17 +158,17 @@ __global__ void __launch_bounds__(kMostRowThreads)
 template <class Op, int kChunks, int kRows>
 __global__ void __launch_bounds__(kMostRowThreads)
     narrow_kernel(const __grid_constant__ Op op, int64_t rows, unsigned width) {
-  using At = Cursor<typename Op::Element, Access::scalar, uint32_t, SteppedRow>;
+  using At = Cursor<typename Op::Element, Access::scalar>;
   const int64_t rows_per_block = int64_t{kRows} * blockDim.y;
   const int64_t first_row = min(blockIdx.x * rows_per_block, rows - rows_per_block);
   const auto repeated = static_cast<unsigned>(blockIdx.x * rows_per_block - first_row);
-  const auto row_of = [&](int r) { return SteppedRow{first_row + threadIdx.y, blockDim.y, r}; };
+  const auto row_of = [&](int r) { return first_row + threadIdx.y + int64_t{r} * blockDim.y; };
   const auto is_own = [&](int r) { return threadIdx.y + r * blockDim.y >= repeated; };
   const auto column_of = [&](int c) { return threadIdx.x + c * blockDim.x; };
   const auto at = [&](int r, int c) {
     return At{row_of(r), min(column_of(c), width - 1), is_own(r) && column_of(c) < width};
   };
-  decltype(op.load(At{})) loaded[kRows][kChunks];
+  Loaded<Op, Access::scalar> loaded[kRows][kChunks];
   typename Op::Acc accs[kRows];
   wait_for_earlier_kernels();
   unrolled<kRows>(
