@@ -39,7 +39,7 @@ foreach(layer gpu measure probes kernels run api cli)
   warpgauge_layer(${layer} CUDA::toolkit)
 endforeach()
 warpgauge_add_generated_sources(warpgauge_core)
-warpgauge_add_cubins(warpgauge_probes)
+warpgauge_add_cubins(warpgauge_probes built_in_cubins ${CMAKE_CUDA_ARCHITECTURES})
 target_include_directories(warpgauge_gpu SYSTEM PRIVATE ${WARPGAUGE_NVML_INCLUDE_DIR})
 target_link_libraries(warpgauge_cli PRIVATE CLI11::CLI11)
 

@@ -12,7 +12,8 @@ BUILD = tools/build --preset $(PRESET) --build-dir $(BUILD_DIR) --arch '$(ARCH)'
 .PHONY: warpgauge run test lint format all-archs clean
 
 warpgauge:
-	@tools/setup build probes
+	@tools/setup build
+	@tools/setup probes || echo 'make: going on without that; the probes will say what they lack' >&2
 	@$(BUILD) --target bin/warpgauge -- $(CMAKE_ARGS)
 
 run: warpgauge

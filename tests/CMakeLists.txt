@@ -13,9 +13,11 @@ endfunction()
 warpgauge_tests(core warpgauge_core)
 warpgauge_tests(models warpgauge_core warpgauge_models)
 warpgauge_tests(report warpgauge_core warpgauge_report)
-foreach(name measure run api)
+foreach(name measure probes loops run api)
   warpgauge_tests(${name} warpgauge CUDA::toolkit)
 endforeach()
+# The probes' machine code is checked for every architecture, whichever the product is built for.
+warpgauge_add_cubins(probes_tests cubins_for_every_arch 75 80 86 89 90a 100 120)
 set_target_properties(api_tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_compile_options(api_tests PRIVATE "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-pedantic-errors>")
 

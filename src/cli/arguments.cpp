@@ -76,6 +76,25 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
   return &run;
 }
 
+CLI::App* add_ptx(CLI::App& app, PtxOptions& options) {
+  CLI::App& ptx =
+      *app.add_subcommand("ptx", "Measure one PTX instruction, or show the SASS that it becomes");
+  ptx.add_option("INSTRUCTION", options.ptx,
+                 "'fma.rn.f32', or with operands: 'fma.rn.f32 d, x, x, a'")
+      ->type_name("")
+      ->required()
+      ->check(fault_of_value);
+  add_repeating(ptx, "--set", "KEY=VALUE", options.run.selection.assignments,
+                "The values of x, a, b and c, and settings such as samples");
+  ptx.add_flag("--sass", options.sass, "Show the machine code and stop; needs no GPU");
+  add_text(ptx, "--arch", "ARCH", options.arch,
+           "With --sass: such as sm_80 (default: the GPU's, else sm_90a)");
+  add_text(ptx, "--device", "N|UUID|all", options.run.device, "Default: an idle GPU");
+  add_text(ptx, "--out", "DIR", options.run.out, "Default: a new folder under results/");
+  add_text(ptx, "--timeout", "SECONDS", options.run.timeout, "For one step (default: 300)");
+  return &ptx;
+}
+
 /// Names the first word that nothing took, with the nearest that would have been valid.
 void refuse_extras(const CLI::App& app) {
   const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
@@ -111,6 +130,9 @@ Command parse_arguments(const std::vector<std::string>& words) {
   RunOptions run{.command = words};
   run.command.at(0) = "warpgauge";
   add_run(app, run);
+
+  PtxOptions ptx{.run = {.command = run.command}};
+  const CLI::App& ptx_command = *add_ptx(app, ptx);
 
   ListOptions list;
   CLI::App& list_command =
@@ -160,6 +182,7 @@ Command parse_arguments(const std::vector<std::string>& words) {
     throw usage_error(printable(error.what()));
   }
   refuse_extras(app);
+  if (ptx_command) return ptx;
   if (list_command) return list;
   if (devices_command) return devices;
   if (model_command) return model;

@@ -13,8 +13,8 @@ struct ShowText {
   std::string text;
 };
 
-using Command = std::variant<RunOptions, ListOptions, DevicesOptions, ModelOptions, ReportOptions,
-                             WorkerOptions, ShowText>;
+using Command = std::variant<RunOptions, PtxOptions, ListOptions, DevicesOptions, ModelOptions,
+                             ReportOptions, WorkerOptions, ShowText>;
 
 /// `words` start with the program's name. Throws a usage error.
 Command parse_arguments(const std::vector<std::string>& words);

@@ -25,6 +25,13 @@ struct RunOptions {
   std::vector<std::string> command;  ///< As typed, for the record.
 };
 
+struct PtxOptions {
+  std::string ptx;
+  std::string arch;
+  bool sass = false;
+  RunOptions run;
+};
+
 struct ListOptions {
   std::vector<std::string> patterns;
   bool json = false;
@@ -51,6 +58,7 @@ struct WorkerOptions {
 };
 
 int execute(const RunOptions& options);
+int execute(const PtxOptions& options);
 int execute(const ListOptions& options);
 int execute(const DevicesOptions& options);
 int execute(const ModelOptions& options);

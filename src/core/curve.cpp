@@ -26,9 +26,10 @@ double spread(std::span<const Point> points) {
   return high.y / low.y;
 }
 
+bool is_measured(double value) { return std::isfinite(value) && value > 0; }
+
 bool is_positive(const Curve& curve) {
-  return std::ranges::all_of(
-      curve, [](const Point& p) { return std::isfinite(p.y) && p.y > 0 && p.x > 0; });
+  return std::ranges::all_of(curve, [](Point p) { return is_measured(p.x) && is_measured(p.y); });
 }
 
 /// A median of three removes a stray point, and leaves a staircase as it is.
@@ -67,6 +68,8 @@ double crossing(const Curve& curve, double from, double to, double y) {
 struct Fit {
   Line line;
   double explained = 0;  ///< The share of the variance.
+  double mean_x = 0;
+  double xx = 0;  ///< The sum of the squares of x about its mean.
 };
 
 Fit least_squares(const Curve& curve) {
@@ -81,8 +84,88 @@ Fit least_squares(const Curve& curve) {
     xy += (p.x - mean.x) * (p.y - mean.y);
     yy += (p.y - mean.y) * (p.y - mean.y);
   }
-  if (xx == 0 || yy == 0) return {};
-  return {{mean.y - xy / xx * mean.x, xy / xx}, xy * xy / (xx * yy)};
+  if (xx == 0 || yy == 0) return {{mean.y, 0}, 0, mean.x, xx};
+  return {{mean.y - xy / xx * mean.x, xy / xx}, xy * xy / (xx * yy), mean.x, xx};
+}
+
+/// The relative changes between neighbours.
+void add_changes(std::span<const Point> points, std::vector<double>& changes) {
+  for (size_t i = 1; i < points.size(); ++i)
+    changes.push_back(std::log(ratio(points[i].y, points[i - 1].y)));
+}
+
+/// The relative scatter of a point. It is the median change, so a few steps do not count.
+double noise_of(const Curve& curve) {
+  std::vector<double> changes;
+  add_changes(curve, changes);
+  return estimate(changes).median;
+}
+
+/// The same on two flat stretches. The median of a few changes is often far too low, so this is
+/// their mean, without the largest fifth, where those of stray points lie.
+double noise_of(std::span<const Point> a, std::span<const Point> b) {
+  constexpr double kMeanOfTheRest = 0.79;  // In standard deviations of a point, for normal noise.
+  std::vector<double> changes;
+  add_changes(a, changes);
+  add_changes(b, changes);
+  std::ranges::sort(changes);
+  changes.resize(changes.size() - changes.size() / 5);
+  return std::reduce(changes.begin(), changes.end()) / static_cast<double>(changes.size()) /
+         kMeanOfTheRest;
+}
+
+/// Flat runs that are too close in value to be told apart, and the points between them.
+struct Plateau {
+  std::span<const Point> points;
+  double value = 0;  ///< Of its longest run.
+};
+
+std::vector<Plateau> find_plateaus(const Curve& curve, double flatness) {
+  const double smallest_step = std::pow(flatness, 1.7);
+  std::vector<std::span<const Point>> runs;
+  add_flat_runs(curve, flatness, runs);
+  std::vector<Plateau> plateaus;
+  size_t longest = 0;
+  for (const std::span<const Point> run : runs) {
+    const double value = median_y(run);
+    if (plateaus.empty() || ratio(value, plateaus.back().value) >= smallest_step) {
+      plateaus.push_back({run});
+      longest = 0;
+    }
+    Plateau& last = plateaus.back();
+    if (run.size() > longest) last.value = value;
+    longest = std::max(longest, run.size());
+    last.points = {last.points.data(), run.data() + run.size()};
+  }
+  return plateaus;
+}
+
+/// Where the points' own trend leads, on logarithmic axes.
+struct Forecast {
+  double log_y = 0;
+  double variance = 0;  ///< In units of one point's.
+};
+
+Forecast forecast(std::span<const Point> points, double log_x) {
+  Curve logs;
+  for (const Point& p : points) logs.push_back({std::log(p.x), std::log(p.y)});
+  const Fit fit = least_squares(logs);
+  return {fit.line.intercept + fit.line.slope * log_x,
+          1 / static_cast<double>(logs.size()) + std::pow(log_x - fit.mean_x, 2) / fit.xx};
+}
+
+/// Noise has runs that pass for flat, but they lie within a few times that noise of each other. So
+/// has a slow, even slope, but their trends meet half-way. Those of two true levels stay apart.
+bool is_step(const Plateau& a, const Plateau& b, double noise) {
+  constexpr double kStandardErrors = 6;
+  constexpr double kLowestStep = 6;  // In units of the noise.
+  const double step = std::log(b.value / a.value);
+  const double middle = std::log(a.points.back().x * b.points.front().x) / 2;
+  const Forecast before = forecast(a.points, middle);
+  const Forecast after = forecast(b.points, middle);
+  const double jump = after.log_y - before.log_y;
+  return std::abs(step) > kLowestStep * noise && jump / step > 0.5 &&
+         std::abs(jump) > kStandardErrors * noise * std::sqrt(before.variance + after.variance);
 }
 
 int lanes_on_busiest_bank(int64_t stride_words, int banks) {
@@ -97,45 +180,40 @@ int lanes_on_busiest_bank(int64_t stride_words, int banks) {
 }  // namespace
 
 std::vector<Level> find_levels(const Curve& curve, double flatness) {
-  const double smallest_step = std::pow(flatness, 1.7);  // Levels that are closer are one.
   if (!is_positive(curve)) return {};
   const Curve smooth = smoothed(curve);
-  std::vector<std::span<const Point>> runs;
-  add_flat_runs(smooth, flatness, runs);
-
-  std::vector<Level> levels;
-  size_t longest = 0;  // Of the runs that make up the last level, which takes its value from it.
-  for (const std::span<const Point> run : runs) {
-    const double value = median_y(run);
-    if (levels.empty() || ratio(value, levels.back().value) >= smallest_step) {
-      levels.push_back({.first_x = run.front().x});
-      longest = 0;
+  std::vector<Plateau> plateaus = find_plateaus(smooth, flatness);
+  // The noise may be heavier on one part of a curve than on the whole.
+  const auto noise_over = [&](const Plateau& a, const Plateau& b) {
+    const auto as_measured = [&](const Plateau& plateau) {
+      return std::span(curve).subspan(plateau.points.data() - smooth.data(), plateau.points.size());
+    };
+    return std::max(noise_of(curve), noise_of(as_measured(a), as_measured(b)));
+  };
+  // Of two with no step between them, the shorter is a stretch of a slope, or luck.
+  for (auto a = plateaus.begin(); plateaus.end() - a > 1;) {
+    const auto b = a + 1;
+    if (is_step(*a, *b, noise_over(*a, *b))) {
+      ++a;
+    } else {
+      plateaus.erase(a->points.size() < b->points.size() ? a : b);
+      a = plateaus.begin();
     }
-    if (run.size() > longest) levels.back().value = value;
-    longest = std::max(longest, run.size());
-    levels.back().last_x = run.back().x;
   }
-  if (levels.size() < 2) return {};
+  if (plateaus.size() < 2) return {};
 
-  // A slow, even slope also has runs that pass for flat. Between true levels it is much steeper.
-  const bool rises = levels.back().value > levels.front().value;
-  for (size_t i = 0; i + 1 < levels.size(); ++i) {
-    Level& level = levels[i];
-    const Level& next = levels[i + 1];
-    const double knee =
-        crossing(smooth, level.first_x, next.last_x, (level.value + next.value) / 2);
-    const auto near_knee = [&](const Point& p) { return ratio(p.x, knee) <= 2; };
-    Curve around;
-    std::ranges::copy_if(smooth, std::back_inserter(around), near_knee);
-    const double step = ratio(level.value, next.value);
-    const double width = std::max(level.last_x / level.first_x, next.last_x / next.first_x);
-    const double steepness = around.size() < 2 ? step : std::min(step, spread(around));
-    if ((next.value > level.value) != rises ||
-        std::log(steepness) / std::log(4.0) < 2 * std::log(flatness) / std::log(width)) {
-      return {};
-    }
-    level.knee_x =
-        crossing(smooth, level.first_x, next.last_x, 0.9 * level.value + 0.1 * next.value);
+  const bool rises = plateaus.back().value > plateaus.front().value;
+  std::vector<Level> levels;
+  for (size_t i = 0; i < plateaus.size(); ++i) {
+    const Plateau& own = plateaus[i];
+    Level& level = levels.emplace_back(Level{own.value, own.points.front().x, own.points.back().x});
+    if (i + 1 == plateaus.size()) break;
+    const Plateau& next = plateaus[i + 1];
+    if ((next.value > own.value) != rises) return {};
+    const double past_noise =
+        3 * noise_over(own, next) * own.value / std::abs(next.value - own.value);
+    level.knee_x = crossing(smooth, level.first_x, next.points.back().x,
+                            std::lerp(own.value, next.value, std::clamp(past_noise, 0.1, 0.5)));
   }
   return levels;
 }
@@ -145,11 +223,14 @@ std::optional<double> find_saturation(const Curve& curve) {
   constexpr double kRising = 0.65;
   constexpr double kLevel = 0.45;
   if (!is_positive(curve)) return std::nullopt;
-  for (size_t i = curve.size(); i-- > 1;) {
-    const double slope =
-        std::log(curve[i].y / curve[i - 1].y) / std::log(curve[i].x / curve[i - 1].x);
-    if (std::abs(slope) < kLevel) continue;
-    if (slope > kRising && curve.size() - i >= kFewestFlatPoints) return curve[i].x;
+  const auto slope_to = [&](size_t i) {
+    return std::log(curve[i].y / curve[i - 1].y) / std::log(curve[i].x / curve[i - 1].x);
+  };
+  for (size_t i = curve.size(); i-- > 2;) {
+    if (std::abs(slope_to(i)) < kLevel) continue;
+    // One rise alone may start from a stray point.
+    if (slope_to(i) > kRising && slope_to(i - 1) > kLevel && curve.size() - i >= kFewestFlatPoints)
+      return curve[i].x;
     break;
   }
   return std::nullopt;
@@ -179,7 +260,8 @@ std::optional<double> find_split(std::span<const double> values) {
   constexpr double kClearlyTwo = 0.85;
   constexpr double kSmallestGap = 1.12;
   constexpr size_t kFewestValues = 16;
-  if (values.size() < kFewestValues) return std::nullopt;
+  if (values.size() < kFewestValues || !std::ranges::all_of(values, is_measured))
+    return std::nullopt;
   std::vector<double> sorted(values.begin(), values.end());
   std::ranges::sort(sorted);
   const std::span<const double> kept =

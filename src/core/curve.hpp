@@ -21,8 +21,8 @@ struct Level {
   double value = 0;
   double first_x = 0;
   double last_x = 0;
-  /// Where the curve has gone a tenth of the way to the next level, if there is one. A cache starts
-  /// to miss at its size, but may go on hitting in part long after.
+  /// Where the curve has gone a tenth of the way to the next level, if there is one, and has left
+  /// its noise. A cache starts to miss at its size, but may go on hitting in part long after.
   std::optional<double> knee_x;
 };
 

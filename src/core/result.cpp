@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/error.hpp"
+#include "core/ptx_parameter.hpp"
 #include "core/text.hpp"
 
 namespace warpgauge {
@@ -41,6 +42,8 @@ std::string repeat_command(const Result& result) {
         words.insert(words.end(), {"--" + name, to_string(value)});
       } else if (name == "energy" || name == "profile") {
         if (value != Value(false)) words.push_back("--" + name);
+      } else if (name == kPtxParameter) {
+        words.insert(words.end(), {"--set", name + "=" + to_string(value)});
       } else if (name != kFindingParameter) {
         assignments.push_back(name + "=" + to_string(value));
       }

@@ -13,15 +13,15 @@ using Attributes = std::array<cudaLaunchAttribute, 2>;
 
 /// It also lifts the kernel's default limits where the grid is past them.
 cudaLaunchConfig_t configure(const void* kernel, const Grid& grid, const LaunchContext& context,
-                             Attributes& attributes) {
+                             Attributes& attributes, const OwnRuntime& runtime = {}) {
   constexpr int kDefaultSharedBytes = 48 << 10;
   if (grid.shared_bytes > kDefaultSharedBytes) {
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               grid.shared_bytes),
+    check(runtime.set_attribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                grid.shared_bytes),
           "asking for more shared memory");
   }
   if (grid.cluster > kPortableCluster) {
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
+    check(runtime.set_attribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
           "asking for a large cluster");
   }
   unsigned count = 0;
@@ -44,14 +44,14 @@ cudaLaunchConfig_t configure(const void* kernel, const Grid& grid, const LaunchC
 }  // namespace
 
 void launch_untyped(const void* kernel, const Grid& grid, const LaunchContext& context,
-                    void** arguments) {
+                    void** arguments, const OwnRuntime& runtime) {
   if (grid.blocks == 0) return;
   if (grid.blocks > std::numeric_limits<int32_t>::max()) {
     throw unsupported_error("the case needs more than 2^31 blocks");
   }
   Attributes attributes{};
-  const cudaLaunchConfig_t config = configure(kernel, grid, context, attributes);
-  check(cudaLaunchKernelExC(&config, kernel, arguments), "launching a kernel");
+  const cudaLaunchConfig_t config = configure(kernel, grid, context, attributes, runtime);
+  check(runtime.launch(&config, kernel, arguments), "launching a kernel");
 }
 
 int resident_clusters(const void* kernel, const Grid& grid) {

@@ -20,9 +20,16 @@ struct Grid {
   int shared_bytes = 0;
 };
 
+/// Each binary links its own copy of CUDA's runtime, which knows the kernels of that binary alone.
+/// The defaults are those of the code that makes this value.
+struct OwnRuntime {
+  cudaError_t (*set_attribute)(const void*, cudaFuncAttribute, int) = cudaFuncSetAttribute;
+  cudaError_t (*launch)(const cudaLaunchConfig_t*, const void*, void**) = cudaLaunchKernelExC;
+};
+
 /// An empty grid launches nothing.
 void launch_untyped(const void* kernel, const Grid& grid, const LaunchContext& context,
-                    void** arguments);
+                    void** arguments, const OwnRuntime& runtime = {});
 
 /// How many of the grid's clusters the card can hold at once. 0 if it cannot launch them.
 int resident_clusters(const void* kernel, const Grid& grid);

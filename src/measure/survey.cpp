@@ -95,8 +95,11 @@ Result& Survey::begin_row(const Params& at) {
 }
 
 void Survey::add_nanoseconds(Metrics& metrics) {
-  if (const auto cycles = metrics.find(metric::kCycles); cycles != metrics.end()) {
-    metrics.try_emplace(metric::kLatency, 1e3 * cycles->second / clock_mhz());
+  constexpr std::string_view kEnding = "_cycles";
+  for (const auto& [name, cycles] : Metrics(metrics)) {
+    if (name.ends_with(kEnding))
+      metrics.try_emplace(name.substr(0, name.size() - kEnding.size()) + "_ns",
+                          1e3 * cycles / clock_mhz());
   }
   for (auto& [name, value] : metrics) {
     if (value != std::floor(value)) value = tidy(value);

@@ -68,6 +68,9 @@ class Survey {
     return {reinterpret_cast<T*>(zeroed_readout(count * sizeof(T))), count};
   }
 
+  /// Tells the supervisor that a long step has not hung.
+  void report_progress() const { on_progress_(); }
+
   /// Measured, and measured again whenever NVML sees a change.
   double clock_mhz();
 

@@ -41,7 +41,7 @@ Proof judge(sass::Code kernel, const Expectation& expected) {
     std::ranges::copy_if(
         code, std::back_inserter(counted),
         [&](const sass::Instruction& instruction) { return instruction.fits(pattern); });
-    if (const int found = sass::count(code, pattern); found != wanted) {
+    if (const int found = sass::count(code, pattern); wanted >= 0 && found != wanted) {
       proof = {Status::wrong,
                fmt::format("the {} has {} {}, and not {}", in_loop ? "timed loop" : "kernel", found,
                            pattern, wanted)};

@@ -17,7 +17,8 @@ struct Expectation {
   enum class Scope { timed_loop, kernel };
 
   Scope scope = Scope::timed_loop;
-  std::map<std::string, int> counts;  ///< By pattern of sass::Instruction::fits.
+  /// By pattern of sass::Instruction::fits. A negative count is any, and only shows in the proof.
+  std::map<std::string, int> counts;
   int oldest_arch = 75;
 };
 

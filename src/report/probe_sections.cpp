@@ -9,6 +9,7 @@
 #include "report/curves.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/pair_matrix.hpp"
 #include "report/probe_tables.hpp"
 
 namespace warpgauge::report {
@@ -48,6 +49,10 @@ Section figures_section(const std::string& name, const ProbeRows& probe, const R
   for (Chart& chart : charts_of(probe)) section.blocks.emplace_back(std::move(chart));
   if (reads_as_list(plain)) {
     section.blocks.emplace_back(figures_list(probe, *plain.front()));
+  } else if (std::optional<Table> matrix = pair_matrix(plain)) {
+    section.blocks.emplace_back(std::move(*matrix));
+    section.blocks.emplace_back(
+        Folded{format_count(plain.size(), "pair"), figures_table(probe, plain)});
   } else if (!plain.empty()) {
     section.blocks.emplace_back(figures_table(probe, plain));
   }
@@ -78,7 +83,7 @@ Section screen_section(const BenchmarkRows& benchmark, size_t most_rows) {
   const ProbeRows probe(benchmark);
   Rows shown = probe.plain();
   // The last line goes to saying what is left out.
-  if (shown.size() > most_rows) shown.resize(most_rows - 1);
+  if (shown.size() > most_rows && !pair_matrix(shown)) shown.resize(most_rows - 1);
   Section section = figures_section(benchmark.name, probe, shown);
   if (const size_t rest = probe.plain().size() - shown.size(); rest > 0) {
     section.blocks.emplace_back(

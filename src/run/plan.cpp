@@ -120,11 +120,9 @@ class Planner {
   }
 
   void read_settings(const Selection& asked) {
-    std::vector<Parameter> known = measurement_parameters();
-    for (const Benchmark* benchmark : benchmarks_) {
-      known.insert(known.end(), benchmark->parameters.begin(), benchmark->parameters.end());
-    }
-    assigned_ = with_context("--set", [&] { return parse_assignments(asked.assignments, known); });
+    assigned_ = with_context("--set", [&] {
+      return parse_assignments(asked.assignments, known_parameters(benchmarks_));
+    });
     Params changed = assigned_among(measurement_parameters());
     if (!asked.seed.empty())
       changed.set("seed", with_context("--seed", [&] { return parse_integer(asked.seed); }));
@@ -180,6 +178,11 @@ class Planner {
   }
 
   void add_benchmark(const Benchmark& benchmark) {
+    if (!benchmark.needs.empty() && assigned_.find(benchmark.needs) == nullptr) {
+      if (benchmarks_.size() == 1)
+        skip(benchmark.name + " needs --set " + benchmark.needs + "=...");
+      return;
+    }
     Case base{.benchmark = &benchmark, .impls = benchmark.impls()};
     std::erase_if(base.impls, [&](const std::string& impl) { return !contains(impls_, impl); });
     if (base.impls.empty()) return skip(benchmark.name + ": it has none of those implementations");

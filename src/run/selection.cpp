@@ -9,7 +9,9 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/json.hpp"
+#include "core/ptx_parameter.hpp"
 #include "core/text.hpp"
+#include "measure/settings.hpp"
 
 namespace warpgauge {
 namespace {
@@ -62,6 +64,30 @@ bool is_heading(const std::string& line) {
          std::ranges::none_of(split(line, ", "), [](const std::string& cell) {
            return cell.find_first_of("0123456789[(-") == 0;
          });
+}
+
+std::string key_of(std::string_view pair) { return to_lower(trim(pair.substr(0, pair.find('=')))); }
+
+void add_pairs(std::vector<std::string>& pairs, std::string_view option) {
+  const size_t first_of_option = pairs.size();
+  size_t code = 0;
+  const auto starts_code = [](std::string_view rest) {
+    return rest.find('=') != std::string_view::npos && key_of(rest) == kPtxParameter;
+  };
+  while (code < option.size() && !starts_code(option.substr(code)))
+    code = std::min(option.find(',', code), option.size() - 1) + 1;
+  if (code > 0 || option.empty()) {
+    for (const std::string& item : list_items({std::string(option.substr(0, code))})) {
+      if (item.find('=') != std::string::npos) {
+        pairs.push_back(item);
+      } else if (pairs.size() > first_of_option) {
+        pairs.back() += "," + item;
+      } else {
+        throw usage_error("expected KEY=VALUE, not " + quote(item));
+      }
+    }
+  }
+  if (code < option.size()) pairs.emplace_back(option.substr(code));
 }
 
 }  // namespace
@@ -140,24 +166,21 @@ std::vector<std::string> parse_impls(const std::vector<std::string>& given,
   return impls.empty() ? valid : impls;
 }
 
+std::vector<Parameter> known_parameters(const std::vector<const Benchmark*>& benchmarks) {
+  std::vector<Parameter> known = measurement_parameters();
+  for (const Benchmark* benchmark : benchmarks) {
+    known.insert(known.end(), benchmark->parameters.begin(), benchmark->parameters.end());
+  }
+  return known;
+}
+
 Params parse_assignments(const std::vector<std::string>& given,
                          const std::vector<Parameter>& known) {
   std::vector<std::string> pairs;
-  for (const std::string& option : given) {
-    const size_t first_of_option = pairs.size();
-    for (const std::string& item : list_items({option})) {
-      if (item.find('=') != std::string::npos) {
-        pairs.push_back(item);
-      } else if (pairs.size() > first_of_option) {
-        pairs.back() += "," + item;
-      } else {
-        throw usage_error("expected KEY=VALUE, not " + quote(item));
-      }
-    }
-  }
+  for (const std::string& option : given) add_pairs(pairs, option);
   Params params;
   for (const std::string& pair : pairs) {
-    const std::string key = to_lower(trim(pair.substr(0, pair.find('='))));
+    const std::string key = key_of(pair);
     if (key == "dtype" || key == "shape" || key == "seed")
       throw usage_error("use --" + key + " for that");
     const auto parameter = std::ranges::find(known, key, &Parameter::name);
@@ -167,7 +190,9 @@ Params parse_assignments(const std::vector<std::string>& given,
       throw usage_error(unknown_name("key", key, valid));
     }
     const std::string value(trim(pair.substr(pair.find('=') + 1)));
-    params.set(key, with_context(key, [&] { return parse_like(parameter->initial, value); }));
+    params.set(key, key == kPtxParameter ? value : with_context(key, [&] {
+                 return parse_like(parameter->initial, value);
+               }));
   }
   return params;
 }

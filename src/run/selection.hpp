@@ -45,6 +45,9 @@ std::vector<int64_t> parse_tokens(const std::vector<std::string>& given);
 std::vector<std::string> parse_impls(const std::vector<std::string>& given,
                                      const std::vector<const Benchmark*>& benchmarks);
 
+/// The settings, and the parameters of these benchmarks.
+std::vector<Parameter> known_parameters(const std::vector<const Benchmark*>& benchmarks);
+
 /// "k=50,reps=1,4": a piece with no equals sign goes on the value before it.
 Params parse_assignments(const std::vector<std::string>& given,
                          const std::vector<Parameter>& known);

@@ -1,4 +1,4 @@
-// Text files and JSON.
+// Text files, JSON and other programs.
 
 #include "core/files.hpp"
 
@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "core/data_files.hpp"
+#include "core/environment.hpp"
+#include "core/filter.hpp"
 #include "core/fixtures.hpp"
 #include "core/json.hpp"
 #include "support/helpers.hpp"
@@ -22,6 +24,7 @@ using testing::error_from;
 using testing::FileSizeLimit;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
+using testing::ScopedVariable;
 using testing::TempDir;
 using testing::utf16;
 
@@ -122,6 +125,38 @@ TEST(JsonText, IsStrict) {
     EXPECT_THAT(error_from([&] { parse_json(text); }), HasSubstr("not valid JSON")) << text;
   }
   EXPECT_EQ(dump_json(Json("a\xff\n")), "\"a\ufffd\\n\"");
+}
+
+TEST(Filter, PassesMoreBytesThanAPipeHoldsAndItsWordsAsTheyAre) {
+  const TempDir dir;
+  const fs::path program =
+      dir.write_script("copy", R"(printf %s "$1"; cat /dev/stdin; echo a >&2)");
+  const std::string bytes = std::string(1'000'000, '\0') + "\xff\r\n";
+  EXPECT_TRUE(run_filter({program, "$HOME *"}, bytes) == "$HOME *" + bytes);
+  EXPECT_EQ(run_filter({program}, ""), "");
+}
+
+TEST(Filter, ThatFailsGivesTheFirstLineOfItsComplaint) {
+  const TempDir dir;
+  const auto failure = [](const fs::path& program) {
+    return error_from([&] { run_filter({program}, "input"); }, ErrorKind::failed);
+  };
+  EXPECT_THAT(failure(dir.write_script("loud", R"(echo out; printf '\nbad\nmore' >&2; exit 1)")),
+              EndsWith("loud failed: bad"));
+  EXPECT_THAT(failure(dir.write_script("killed", "kill -KILL $$")), EndsWith("killed failed"));
+  EXPECT_THAT(failure(dir.path() / "absent"), HasSubstr("cannot start"));
+}
+
+TEST(Programs, OnThePathAreFilesThatCanBeRun) {
+  const TempDir dir;
+  const fs::path text = dir.write("a/tool", "");
+  const fs::path folder = dir.write("b/tool/inside", "").parent_path();
+  const fs::path program = dir.write_script("c/tool", "true");
+  const ScopedVariable path("PATH", text.parent_path().string() + ":" +
+                                        folder.parent_path().string() + ":" +
+                                        program.parent_path().string());
+  EXPECT_EQ(find_on_path("tool"), program);
+  EXPECT_EQ(find_on_path("absent"), std::nullopt);
 }
 
 }  // namespace

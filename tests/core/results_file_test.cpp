@@ -118,8 +118,30 @@ TEST(Rows, AResultKeepsEveryField) {
   EXPECT_TRUE(std::ranges::equal(back.params, result.params));
   EXPECT_TRUE(back.origins == result.origins);
   EXPECT_FALSE(back.mismatch.has_value());
+  EXPECT_FALSE(back.whole.has_value());
   EXPECT_EQ(back.find_metric("gflops"), 1e300);
   EXPECT_EQ(back.find_metric("energy_j"), std::nullopt);
+}
+
+TEST(Rows, OfAProbeKeepTheirCaseAxisFindingAndMachineCode) {
+  Result result = row("cuda");
+  result.axis = "size_bytes";
+  result.finding = "L1: 32 cycles";
+  result.sass = "16 LDG.E.64";
+  result.whole = {{{"hint", "ca"}}, 125};
+  EXPECT_THAT(dump_json(to_json(result)),
+              EndsWith(R"("axis":"size_bytes","finding":"L1: 32 cycles","sass":"16 LDG.E.64",)"
+                       R"("case":{"params":{"hint":"ca"},"rows":125}})"));
+  EXPECT_EQ(to_json(round_trip(result)), to_json(result));
+  result.whole = {{}, 1};
+  EXPECT_EQ(round_trip(result).whole.value_or(WholeCase{}).rows, 1);
+}
+
+TEST(Rows, OfAProbeAreRefusedByTheKeyThatIsOfTheWrongKind) {
+  const std::string start = R"({"type":"result","benchmark":"a/b","impl":"cuda","status":"ok",)";
+  EXPECT_THAT(error_reading(start + "\"case\":3}\n"), HasSubstr("key 'case'"));
+  EXPECT_THAT(error_reading(start + "\"case\":{\"rows\":\"3\"}}\n"), HasSubstr("key 'rows'"));
+  EXPECT_THAT(error_reading(start + "\"sass\":[]}\n"), HasSubstr("key 'sass'"));
 }
 
 TEST(Rows, UseTheDocumentedNames) {
@@ -307,6 +329,20 @@ TEST(RepeatCommand, GivesTheCaseAndItsSettings) {
   result.timing = "cold";
   EXPECT_EQ(repeat_command(result),
             start + " --seed 7 --energy --set eps=1e-06,pdl=off --timing cold");
+}
+
+TEST(RepeatCommand, GivesOnePointOfAProbeOrTheWholeCurveOfAFinding) {
+  Result result{.benchmark = "memory/latency",
+                .impl = "cuda",
+                .params = {{"hint", "ca"}, {"size_bytes", int64_t{16'384}}},
+                .settings = {{"samples", int64_t{9}}}};
+  const std::string start = "warpgauge run memory/latency --impl cuda";
+  EXPECT_EQ(repeat_command(result), start + " --set hint=ca,size_bytes=16384,samples=9");
+  result.params = {{"hint", "ca"}, {kFindingParameter, "l1"}};
+  EXPECT_EQ(repeat_command(result), start + " --set hint=ca,samples=9");
+  result.params = {{kFindingParameter, "l1"}};
+  result.settings = {};
+  EXPECT_EQ(repeat_command(result), start);
 }
 
 TEST(RepeatCommand, QuotesForTheShell) {

@@ -66,3 +66,9 @@ def warpgauge(tmp_path):
 @pytest.fixture
 def selftest(tmp_path):
     return Command(BUILD / "tests/selftest", tmp_path)
+
+
+@pytest.fixture(scope="module")
+def shared_warpgauge(tmp_path_factory):
+    """For a run that the tests of a module share."""
+    return Command(BUILD / "bin/warpgauge", tmp_path_factory.mktemp("shared"))

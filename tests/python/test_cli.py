@@ -115,6 +115,8 @@ def test_a_bad_value_gets_one_line_that_names_the_option(warpgauge, option):
         (["run", "--dtpye=fp16"], "did you mean '--dtype'?"),
         (["run", "add", "--json"], "--json goes with --dry-run"),
         (["run", ""], "empty"),
+        (["run", "memory", "--set", "samples=0"], "--set: samples must be from 1 to"),
+        (["run", "memory/latency", "--set", "hint=dam"], "did you mean 'dram'?"),
         (["list", "a\x1b[2J\nb"], r"a\x1b[2J\x0ab"),
         (["devices", "0"], "does not take '0'"),
         (["model", ""], "empty"),
@@ -137,6 +139,13 @@ def test_list_gives_implementations_and_defaults(warpgauge):
     assert "eps=1e-06" in output(warpgauge("list"))
 
 
+def test_list_gives_a_swept_parameter_its_choices_and_no_default(warpgauge):
+    (probe,) = json.loads(output(warpgauge("list", "memory/latency", "--json")))
+    hint, size = probe["parameters"]
+    assert (hint["name"], hint["choices"]) == ("hint", ["ca", "cg", "cs", "dram"])
+    assert (size["name"], size["default"], hint["default"]) == ("size_bytes", None, None)
+
+
 def test_a_dry_run_prints_cases_and_writes_nothing(warpgauge, tmp_path):
     words = ["--dtype", "half", "--shape", "[16, 4096]", "--impl", "cuda", "--out", "out"]
     assert cases(warpgauge, *words, "--", "add") == [
@@ -152,7 +161,7 @@ def test_a_dry_run_prints_cases_and_writes_nothing(warpgauge, tmp_path):
 
 def test_every_benchmark_can_be_planned(warpgauge):
     names = {entry["name"] for entry in json.loads(output(warpgauge("list", "--json")))}
-    planned = cases(warpgauge, "all", "--sizes", "all", "--dtype", "all")
+    planned = cases(warpgauge, "all", "--sizes", "all", "--dtype", "all", "--set", "ptx=add.f32")
     assert {case["benchmark"] for case in planned} == names
 
 

@@ -231,5 +231,18 @@ TEST(UsersText, StaysTextInChartsAndFindings) {
   EXPECT_EQ(csv_records(results).back().at("finding").front(), '\'');
 }
 
+TEST(Pairs, AreShownAsASymmetricMatrix) {
+  const auto pair = [](const char* first, const char* second, const char* name, double value) {
+    return plain_row("sm/pipes", {{"first", first}, {"second", second}}, {{name, value}}, name);
+  };
+  const ResultSet results =
+      one_run({pair("A", "B", "pair_cycles", 16), pair("A", "C", "overlap_percent", 100),
+               pair("B", "C", "overlap_percent", 2)});
+  EXPECT_THAT(words_of(results),
+              AllOf(HasSubstr("overlap A B C\nA 100.0%\nB 2.0%\nC 100.0% 2.0%\n"),
+                    Not(HasSubstr("first"))));
+  EXPECT_THAT(markdown_of(results), AllOf(HasSubstr("3 pairs"), HasSubstr("pair (cycles)")));
+}
+
 }  // namespace
 }  // namespace warpgauge::testing

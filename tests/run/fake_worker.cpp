@@ -4,12 +4,14 @@
 //   IMPL=MISDEED    when that implementation's turn comes; IMPL@SHAPE for one shape only
 //   own=MISDEED     before any implementation's turn
 //   missing=IMPL    says that it cannot run that peer
+//   lose_a_row      leaves the last row out of each answer
 //
 // It prints "started PID", and a line for each request, which the supervisor puts in its log.
 
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <limits>
@@ -59,6 +61,20 @@ Result row_of(const Request& request, const std::string& impl) {
   return row;
 }
 
+/// A probe gives three points of a curve.
+std::vector<Result> rows_of(const Request& request, const std::string& impl) {
+  if (!find_benchmark(request.benchmark).probe) return {row_of(request, impl)};
+  std::vector<Result> rows(3, {.benchmark = request.benchmark,
+                               .impl = impl,
+                               .params = request.params,
+                               .settings = request.settings.changed,
+                               .metrics = {{metric::kCycles, 32}},
+                               .whole = WholeCase{request.params, 3},
+                               .axis = "point"});
+  for (int64_t i = 0; i < std::ssize(rows); ++i) rows[i].params.set("point", i);
+  return rows;
+}
+
 void serve(std::map<std::string, std::string> script) {
   Channel channel{FileDescriptor(kWorkerDescriptor)};
   say("started " + std::to_string(getpid()));
@@ -78,8 +94,10 @@ void serve(std::map<std::string, std::string> script) {
     for (const std::string& impl : request.impls) {
       channel.send(encode(Running{impl}));
       commit(script[impl] + script[impl + at_shape], channel);
-      if (!request.rehearsal) finished.rows.push_back(row_of(request, impl));
+      if (!request.rehearsal)
+        std::ranges::move(rows_of(request, impl), std::back_inserter(finished.rows));
     }
+    if (script.contains("lose_a_row")) finished.rows.pop_back();
     channel.send(encode(finished));
   }
   say("ended by itself");

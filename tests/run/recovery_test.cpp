@@ -362,5 +362,59 @@ TEST_F(Sweep, AFolderThatCannotBeMadeIsRefusedBeforeAnyWork) {
   EXPECT_THAT(error_from([&] { sweep(); }), HasSubstr("cannot create the folder"));
 }
 
+class ProbeSweep : public Sweep {
+ protected:
+  ProbeSweep() {
+    asked = {.patterns = {"memory/sector,memory/latency"}, .assignments = {"hint=cg"}};
+  }
+
+  /// Cuts the file in the middle of a row, with `count` whole ones lost after it.
+  void tear_before_last(int count) const {
+    const std::string text = read_text_file(file());
+    size_t end = text.size() - 1;
+    for (int i = 0; i < count; ++i) end = text.rfind('\n', end - 1);
+    fs::resize_file(file(), end - 20);
+  }
+
+  /// The rows that the sweep shows.
+  Words shown() {
+    Words found;
+    for (const Result& row : sweep().results) found.push_back(to_string(row.params));
+    return found;
+  }
+
+  Words every_row{"point=0",         "point=1",         "point=2",
+                  "hint=cg point=0", "hint=cg point=1", "hint=cg point=2"};
+};
+
+TEST_F(ProbeSweep, GivesManyRowsForACaseAndNeedsNoCeilings) {
+  EXPECT_EQ(shown(), every_row);
+  EXPECT_THAT(saved().results, Each(Field(&Result::timing, "")));
+  asked.timing = "cold";
+  EXPECT_THAT(resume(), IsEmpty());
+  EXPECT_EQ(shown(), every_row);
+  asked.assignments.emplace_back("samples=9");
+  EXPECT_THAT(resume(), SizeIs(2));
+}
+
+TEST_F(ProbeSweep, ResumingRedoesAllOfAProbeThatWasPartlyWritten) {
+  sweep();
+  tear_before_last(0);
+  EXPECT_THAT(resume(), ElementsAre("memory/latency hint=cg cuda"));
+  tear_before_last(1);  // Two rows of one attempt and one of the next are not the three of a case.
+  EXPECT_THAT(resume(), ElementsAre("memory/latency hint=cg cuda"));
+  EXPECT_THAT(resume(), IsEmpty());
+  EXPECT_EQ(shown(), every_row);
+}
+
+TEST_F(ProbeSweep, ACrashOrAShortAnswerIsOneRowThatResumingKeeps) {
+  for (const char* misdeed : {"own=crash", "lose_a_row"}) {
+    fs::remove(file());
+    options.native_worker = worker({misdeed});
+    EXPECT_THAT(sweep().results, AllOf(SizeIs(2), Each(Field(&Result::status, Status::crashed))));
+    EXPECT_THAT(resume(), IsEmpty()) << misdeed;
+  }
+}
+
 }  // namespace
 }  // namespace warpgauge::testing

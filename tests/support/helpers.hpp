@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -36,8 +37,32 @@ class TempDir {
     return path_ / name;
   }
 
+  /// The same for a shell script that can be run.
+  [[nodiscard]] std::filesystem::path write_script(const std::string& name,
+                                                   const std::string& lines) const {
+    std::filesystem::path script = write(name, "#!/bin/sh\n" + lines + "\n");
+    std::filesystem::permissions(script, std::filesystem::perms::owner_all);
+    return script;
+  }
+
  private:
   std::filesystem::path path_;
+};
+
+/// Sets an environment variable while it lives.
+class ScopedVariable {
+ public:
+  ScopedVariable(const char* name, const std::string& value) : name_(name) {
+    if (const char* before = std::getenv(name)) before_ = before;
+    setenv(name, value.c_str(), 1);
+  }
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+  ~ScopedVariable() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
+
+ private:
+  const char* name_;
+  std::optional<std::string> before_;
 };
 
 /// The message of the Error that `action` throws. The test fails unless it is of this kind.

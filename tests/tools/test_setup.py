@@ -5,7 +5,7 @@ import pytest
 from devtools import cuda, toolchain
 from devtools.host import ToolError, cache_dir, find_program
 from devtools.installers import SystemPackage, Wheels, install_wheels
-from devtools.needs import Need, satisfy
+from devtools.needs import GROUPS, Need, satisfy
 from devtools.pythons import find_python
 
 WIDGET = Need("widget", lambda: find_program(["widget"]), SystemPackage("widget-dev", "widget=1.0"))
@@ -83,3 +83,25 @@ def test_a_toolkit_is_found_behind_a_wrapper_script(bare_machine):
     assert cuda.toolkit_of(nvcc) == cuda.Toolkit(
         nvcc, home, (home / "include", home / "include/cccl")
     )
+
+
+def test_the_probes_take_nvdisasm_and_nvrtc_from_a_whole_toolkit(bare_machine, monkeypatch):
+    toolkit = bare_machine.root / "toolkit"
+    monkeypatch.setenv("CUDA_HOME", str(toolkit))
+    nvdisasm = bare_machine.add_program("nvdisasm", "echo release 13.0, V13.0.85", "toolkit/bin")
+    (toolkit / "lib64").mkdir()
+    (toolkit / "lib64/libnvrtc.so.13").touch()
+    found = {need.name: need.find() for need in GROUPS["probes"]}
+    assert found == {"nvdisasm": nvdisasm, "NVRTC": toolkit / "lib64/libnvrtc.so.13"}
+
+
+def test_the_parts_for_probes_are_installed_where_the_product_looks():
+    assert [need.source.folder for need in GROUPS["probes"]] == ["nvdisasm", "nvrtc"]
+
+
+def test_an_old_disassembler_counts_as_missing_until_ours_is_installed(bare_machine):
+    bare_machine.add_program("nvdisasm", "echo release 12.4, V12.4.127")
+    assert cuda.find_disassembler() is None
+    folder = "cache/nvdisasm/nvidia/cu13/bin"
+    ours = bare_machine.add_program("nvdisasm", "echo release 13.2, V13.2.86", folder)
+    assert cuda.find_disassembler() == ours

@@ -59,12 +59,21 @@ def find_nvml_include_dir(toolkit: Toolkit | None) -> Path | None:
     return next((folder for folder in folders if os.access(folder / "nvml.h", os.R_OK)), None)
 
 
-def find_disassembler() -> Path | None:
-    """Looks where the product looks. One that is older than the compiler may misread its cubins."""
+def _run_time_roots(part: str) -> list[Path]:
+    """Where the product looks for a part of the toolkit. The last is set-up's own."""
     homes = [*env_paths("CUDA_HOME"), *env_paths("CUDA_PATH"), *env_paths("CONDA_PREFIX")]
-    homes.append(Path("/usr/local/cuda"))
-    installed = cache_dir() / "nvdisasm" / WHEEL_PREFIX / "bin/nvdisasm"
-    names = [installed, "nvdisasm", *(home / "bin/nvdisasm" for home in homes)]
+    return [*homes, Path("/usr/local/cuda"), cache_dir() / part / WHEEL_PREFIX]
+
+
+def find_nvrtc() -> Path | None:
+    places = [root / lib for root in _run_time_roots("nvrtc") for lib in ("lib64", "lib")]
+    return next((file for place in places for file in place.glob("libnvrtc.so.1[3-9]")), None)
+
+
+def find_disassembler() -> Path | None:
+    """One that is older than the compiler may misread its cubins."""
+    *others, installed = (root / "bin/nvdisasm" for root in _run_time_roots("nvdisasm"))
+    names = [str(installed), "nvdisasm", *map(str, others)]
     first = next(filter(None, map(shutil.which, names)), None)
     return Path(first) if first and version_of(Path(first)) >= OLDEST_NVDISASM else None
 

@@ -34,6 +34,7 @@ _CUDA = Wheels(
 )
 _NVML = Wheels(("nvidia-nvml-dev==13.0.87",), folder="nvml")
 _NVDISASM = Wheels(("nvidia-cuda-nvdisasm==13.2.86",), folder="nvdisasm")
+_NVRTC = Wheels(("nvidia-cuda-nvrtc==13.0.88",), folder="nvrtc")
 _TORCH = (
     "torch==2.11.0",
     "triton==3.6.0",
@@ -71,7 +72,10 @@ GROUPS: dict[str, list[Need]] = {
         _library("fmt", "libfmt-dev", "fmt=10.2.1"),
         _library("nlohmann/json", "nlohmann-json3-dev", "nlohmann_json=3.11.3"),
     ],
-    "probes": [Need("nvdisasm", cuda.find_disassembler, _NVDISASM)],
+    "probes": [
+        Need("nvdisasm", cuda.find_disassembler, _NVDISASM),
+        Need("NVRTC", cuda.find_nvrtc, _NVRTC),
+    ],
     "peers": [Need("PyTorch and Triton", partial(find_python, *PEER_MODULES), Wheels(_TORCH))],
     "test": [
         _library("GoogleTest", "libgmock-dev", "gmock=1.14.0"),

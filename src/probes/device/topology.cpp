@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <set>
 
@@ -130,13 +131,20 @@ void probe_gpcs(Survey& survey) {
   }
   const SmGroups groups = find_groups(survey);
   const int sms = survey.device().sms;
+  // Some cards keep pairs of SMs out of all larger clusters, which hides where those lie.
+  const auto is_gpc = [](int size) { return size > 2; };
+  std::vector<int> sizes = groups.sizes();
+  if (std::ranges::none_of(sizes, is_gpc))
+    throw unsupported_error("the card runs no cluster of over two blocks");
   survey.curve({}, "sm", survey.integers("sm", counting(0, sms - 1)), {}, [&](int64_t sm) {
     if (sm >= sms) throw unsupported_error(fmt::format("the card has {} SMs", sms));
-    return Reading{"gpc", {static_cast<double>(groups.group_of(static_cast<int>(sm)))}};
+    const int group = groups.group_of(static_cast<int>(sm));
+    if (!is_gpc(sizes[group]))
+      throw unsupported_error("it joins no cluster of over two blocks, which hides its GPC");
+    return Reading{
+        "gpc", {static_cast<double>(std::ranges::count_if(std::span(sizes).first(group), is_gpc))}};
   });
-  // Some cards keep pairs of SMs out of all larger clusters, which hides where those lie.
-  std::vector<int> sizes = groups.sizes();
-  std::erase_if(sizes, [](int size) { return size <= 2; });
+  std::erase_if(sizes, std::not_fn(is_gpc));
   const int unplaced = sms - std::reduce(sizes.begin(), sizes.end());
   survey.finding(
       {}, "gpcs",

@@ -72,7 +72,7 @@ Reading read_latency(Survey& survey, const ProbeKernel& kernel, const AsyncCopy&
 }
 
 void probe_cp_async(Survey& survey) {
-  constexpr int kRounds = 128;
+  constexpr int kRounds = 120;  // Its lines fit the smallest set.
   for (const std::string& level : survey.choices("level")) {
     for (const int64_t width_bytes : survey.integers("width_bytes", {4, 8, 16})) {
       const ProbeKernel& timing = kernel_named("time_" + std::to_string(width_bytes));

@@ -103,18 +103,19 @@ struct Piece {
     return index % kTilesAcross * (kTileRowBytes / 4);
   }
 
-  __device__ void fetch([[maybe_unused]] uint32_t* to, [[maybe_unused]] Arrival arrival) const {
+  __device__ void fetch([[maybe_unused]] uint32_t* to, Arrival arrival) const {
+    [[maybe_unused]] const uint32_t barrier = arrival.address();
     if constexpr (kTiled) {
       WG_SINCE_SM90(asm volatile(
           "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, "
           "{%2, %3}], [%4];" ::"r"(shared_address(to)),
-          "l"(&copy.tensor), "r"(column()), "r"(row()), "r"(arrival.address()) : "memory"));
+          "l"(&copy.tensor), "r"(column()), "r"(row()), "r"(barrier) : "memory"));
     } else {
       WG_SINCE_SM90(
           asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], "
                        "[%1], %2, [%3];" ::"r"(shared_address(to)),
                        "l"(copy.from + size_t{index} * (copy.piece_bytes / 4)),
-                       "r"(copy.piece_bytes), "r"(arrival.address()) : "memory"));
+                       "r"(copy.piece_bytes), "r"(barrier) : "memory"));
     }
   }
 

@@ -21,11 +21,17 @@ namespace {
 constexpr auto kWhole = Expectation::Scope::kernel;
 constexpr int64_t kBlockBytes = kTileBytes * kStreamUnroll;
 
+/// The pattern of an opcode with a cache hint. Turing writes CTA where later cards write SM.
+std::string hinted(const std::string& opcode, std::string_view hint) {
+  if (hint == "ca") return fmt::format("{0}.SM|{0}.CTA", opcode);
+  return opcode + (hint == "cg" ? ".GPU" : ".EF");
+}
+
 const std::list<ProbeKernel> kSweeps = [] {
   std::list<ProbeKernel> kernels;
-  for (const auto& [hint, mark] : {std::pair{"ca", ".SM"}, {"cg", ".GPU"}, {"cs", ".EF"}}) {
-    const std::pair<std::string, int> loads{std::string("LDG.128") + mark, kStreamUnroll};
-    const std::pair<std::string, int> stores{std::string("STG.128") + mark, kStreamUnroll};
+  for (const char* hint : {"ca", "cg", "cs"}) {
+    const std::pair<std::string, int> loads{hinted("LDG.128", hint), kStreamUnroll};
+    const std::pair<std::string, int> stores{hinted("STG.128", hint), kStreamUnroll};
     kernels.emplace_back("stream", std::string("read_") + hint, Expectation{kWhole, {loads}});
     kernels.emplace_back("stream", std::string("write_") + hint, Expectation{kWhole, {stores}});
     kernels.emplace_back("stream", std::string("copy_") + hint,
@@ -69,10 +75,14 @@ class Sweeper {
   /// One pass with nothing in L2. The time has the launch in it.
   Reading cold() {
     Rig& rig = survey_.rig();
-    return checked(read_bandwidth(survey_, static_cast<double>(sides_ * side_bytes_), [&] {
-      return rig.time_us([&] { enqueue(one_pass()); },
-                         [&] { rig.evictor.evict(survey_.stream()); });
-    }));
+    Reading reading =
+        checked(read_bandwidth(survey_, static_cast<double>(sides_ * side_bytes_), [&] {
+          return rig.time_us([&] { enqueue(one_pass()); },
+                             [&] { rig.evictor.evict(survey_.stream()); });
+        }));
+    reading.notes = {to_ == nullptr ? "one pass, with its launch"
+                                    : "one pass, with its launch; its writes may end in L2"};
+    return reading;
   }
 
  private:
@@ -101,8 +111,8 @@ void add_findings(Survey& survey, const Params& series, const Curve& curve) {
     if (name == "l2_near") continue;
     Metrics metrics{{metric::kBandwidth, level.value}};
     if (level.knee_x) metrics[metric::kSize] = std::round(*level.knee_x);
-    survey.finding(series, name,
-                   fmt::format("Reading from {}: {:.0f} GB/s {}", split(title, ",").front(),
+    survey.finding(series, name + "_rate",
+                   fmt::format("Reading from {} keeps to {:.0f} GB/s {}", split(title, ",").front(),
                                level.value, describe_extent(level)),
                    metrics);
   }
@@ -133,11 +143,13 @@ void probe_levels(Survey& survey) {
   constexpr int64_t kInAnyL1 = 32 * kKiB;
   for (const std::string& level : survey.choices("level")) {
     const std::string hint = level == "l1" ? "ca" : "cg";
-    const int64_t set_bytes = level == "l1" ? 2 * kInAnyL1 : set_bytes_for(survey, level);
+    const int64_t set_bytes = level == "l1" ? kInAnyL1 : set_bytes_for(survey, level);
     for (const std::string& access : survey.choices("access")) {
       survey.row({{"level", level}, {"access", access}}, sweep_kernel(access, hint).prove(), [&] {
         Reading reading = Sweeper(survey, access, hint, set_bytes, level == "l1").steady();
         reading.metrics[metric::kSize] = static_cast<double>(set_bytes);
+        if (level == "l1" && access != "read")
+          reading.notes = {"L1 writes through, so this is the way to L2"};
         return reading;
       });
     }
@@ -168,7 +180,8 @@ void probe_stride(Survey& survey) {
 }
 
 const ProbeKernel kCached("stream", "read_cached",
-                          {kWhole, {{"LDG.128.SM", kDispatchBytes / 16 / kDispatchThreads}}});
+                          {kWhole,
+                           {{hinted("LDG.128", "ca"), kDispatchBytes / 16 / kDispatchThreads}}});
 
 void probe_dispatch(Survey& survey) {
   constexpr int kLaunches = 32;
@@ -220,7 +233,7 @@ const Registration kLevels = register_probe(
 
 const Registration kStride = register_probe(
     "memory/stride", "the useful bandwidth of 4-byte loads by the stride between lanes",
-    {swept("level", {"l2", "dram"}), swept("stride_bytes", "between lanes", {4, 4096, 4})},
+    {swept("level", {"l2", "dram"}), swept("stride_bytes", "between lanes", {4, 512, 4})},
     probe_stride);
 
 const Registration kDispatch = register_probe(

@@ -13,6 +13,13 @@ __constant__ uint32_t constant_chain[kConstantBytes / 4];
 
 namespace {
 
+/// Of 1,024 threads. ptxas refuses a bound that the SM cannot hold.
+#if __CUDA_ARCH__ == 800 || (__CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1100)
+constexpr int kBlocksPerSm = 2;
+#else
+constexpr int kBlocksPerSm = 1;
+#endif
+
 __device__ uint32_t last_ticket;
 
 __device__ bool is_chosen(const Pin& pin) {
@@ -69,13 +76,13 @@ WG_PROBE_KERNEL link_chain(const Chain chain) {
   }
 }
 
-WG_PROBE_KERNEL __launch_bounds__(1024, 2) chase_ca(const Chase chase) {
+WG_PROBE_KERNEL __launch_bounds__(1024, kBlocksPerSm) chase_ca(const Chase chase) {
   run_chase<Hint::ca>(chase);
 }
-WG_PROBE_KERNEL __launch_bounds__(1024, 2) chase_cg(const Chase chase) {
+WG_PROBE_KERNEL __launch_bounds__(1024, kBlocksPerSm) chase_cg(const Chase chase) {
   run_chase<Hint::cg>(chase);
 }
-WG_PROBE_KERNEL __launch_bounds__(1024, 2) chase_cs(const Chase chase) {
+WG_PROBE_KERNEL __launch_bounds__(1024, kBlocksPerSm) chase_cs(const Chase chase) {
   run_chase<Hint::cs>(chase);
 }
 
@@ -98,7 +105,7 @@ WG_PROBE_KERNEL time_lines(const LineSurvey survey) {
     };
     const float atomic = cycles_of([&] { return add_nothing(pointer, threadIdx.x); });
     const float load = cycles_of([&] { return load_pointer<Hint::cg>(pointer); });
-    if (pointer == survey.lines.address(line)) survey.times[line] = {atomic, load};
+    survey.times[line] = {pointer == survey.lines.address(line) ? atomic : -1, load};
   }
 }
 

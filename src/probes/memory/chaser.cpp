@@ -11,7 +11,8 @@ constexpr int kSteps = 2048;
 constexpr int kWarmingThreads = 1024;
 
 const ProbeKernel kLink("chase", "link_chain", {});
-const ProbeKernel kCa("chase", "chase_ca", {.counts = {{"LDG.64.SM", kChaseUnroll}}});
+// Turing writes CTA where later cards write SM.
+const ProbeKernel kCa("chase", "chase_ca", {.counts = {{"LDG.64.SM|LDG.64.CTA", kChaseUnroll}}});
 const ProbeKernel kCg("chase", "chase_cg", {.counts = {{"LDG.64.GPU", kChaseUnroll}}});
 const ProbeKernel kCs("chase", "chase_cs", {.counts = {{"LDG.64.EF", kChaseUnroll}}});
 

@@ -83,17 +83,18 @@ void probe_survival(Survey& survey) {
   std::vector<Reading> launches;
   const auto measure = [&] {
     Chaser chaser(survey, kernel, scattered_chain(steps * kWarps, kLineBytes));
-    launches.assign(
+    std::vector<Reading> taken(
         kLaunches,
         {metric::kCycles, {}, {{metric::kSize, static_cast<double>(steps * kWarps * kLineBytes)}}});
     for (int64_t sample = 0; sample < survey.settings().samples; ++sample) {
       const std::vector<double> cycles = chaser.back_to_back(kLaunches, kWarps, steps);
-      for (int i = 0; i < kLaunches; ++i) launches[i].samples.push_back(cycles[i]);
+      for (int i = 0; i < kLaunches; ++i) taken[i].samples.push_back(cycles[i]);
     }
+    return taken;
   };
   const Curve curve = survey.curve({}, "launch", survey.integers("launch", counting(1, kLaunches)),
                                    kernel.prove(), [&](int64_t launch) {
-                                     if (launches.empty()) measure();
+                                     if (launches.empty()) launches = measure();
                                      return launches.at(launch - 1);
                                    });
   if (curve.size() < kLaunches) return;

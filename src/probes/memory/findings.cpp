@@ -9,15 +9,19 @@ namespace warpgauge::memory {
 
 std::vector<NamedLevel> name_levels(const Curve& curve, int64_t l2_bytes) {
   constexpr auto kPastAnyL1 = static_cast<double>(512 * kKiB);
+  // A card may have more L2 than it reports, and a sweep may end soon after L2 does.
+  const auto is_in_l2 = [&](const Level& level) {
+    return level.last_x < (level.knee_x ? 2 : 1.2) * static_cast<double>(l2_bytes);
+  };
   std::vector<NamedLevel> l1;
   std::vector<NamedLevel> l2;
   std::vector<NamedLevel> dram;
   for (const Level& level : find_levels(curve)) {
     if (level.last_x < kPastAnyL1) {
       if (l1.empty()) l1.push_back({"l1", "L1", level});
-    } else if (level.last_x < 1.5 * static_cast<double>(l2_bytes)) {
+    } else if (is_in_l2(level)) {
       l2.push_back({"l2", "L2", level});
-    } else {
+    } else if (dram.empty()) {
       dram = {{"dram", "DRAM", level}};
     }
   }

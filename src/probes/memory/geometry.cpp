@@ -86,6 +86,7 @@ SmLines time_lines(Survey& survey, int64_t sm) {
   SmLines result;
   for (const LineTimes& line : times) {
     if (line.atomic == 0) throw unsupported_error(fmt::format("no block ran on SM {}", sm));
+    if (line.atomic < 0) throw WrongResult("a line did not hold its own address");
     result.atomic.push_back(line.atomic);
     result.load.push_back(line.load);
   }

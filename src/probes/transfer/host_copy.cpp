@@ -27,7 +27,12 @@ class HostBuffer {
     if (is_pinned) {
       words_ = reinterpret_cast<uint32_t*>(pinned_.emplace(size_bytes).data());
     } else {
-      pageable_.resize(size_bytes / 4);
+      try {
+        pageable_.resize(size_bytes / 4);
+      } catch (const std::bad_alloc&) {
+        throw Error(ErrorKind::out_of_memory,
+                    "the host cannot spare " + format_bytes(static_cast<double>(size_bytes)));
+      }
       words_ = pageable_.data();
     }
   }
@@ -59,7 +64,7 @@ class Lane {
 
   /// It may be called from another thread.
   void copy(int64_t size_bytes, int64_t times) const {
-    check(cudaSetDevice(survey_.device().index), "choosing the GPU");
+    check(cudaSetDevice(device()), "choosing the GPU");
     for (int64_t i = 0; i < times; ++i) {
       check(is_upload_ ? cudaMemcpyAsync(on_card_, host_.words(), size_bytes,
                                          cudaMemcpyHostToDevice, stream_.get())
@@ -68,6 +73,8 @@ class Lane {
             "copying");
     }
   }
+
+  [[nodiscard]] int device() const { return survey_.device().index; }
 
   void wait() const { stream_.synchronize(); }
 
@@ -93,9 +100,9 @@ double time_copies_us(const std::vector<const Lane*>& lanes, bool is_pinned, int
   std::atomic<bool> go = false;
   std::future<void> other;
   if (lanes.size() > 1 && !is_pinned) {
-    other = std::async(std::launch::async, [&] {
+    other = std::async(std::launch::async, [&, device = lanes.back()->device()] {
+      cudaSetDevice(device);  // A thread's first call is slow. copy() reports a failure.
       ready.set_value();
-      lanes.back()->copy(size_bytes, 0);
       while (!go) {
       }
       lanes.back()->copy(size_bytes, times);
@@ -129,6 +136,13 @@ Reading read_copies(Survey& survey, const std::vector<const Lane*>& lanes, bool 
   return reading;
 }
 
+void keep_better_link(const Metrics& metrics, std::optional<PcieLink>& best) {
+  if (!metrics.contains("pcie_lanes")) return;
+  const PcieLink link{static_cast<unsigned>(metrics.at("pcie_generation")),
+                      static_cast<unsigned>(metrics.at("pcie_lanes"))};
+  if (!best || link.lanes << link.generation > best->lanes << best->generation) best = link;
+}
+
 void add_link_finding(Survey& survey, const PcieLink& link) {
   const PcieLink best = survey.rig().sensors.best_link().value_or(link);
   const bool is_degraded = link.generation < best.generation || link.lanes < best.lanes;
@@ -141,7 +155,8 @@ void add_link_finding(Survey& survey, const PcieLink& link) {
       {{"pcie_generation", link.generation}, {"pcie_lanes", link.lanes}});
 }
 
-void sweep_memory(Survey& survey, const std::string& memory, const Reading& binding) {
+void sweep_memory(Survey& survey, const std::string& memory, const Reading& binding,
+                  std::optional<PcieLink>& best_seen) {
   const bool is_pinned = memory == "pinned";
   std::vector<int64_t> sizes = survey.sizes(4 * kKiB, is_pinned ? 256 * kMiB : 128 * kMiB, 1);
   if (sizes.empty()) return;
@@ -159,6 +174,7 @@ void sweep_memory(Survey& survey, const std::string& memory, const Reading& bind
         survey.curve({{"memory", memory}, {"direction", direction}}, metric::kSize, sizes, {},
                      [&](int64_t size_bytes) {
                        Reading reading = read_copies(survey, lanes, is_pinned, size_bytes);
+                       keep_better_link(reading.metrics, best_seen);
                        reading.metrics.insert(binding.metrics.begin(), binding.metrics.end());
                        reading.notes = binding.notes;
                        return reading;
@@ -187,8 +203,10 @@ void probe_copies(Survey& survey) {
   } else {
     about.notes = {"not bound to a NUMA node: " + binding.obstacle()};
   }
-  for (const std::string& memory : survey.choices("memory")) sweep_memory(survey, memory, about);
-  if (const auto link = survey.rig().sensors.link()) add_link_finding(survey, *link);
+  std::optional<PcieLink> link;
+  for (const std::string& memory : survey.choices("memory"))
+    sweep_memory(survey, memory, about, link);
+  if (link) add_link_finding(survey, *link);
 }
 
 const Registration kCopies = register_probe(

@@ -1,0 +1,82 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <regex>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "core/error.hpp"
+#include "core/ptx_parameter.hpp"
+#include "core/text.hpp"
+#include "gpu/devices.hpp"
+#include "probes/instruction/form_rows.hpp"
+#include "run/device_choice.hpp"
+
+namespace warpgauge::cli {
+namespace {
+
+constexpr int kDefaultCapability = 90;
+
+int parse_arch(const std::string& text) {
+  std::smatch parts;
+  const std::string lower = to_lower(trim(text));
+  if (lower.size() > 16 ||
+      !std::regex_match(lower, parts, std::regex(R"((?:sm_?)?(\d{1,2})\.?(\d)a?)")))
+    throw usage_error(quote(text) + " is not an architecture such as sm_80");
+  const int capability = std::stoi(parts.str(1) + parts.str(2));
+  if (capability < 75) throw usage_error(quote(text) + " is too old; the oldest is sm_75");
+  return capability;
+}
+
+/// Without a GPU, the PTX is still compiled, so that a mistake in it comes first.
+int capability_for(const PtxOptions& options) {
+  if (!options.arch.empty())
+    return with_context("--arch", [&] { return parse_arch(options.arch); });
+  try {
+    return parse_arch(
+        with_context("--device", [&] { return choose_gpus(survey_gpus(), options.run.device); })
+            .front()
+            .info.arch);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::no_gpu) throw;
+    return kDefaultCapability;
+  }
+}
+
+int show_sass(const instruction::CustomForm& custom, int capability) {
+  const loops::StepProof& proof = custom.loops.proof(0);
+  if (proof.status == Status::unsupported || proof.status == Status::unverified)
+    throw Error(ErrorKind::failed, proof.reason);
+  std::string text =
+      fmt::format("PTX   {}\nSASS  {} (one step, on {})\n", printable(spelled_out(custom.form)),
+                  proof.sass.empty() ? "nothing" : proof.sass, loops::arch_name(capability));
+  for (const std::string& remark : instruction::remarks_on(custom.form, proof))
+    text += "Note  " + printable(remark) + "\n";
+  print(fmt::format("{}\nThe timed loop, with {} steps:\n{}", text,
+                    custom.loops.loop(0).short_steps(), custom.loops.listing(0)));
+  if (proof.status == Status::ok) return 0;
+  note(proof.reason);
+  return kExitFailed;
+}
+
+}  // namespace
+
+int execute(const PtxOptions& options) {
+  if (!options.arch.empty() && !options.sass)
+    throw usage_error("--arch goes with --sass; a measurement is for the GPU at hand");
+  RunOptions run = options.run;
+  run.selection.patterns = {instruction::kCustomBenchmark};
+  const Params values =
+      parse_assignments(run.selection.assignments,
+                        known_parameters({&find_benchmark(instruction::kCustomBenchmark)}));
+  if (values.find(kPtxParameter) != nullptr)
+    throw usage_error("--set: the PTX is the command's first word");
+  const int capability = capability_for(options);
+  const instruction::CustomForm custom = instruction::compile_custom(options.ptx, capability);
+  with_context("--set", [&] { return loops::chain_values({custom.form}, values); });
+  if (options.sass) return show_sass(custom, capability);
+  run.selection.assignments.push_back(fmt::format("{}={}", kPtxParameter, options.ptx));
+  return execute(run);
+}
+
+}  // namespace warpgauge::cli

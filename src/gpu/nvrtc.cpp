@@ -1,0 +1,102 @@
+#include "gpu/nvrtc.hpp"
+
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <regex>
+
+#include "core/environment.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "gpu/toolkit.hpp"
+
+namespace warpgauge {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// NVRTC opens its other half by name alone, so one from a folder off the search path is opened
+/// first.
+void* open_with_builtins(const fs::path& path) {
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(path.parent_path(), ignored)) {
+    if (library != nullptr && entry.path().filename().string().starts_with("libnvrtc-builtins.so."))
+      dlopen(entry.path().c_str(), RTLD_NOW | RTLD_LOCAL);
+  }
+  return library;
+}
+
+void* find_library() {
+  if (const std::string chosen = environment("WARPGAUGE_NVRTC"); !chosen.empty())
+    return open_with_builtins(chosen);
+  const std::string name = fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000);
+  for (const fs::path& root : toolkit_roots("nvrtc")) {
+    for (const char* folder : {"lib64", "lib"}) {
+      if (void* library = open_with_builtins(root / folder / name)) return library;
+    }
+  }
+  return dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+}
+
+/// Its few functions take only pointers and integers, so the build needs no nvrtc.h. 0 is success.
+template <class... Args>
+int call(const char* name, Args... args) {
+  static void* const library = find_library();
+  void* symbol = library != nullptr ? dlsym(library, name) : nullptr;
+  if (symbol == nullptr)
+    throw unsupported_error(
+        "NVRTC was not found; `tools/setup probes` installs it, or WARPGAUGE_NVRTC names it");
+  return reinterpret_cast<int (*)(Args...)>(symbol)(args...);
+}
+
+std::string fetch(void* program, const std::string& what) {
+  size_t size_bytes = 0;
+  call(("nvrtcGet" + what + "Size").c_str(), program, &size_bytes);
+  std::string bytes(size_bytes, '\0');
+  call(("nvrtcGet" + what).c_str(), program, bytes.data());
+  return bytes;
+}
+
+/// The first few different errors, without the places in a source that the user never saw.
+std::string essence_of(const std::string& log) {
+  constexpr size_t kMostErrors = 3;
+  static const std::regex error(R"((?:error|fatal) *: *([^\n\x00]{1,300}))");
+  std::vector<std::string> errors;
+  for (auto match = std::sregex_iterator(log.begin(), log.end(), error);
+       match != std::sregex_iterator(); ++match) {
+    const std::string text = printable(match->str(1));
+    if (errors.size() < kMostErrors && std::ranges::find(errors, text) == errors.end() &&
+        text.find("aborted due to") == std::string::npos)
+      errors.push_back(text);
+  }
+  return errors.empty() ? "the compiler failed" : join(errors, "; ");
+}
+
+}  // namespace
+
+std::string nvrtc_version() {
+  int major = 0;
+  int minor = 0;
+  call("nvrtcVersion", &major, &minor);
+  return fmt::format("{}.{}", major, minor);
+}
+
+std::string compile_cubin(const std::string& source, const std::string& arch) {
+  void* program = nullptr;
+  if (call("nvrtcCreateProgram", &program, source.c_str(), "probe.cu", 0, nullptr, nullptr) != 0)
+    throw Error(ErrorKind::failed, "NVRTC cannot start a program");
+  const std::unique_ptr<void*, void (*)(void**)> owner(
+      &program, [](void** held) { call("nvrtcDestroyProgram", held); });
+  const std::string target = "--gpu-architecture=" + arch;
+  const std::array options{target.c_str()};
+  if (call("nvrtcCompileProgram", program, static_cast<int>(options.size()), options.data()) != 0)
+    throw usage_error(essence_of(fetch(program, "ProgramLog")));
+  return fetch(program, "CUBIN");
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,23 @@
+#pragma once
+
+// What one step of a loop became, from the difference between its long and its short kernel.
+
+#include <string_view>
+
+#include "gpu/sass.hpp"
+#include "measure/survey.hpp"
+
+namespace warpgauge::loops {
+
+struct StepProof : Proof {
+  double instructions = 0;  ///< In one step, without those of a routine that it calls.
+  bool calls = false;
+  bool is_paired = false;  ///< `sass` and `instructions` are then of two steps.
+};
+
+/// `expected` gives the exact opcodes of a step, such as "FFMA" or "2 HMMA, 4 FADD"; it may have
+/// others too. "*" asks only that steps do not merge. "HMMA; 90: CALL" changes from sm_90 on.
+StepProof prove_step(sass::Code short_kernel, sass::Code long_kernel, int more_steps,
+                     std::string_view expected, int capability);
+
+}  // namespace warpgauge::loops

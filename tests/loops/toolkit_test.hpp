@@ -1,0 +1,28 @@
+#pragma once
+
+#include "gpu/nvrtc.hpp"
+#include "gpu/toolkit.hpp"
+#include "probes/cubins.hpp"
+#include "support/helpers.hpp"
+
+namespace warpgauge::testing {
+
+/// For tests that need NVRTC and nvdisasm.
+class ToolkitTest : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    static const std::string obstacle = []() -> std::string {
+      try {
+        (void)nvrtc_version();
+        (void)disassemble(built_in_cubins().front().bytes);
+        return "";
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::unsupported) throw;
+        return error.what();
+      }
+    }();
+    if (!obstacle.empty()) GTEST_SKIP() << obstacle;
+  }
+};
+
+}  // namespace warpgauge::testing
