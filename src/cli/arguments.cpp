@@ -92,6 +92,11 @@ CLI::App* add_ptx(CLI::App& app, PtxOptions& options) {
   add_text(ptx, "--device", "N|UUID|all", options.run.device, "Default: an idle GPU");
   add_text(ptx, "--out", "DIR", options.run.out, "Default: a new folder under results/");
   add_text(ptx, "--timeout", "SECONDS", options.run.timeout, "For one step (default: 300)");
+  ptx.footer(
+      "Operands: d is the result (d16, d32 or d64 if its width differs), x the last result and w "
+      "the\n"
+      "one before; a, b and c never change; i16, i32 and i64 are 1; t, t16, t32, t64 and the\n"
+      "predicate p are temporaries; [s] and [g] are places in shared and global memory.");
   return &ptx;
 }
 

@@ -9,6 +9,7 @@
 #include "core/ptx_parameter.hpp"
 #include "core/text.hpp"
 #include "gpu/devices.hpp"
+#include "probes/instruction/custom.hpp"
 #include "probes/instruction/form_rows.hpp"
 #include "run/device_choice.hpp"
 
@@ -47,9 +48,9 @@ int show_sass(const instruction::CustomForm& custom, int capability) {
   const loops::StepProof& proof = custom.loops.proof(0);
   if (proof.status == Status::unsupported || proof.status == Status::unverified)
     throw Error(ErrorKind::failed, proof.reason);
-  std::string text =
-      fmt::format("PTX   {}\nSASS  {} (one step, on {})\n", printable(spelled_out(custom.form)),
-                  proof.sass.empty() ? "nothing" : proof.sass, loops::arch_name(capability));
+  std::string text = fmt::format(
+      "PTX   {}\nSASS  {} (one step, on {})\n", printable(spelled_out(custom.form)),
+      proof.sass.empty() ? "nothing" : proof.sass, instruction::custom_arch_name(capability));
   for (const std::string& remark : instruction::remarks_on(custom.form, proof))
     text += "Note  " + printable(remark) + "\n";
   print(fmt::format("{}\nThe timed loop, with {} steps:\n{}", text,

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <chrono>
 #include <fstream>
 #include <optional>
 #include <sstream>
@@ -42,9 +44,21 @@ std::optional<CompiledCode> read_entry(const fs::path& path) {
                       std::string(body.substr(cubin_bytes))};
 }
 
+/// An entry's time is that of its last use.
+void drop_unused_entries(const fs::path& folder) {
+  const auto oldest = fs::file_time_type::clock::now() - std::chrono::days(30);
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    std::error_code ignored;
+    if (entry->last_write_time(ignored) < oldest) fs::remove(entry->path(), ignored);
+  }
+}
+
 bool write_entry(const fs::path& path, const CompiledCode& code) {
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
+  drop_unused_entries(path.parent_path());
   const std::string body = code.cubin + code.listing;
   try {
     write_text_file(path, heading_of(body, code.cubin.size()) + body);
@@ -68,7 +82,11 @@ CompiledCode compile_and_list(const std::string& source, const std::string& arch
   const fs::path path = cache_folder() / "cubins" /
                         fmt::format("{}-{}-{:016x}", nvrtc_version(), arch, hash_of(source));
   std::optional<CompiledCode> code = read_entry(path);
-  if (code && !code->listing.empty()) return *code;
+  if (code && !code->listing.empty()) {
+    std::error_code ignored;
+    fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
+    return *code;
+  }
   if (!code) code = {compile_cubin(source, arch)};
   try {
     code->listing = squeezed(disassemble(code->cubin));

@@ -47,7 +47,7 @@ TEST(Values, ThatAUserGivesReachEveryLane) {
       loops::chain_values({{"fma.rn.f32"}}, {{"x", "-0.25"}, {"a", "0x7f800000"}});
   EXPECT_THAT(std::span(values).first(32), ::testing::Each(std::bit_cast<uint32_t>(-0.25F)));
   EXPECT_THAT(std::span(values).subspan(32, 32), ::testing::Each(0x7f800000));
-  for (const char* bad : {"0x", "0xfg", "0x11112222333344445", "one"})
+  for (const char* bad : {"0x", "0xfg", "0x1ffffffff", "one"})
     EXPECT_THAT(error_from([&] { loops::chain_values({{"add.f32"}}, {{"b", bad}}); }),
                 HasSubstr(bad));
 }
@@ -133,6 +133,17 @@ TEST_F(CodeCache, KeepsNoFailureOfTheDisassembler) {
     EXPECT_THAT(compile().why_no_listing, HasSubstr("not a program"));
   }
   EXPECT_THAT(compile().listing, HasSubstr("EXIT"));
+}
+
+TEST_F(CodeCache, DropsWhatWasNotUsedForAMonth) {
+  fs::create_directory(dir.path() / "cubins");
+  const fs::path old = dir.write("cubins/old", "");
+  const fs::path recent = dir.write("cubins/recent", "");
+  fs::last_write_time(old, fs::last_write_time(old) - std::chrono::days(31));
+  fs::last_write_time(recent, fs::last_write_time(recent) - std::chrono::days(29));
+  (void)compile();
+  EXPECT_FALSE(fs::exists(old));
+  EXPECT_TRUE(fs::exists(recent));
 }
 
 TEST_F(CodeCache, ThatCannotBeWrittenOnlyCostsTime) {

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "loops/toolkit_test.hpp"
-#include "probes/instruction/form_rows.hpp"
+#include "probes/instruction/custom.hpp"
 #include "probes/instruction/forms.hpp"
 
 namespace warpgauge::testing {
@@ -36,7 +36,7 @@ TEST_P(Tables, CatchAChainThatFoldsOnPurpose) {
                             GetParam());
   for (size_t i = 0; i < loops.size(); ++i) {
     EXPECT_EQ(to_string(loops.proof(i).status), "wrong") << loops.loop(i).label;
-    EXPECT_THAT(loops.proof(i).reason, HasSubstr("more steps gave"));
+    EXPECT_THAT(loops.proof(i).reason, ::testing::ContainsRegex("more steps gave|folds it"));
   }
 }
 
@@ -81,7 +81,8 @@ TEST_F(Compiling, AnEmulationShowsItsExpansion) {
 
 TEST_F(Compiling, AFormOutsideTheTableGetsTheChainingThatHolds) {
   for (const auto& [ptx, chaining] : {std::pair{"fma.rm.f32", Chaining::plain},
-                                      {"max.u32", Chaining::guarded},
+                                      {"max.u32", Chaining::plain},
+                                      {"max.u32 d, x, b", Chaining::guarded},
                                       {"abs.f16", Chaining::modifier}}) {
     const instruction::CustomForm custom = compile_custom(ptx, 90);
     EXPECT_EQ(custom.form.chaining, chaining) << ptx;

@@ -25,12 +25,34 @@ def test_operands_can_be_given(warpgauge):
     assert "SASS  FMUL, MUFU.EX2" in done.stdout
 
 
+@pytest.mark.parametrize(
+    ("ptx", "step"),
+    [
+        ("cvt.f64.f32 d64, x; // widen", "F2F.F64.F32"),
+        ("// note\r\n\tadd.f64\td, x, /* one */ a;\r\n", "DADD"),
+        ("mov.b32 t32, 1; add.f64 d, x, a", "DADD"),
+        ("div.approx.f32", "MUFU.RCP"),
+        ("ld.shared.u32 d, [x]", "LDS"),
+        ("ld.global.cg.u64 d, [x]", "LDG.E.64.STRONG.GPU"),
+    ],
+)
+def test_ptx_as_people_write_it_keeps_its_work_in_the_step(warpgauge, ptx, step):
+    done = warpgauge("ptx", ptx, "--arch", "sm_90", "--sass")
+    assert done.returncode == 0, done.stderr
+    assert step in done.stdout.splitlines()[1]
+
+
+def test_the_instructions_of_one_architecture_alone_are_allowed(warpgauge):
+    done = warpgauge("ptx", "redux.sync.min.f32", "--arch", "sm_100a", "--sass")
+    assert "CREDUX" in done.stdout, done.stderr
+
+
 def test_a_modifier_is_called_one(warpgauge):
     assert "only a modifier" in warpgauge("ptx", "neg.f32", "--sass").stdout
 
 
 def test_a_chain_that_cannot_be_kept_from_folding_fails(warpgauge):
-    done = warpgauge("ptx", "mov.b32 d, a", "--sass")
+    done = warpgauge("ptx", "and.b32 d, x, 0", "--sass")
     assert done.returncode == 1
     assert "the compiler folds it" in done.stderr
 
@@ -49,7 +71,13 @@ def test_a_chain_that_cannot_be_kept_from_folding_fails(warpgauge):
         (["add.f32", "--arch", "sm_80"], "--sass"),
         (["add.f32", "--set", "x=many"], "'many'"),
         (["add.f32", "--set", "y=1"], "'y'"),
-        ([";"], "no instruction"),
+        (["; // nothing"], "no instruction"),
+        (["fma.rn.f32 d, a, b, c"], "form no chain"),
+        (["ld.volatile.global.f32 d, [g]"], "form no chain"),
+        (["ld.global.f32 d, [x]"], "use [s] or [g]"),
+        (["mad.lo.s32 %r1, %r1, %r2, %r3;"], "'%r1' is a register of another program"),
+        (["selp.b32"], "operands are d"),
+        (["add.f32", "--set", "x=0x1ffffffff"], "32 bits"),
     ],
 )
 def test_a_mistake_is_named_and_exits_with_2(warpgauge, words, cause):

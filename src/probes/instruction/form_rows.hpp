@@ -11,8 +11,6 @@
 
 namespace warpgauge::instruction {
 
-constexpr const char* kCustomBenchmark = "instruction/custom";
-
 /// Enters a probe with a row for each form, by the parameter "form".
 Registration register_forms(const std::string& name, const std::string& summary,
                             const std::vector<loops::Form>& forms, bool in_overview = false);
@@ -32,14 +30,5 @@ Reading read_form(Survey& survey, const loops::CompiledLoops& loops, size_t firs
 
 /// What a reader must know about a form's figures.
 std::vector<std::string> remarks_on(const loops::Form& form, const loops::StepProof& proof);
-
-struct CustomForm {
-  loops::Form form;
-  loops::CompiledLoops loops;
-};
-
-/// The table's form if it has one of that name. Any other gets the first way of chaining that the
-/// assembler does not fold. Throws a usage error with the compiler's message for bad PTX.
-CustomForm compile_custom(const std::string& ptx, int capability);
 
 }  // namespace warpgauge::instruction

@@ -77,9 +77,10 @@ CompiledLoops& CompiledLoops::operator=(CompiledLoops&&) noexcept = default;
 CompiledLoops::~CompiledLoops() = default;
 
 CompiledLoops::CompiledLoops(std::vector<Loop> loops, int capability,
-                             const std::function<void()>& on_progress)
+                             const std::function<void()>& on_progress, const std::string& arch)
     : loops_(std::move(loops)),
       capability_(capability),
+      arch_(arch.empty() ? arch_name(capability) : arch),
       proofs_(loops_.size()),
       listings_(loops_.size()),
       batches_(loops_.size()) {
@@ -115,7 +116,7 @@ void CompiledLoops::build(const std::vector<size_t>& indices) {
     source += source_of(loops_[indices[place]], kernel_name(place));
   CompiledCode code;
   try {
-    code = compile_and_list(source, arch_name(capability_));
+    code = compile_and_list(source, arch_);
   } catch (const Error& error) {
     for (const size_t index : indices) {
       if (indices.size() > 1 && error.kind() == ErrorKind::usage) {

@@ -17,8 +17,9 @@ std::string arch_name(int capability);
 /// Loops, compiled and disassembled in batches on all cores. Only function() needs a GPU.
 class CompiledLoops {
  public:
+  /// `arch` takes the place of arch_name().
   CompiledLoops(std::vector<Loop> loops, int capability,
-                const std::function<void()>& on_progress = {});
+                const std::function<void()>& on_progress = {}, const std::string& arch = "");
   CompiledLoops(CompiledLoops&&) noexcept;
   CompiledLoops& operator=(CompiledLoops&&) noexcept;
   ~CompiledLoops();
@@ -42,6 +43,7 @@ class CompiledLoops {
 
   std::vector<Loop> loops_;
   int capability_;
+  std::string arch_;
   std::vector<StepProof> proofs_;
   std::vector<std::string> listings_;
   std::vector<std::shared_ptr<Batch>> batches_;  ///< For each loop.

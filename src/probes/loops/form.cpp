@@ -4,9 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
+#include <bit>
 #include <charconv>
-#include <map>
 
 #include "core/error.hpp"
 #include "core/numbers.hpp"
@@ -19,6 +18,7 @@ namespace {
 
 constexpr int kLanes = 32;
 constexpr int kGuards = 4;
+constexpr int kPageBytes = 4096;
 constexpr std::array kValueNames{"x", "a", "b", "c"};
 /// For each form and lane: those four, a true guard, and the 1 of an integer operand of any width.
 constexpr int kSlots = 6;
@@ -27,34 +27,18 @@ int offset_of(size_t form, int slot) {
   return static_cast<int>((form * kSlots + slot) * kLanes * sizeof(uint64_t));
 }
 
-/// `text` with each word that `names` has replaced. A word after a dot or a % is no name.
-std::string renamed(std::string_view text,
-                    const std::map<std::string, std::string, std::less<>>& names) {
-  const auto is_in_word = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '%' || c == ':';
-  };
-  std::string result;
-  while (!text.empty()) {
-    const auto length =
-        static_cast<size_t>(std::ranges::find_if_not(text, is_in_word) - text.begin());
-    const std::string_view word = text.substr(0, std::max<size_t>(length, 1));
-    // The video instructions pick bytes, as in "a.b0".
-    const auto name = names.find(word.substr(0, word.find('.')));
-    result += name == names.end() ? std::string(word)
-                                  : name->second + std::string(word.substr(name->first.size()));
-    text.remove_prefix(word.size());
-  }
-  return result;
-}
-
 /// Makes the result the next operand, by moves that cost nothing where the widths allow. Of a wider
 /// result it takes the high half, or the assembler would not compute that.
-std::string closing_moves(int result_bits, int chain_bits) {
+std::string closing_moves(std::string_view ptx, int result_bits, int chain_bits) {
   if (result_bits == chain_bits) return "";
   if (result_bits == 64)
     return chain_bits == 32 ? "mov.b64 {_, x}, d;" : "mov.b64 {_, t32}, d; mov.b32 {x, _}, t32;";
   if (chain_bits == 16) return "mov.b32 {x, _}, d;";
-  if (chain_bits == 32) return "cvt.u32.u16 x, d;";
+  // Clearing the high half costs an instruction after fp8, and saves one after any other result.
+  const bool is_fp8 = ptx.find(".e4m3x2.") != std::string_view::npos ||
+                      ptx.find(".e5m2x2.") != std::string_view::npos;
+  if (chain_bits == 32)
+    return is_fp8 ? "{ .reg .b16 unset; mov.b32 x, {d, unset}; }" : "cvt.u32.u16 x, d;";
   return std::string(result_bits == 16 ? "cvt.u32.u16 t32, d;" : "mov.b32 t32, d;") +
          "mov.b64 {_, tmp}, x; mov.b64 x, {t32, tmp};";
 }
@@ -62,12 +46,13 @@ std::string closing_moves(int result_bits, int chain_bits) {
 /// One chain's registers and steps.
 class Chain {
  public:
-  Chain(const Form& form, size_t form_index, int index)
+  Chain(const Form& form, size_t form_index, int index, bool is_alone)
       : form_(form),
         form_index_(form_index),
         index_(index),
         widths_(widths_of(spelled_out(form))),
-        text_(spelled_out(form)) {
+        text_(spelled_out(form)),
+        roams_(is_alone && text_.starts_with("atom.global")) {
     if (form.chaining == Chaining::modifier) {
       const std::string type =
           is_floating(widths_.type) ? widths_.type : "s" + std::to_string(widths_.chain_bits);
@@ -75,7 +60,7 @@ class Chain {
                                                   ? " fma.rn." + type + " d, t, a, b;"
                                                   : " add." + type + " d, t, a;");
     }
-    crosses_ = renamed(text_, {{"w", ""}}) != text_;
+    crosses_ = mentions(text_, {"w"});
   }
 
   [[nodiscard]] std::string setup() const {
@@ -99,12 +84,12 @@ class Chain {
         text += instruction;
         continue;
       }
-      const bool writes_chain =
-          renamed(instruction, {{"d", ""}, {"d16", ""}, {"d32", ""}, {"d64", ""}}) != instruction;
-      text += (is_guarded && writes_chain ? fmt::format("@guard{} ", number % kGuards) : "") +
+      text += (is_guarded && writes_result(instruction) ? fmt::format("@guard{} ", number % kGuards)
+                                                        : "") +
               instruction + "; ";
     }
-    return renamed(text + closing_moves(widths_.result_bits, widths_.chain_bits), names(number));
+    return renamed(text + closing_moves(text_, widths_.result_bits, widths_.chain_bits),
+                   names(number));
   }
 
   [[nodiscard]] std::string finish() const {
@@ -115,12 +100,12 @@ class Chain {
 
  private:
   /// With `w`, two registers take turns at holding the newest value.
-  [[nodiscard]] std::map<std::string, std::string, std::less<>> names(int number) const {
+  [[nodiscard]] Names names(int number) const {
     const auto own = [&](const char* prefix) { return prefix + std::to_string(index_); };
     const auto value = [&](int age) {
       return fmt::format("x{}_{}", index_, crosses_ ? (number + age) % 2 : 0);
     };
-    std::map<std::string, std::string, std::less<>> map{
+    Names map{
         {"x", value(0)},
         {"w", value(1)},
         {"d", widths_.result_bits == widths_.chain_bits ? value(1) : own("d")},
@@ -130,7 +115,7 @@ class Chain {
         {"t64", own("l")},
         {"p", own("p")},
         {"s", "shared_place"},
-        {"g", "global_place"}};
+        {"g", roams_ ? fmt::format("global_place + {}", number * kPageBytes) : "global_place"}};
     for (const char* name : {"a", "b", "c", "i16", "i32", "i64"})
       map[name] = fmt::format("{}_{}", name, form_index_);
     for (const char* name : {"d16", "d32", "d64"}) map[name] = map["d"];
@@ -142,19 +127,24 @@ class Chain {
   int index_;
   Widths widths_;
   std::string text_;
+  bool roams_;  ///< Each step has another line, since one alone may be near to the SM or far.
   bool crosses_ = false;
 };
 
 /// Each lane loads its own copy of everything, or the work would move to the uniform datapath.
 std::string shared_setup(const std::vector<Form>& forms) {
-  // `setting` threads in a row share a place in memory.
+  // `setting` threads in a row share a place in memory. In global memory, a warp has lines of its
+  // own.
   std::string text = fmt::format(
       ".reg .pred guard<{0}>; .reg .b32 shared_place; .reg .b64 global_place; mad.wide.u32 values, "
       "lane, 8, values;\n"
       "mad.lo.u32 shared_place, tid, 8, pool; st.shared.b64 [shared_place], 0; "
       "barrier.sync.aligned 0;\n"
       "div.u32 tmp, tid, setting; mad.lo.u32 shared_place, tmp, {1}, pool;\n"
-      "div.u32 tmp, gid, setting; mad.wide.u32 global_place, tmp, {1}, scratch;\n",
+      "{{ .reg .b32 first; rem.u32 first, gid, setting; sub.u32 first, gid, first;"
+      "and.b32 tmp, first, -32; mad.wide.u32 global_place, tmp, 8, scratch;"
+      "and.b32 tmp, first, 31; div.u32 tmp, tmp, setting; mad.wide.u32 global_place, tmp, {1}, "
+      "global_place; }}\n",
       kGuards, widths_of(spelled_out(forms.front())).chain_bits / 8);
   for (int guard = 0; guard < kGuards; ++guard)
     text += fmt::format("ld.volatile.global.b32 tmp, [values + {}]; setp.ne.b32 guard{}, tmp, 0;\n",
@@ -175,8 +165,11 @@ uint64_t parse_value(const std::string& type, const std::string& text) {
   if (!to_lower(text).starts_with("0x")) return encode(type, parse_real(text));
   uint64_t bits = 0;
   const auto [end, error] = std::from_chars(text.data() + 2, text.data() + text.size(), bits, 16);
-  if (error != std::errc() || end != text.data() + text.size())
-    throw usage_error(quote(text) + " is not up to 16 hexadecimal digits");
+  const int width = bits_of(type);
+  if (error != std::errc() || end != text.data() + text.size() ||
+      std::bit_width(bits) > static_cast<unsigned>(width))
+    throw usage_error(
+        fmt::format("{} is not a hexadecimal number of up to {} bits", quote(text), width));
   return bits;
 }
 
@@ -204,20 +197,21 @@ bool could_be_modifier(const Form& form) {
   return text.substr(text.find(' ') + 1) == "d, x;" && widths.result_bits == widths.chain_bits;
 }
 
-Loop chain_loop(const std::vector<Form>& forms, int chains) {
+Loop chain_loop(const std::vector<Form>& forms, int chains, int stretch) {
   Loop loop{.label = name_of(forms.front()),
             .setup = shared_setup(forms),
             .expected = forms.front().expected};
   std::vector<Chain> all;
   for (int i = 0; i < chains; ++i) {
     const size_t form = i % forms.size();
-    loop.setup += all.emplace_back(forms[form], form, i).setup();
+    loop.setup += all.emplace_back(forms[form], form, i, chains == 1).setup();
     loop.finish += all.back().finish();
     loop.oldest_arch = std::max(loop.oldest_arch, forms[form].oldest_arch);
   }
   const Widths widths = widths_of(spelled_out(forms.front()));
   loop.may_pair = chains > 1 && widths.chain_bits == 16 && widths.result_bits == 16;
-  const int length = 6 * std::clamp(16 / chains, 2, 8);  // Its third is even, as `w` needs.
+  // Its third is even, as `w` needs.
+  const int length = 6 * std::clamp(16 / chains, 2, 8) * (loop.may_pair ? 2 : 1) * stretch;
   for (int number = 0; number < length; ++number) {
     for (int i = 0; i < chains; ++i) {
       // A step is one instruction of each form.

@@ -42,8 +42,9 @@ std::string spelled_out(const Form& form);
 /// Whether it takes one operand and gives one of the same width, as a modifier does.
 bool could_be_modifier(const Form& form);
 
-/// Independent chains that take turns. Chain i is of form i, round the list.
-Loop chain_loop(const std::vector<Form>& forms, int chains);
+/// Independent chains that take turns. Chain i is of form i, round the list. `stretch` makes the
+/// loop so many times as long.
+Loop chain_loop(const std::vector<Form>& forms, int chains, int stretch = 1);
 
 /// What such a loop starts from. `given` may have "x", "a", "b" and "c": a number, or bits as 0x...
 std::vector<uint64_t> chain_values(const std::vector<Form>& forms, const Params& given = {});

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "core/numbers.hpp"
-#include "core/statistics.hpp"
 #include "gpu/check.hpp"
 #include "gpu/devices.hpp"
 #include "probes/pattern.hpp"
@@ -48,7 +47,7 @@ LoopTimer::LoopTimer(Survey& survey, const CompiledLoops& loops, size_t index,
       more_steps_(loops.loop(index).more_steps()),
       laps_(placement.contends ? 1 : 2),
       grid_{placement.blocks, dim3(placement.threads), placement.cluster, most_of_an_sm_bytes()} {
-  const int64_t scratch_bytes = int64_t{survey.device().sms} * 1024 * kScratchBytes;
+  const int64_t scratch_bytes = std::max(kMiB, int64_t{survey.device().sms} * 1024 * kScratchBytes);
   std::byte* memory = survey.rig().arena.at_least(kValueBytes + kOutputBytes + scratch_bytes);
   job_ = {.values = memory,
           .scratch = memory + kValueBytes + kOutputBytes,
@@ -83,9 +82,13 @@ double LoopTimer::cycles_per_step() {
          more_steps_;
 }
 
-double LoopTimer::us_per_step() {
+LoopTimer::Lap LoopTimer::one_step() {
   const int rounds = rounds_for(10 * kLapCycles);
-  return excess(run(true, rounds, 1).time_us, run(false, rounds, 1).time_us) / rounds / more_steps_;
+  const Lap of_long = run(true, rounds, 1);
+  const Lap of_short = run(false, rounds, 1);
+  const double steps = static_cast<double>(rounds) * more_steps_;
+  return {excess(of_long.cycles, of_short.cycles) / steps,
+          excess(of_long.time_us, of_short.time_us) / steps};
 }
 
 Reading LoopTimer::latency() {
@@ -99,9 +102,12 @@ Reading LoopTimer::throughput(double per_thread) {
 
 Reading LoopTimer::card_throughput(double per_thread, const char* rate) {
   Reading reading = throughput(per_thread);
-  const std::array steps_us{us_per_step(), us_per_step(), us_per_step()};
-  reading.metrics[rate] = per_thread * grid_.threads.x * static_cast<double>(grid_.blocks) /
-                          estimate(steps_us).median / 1e3;
+  std::array steps{one_step(), one_step(), one_step()};
+  std::ranges::sort(steps, {}, &Lap::time_us);
+  const Lap& step = steps[1];
+  reading.metrics[rate] =
+      per_thread * grid_.threads.x * static_cast<double>(grid_.blocks) / step.time_us / 1e3;
+  reading.metrics[kLoadedClock] = step.cycles / step.time_us;
   return reading;
 }
 

@@ -9,6 +9,8 @@
 
 namespace warpgauge::loops {
 
+constexpr const char* kLoadedClock = "loaded_clock_mhz";
+
 /// For the current GPU.
 CompiledLoops compile(Survey& survey, std::vector<Loop> loops);
 
@@ -40,7 +42,7 @@ class LoopTimer {
   Reading throughput(double per_thread);
 
   /// The same with the metric `rate`: the whole grid's, in 10^9 a second. That is by the wall
-  /// clock, since the work may pull the SM clock down.
+  /// clock, since the work may pull the SM clock down, to kLoadedClock.
   Reading card_throughput(double per_thread, const char* rate = metric::kOps);
 
   /// One launch of the long kernel that lasts about this long.
@@ -60,7 +62,7 @@ class LoopTimer {
     double time_us;
   };
 
-  double us_per_step();
+  Lap one_step();
   Lap run(bool is_long, int rounds, int laps);
   int rounds_for(double cycles);
 

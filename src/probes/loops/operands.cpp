@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 #include <vector>
 
@@ -15,11 +16,10 @@ namespace {
 /// Operands, and the instructions that take them. Any other takes "d, x, a".
 constexpr std::pair<const char*, const char*> kUsual[] = {
     {"d, x", "abs neg not cnot rcp sqrt rsqrt sin cos lg2 ex2 tanh brev mov movmatrix"},
-
     {"d, x, a, b",
      "fma mad mad24 sad prmt dp4a dp2a shf slct vadd2 vadd4 vsub2 vsub4 vavrg2 vavrg4 vabsdiff2 "
      "vabsdiff4 vmin2 vmin4 vmax2 vmax4 vset2 vset4 vmad"},
-
+    {"d, a, x", "div rem"},  // The work on a constant divisor would be done once.
     {"d, x, i32", "shl shr"},
     {"d32, x", "popc clz bfind"},
     {"d, x, a, b, 0x96", "lop3"},
@@ -28,7 +28,6 @@ constexpr std::pair<const char*, const char*> kUsual[] = {
     {"d, a, b, x", "fns"},
     {"d, x, 1, 31, -1", "shfl"},
     {"d32, x, -1", "redux match"},
-
     {"", "fence membar"},
 };
 
@@ -42,6 +41,31 @@ std::vector<std::string> types_in(std::string_view opcode) {
 int register_bits(std::string_view type) { return bits_of(type) < 16 ? 32 : bits_of(type); }
 
 }  // namespace
+
+std::string renamed(std::string_view text, const Names& names) {
+  const auto is_in_word = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '%' || c == ':';
+  };
+  std::string result;
+  while (!text.empty()) {
+    const auto length =
+        static_cast<size_t>(std::ranges::find_if_not(text, is_in_word) - text.begin());
+    const std::string_view word = text.substr(0, std::max<size_t>(length, 1));
+    // The video instructions pick bytes, as in "a.b0".
+    const auto name = names.find(word.substr(0, word.find('.')));
+    result += name == names.end() ? std::string(word)
+                                  : name->second + std::string(word.substr(name->first.size()));
+    text.remove_prefix(word.size());
+  }
+  return result;
+}
+
+bool mentions(std::string_view ptx, std::initializer_list<const char*> names) {
+  return std::ranges::any_of(names,
+                             [&](const char* name) { return renamed(ptx, {{name, ""}}) != ptx; });
+}
+
+bool writes_result(std::string_view ptx) { return mentions(ptx, {"d", "d16", "d32", "d64"}); }
 
 std::string usual_operands(std::string_view opcode) {
   const std::vector<std::string> parts = split(opcode, ".");
@@ -68,7 +92,13 @@ std::string usual_operands(std::string_view opcode) {
 }
 
 Widths widths_of(std::string_view ptx) {
-  const std::vector<std::string> types = types_in(split(trim(ptx), " \t\n;").front());
+  const std::vector<std::string> instructions = split(ptx, ";");
+  auto reader = std::ranges::find_if(
+      instructions, [](const std::string& text) { return mentions(text, {"x", "w"}); });
+  if (reader == instructions.end()) reader = instructions.begin();
+  const std::vector<std::string> words = split(*reader, " \t\r\n");
+  const std::vector<std::string> types =
+      types_in(words.front().starts_with('@') && words.size() > 1 ? words[1] : words.front());
   // The b16 of ldmatrix and its kin is an element of a fragment, whose registers have 32 bits.
   const bool is_fragment = ptx.find(".m8n8") != std::string_view::npos;
   Widths widths{types.empty() || is_fragment ? "b32" : types.back()};

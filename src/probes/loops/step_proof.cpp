@@ -103,6 +103,10 @@ StepProof prove_step(sass::Code short_kernel, sass::Code long_kernel, int more_s
     proof.status = Status::wrong;
     proof.reason = reason;
   };
+  if (fewer.empty() || more.empty()) {
+    fail("no timed loop is left: the compiler folds it, or its steps read the clock");
+    return proof;
+  }
   for (const std::string& term : split(clause_for(expected, capability), ",")) {
     if (term == "*") continue;
     const std::vector<std::string> words = split(term, " ");

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kPathLength = 8;
 constexpr int kPaths = 32;
-const std::vector<std::string> kKinds{"straight", "predicated", "uniform", "divergent"};
+const std::vector<std::string> kKinds{"straight", "predicated", "uniform", "divergent", "switch"};
 
 /// Each path has its own constant, or the assembler would make them one.
 std::string path(int number, const std::string& guard = "") {
@@ -32,6 +32,11 @@ std::string jump_table() {
                      paths);
 }
 
+/// The assembler would predicate shorter paths.
+std::string if_else() {
+  return fmt::format("{{ @odd bra OTHER; {} bra JOIN; OTHER: {} JOIN: }}", path(0), path(1));
+}
+
 /// The setting is the number of ways. A uniform branch is the divergent one with a single way.
 loops::Loop branch_loop(const std::string& kind) {
   loops::Loop loop{
@@ -47,6 +52,9 @@ loops::Loop branch_loop(const std::string& kind) {
   } else if (kind == "predicated") {
     loop.steps.assign(12, path(0, "@odd") + path(1, "@!odd"));
     loop.expected = fmt::format("{} FFMA, 0 BRA", 2 * kPathLength);
+  } else if (kind != "switch") {
+    loop.steps.assign(12, if_else());
+    loop.expected = fmt::format("{} FFMA, 2 BRA", 2 * kPathLength);
   } else {
     loop.steps.assign(3, jump_table());
     loop.expected = fmt::format("{} FFMA", kPaths * kPathLength);
@@ -65,11 +73,11 @@ void probe_branches(Survey& survey) {
   const loops::CompiledLoops loops = loops::compile(survey, branch_loops(kinds));
   const std::vector<uint64_t> values = loops::chain_values({{"fma.rn.f32"}});
   for (size_t i = 0; i < kinds.size(); ++i) {
-    const bool diverges = kinds[i] == "divergent";
-    const int64_t own_ways = kinds[i] == "predicated" ? 2 : 1;
+    const bool takes_any = kinds[i] == "switch";
+    const int64_t own_ways = kinds[i] == "predicated" || kinds[i] == "divergent" ? 2 : 1;
     for (const int64_t ways :
-         survey.integers("ways", diverges ? octaves(2, kPaths) : std::vector{own_ways})) {
-      if (diverges ? ways == 1 : ways != own_ways) continue;
+         survey.integers("ways", takes_any ? octaves(1, kPaths) : std::vector{own_ways})) {
+      if (!takes_any && ways != own_ways) continue;
       survey.row({{"kind", kinds[i]}, {"ways", ways}}, loops.proof(i), [&] {
         const auto timer = [&](int threads) {
           return loops::LoopTimer(survey, loops, i, {1, threads, 1, static_cast<int>(ways)},

@@ -21,9 +21,11 @@ const Form kFma{"fma.rn.f32 d, x, 0.5, x", "FFMA"};
 const std::vector<int64_t> kChainCounts{1, 2, 4, 8};
 
 std::vector<loops::Loop> fma_loops(const std::vector<int64_t>& chain_counts) {
+  // With few warps, the two loops hide their own instructions to different degrees.
+  constexpr int kStretch = 4;
   std::vector<loops::Loop> all(chain_counts.size());
   std::ranges::transform(chain_counts, all.begin(), [](int64_t chains) {
-    return loops::chain_loop({kFma}, static_cast<int>(chains));
+    return loops::chain_loop({kFma}, static_cast<int>(chains), kStretch);
   });
   return all;
 }
@@ -51,7 +53,7 @@ const std::vector<Form> kPipeForms{
     {"lop3.b32 d, x, a, 0x1234, 0x96", "LOP3", 75, plain, "LOP3"},
     {"shr.u32 d, 0x12345, x", "SHF", 75, plain, "SHF"},
     {"prmt.b32 d, x, 0, x", "PRMT", 75, plain, "PRMT"},
-    {"min.f32 d, x, 0.5", "FMNMX", 75, guarded, "FMNMX"},
+    {"min.f32 d, x, w", "FMNMX", 75, plain, "FMNMX"},
     {"fma.rn.f64 d, x, 0.5, x", "DFMA", 75, plain, "DFMA"},
     {"ex2.approx.ftz.f32", "MUFU", 75, plain, "MUFU"},
     {"popc.b32", "POPC", 75, plain, "POPC"},

@@ -145,6 +145,8 @@ void probe_wgmma(Survey& survey) {
       Reading reading = streaming.on_all_sms();
       reading.metrics[metric::kCycles] = waiting.timer(1, product.threads()).latency().median();
       reading.metrics["interval_cycles"] = product.operations() / reading.median();
+      reading.metrics["interval_ns"] =
+          1e3 * reading.metrics["interval_cycles"] / reading.metrics[loops::kLoadedClock];
       return reading;
     });
   }
