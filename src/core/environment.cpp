@@ -29,7 +29,7 @@ std::optional<fs::path> find_on_path(const std::string& name) {
 }
 
 fs::path cache_folder() {
-  if (const std::string own = environment("WARPGAUGE_CACHE"); !own.empty()) return own;
+  if (std::string own = environment("WARPGAUGE_CACHE"); !own.empty()) return own;
   const std::string caches = environment("XDG_CACHE_HOME");
   return (caches.empty() ? fs::path(environment("HOME")) / ".cache" : fs::path(caches)) /
          "warpgauge";

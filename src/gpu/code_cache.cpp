@@ -70,9 +70,8 @@ bool write_entry(const fs::path& path, const CompiledCode& code) {
 
 /// The listing is mostly padding.
 std::string squeezed(std::string text) {
-  text.erase(
-      std::unique(text.begin(), text.end(), [](char a, char b) { return a == ' ' && b == ' '; }),
-      text.end());
+  const auto rest = std::ranges::unique(text, [](char a, char b) { return a == ' ' && b == ' '; });
+  text.erase(rest.begin(), rest.end());
   return text;
 }
 

@@ -17,7 +17,7 @@ template <class... Params, class... Args>
 void launch(void (*kernel)(Params...), const Grid& grid, const LaunchContext& context,
             const Args&... args) {
   [&](Params... converted) {
-    void* arguments[] = {&converted..., nullptr};
+    void* arguments[] = {static_cast<void*>(&converted)..., nullptr};
     launch_untyped(reinterpret_cast<const void*>(kernel), grid, context, arguments);
   }(args...);
 }

@@ -15,7 +15,7 @@ class Function {
 
   template <class Arguments>
   void launch(cudaStream_t stream, const Grid& grid, Arguments arguments, bool pdl = false) const {
-    void* pointers[] = {&arguments};
+    void* pointers[] = {static_cast<void*>(&arguments)};
     launch_untyped(handle_, grid, {.stream = stream, .pdl = pdl}, pointers);
   }
 

@@ -11,12 +11,12 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path find_disassembler() {
-  if (const std::string chosen = environment("WARPGAUGE_NVDISASM"); !chosen.empty()) {
+  if (std::string chosen = environment("WARPGAUGE_NVDISASM"); !chosen.empty()) {
     if (is_program(chosen)) return chosen;
     throw unsupported_error("WARPGAUGE_NVDISASM: " + quote(chosen) + " is not a program");
   }
   // Set-up installs one only where the machine's own is missing or too old.
-  const fs::path installed = toolkit_roots("nvdisasm").back() / "bin/nvdisasm";
+  fs::path installed = toolkit_roots("nvdisasm").back() / "bin/nvdisasm";
   if (is_program(installed)) return installed;
   if (const auto found = find_on_path("nvdisasm")) return *found;
   for (const fs::path& root : toolkit_roots("nvdisasm")) {

@@ -104,7 +104,9 @@ class CodeCache : public ToolkitTest {
   static CompiledCode compile() {
     return compile_and_list("extern \"C\" __global__ void k() {}", "sm_80");
   }
-  [[nodiscard]] fs::path entry() const { return *fs::directory_iterator(dir.path() / "cubins"); }
+  [[nodiscard]] fs::path entry() const {
+    return fs::directory_iterator(dir.path() / "cubins")->path();
+  }
 
   TempDir dir;
 

@@ -54,7 +54,7 @@ def preprocessor_flags(command: str, directory: Path) -> Flags:
 
 
 def _texture_shim() -> Path:
-    """A folder with an empty copy of a header that clang 19 includes and CUDA 13 no longer has."""
+    """A folder with an empty copy of a header that clang may include and CUDA 13 no longer has."""
     folder = cache_dir() / "lint/shim"
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "texture_fetch_functions.h").touch()

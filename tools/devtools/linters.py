@@ -4,7 +4,7 @@ from pathlib import Path
 
 from devtools.host import find_program
 
-LLVM_MAJOR = 19
+LLVM_MAJOR = 22  # The first whose clang-tidy skips system headers, which makes it 3 times as fast.
 PYTHON_LINTERS = {"ruff": "0.17.8", "mypy": "2.5.0"}
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from devtools import cuda, toolchain
 from devtools.host import ToolError, cache_dir
 from devtools.installers import SystemPackage, Wheels, install_system_packages, install_wheels
-from devtools.linters import PYTHON_LINTERS, find_linter
+from devtools.linters import LLVM_MAJOR, PYTHON_LINTERS, find_linter
 from devtools.pythons import PEER_MODULES, TEST_MODULES, find_python
 
 
@@ -53,8 +53,8 @@ def _library(name: str, apt: str, conda: str) -> Need:
 
 
 def _llvm_program(name: str, conda: str) -> Need:
-    package = SystemPackage(f"{name}-19", f"{conda}=19.1.7")
-    return Need(f"{name} 19", partial(find_linter, name), package)
+    package = SystemPackage(f"{name}-{LLVM_MAJOR}", f"{conda}={LLVM_MAJOR}.1.0")
+    return Need(f"{name} {LLVM_MAJOR}", partial(find_linter, name), package)
 
 
 def _python_linter(name: str) -> Need:

@@ -15,8 +15,8 @@ struct Order {
   static constexpr int kBits = 8 * sizeof(T);
   static constexpr uint32_t kSign = 1U << (kBits - 1);
   static constexpr uint32_t kAll = kSign | (kSign - 1);
-  static constexpr uint32_t kInfinity = std::is_same_v<T, __half> ? 0x7c00
-                                                                  : 0x7f800000U >> (32 - kBits);
+  static constexpr uint32_t kInfinity =
+      std::is_same_v<T, __half> ? 0x7c00 : 0x7f800000U >> (32 - kBits);
 
   __device__ static uint32_t key_of_bits(uint32_t bits) {
     if ((bits & ~kSign) > kInfinity) return kAll;

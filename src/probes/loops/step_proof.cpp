@@ -65,7 +65,7 @@ sass::Code called_routine(sass::Code kernel, sass::Code loop) {
     return instruction.fits("CALL") && instruction.target;
   });
   if (call == loop.end()) return {};
-  const sass::Code rest = kernel.subspan(std::min(*call->target, kernel.size()));
+  const sass::Code rest = kernel.subspan(std::min(call->target.value_or(0), kernel.size()));
   return {rest.begin(), std::ranges::find_if(rest, [](const sass::Instruction& instruction) {
             return instruction.fits("RET");
           })};

@@ -105,6 +105,7 @@ struct Piece {
 
   __device__ void fetch([[maybe_unused]] uint32_t* to, Arrival arrival) const {
     [[maybe_unused]] const uint32_t barrier = arrival.address();
+    // NOLINTNEXTLINE(bugprone-branch-clone): both are empty on the host.
     if constexpr (kTiled) {
       WG_SINCE_SM90(asm volatile(
           "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, "

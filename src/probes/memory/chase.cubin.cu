@@ -24,8 +24,8 @@ __device__ uint32_t last_ticket;
 
 __device__ bool is_chosen(const Pin& pin) {
   if (pin.sm < 0) return true;
-  const bool wins =
-      threadIdx.x == 0 && sm_id() == pin.sm && atomicExch(&last_ticket, pin.ticket) != pin.ticket;
+  const bool wins = threadIdx.x == 0 && sm_id() == static_cast<uint32_t>(pin.sm) &&
+                    atomicExch(&last_ticket, pin.ticket) != pin.ticket;
   return __syncthreads_or(wins ? 1 : 0) != 0;
 }
 
@@ -47,7 +47,8 @@ __device__ void run_chase(const Chase& chase) {
   if (!is_chosen(chase.pin)) return;
   warm<kHint>(chase);
   const unsigned lane = threadIdx.x % kWarpSize;
-  if (threadIdx.x / kWarpSize >= chase.warps || lane >= chase.chain.lanes) return;
+  if (threadIdx.x / kWarpSize >= static_cast<unsigned>(chase.warps) || lane >= chase.chain.lanes)
+    return;
   const uint64_t warp = (chase.pin.sm < 0 ? blockIdx.x * chase.warps : 0) + threadIdx.x / kWarpSize;
   uint64_t pointer = chase.chain.address(warp * chase.steps * chase.laps) + lane * sizeof(uint64_t);
   const int64_t cycles = time_loop(

@@ -78,7 +78,8 @@ struct Cursor {
       const T* first = start + column;
       const auto offset_bytes =
           static_cast<uint32_t>(reinterpret_cast<uintptr_t>(first)) % kVectorBytes;
-      const T* below = first - offset_bytes / sizeof(T);
+      const size_t offset = offset_bytes / sizeof(T);
+      const T* below = first - offset;
       const Chunk low = load_pack<kCount>(below);
       const Chunk high = offset_bytes != 0 ? load_pack<kCount>(below + kCount) : Chunk{};
       return splice(low, high, offset_bytes);

@@ -58,7 +58,27 @@ RowPlan looping_plan(const RowWork& work, Access access) {
           looping_blocks_per_row(work.rows, work.width)};
 }
 
+/// A second chunk spares a reduction the cluster, and suits an operator with three operands.
+bool is_brief_in_two_chunks(const RowWork& work, Access access, int64_t vectors) {
+  const int64_t most_lanes = work.stores ? kMostRowThreads / 2 : kMostRowThreads;
+  return access == Access::aligned && (!work.stores || work.most_chunks < 8) &&
+         load_per_sm(work) <= 512 && vectors > most_lanes && vectors <= 2 * most_lanes;
+}
+
+/// Completes a plan that has its chunks and its cluster.
+RowPlan with_teams(RowPlan plan, int64_t vectors, bool streams) {
+  const int64_t pieces = int64_t{plan.chunks} * plan.blocks_per_row;
+  if (!streams && plan.access == Access::aligned && pieces == 1)
+    return brief_plan(plan.access, vectors);
+  plan.lanes = team_size(
+      std::max<int64_t>(ceil_div(vectors, pieces), plan.access == Access::peeled ? kEdgeSlots : 1));
+  plan.rows_per_block =
+      plan.blocks_per_row > 1 ? 1 : std::max(1, (streams ? 256 : 64) / plan.lanes);
+  return plan;
+}
+
 RowPlan resident_plan(const RowWork& work, Access access, int64_t vectors) {
+  if (is_brief_in_two_chunks(work, access, vectors)) return brief_plan(access, vectors, 2);
   RowPlan plan{.access = access};
   const auto lanes = [&] { return ceil_div(vectors, int64_t{plan.chunks} * plan.blocks_per_row); };
   const auto widen_cluster_to = [&](int64_t most_lanes) {
@@ -68,13 +88,6 @@ RowPlan resident_plan(const RowWork& work, Access access, int64_t vectors) {
   const auto deepen_to = [&](int64_t most_lanes, int most_chunks) {
     while (lanes() > most_lanes && plan.chunks < most_chunks) plan.chunks *= 2;
   };
-  // A second chunk spares a reduction the cluster, and suits an operator with three operands.
-  const int64_t most_lanes_if_brief = work.stores ? kMostRowThreads / 2 : kMostRowThreads;
-  if (access == Access::aligned && (!work.stores || work.most_chunks < 8) &&
-      load_per_sm(work) <= 512 && vectors > most_lanes_if_brief &&
-      vectors <= 2 * most_lanes_if_brief) {
-    return brief_plan(access, vectors, 2);
-  }
   const bool streams = load_per_sm(work) > 4096;
   if (streams) {
     deepen_to(kWarp, access == Access::peeled || !work.stores ? 4 : 2);
@@ -89,13 +102,7 @@ RowPlan resident_plan(const RowWork& work, Access access, int64_t vectors) {
     deepen_to(work.is_deep && plan.blocks_per_row > 1 ? 256 : kMostRowThreads, work.most_chunks);
   }
 
-  if (!streams && access == Access::aligned && plan.chunks == 1 && plan.blocks_per_row == 1) {
-    return brief_plan(access, vectors);
-  }
-  plan.lanes = team_size(std::max<int64_t>(lanes(), access == Access::peeled ? kEdgeSlots : 1));
-  plan.rows_per_block =
-      plan.blocks_per_row > 1 ? 1 : std::max(1, (streams ? 256 : 64) / plan.lanes);
-  return plan;
+  return with_teams(plan, vectors, streams);
 }
 
 }  // namespace
