@@ -1,0 +1,27 @@
+#pragma once
+
+// The format of a report or a comparison, and where it goes.
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/report.hpp"
+
+namespace warpgauge::cli {
+
+/// From --format, or else from the extension of -o.
+std::optional<ReportFormat> asked_format(const std::string& format, const std::string& output);
+
+/// -o as a file: `name` within it if it is a folder. Empty for stdout.
+std::filesystem::path output_file(const std::string& output, const std::string& name);
+
+/// Throws a usage error if writing to `path` would replace results.
+void refuse_to_replace_results(const std::filesystem::path& path,
+                               const std::vector<std::string>& sources);
+
+/// To stdout if `path` is empty.
+void deliver(const std::filesystem::path& path, const std::string& text);
+
+}  // namespace warpgauge::cli
