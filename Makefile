@@ -8,6 +8,12 @@ CMAKE_ARGS ?=
 
 BUILD = tools/build --preset $(PRESET) --build-dir $(BUILD_DIR) --arch '$(ARCH)'
 
+# The overview exits with 3 where there is no GPU.
+RECORDING = $(BUILD_DIR)/h100-recording.html
+SHOW_RECORDING = [ $$status = 3 ] || exit $$status; \
+  $(BUILD_DIR)/bin/warpgauge report ref:h100 -o $(RECORDING) && \
+  echo 'Nothing was measured here. To see a report, open $(RECORDING): it is a recording of an H100.'
+
 .NOTPARALLEL:
 .PHONY: warpgauge run test lint format all-archs clean
 
@@ -18,7 +24,7 @@ warpgauge:
 
 run: warpgauge
 	@tools/setup --if-gpu peers
-	@$(BUILD_DIR)/bin/warpgauge $(ARGS)
+	@$(BUILD_DIR)/bin/warpgauge $(ARGS) || { status=$$?; $(if $(ARGS),exit $$status,$(SHOW_RECORDING)); }
 
 test:
 	@tools/setup build probes test

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "report/figures.hpp"
 #include "report/quantities.hpp"
+#include "report/references.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -96,7 +97,8 @@ Cell describe_counts(const std::vector<const Result*>& rows) {
 }
 
 std::string describe_run(const RunRows& run) {
-  if (run.info != nullptr && !run.info->device.name.empty()) return run.info->device.name;
+  if (run.info != nullptr && !run.info->device.name.empty())
+    return run.info->device.name + (is_reference(run.id) ? ", a recording" : "");
   return run.id.empty() ? "Unknown GPU" : fmt::format("Unknown GPU (run {})", run.id);
 }
 

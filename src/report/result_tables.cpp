@@ -10,6 +10,7 @@
 #include "report/peers.hpp"
 #include "report/probe_tables.hpp"
 #include "report/quantities.hpp"
+#include "report/references.hpp"
 #include "report/tables.hpp"
 
 namespace warpgauge::report {
@@ -30,6 +31,15 @@ std::optional<double> datasheet_figure(const Result& row, const Peaks& peaks) {
   const std::string unit = row.benchmark.starts_with("tensor/") ? "tensor_" : "";
   const auto peak = peaks.gflops.find(unit + to_string(*dtype));
   return peak == peaks.gflops.end() ? std::nullopt : std::optional(peak->second);
+}
+
+std::vector<Cell> reference_cells(const RunRows& run, const Result& row) {
+  const auto figure = run.info == nullptr || is_reference(run.id)
+                          ? std::nullopt
+                          : reference_figure(run.info->device, row);
+  if (!figure) return std::vector<Cell>(2);
+  return {metric_cell(row.primary, figure),
+          percent_cell(100 * row.metrics.at(row.primary) / *figure)};
 }
 
 std::vector<Cell> comparison_cells(const std::optional<Comparison>& comparison) {
@@ -95,6 +105,8 @@ Table ceilings_table(const RunRows& run, const SkippedRows& skipped, Legend& leg
                           {"", ColumnKind::interval},
                           {peaks.model.empty() ? "derived peak" : "datasheet", ColumnKind::number},
                           {"% peak", ColumnKind::meter},
+                          {"reference", ColumnKind::number},
+                          {"% reference", ColumnKind::number},
                           {"notes"}}};
   for (const BenchmarkRows& benchmark : run.benchmarks) {
     if (benchmark.kind != BenchmarkKind::ceiling) continue;
@@ -104,16 +116,19 @@ Table ceilings_table(const RunRows& run, const SkippedRows& skipped, Legend& leg
         if (skipped.contains(*result)) continue;
         Row& row = group.rows.emplace_back(begin_row(*result, probe_label(*result, each)));
         if (!has_figures(*result)) continue;
-        append(
-            row,
-            {metric_cell(result->primary, result->find_metric(result->primary)),
-             interval_cell(*result), metric_cell(result->primary, datasheet_figure(*result, peaks)),
-             percent_cell(result->find_metric(metric::kOfPeak)), legend.mark(notes_of(*result))});
+        append(row, {metric_cell(result->primary, result->find_metric(result->primary)),
+                     interval_cell(*result),
+                     metric_cell(result->primary, datasheet_figure(*result, peaks)),
+                     percent_cell(result->find_metric(metric::kOfPeak))});
+        append(row, reference_cells(run, *result));
+        row.cells.push_back(legend.mark(notes_of(*result)));
       }
     }
     add_unless_empty(table, std::move(group));
   }
   finish(table, legend);
+  if (std::ranges::find(table.columns, "reference", &Column::title) != table.columns.end())
+    table.footnotes.push_back({"reference", "a recording of a card of this model"});
   return table;
 }
 

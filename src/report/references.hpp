@@ -1,0 +1,21 @@
+#pragma once
+
+// Recordings of real cards, from data/references.
+
+#include <optional>
+#include <string_view>
+
+#include "core/result.hpp"
+
+namespace warpgauge {
+
+/// Whether a source of results or the id of a run starts with "ref:".
+bool is_reference(std::string_view name);
+
+/// Takes "ref:h100". Throws a usage error with the valid names.
+const ResultSet& reference_named(std::string_view name);
+
+/// The primary metric of the same measurement in the reference for this model of card.
+std::optional<double> reference_figure(const DeviceInfo& device, const Result& row);
+
+}  // namespace warpgauge

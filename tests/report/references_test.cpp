@@ -1,0 +1,71 @@
+#include "report/references.hpp"
+
+#include "report/fixtures.hpp"
+#include "report/reading.hpp"
+#include "report/sources.hpp"
+
+namespace warpgauge::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+ResultSet loaded(const std::string& source) {
+  ResultSet results;
+  load_results(source, results);
+  return results;
+}
+
+/// A run whose one row is the recorded DRAM read at half its rate.
+ResultSet at_half_the_recording() {
+  const std::vector<Result>& recorded = reference_named("ref:h100").results;
+  Result row = *std::ranges::find(recorded, "memory/dram", &Result::benchmark);
+  row.run = "r1";
+  row.metrics.at(row.primary) /= 2;
+  return one_run({row});
+}
+
+TEST(References, AreSoundAndNameNoMachine) {
+  for (const auto& [name, card] : {std::pair{"ref:h100", "H100"}, {"REF:H200", "H200"}}) {
+    const ResultSet results = loaded(name);
+    EXPECT_GT(results.results.size(), 1000);
+    for (const RunInfo& run : results.runs) {
+      EXPECT_THAT(run.device.name, HasSubstr(card));
+      EXPECT_EQ(run.host + run.device.uuid, "");
+      EXPECT_THAT(run.command, ::testing::Each(Not(HasSubstr("/"))));
+    }
+    for (const Result& row : results.results) EXPECT_FALSE(is_failure(row.status)) << row.benchmark;
+  }
+}
+
+TEST(References, AreCalledRecordings) {
+  for (const ReportFormat format : {ReportFormat::html, ReportFormat::md})
+    EXPECT_THAT(render_report(loaded("ref:h200"), format), HasSubstr("a recording"));
+  EXPECT_THAT(words_of(loaded("ref:h200")), Not(HasSubstr("% reference")));
+}
+
+TEST(References, ThatDoNotExistAreNamedWithThoseThatDo) {
+  EXPECT_THAT(error_from([] { loaded("ref:a100"); }),
+              AllOf(HasSubstr("'ref:a100'"), HasSubstr("ref:h100, ref:h200")));
+}
+
+TEST(References, StandBesideTheCeilingsOfTheSameModel) {
+  EXPECT_THAT(
+      words_of(at_half_the_recording()),
+      AllOf(HasSubstr("reference % reference"), HasSubstr("GB/s 50.0%"), HasSubstr("a recording")));
+}
+
+TEST(References, DoNotStandBesideAnotherCardOrAnotherMeasurement) {
+  ResultSet slice = at_half_the_recording();
+  slice.runs[0].device.sms = 60;
+  ResultSet cold = at_half_the_recording();
+  cold.results[0].timing = "cold";
+  ResultSet smaller = at_half_the_recording();
+  smaller.results[0].params.set("size_bytes", kMiB);
+  for (const ResultSet& results : {slice, cold, smaller})
+    EXPECT_THAT(words_of(results), Not(HasSubstr("reference")));
+}
+
+}  // namespace
+}  // namespace warpgauge::testing
