@@ -3,13 +3,14 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <cmath>
 #include <set>
 #include <unordered_map>
 
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "report/csv_cells.hpp"
+#include "report/csv_columns.hpp"
 #include "report/peers.hpp"
 #include "report/probe_rows.hpp"
 #include "report/writers.hpp"
@@ -17,23 +18,14 @@
 namespace warpgauge::report {
 namespace {
 
-/// Present in every file, so that a column's place does not depend on what was measured.
-constexpr std::array kUsualMetrics{
-    metric::kTime,          metric::kTimeLow,     metric::kTimeHigh,     metric::kBandwidth,
-    metric::kFlops,         metric::kOfCeiling,   metric::kOfPeak,       metric::kOfPeakBandwidth,
-    metric::kOfPeakCompute, metric::kReadBytes,   metric::kWrittenBytes, metric::kClock,
-    metric::kEnergy,        metric::kCompileCost, metric::kMeasureCost};
-
-/// A spreadsheet evaluates a cell that starts with one of = + - @, even after white space. An
-/// apostrophe in front stops that, and one that is there already gets another, to be reversible.
-std::string text_cell(std::string_view raw) {
+std::string text_cell(std::string_view raw, bool always_protect = false) {
   std::string text;
   for (size_t end = raw.find('\n'); end != std::string_view::npos; end = raw.find('\n')) {
     text += printable(raw.substr(0, end)) + '\n';
     raw.remove_prefix(end + 1);
   }
   text += printable(raw);
-  if (text.find_first_of("=+-@' \n") == 0) text.insert(0, "'");
+  if (always_protect || needs_apostrophe(text)) text.insert(0, "'");
   if (text.find_first_of(",;\"\n") == std::string::npos) return text;
   std::string quoted = "\"";
   for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
@@ -47,6 +39,11 @@ class Line {
   explicit Line(std::vector<std::string>* names = nullptr) : names_(names) {}
 
   void text(std::string_view name, std::string_view value) { add(name, text_cell(value)); }
+
+  /// A time in an unusual form is marked, to tell it from one that a spreadsheet has rewritten.
+  void time(std::string_view name, std::string_view value) {
+    add(name, text_cell(value, !value.empty() && !is_utc_stamp(value)));
+  }
 
   void integer(std::string_view name, std::optional<int64_t> value) {
     add(name, value ? std::to_string(*value) : "");
@@ -135,7 +132,7 @@ void add_run(Line& line, const std::string& id, const RunInfo* described) {
   const DeviceInfo& device = run.device;
   const auto if_given = [](auto figure) { return if_known(figure > 0, figure); };
   line.text("run", id);
-  line.text("started", run.started);
+  line.time("started", run.started);
   line.text("host", run.host);
   line.text("device_name", device.name);
   line.integer("device_index", if_known(described != nullptr, device.index));
@@ -188,8 +185,9 @@ std::string write_csv(const ResultSet& results) {
     add_details(line, row);
     add_run(line, row.run, run == runs.end() ? nullptr : run->second);
     add_probe(line, row);
-    // The prefix keeps them apart from the fixed columns, and from any that a user adds.
-    for (const std::string& name : others) line.number("metric_" + name, row.find_metric(name));
+    for (const std::string& name : others) {
+      line.number(std::string(kMetricPrefix) + name, row.find_metric(name));
+    }
   };
   std::vector<std::string> names;
   Line blank(&names);

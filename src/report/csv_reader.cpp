@@ -1,0 +1,333 @@
+// Turns each line into the two rows of a results file that it stands for, and leaves their rules
+// to core.
+
+#include "report/csv_reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "core/json.hpp"
+#include "core/statistics.hpp"
+#include "core/text.hpp"
+#include "report/csv_cells.hpp"
+#include "report/csv_columns.hpp"
+#include "report/csv_records.hpp"
+
+namespace warpgauge {
+namespace report {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// False for a pipe, which cannot be read twice.
+bool ends_with_line_break(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return false;
+  // Two bytes, for UTF-16.
+  std::string tail(2, '\0');
+  std::ifstream(path, std::ios::binary).seekg(-2, std::ios::end).read(tail.data(), 2);
+  const char last = tail[1] == '\0' ? tail[0] : tail[1];
+  return last == '\n' || last == '\r';
+}
+
+/// A primary metric is the median of its samples, and no spreadsheet rounds those, being JSON.
+bool is_rounded_from(double value, double median) {
+  // The results file itself has six digits of each.
+  if (std::abs(value - median) <= 2e-5 * std::abs(median)) return false;
+  return std::ranges::any_of(std::array{1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6}, [&](double scale) {
+    return value == std::round(median * scale) / scale;
+  });
+}
+
+Json value_in(const Json& row, const CsvColumn& column) {
+  const Json& object = column.object.empty() ? row : row.at(column.object);
+  return object.value(column.key, Json());
+}
+
+class Reader {
+ public:
+  explicit Reader(const CsvRecord& header)
+      : header_(header.cells), header_where_(header.where), width_(header.cells.size()) {}
+
+  ResultSet results;
+
+  /// Reads the rows up to the end of the file, or to the header of another that was joined to it.
+  std::optional<CsvRecord> read_rows(CsvRecords& records, bool file_is_whole) {
+    std::optional<CsvRecord> next = records.next();
+    while (next && !CsvHeader::matches(next->cells)) {
+      record_ = std::move(*next);
+      next = records.next();
+      const auto is_blank = [&](const CsvColumn& column) { return trim(cell(column)).empty(); };
+      if (std::ranges::all_of(header_.columns(), is_blank)) continue;
+      check_width(next || file_is_whole);
+      read_row();
+    }
+    if (!comma_.empty() && !comma_is_decimal_) {
+      throw usage_error(comma_ + " could have a decimal comma or a thousands separator; save the " +
+                        "numbers with decimal points");
+    }
+    return next;
+  }
+
+ private:
+  [[nodiscard]] const std::string& cell(const CsvColumn& column) const {
+    static const std::string absent;
+    return column.place < record_.cells.size() ? record_.cells[column.place] : absent;
+  }
+
+  [[nodiscard]] std::string where(const CsvColumn& column) const {
+    return fmt::format("{}: column {}", record_.where, quote(column.name));
+  }
+
+  /// Once for each cause, which is likely to be true of whole columns.
+  void warn(const CsvColumn& column, const std::string& cause) {
+    if (!warned_.insert(cause).second) return;
+    results.warnings.push_back(fmt::format("{}: {} {}", where(column), quote(cell(column)), cause));
+  }
+
+  void check_width(bool line_is_whole) {
+    const std::vector<std::string>& cells = record_.cells;
+    const CsvColumn& last = header_.columns().back();
+    if (cells.size() == 1) {
+      throw usage_error(record_.where + ": the row is all in one cell; delete it if it is no " +
+                        "result, or import the report again with the comma as separator");
+    }
+    if (!line_is_whole && cells.size() <= last.place) {
+      throw usage_error(where(last) + ": the file ends before it, so it was cut short");
+    }
+    if (!line_is_whole && cells.size() == last.place + 1 && !cells.back().empty() &&
+        last.kind == CellKind::number) {
+      warn(last, "ends the file without a line break, so it may have been cut short");
+    }
+    // Empty cells past the header are padding if the first row has as many, or else a shift.
+    const bool padded = results.results.empty() && cells.size() > width_ &&
+                        std::all_of(cells.begin() + static_cast<ptrdiff_t>(width_), cells.end(),
+                                    [](const std::string& extra) { return trim(extra).empty(); });
+    if (padded) width_ = cells.size();
+    if (cells.size() > width_) {
+      throw usage_error(fmt::format(
+          "{}: column {} has no name; a cell before it may hold a separator outside quotes",
+          record_.where, width_ + 1));
+    }
+  }
+
+  double number_in(const CsvColumn& column) {
+    const CellNumber number = read_number(cell(column));
+    if (number.has_fixed_decimals) {
+      warn(column, "has a fixed count of decimals, so the file's numbers may have been rounded");
+    }
+    if (number.mark == 0) return number.value;
+    std::string& first = number.mark == ',' ? comma_ : point_;
+    if (first.empty()) first = fmt::format("{}: {}", where(column), quote(cell(column)));
+    comma_is_decimal_ = comma_is_decimal_ || (number.mark == ',' && !number.could_be_thousands);
+    if (!comma_.empty() && !point_.empty()) {
+      throw usage_error(fmt::format(
+          "{} has another decimal mark than {}; save all with one, and no thousands separators",
+          quote(cell(column)), number.mark == ',' ? point_ : comma_));
+    }
+    return number.value;
+  }
+
+  std::string utf8_in(const CsvColumn& column) {
+    std::string text = as_utf8(cell(column));
+    if (text != cell(column)) warn(column, "is not UTF-8, so such text is read as Windows-1252");
+    return text;
+  }
+
+  /// Null for an empty cell.
+  Json parse_cell(const CsvColumn& column) {
+    const std::string_view bare = trim(cell(column));
+    if (column.kind == CellKind::text ? cell(column).empty() : bare.empty()) return {};
+    switch (column.kind) {
+      case CellKind::name:
+        // One that was written with a space in front has an apostrophe before that.
+        return read_text(cell(column).starts_with(' ') ? std::string(trim(utf8_in(column)))
+                                                       : utf8_in(column));
+      case CellKind::text: return read_text(utf8_in(column));
+      case CellKind::started: return read_started(utf8_in(column), run_id_);
+      case CellKind::json: return parse_json(utf8_in(column));
+      case CellKind::int32:
+        if (std::in_range<int>(read_integer(bare))) return read_integer(bare);
+        throw usage_error(quote(bare) + " does not fit in 32 bits");
+      case CellKind::int64: return read_integer(bare);
+      case CellKind::any_number: {
+        std::string word = to_lower(bare.substr(bare.starts_with('\'') ? 1 : 0));
+        if (word == "nan" || word == "-nan" || word == "inf" || word == "-inf") return word;
+        break;
+      }
+      case CellKind::number: break;
+    }
+    return number_in(column);
+  }
+
+  /// Like with_context, but the place is put in words only if it is needed.
+  template <class Action>
+  auto in_column(const CsvColumn& column, const Action& action) {
+    try {
+      return action();
+    } catch (const Error& error) {
+      throw usage_error(where(column) + ": " + error.what());
+    }
+  }
+
+  Json value_of(const CsvColumn& column) {
+    return in_column(column, [&] { return parse_cell(column); });
+  }
+
+  /// The keys of a run or of a result.
+  Json gather(bool of_run) {
+    Json row = of_run ? Json{{"id", run_id_}, {"device", Json::object()}}
+                      : Json{{"metrics", Json::object()}, {"mismatch", Json::object()}};
+    for (const CsvColumn& column : header_.columns()) {
+      if (column.of_run != of_run) continue;
+      if (Json value = value_of(column); !value.is_null()) {
+        (column.object.empty() ? row : row[column.object])[column.key] = std::move(value);
+      }
+    }
+    return row;
+  }
+
+  /// Where core refuses a row, finds the column that it also refuses in a row of its own.
+  template <class Convert>
+  auto convert_row(const Json& row, const Convert& convert) {
+    try {
+      return convert(row);
+    } catch (const Error& error) {
+      for (const CsvColumn& column : header_.columns()) {
+        if (!column.object.empty() || !row.contains(column.key)) continue;
+        Json alone{{"id", "any"}, {"benchmark", "any"}, {"impl", "any"}, {"status", "ok"}};
+        alone[column.key] = row[column.key];
+        in_column(column, [&] { return convert(alone); });
+      }
+      throw usage_error(record_.where + ": " + error.what());
+    }
+  }
+
+  void require_filled(std::initializer_list<const char*> names) const {
+    for (const char* name : names) {
+      const CsvColumn& column = *header_.find(name);
+      if (trim(cell(column)).empty())
+        throw usage_error(where(column) + ": the cell is empty; fill it, or delete the row");
+    }
+  }
+
+  void read_row() {
+    require_filled({"benchmark", "impl", "status"});
+    // The format comes before the rest, since a newer one may have other columns.
+    if (const CsvColumn* format = header_.find("format")) {
+      convert_row({{"id", "any"}, {"format", value_of(*format)}}, run_from_json);
+    }
+    if (results.results.empty()) with_context(header_where_, [&] { header_.require_all(); });
+    require_filled({"format"});
+    const Json row = gather(false);
+    if (!row["mismatch"].empty()) {
+      require_filled(
+          {"mismatch_index", "mismatch_expected", "mismatch_found", "mismatch_max_error"});
+    }
+    results.results.push_back(convert_row(row, result_from_json));
+    check_primary(results.results.back());
+    run_id_ = results.results.back().run;
+    read_run();
+  }
+
+  void check_primary(const Result& row) {
+    if (row.samples.empty() || row.primary.empty() || !row.was_measured()) return;
+    const auto value = row.find_metric(row.primary);
+    if (!value) {
+      warn(*header_.find("primary"), "has samples but no value, so a cell or a column may be lost");
+    } else if (is_rounded_from(*value, estimate(row.samples).median)) {
+      const auto column = std::ranges::find_if(header_.columns(), [&](const CsvColumn& each) {
+        return each.object == "metrics" && each.key == row.primary;
+      });
+      warn(*column,
+           "has fewer digits than its samples, so the file's numbers may have been rounded");
+    }
+  }
+
+  void read_run() {
+    Json run = gather(true);
+    if (const auto known = runs_.find(run_id_); known != runs_.end()) {
+      const auto& [first, first_where] = known->second;
+      if (run == first) return;
+      for (const CsvColumn& column : header_.columns()) {
+        if (!column.of_run || value_in(run, column) == value_in(first, column)) continue;
+        throw usage_error(fmt::format("{}: {} differs from {}, which is of the same run",
+                                      where(column), quote(cell(column)), first_where));
+      }
+      return;
+    }
+    // A result whose run was not in its file has only the id, the empty device and the format.
+    if (run.size() > 3 || !run["device"].empty()) {
+      require_filled({"run", "device_index"});
+      results.runs.push_back(convert_row(run, run_from_json));
+    }
+    runs_.try_emplace(run_id_, std::move(run), record_.where);
+  }
+
+  CsvHeader header_;
+  std::string header_where_;
+  size_t width_;
+  CsvRecord record_;
+  std::string run_id_;                                        ///< Of `record_`.
+  std::map<std::string, std::pair<Json, std::string>> runs_;  ///< As first seen, and where.
+  std::string point_;  ///< The place and text of the first number with a point.
+  std::string comma_;
+  bool comma_is_decimal_ = false;
+  std::set<std::string> warned_;
+};
+
+template <class T>
+void append(std::vector<T>& to, std::vector<T>& from) {
+  to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
+}
+
+void append(ResultSet& to, ResultSet& from) {
+  append(to.runs, from.runs);
+  append(to.results, from.results);
+  append(to.warnings, from.warnings);
+}
+
+}  // namespace
+}  // namespace report
+
+bool is_csv(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) return false;
+  const std::string extension = to_lower(path.extension().string());
+  if (extension == ".csv" || extension == ".tsv") return true;
+  // A look into a pipe would take its first lines from whoever reads it next.
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  try {
+    const auto first = report::CsvRecords(path).next();
+    return first && !first->cells.front().starts_with('{') &&
+           report::CsvHeader::matches(first->cells);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+void read_csv(const std::filesystem::path& path, ResultSet& into) {
+  report::CsvRecords records(path);
+  std::optional<report::CsvRecord> header = records.next();
+  if (header && !report::CsvHeader::matches(header->cells)) {
+    throw usage_error(header->where + ": the first row must name the columns of a warpgauge " +
+                      "report, among them benchmark, impl and status; delete any rows above those");
+  }
+  const bool file_is_whole = report::ends_with_line_break(path);
+  ResultSet all;
+  while (header) {
+    report::Reader reader = with_context(header->where, [&] { return report::Reader(*header); });
+    header = reader.read_rows(records, file_is_whole);
+    report::append(all, reader.results);
+  }
+  if (all.results.empty())
+    throw usage_error(printable(path.string()) + " holds no warpgauge results");
+  report::append(into, all);
+}
+
+}  // namespace warpgauge
