@@ -1,0 +1,43 @@
+#pragma once
+
+// The cases that the views are made of, and which of them may be averaged together.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/result.hpp"
+#include "report/grouping.hpp"
+
+namespace warpgauge::report {
+
+struct OperatorCase {
+  Case measured;
+  const RunInfo* run = nullptr;  ///< Null if the results do not describe it.
+  /// Equal for the cases of one card, build, software, timing mode and set of settings. No
+  /// average spans two setups.
+  size_t setup = 0;
+  std::string setup_name;    ///< "NVIDIA H200; cold timing; pdl=off".
+  bool is_repeated = false;  ///< Another run of its setup has the same case.
+
+  [[nodiscard]] const Result& first() const { return *measured.rows.front(); }
+};
+
+/// The cases of every kernel, run by run. They point into `results`.
+std::vector<OperatorCase> operator_cases(const ResultSet& results);
+
+using Cases = std::vector<const OperatorCase*>;
+
+/// Each splits `cases` in order of first appearance.
+std::vector<Cases> split_cases(const Cases& cases,
+                               const std::function<std::string(const OperatorCase&)>& key_of);
+std::vector<Cases> by_setup(const Cases& cases);
+std::vector<Cases> by_operator(const Cases& cases);
+std::vector<Cases> by_type(const Cases& cases);
+
+/// "fp16", or nothing if the case has no type.
+std::string type_of(const OperatorCase& each);
+
+Rows rows_of(const Cases& cases);
+
+}  // namespace warpgauge::report
