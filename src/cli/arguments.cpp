@@ -100,6 +100,26 @@ CLI::App* add_ptx(CLI::App& app, PtxOptions& options) {
   return &ptx;
 }
 
+CLI::App* add_compare(CLI::App& app, CompareOptions& options) {
+  CLI::App& compare = *app.add_subcommand("compare", "Show what got faster or slower from A to B");
+  const auto add_side = [&](const std::string& name, std::string& value, const std::string& help) {
+    compare.add_option(name, value, help)->type_name("")->required()->check(fault_of_value);
+  };
+  add_side("A", options.a, "The baseline: any results that `report` takes");
+  add_side("B", options.b, "The results to judge");
+  add_text(compare, "--fail-on-regression", "PERCENT", options.fail_on_regression,
+           "Exit with 1 if a row is this much slower, such as 5%, or newly fails");
+  add_text(compare, "--min-effect", "PERCENT", options.min_effect,
+           "The least difference that is called faster or slower (default: 2%)");
+  compare.add_flag("--across-settings", options.across_settings,
+                   "Also compare rows whose settings differ, such as pdl=off");
+  add_text(compare, "--format", "FORMAT", options.format,
+           "html, md, csv or json (default: by -o; without -o, a summary)");
+  add_text(compare, "-o,--output", "PATH", options.output,
+           "- is stdout, the default for all but HTML");
+  return &compare;
+}
+
 /// Names the first word that nothing took, with the nearest that would have been valid.
 void refuse_extras(const CLI::App& app) {
   const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
@@ -171,6 +191,11 @@ Command parse_arguments(const std::vector<std::string>& words) {
            "html, md, csv or json (default: by the extension of -o, else html)");
   add_text(report_command, "-o,--output", "PATH", report.output,
            "- is stdout, the default for all but HTML");
+  add_text(report_command, "--by", "operator|summary|model", report.by,
+           "Another view: operator, summary or model");
+
+  CompareOptions compare;
+  const CLI::App& compare_command = *add_compare(app, compare);
 
   WorkerOptions worker;
   CLI::App& worker_command = *app.add_subcommand("worker")->group("");
@@ -192,6 +217,7 @@ Command parse_arguments(const std::vector<std::string>& words) {
   if (devices_command) return devices;
   if (model_command) return model;
   if (report_command) return report;
+  if (compare_command) return compare;
   if (worker_command) return worker;
   return run;
 }

@@ -14,7 +14,7 @@ struct ShowText {
 };
 
 using Command = std::variant<RunOptions, PtxOptions, ListOptions, DevicesOptions, ModelOptions,
-                             ReportOptions, WorkerOptions, ShowText>;
+                             ReportOptions, CompareOptions, WorkerOptions, ShowText>;
 
 /// `words` start with the program's name. Throws a usage error.
 Command parse_arguments(const std::vector<std::string>& words);

@@ -51,6 +51,17 @@ struct ReportOptions {
   std::vector<std::string> results;
   std::string format;
   std::string output;
+  std::string by;
+};
+
+struct CompareOptions {
+  std::string a;
+  std::string b;
+  std::string format;
+  std::string output;
+  std::string min_effect;
+  std::string fail_on_regression;
+  bool across_settings = false;
 };
 
 struct WorkerOptions {
@@ -63,5 +74,6 @@ int execute(const ListOptions& options);
 int execute(const DevicesOptions& options);
 int execute(const ModelOptions& options);
 int execute(const ReportOptions& options);
+int execute(const CompareOptions& options);
 
 }  // namespace warpgauge::cli

@@ -1,0 +1,73 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/destination.hpp"
+#include "core/error.hpp"
+#include "report/compare.hpp"
+#include "report/sources.hpp"
+
+namespace warpgauge::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+report::CompareRules rules_of(const CompareOptions& options) {
+  const auto fraction = [](const std::string& option, const std::string& text) {
+    return with_context(option, [&] { return report::parse_percentage(text); });
+  };
+  report::CompareRules rules{.across_settings = options.across_settings};
+  if (!options.fail_on_regression.empty()) {
+    rules.limit = fraction("--fail-on-regression", options.fail_on_regression);
+    rules.minimum_effect = std::min(rules.minimum_effect, *rules.limit);
+  }
+  if (!options.min_effect.empty())
+    rules.minimum_effect = fraction("--min-effect", options.min_effect);
+  if (rules.limit && rules.minimum_effect > *rules.limit) {
+    throw usage_error("--min-effect is above --fail-on-regression, and would hide regressions");
+  }
+  return rules;
+}
+
+/// Empty for stdout.
+fs::path output_path(const CompareOptions& options, ReportFormat format) {
+  const std::string name = "compare." + to_string(format);
+  if (!options.output.empty() || format != ReportFormat::html)
+    return output_file(options.output, name);
+  std::error_code ignored;
+  const fs::path b = options.b;
+  return (fs::is_directory(b, ignored) ? b : b.parent_path()) / name;
+}
+
+report::Side load_side(const std::string& source) {
+  report::Side side{.name = source};
+  load_results(source, side.results);
+  return side;
+}
+
+}  // namespace
+
+int execute(const CompareOptions& options) {
+  const report::CompareRules rules = rules_of(options);
+  const bool summary = options.format.empty() && options.output.empty();
+  const ReportFormat format =
+      asked_format(options.format, options.output).value_or(ReportFormat::html);
+  const fs::path path = summary ? fs::path() : output_path(options, format);
+  refuse_to_replace_results(path, {options.a, options.b});
+  const report::Side a = load_side(options.a);
+  const report::Side b = load_side(options.b);
+  const report::Changes changes = report::compare(a, b, rules);
+  if (summary) {
+    print(report::render_changes_terminal(changes, stdout_takes_colour()));
+  } else {
+    for (const std::string& warning : changes.warnings) note(warning);
+    deliver(path, report::render_changes(changes, format));
+    if (rules.limit || changes.gate == report::Gate::nothing_compared)
+      note(report::describe_gate(changes));
+  }
+  if (!rules.limit || changes.gate == report::Gate::passed) return 0;
+  return changes.gate == report::Gate::failed ? kExitFailed : kExitUsage;
+}
+
+}  // namespace warpgauge::cli

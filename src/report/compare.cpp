@@ -1,0 +1,131 @@
+#include "report/compare.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/numbers.hpp"
+#include "core/text.hpp"
+#include "report/compare_parts.hpp"
+#include "report/figures.hpp"
+#include "report/writers.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+bool has_verdict(const RowChange& change) {
+  return change.outcome == Outcome::slower || change.outcome == Outcome::faster ||
+         change.outcome == Outcome::same;
+}
+
+bool is_ceiling(const RowChange& change) {
+  const std::string& name = change.row().benchmark;
+  return name == "memory/dram" || name == "instruction/fma";
+}
+
+Gate gate_of(const Changes& changes) {
+  if (changes.regressions() > 0) return Gate::failed;
+  // Every run of kernels measures the ceilings, so they match even when nothing else does.
+  const bool only_ceilings = std::ranges::all_of(
+      changes.rows, [](const RowChange& row) { return row.b == nullptr || is_ceiling(row); });
+  const bool compared = std::ranges::any_of(changes.rows, [&](const RowChange& row) {
+    return has_verdict(row) && (only_ceilings || !is_ceiling(row));
+  });
+  return compared ? Gate::passed : Gate::nothing_compared;
+}
+
+void add_warnings(std::string_view letter, const Side& side, std::vector<std::string>& warnings) {
+  warnings.insert(warnings.end(), side.results.warnings.begin(), side.results.warnings.end());
+  const std::vector<std::string> cards = cards_of(side.results);
+  if (cards.size() < 2) return;
+  warnings.push_back(fmt::format("{} mixes kinds of card, whose rows are taken as repeats: {}",
+                                 letter, join(cards, ", ")));
+}
+
+std::string describe_failure(const Changes& changes, const std::string& limit) {
+  const size_t broken = std::ranges::count_if(changes.rows, &RowChange::broke);
+  const size_t slower = changes.regressions() - broken;
+  std::vector<std::string> parts;
+  if (slower > 0) parts.push_back(fmt::format("{} slower by {} or more", slower, limit));
+  if (broken > 0) parts.push_back(fmt::format("{} newly failing or no longer measured", broken));
+  return fmt::format("Failed: {} ({}).", format_count(changes.regressions(), "regression"),
+                     join(parts, ", "));
+}
+
+std::string describe_pass(const Changes& changes, double limit) {
+  const size_t judged = std::ranges::count_if(changes.rows, has_verdict);
+  const size_t doubtful = std::ranges::count_if(changes.rows, [&](const RowChange& row) {
+    return row.outcome == Outcome::inconclusive && row.time_ratio >= 1 + limit;
+  });
+  std::vector<std::string> unjudged;
+  const auto add = [&](size_t count, std::string_view what) {
+    if (count > 0) unjudged.push_back(fmt::format("{} {}", format_count(count, "row"), what));
+  };
+  add(changes.count(Outcome::inconclusive),
+      fmt::format("inconclusive ({} with a median that much slower)", doubtful));
+  add(changes.count(Outcome::only_a), "only in A");
+  add(changes.count(Outcome::only_b), "only in B");
+  return fmt::format("Passed: no regression of {} in {}.{}", format_percentage(limit),
+                     format_count(judged, "row"),
+                     unjudged.empty() ? "" : " Not judged: " + join(unjudged, "; ") + ".");
+}
+
+}  // namespace
+
+size_t Changes::count(Outcome outcome) const {
+  return std::ranges::count(rows, outcome, &RowChange::outcome);
+}
+
+size_t Changes::regressions() const { return std::ranges::count_if(rows, &RowChange::regression); }
+
+double parse_percentage(std::string_view text) {
+  const std::string_view given = trim(text);
+  // A bare 0.05 could be meant as a fraction or as a percentage.
+  if (!given.ends_with('%')) throw usage_error(quote(text) + " is not a percentage such as 5%");
+  const double percent = parse_real(given.substr(0, given.size() - 1));
+  if (percent < 0) throw usage_error(quote(text) + " is negative");
+  return percent / 100;
+}
+
+std::string format_percentage(double fraction) { return fmt::format("{:g}%", 100 * fraction); }
+
+Changes compare(const Side& a, const Side& b, const CompareRules& rules) {
+  Changes changes{.a = &a, .b = &b, .rules = rules};
+  const double limit = rules.limit.value_or(rules.minimum_effect);
+  for (const Match& match : match_rows(a.results, b.results, rules.across_settings)) {
+    changes.rows.push_back(judge(match, rules.minimum_effect, limit));
+  }
+  changes.differences = find_differences(a.results, b.results, changes.rows);
+  add_warnings("A", a, changes.warnings);
+  add_warnings("B", b, changes.warnings);
+  changes.gate = gate_of(changes);
+  return changes;
+}
+
+std::string describe_gate(const Changes& changes) {
+  const double limit = changes.rules.limit.value_or(changes.rules.minimum_effect);
+  if (changes.gate == Gate::passed) return describe_pass(changes, limit);
+  if (changes.gate == Gate::failed) return describe_failure(changes, format_percentage(limit));
+  if (std::ranges::none_of(changes.rows, &RowChange::is_matched)) {
+    return "Nothing was compared: no row of A matches a row of B.";
+  }
+  return fmt::format("Nothing was compared: no row{} could be called faster, slower or the same.",
+                     std::ranges::any_of(changes.rows, has_verdict) ? " but the ceilings" : "");
+}
+
+std::string render_changes(const Changes& changes, ReportFormat format) {
+  switch (format) {
+    case ReportFormat::md: return write_markdown(compose_changes_page(changes));
+    case ReportFormat::csv: return write_changes_csv(changes);
+    case ReportFormat::json: return write_changes_json(changes);
+    case ReportFormat::html: break;
+  }
+  return write_html(compose_changes_page(changes));
+}
+
+std::string render_changes_terminal(const Changes& changes, bool colour) {
+  return write_terminal(compose_changes_screen(changes), colour);
+}
+
+}  // namespace warpgauge::report

@@ -1,0 +1,61 @@
+#pragma once
+
+// What became of one row between A, the baseline, and B.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/result.hpp"
+#include "report/compare_match.hpp"
+
+namespace warpgauge::report {
+
+enum class Outcome {
+  slower,
+  faster,
+  same,
+  inconclusive,
+  changed,  ///< This and the next are for figures that are no speed.
+  unchanged,
+  not_measured,  ///< On one side or on both.
+  only_a,
+  only_b,
+};
+
+std::string name_of(Outcome outcome);
+
+/// One metric on both sides.
+struct FigurePair {
+  std::string metric;
+  std::optional<double> a;
+  std::optional<double> b;
+};
+
+/// It points into the results.
+struct RowChange {
+  const Result* a = nullptr;  ///< The leading row of that side, if it has one.
+  const Result* b = nullptr;
+  Outcome outcome = Outcome::not_measured;
+  std::string obstacle;           ///< As in its Match, and the first of the notes.
+  FigurePair primary;             ///< The medians of the primary metric.
+  std::optional<double> error_a;  ///< Half of the 95% interval over the median.
+  std::optional<double> error_b;
+  std::optional<double> time_ratio;  ///< B's time over A's, for the same work.
+  std::vector<FigurePair> changed;   ///< What makes the outcome `changed`.
+  std::vector<std::string> notes;    ///< What else may explain the outcome.
+  bool broke = false;                ///< B newly fails, or has lost a speed that A measured.
+  bool regression = false;
+
+  [[nodiscard]] const Result& row() const { return b == nullptr ? *a : *b; }
+  [[nodiscard]] bool is_matched() const { return a != nullptr && b != nullptr; }
+  [[nodiscard]] bool status_changed() const { return is_matched() && a->status != b->status; }
+};
+
+/// A slower row is a regression if it takes `limit` more time. Both are fractions.
+RowChange judge(const Match& match, double minimum_effect, double limit);
+
+/// Whether two SM clocks are further apart than they drift.
+bool clocks_differ(double a_mhz, double b_mhz);
+
+}  // namespace warpgauge::report
