@@ -30,16 +30,6 @@ report::CompareRules rules_of(const CompareOptions& options) {
   return rules;
 }
 
-/// Empty for stdout.
-fs::path output_path(const CompareOptions& options, ReportFormat format) {
-  const std::string name = "compare." + to_string(format);
-  if (!options.output.empty() || format != ReportFormat::html)
-    return output_file(options.output, name);
-  std::error_code ignored;
-  const fs::path b = options.b;
-  return (fs::is_directory(b, ignored) ? b : b.parent_path()) / name;
-}
-
 report::Side load_side(const std::string& source) {
   report::Side side{.name = source};
   load_results(source, side.results);
@@ -53,7 +43,8 @@ int execute(const CompareOptions& options) {
   const bool summary = options.format.empty() && options.output.empty();
   const ReportFormat format =
       asked_format(options.format, options.output).value_or(ReportFormat::html);
-  const fs::path path = summary ? fs::path() : output_path(options, format);
+  const fs::path path =
+      summary ? fs::path() : output_file(options.output, "compare", format, options.b);
   refuse_to_replace_results(path, {options.a, options.b});
   const report::Side a = load_side(options.a);
   const report::Side b = load_side(options.b);

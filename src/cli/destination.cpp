@@ -16,9 +16,13 @@ std::optional<ReportFormat> asked_format(const std::string& format, const std::s
   return report_format_of(output);
 }
 
-fs::path output_file(const std::string& output, const std::string& name) {
-  if (output.empty() || output == "-") return {};
+fs::path output_file(const std::string& output, const std::string& stem, ReportFormat format,
+                     const fs::path& source) {
+  if (output == "-" || (output.empty() && format != ReportFormat::html)) return {};
+  const std::string name = stem + "." + to_string(format);
   std::error_code ignored;
+  if (output.empty())
+    return (fs::is_directory(source, ignored) ? source : source.parent_path()) / name;
   const fs::path path = output;
   return fs::is_directory(path, ignored) || !path.has_filename() ? path / name : path;
 }

@@ -14,8 +14,10 @@ namespace warpgauge::cli {
 /// From --format, or else from the extension of -o.
 std::optional<ReportFormat> asked_format(const std::string& format, const std::string& output);
 
-/// -o as a file: `name` within it if it is a folder. Empty for stdout.
-std::filesystem::path output_file(const std::string& output, const std::string& name);
+/// -o as a file: STEM.FORMAT within it if it is a folder. Without -o, HTML goes beside the results
+/// `source`. Empty for stdout.
+std::filesystem::path output_file(const std::string& output, const std::string& stem,
+                                  ReportFormat format, const std::filesystem::path& source);
 
 /// Throws a usage error if writing to `path` would replace results.
 void refuse_to_replace_results(const std::filesystem::path& path,

@@ -15,12 +15,7 @@ namespace fs = std::filesystem;
 
 /// Empty for stdout.
 fs::path output_path(const ReportOptions& options, ReportFormat format, const std::string& stem) {
-  const std::string name = stem + "." + to_string(format);
-  if (!options.output.empty() || format != ReportFormat::html)
-    return output_file(options.output, name);
-  std::error_code ignored;
-  const fs::path first = options.results.front();
-  return (fs::is_directory(first, ignored) ? first : first.parent_path()) / name;
+  return output_file(options.output, stem, format, options.results.front());
 }
 
 ResultSet load(const ReportOptions& options) {

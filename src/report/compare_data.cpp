@@ -5,6 +5,7 @@
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "report/compare_parts.hpp"
+#include "report/csv_cells.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -67,16 +68,6 @@ Json side_json(const Side& side) {
   Json runs = Json::array();
   for (const RunInfo& run : side.results.runs) runs.push_back(to_json(run));
   return {{"source", side.name}, {"runs", runs}};
-}
-
-/// By the rules of a report's CSV, so that no spreadsheet takes text for a formula.
-std::string text_cell(std::string_view raw) {
-  std::string text = printable(raw);
-  if (text.find_first_of("=+-@' ") == 0) text.insert(0, "'");
-  if (text.find_first_of(",;\"") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
 }
 
 std::string csv_cell(const Json& value) {

@@ -18,20 +18,6 @@
 namespace warpgauge::report {
 namespace {
 
-std::string text_cell(std::string_view raw, bool always_protect = false) {
-  std::string text;
-  for (size_t end = raw.find('\n'); end != std::string_view::npos; end = raw.find('\n')) {
-    text += printable(raw.substr(0, end)) + '\n';
-    raw.remove_prefix(end + 1);
-  }
-  text += printable(raw);
-  if (always_protect || needs_apostrophe(text)) text.insert(0, "'");
-  if (text.find_first_of(",;\"\n") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
-
 /// One line of cells, and the header too if asked. Naming a column where its cell is made keeps
 /// the two from drifting apart.
 class Line {

@@ -78,6 +78,20 @@ bool needs_apostrophe(std::string_view text) {
   return text.find_first_of("=+-@' \n") == 0 || rewritten_as(text) != nullptr;
 }
 
+std::string text_cell(std::string_view raw, bool always_protect) {
+  std::string text;
+  for (size_t end = raw.find('\n'); end != std::string_view::npos; end = raw.find('\n')) {
+    text += printable(raw.substr(0, end)) + '\n';
+    raw.remove_prefix(end + 1);
+  }
+  text += printable(raw);
+  if (always_protect || needs_apostrophe(text)) text.insert(0, "'");
+  if (text.find_first_of(",;\"\n") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
 bool is_utc_stamp(std::string_view text) { return mask_of(text) == "9999-99-99T99:99:99Z"; }
 
 std::string as_utf8(const std::string& cell) {

@@ -12,6 +12,9 @@ namespace warpgauge::report {
 /// read_text would take it for a spreadsheet's work.
 bool needs_apostrophe(std::string_view text);
 
+/// As it is written: printable, behind an apostrophe if it needs one, and quoted.
+std::string text_cell(std::string_view raw, bool always_protect = false);
+
 /// Whether `text` has the form of 2030-01-02T03:04:05Z, in which a run says when it started.
 bool is_utc_stamp(std::string_view text);
 

@@ -67,6 +67,10 @@ std::string describe_context(const Case& described) {
   return join(parts, "; ");
 }
 
+bool has_primary(const Result& row) {
+  return row.was_measured() && row.metrics.contains(row.primary);
+}
+
 Cell describe_status(Status status) { return {.text = in_words(status), .tone = tone_of(status)}; }
 
 Cell describe_status(const Result& row) {

@@ -11,6 +11,9 @@
 
 namespace warpgauge::report {
 
+/// Whether it has its primary figure. A row that failed has none, whatever its metrics hold.
+bool has_primary(const Result& row);
+
 /// "fp16 16x4096 k=50", "mix=copy size=2 GiB".
 std::string describe_params(const Params& params);
 

@@ -16,11 +16,6 @@
 namespace warpgauge::report {
 namespace {
 
-/// A row that failed shows no speed, whatever its metrics hold.
-bool has_figures(const Result& row) {
-  return row.was_measured() && row.metrics.contains(row.primary);
-}
-
 std::optional<double> datasheet_figure(const Result& row, const Peaks& peaks) {
   // The caches and the links have bandwidths too, but the datasheet's is that of DRAM.
   if (row.primary == metric::kBandwidth && row.benchmark == "memory/dram") {
@@ -55,7 +50,7 @@ std::vector<Cell> comparison_cells(const std::optional<Comparison>& comparison) 
 /// With only its label if it has figures, for the caller to add them.
 Row begin_row(const Result& result, std::string label) {
   return {.cells = {{.text = std::move(label)}},
-          .remark = has_figures(result) ? Cell{} : describe_status(result),
+          .remark = has_primary(result) ? Cell{} : describe_status(result),
           .command = repeat_command(result)};
 }
 
@@ -115,7 +110,7 @@ Table ceilings_table(const RunRows& run, const SkippedRows& skipped, Legend& leg
       for (const Result* result : each.rows) {
         if (skipped.contains(*result)) continue;
         Row& row = group.rows.emplace_back(begin_row(*result, probe_label(*result, each)));
-        if (!has_figures(*result)) continue;
+        if (!has_primary(*result)) continue;
         append(row, {metric_cell(result->primary, result->find_metric(result->primary)),
                      interval_cell(*result),
                      metric_cell(result->primary, datasheet_figure(*result, peaks)),
@@ -151,7 +146,7 @@ Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, L
     for (const Result* result : each.rows) {
       if (skipped.contains(*result)) continue;
       Row& row = group.rows.emplace_back(begin_row(*result, result->impl));
-      if (!has_figures(*result)) continue;
+      if (!has_primary(*result)) continue;
       Cell time = time_cell(result->find_metric(metric::kTime));
       if (result == fastest) time.tone = Tone::strong;
       append(row,

@@ -6,7 +6,8 @@
 
 namespace warpgauge {
 
-/// Adds to `into` what a user names as RESULTS: a results file, a folder, or a built-in reference.
+/// Adds to `into` what a user names as RESULTS: a results file, a folder, a CSV report, or a
+/// built-in reference.
 void load_results(const std::string& source, ResultSet& into);
 
 }  // namespace warpgauge

@@ -43,14 +43,10 @@ double mean(const Values& values) {
 double least(const Values& values) { return std::ranges::min(values); }
 double greatest(const Values& values) { return std::ranges::max(values); }
 
-bool has_figures(const Result& row) {
-  return row.was_measured() && row.metrics.contains(row.primary);
-}
-
 /// Why no average holds `row`, in words that can follow a count. Empty if it is averaged.
 Cell why_left_out(const Result& row) {
   if (row.status != Status::ok) return describe_status(row.status);
-  if (!has_figures(row)) return {.text = "not timed", .tone = Tone::muted};
+  if (!has_primary(row)) return {.text = "not timed", .tone = Tone::muted};
   if (!row.throttled_samples.empty() || !row.throttle_reasons.empty()) {
     return {.text = "throttled", .tone = Tone::warning};
   }
@@ -141,7 +137,7 @@ RowGroup extreme_group(std::string title, std::string subtitle, const std::vecto
 
 Row result_row(const Result& result, Legend& legend) {
   Row line{.cells = {{result.impl}}, .command = repeat_command(result)};
-  if (!has_figures(result)) {
+  if (!has_primary(result)) {
     line.remark = describe_status(result);
     return line;
   }
