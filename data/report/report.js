@@ -16,3 +16,9 @@ document.addEventListener("click", (event) => {
   code.textContent = button.title;
   getSelection().selectAllChildren(code);
 });
+
+// A point's values appear under its chart, since a touch screen shows no tooltips.
+document.addEventListener("pointerover", ({ target }) => {
+  if (!target.matches("circle")) return;
+  target.closest("figure").querySelector("output").textContent = target.textContent;
+});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "report/figures.hpp"
 #include "report/quantities.hpp"
@@ -81,6 +82,21 @@ Axis metric_axis(std::string_view name, double greatest) {
   if (name.ends_with("_us")) axis.title += " (µs)";
   if (name.ends_with("_percent")) axis.title += " (%)";
   for (const double value : multiples(step, 0, axis.high)) add_tick(axis, name, value);
+  return axis;
+}
+
+Axis decades_axis(std::string title, double least, double greatest) {
+  constexpr double kRoom = 0.1;
+  constexpr double kFarthest = 30;
+  const double low = std::floor(std::clamp(std::log10(least) - kRoom, -kFarthest, kFarthest - 1));
+  const double high = std::ceil(std::clamp(std::log10(greatest) + kRoom, low + 1, kFarthest));
+  Axis axis{.title = std::move(title),
+            .low = std::pow(10.0, low),
+            .high = std::pow(10.0, high),
+            .logarithmic = true};
+  for (const double power : multiples(std::ceil((high - low) / kMostSteps), low, high)) {
+    add_tick(axis, "", std::pow(10.0, power));
+  }
   return axis;
 }
 

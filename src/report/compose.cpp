@@ -10,7 +10,9 @@
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/glance.hpp"
 #include "report/probe_sections.hpp"
+#include "report/roofline.hpp"
 #include "report/tables.hpp"
 
 namespace warpgauge::report {
@@ -109,16 +111,11 @@ void add_measurements(Document& document, const RunRows& run, const SkippedRows&
   }
 }
 
-/// So that a failure in the last run of many is seen at the top.
-Table runs_table(const std::vector<RunRows>& runs) {
-  Table table{.columns = {{"card"}, {"host"}, {"run"}, {"rows"}}};
-  RowGroup& group = table.groups.emplace_back();
-  for (const RunRows& run : runs) {
-    const std::string host = run.info == nullptr ? "" : run.info->host;
-    group.rows.push_back({{{describe_run(run)}, {host}, {run.id}, describe_counts(run.rows)}});
-  }
-  drop_empty_columns(table);
-  return table;
+void add_roofline(Document& document, const RunRows& run) {
+  std::optional<Roofline> roofline = roofline_of(run);
+  if (!roofline) return;
+  document.sections.push_back({.level = 2, .title = "Roofline"});
+  document.sections.back().blocks.emplace_back(std::move(*roofline));
 }
 
 Section key_section() {
@@ -127,6 +124,7 @@ Section key_section() {
       {"% ceiling",
        "The least time that this card's measured ceilings allow, over the time taken."},
       {"% peak", "The same, against the datasheet."},
+      {"FLOP/byte", "The case's operations over the bytes that it must read and write."},
       {"ratio",
        "The best peer's time over ours, on the same case in the same run. Above 1, ours "
        "is faster."},
@@ -144,15 +142,18 @@ Document compose_page(const ResultSet& results) {
   Document document = begin_document(results);
   document.title = "warpgauge report";
   const std::vector<RunRows> runs = group_by_run(results);
-  if (runs.size() > 1) document.preface.emplace_back(runs_table(runs));
+  std::vector<PlacedRun> placed;
   for (const RunRows& run : runs) {
     const SkippedRows skipped(run);
+    placed.push_back({&run, document.sections.size()});
     document.sections.push_back(card_section(run, true));
     document.sections.push_back(summary_section(run, skipped));
     add_table_section(document, "Problems", problems_table(run));
     add_findings(document, run);
+    add_roofline(document, run);
     add_measurements(document, run, skipped, probe_pages(run));
   }
+  std::ranges::move(first_look(placed, document.sections), std::back_inserter(document.preface));
   if (!results.results.empty()) document.sections.push_back(key_section());
   return document;
 }

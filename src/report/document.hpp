@@ -18,6 +18,7 @@ struct Cell {
   std::string text;             ///< Empty if there is nothing to show.
   std::optional<double> value;  ///< The figure behind `text`, unrounded, in its metric's unit.
   Tone tone = Tone::plain;
+  std::optional<size_t> section;  ///< The place in Document::sections of the one that says more.
 };
 
 enum class ColumnKind {
@@ -125,7 +126,31 @@ struct Chart {
   Folded points;                    ///< A line for each point.
 };
 
-using Block = std::variant<Paragraph, Facts, Table, Folded, Chart>;
+/// Kernels under the card's ceilings: their rate of operations against their operations per byte.
+/// A terminal leaves it out.
+struct Roofline {
+  Axis x;
+  Axis y;
+  std::vector<Series> roofs;   ///< Straight lines of two points. Each name gives its figure.
+  std::vector<Series> series;  ///< Points that no line joins, in any order. Ours come first.
+  Folded points;               ///< A line for each point.
+};
+
+struct Highlight {
+  std::string label;
+  std::string figure;
+  std::string detail;
+};
+
+/// What to know of a card before anything else. A terminal leaves it out.
+struct Glance {
+  std::string title;
+  std::string subtitle;
+  Paragraph state;  ///< Whether anything is off.
+  std::vector<Highlight> highlights;
+};
+
+using Block = std::variant<Paragraph, Facts, Table, Folded, Chart, Roofline, Glance>;
 
 struct Section {
   int level = 1;  ///< 1, or 2 for a part of the last section of level 1.

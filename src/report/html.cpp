@@ -40,17 +40,33 @@ std::string heading(const std::string& title, const std::string& subtitle) {
   return fmt::format("{} <small>{}</small>", escape_html(title), escape_html(subtitle));
 }
 
-void write_row(std::string& html, const Table& table, size_t slots, const Row& row) {
-  html += "<tr>";
+void write_cell(std::string& html, const Cell& cell, ColumnKind kind) {
+  html.append("<td").append(classes(cell.tone, kind));
+  if (cell.value) html += fmt::format(R"( data-v="{:.9g}")", *cell.value);
+  html += '>';
+  const std::string text = escape_html(cell.text);
+  html += cell.section ? fmt::format(R"(<a href="#s{}">{}</a>)", *cell.section, text) : text;
+  if (kind == ColumnKind::meter && cell.value) {
+    html += fmt::format(R"(<i class="bar" style="--fill:{:.0f}%"></i>)",
+                        std::clamp(*cell.value, 0.0, 100.0));
+  }
+  html += "</td>";
+}
+
+/// A row that failed, or whose notes cast doubt on it, is tinted from end to end.
+std::string_view row_tag(const Table& table, const Row& row) {
+  Tone tone = row.remark.tone;
   for (size_t i = 0; i < row.cells.size(); ++i) {
-    const Cell& cell = row.cells[i];
-    const ColumnKind kind = table.columns[i].kind;
-    html.append("<td").append(classes(cell.tone, kind)).append(">").append(escape_html(cell.text));
-    if (kind == ColumnKind::meter && cell.value) {
-      html += fmt::format(R"(<i class="bar" style="--fill:{:.0f}%"></i>)",
-                          std::clamp(*cell.value, 0.0, 100.0));
-    }
-    html += "</td>";
+    if (table.columns[i].title == "notes") tone = std::max(tone, row.cells[i].tone);
+  }
+  if (tone == Tone::bad) return R"(<tr class="failed">)";
+  return tone == Tone::warning ? R"(<tr class="doubted">)" : "<tr>";
+}
+
+void write_row(std::string& html, const Table& table, size_t slots, const Row& row) {
+  html += row_tag(table, row);
+  for (size_t i = 0; i < row.cells.size(); ++i) {
+    write_cell(html, row.cells[i], table.columns[i].kind);
   }
   if (row.cells.size() < slots) {
     html += fmt::format(R"(<td class="remark" colspan="{}"><div{}>{}</div></td>)",
@@ -70,12 +86,23 @@ bool has_commands(const Table& table) {
   });
 }
 
+/// A browser that runs scripts reads a <noscript> as plain text, which is many times quicker, and
+/// data/report/tables.js builds the table when it is wanted. Any other shows the table as usual.
+bool can_wait(const std::string& html, const Table& table) {
+  constexpr size_t kQuickPageBytes = 3'000'000;
+  constexpr size_t kQuickTableRows = 500;
+  size_t rows = 0;
+  for (const RowGroup& group : table.groups) rows += group.rows.size();
+  return rows > kQuickTableRows || html.size() > kQuickPageBytes;
+}
+
 void write_block(std::string& html, const Table& table) {
   // A table of labels alone still needs a place for its remarks.
   const size_t slots = std::max<size_t>(table.columns.size(), 2);
   const bool repeatable = has_commands(table);
   html += repeatable ? R"(<div class="table results">)" : R"(<div class="table">)";
-  html += "<table>\n";
+  const bool waits = can_wait(html, table);
+  html += waits ? "<noscript><table>\n" : "<table>\n";
   if (table.columns.size() > 1) {
     html += "<thead><tr>";
     for (const Column& column : table.columns) {
@@ -93,7 +120,7 @@ void write_block(std::string& html, const Table& table) {
     for (const Row& row : group.rows) write_row(html, table, slots, row);
     html += "</tbody>\n";
   }
-  html += "</table></div>\n";
+  html += waits ? "</table></noscript></div>\n" : "</table></div>\n";
   if (table.footnotes.empty()) return;
   html += "<ul class=\"footnotes\">\n";
   for (const Footnote& footnote : table.footnotes) {
@@ -126,6 +153,23 @@ void write_block(std::string& html, const Chart& chart) {
   html += draw_figure(chart);
   for (const Paragraph& warning : chart.warnings) write_block(html, warning);
   write_block(html, chart.points);
+}
+
+void write_block(std::string& html, const Roofline& roofline) {
+  html += draw_figure(roofline);
+  if (!roofline.series.empty()) write_block(html, roofline.points);
+}
+
+void write_block(std::string& html, const Glance& glance) {
+  html += fmt::format("<div class=\"glance\">\n<header>{}</header>\n",
+                      heading(glance.title, glance.subtitle));
+  write_block(html, glance.state);
+  html += "<ul>\n";
+  for (const auto& [label, figure, detail] : glance.highlights) {
+    html += fmt::format("<li>{} <b>{}</b> <small>{}</small></li>\n", escape_html(label),
+                        escape_html(figure), escape_html(detail));
+  }
+  html += "</ul>\n</div>\n";
 }
 
 void write_blocks(std::string& html, const std::vector<Block>& blocks) {
@@ -175,7 +219,8 @@ std::string write_html(const Document& document) {
     if (section.level == 1) write_contents(html, document.sections, i);
     html += "</section>\n";
   }
-  html += fmt::format("<script>\n{}</script>\n</body>\n</html>\n", data_file("report/report.js"));
+  html += fmt::format("<script>\n{}{}</script>\n</body>\n</html>\n", data_file("report/report.js"),
+                      data_file("report/tables.js"));
   return html;
 }
 

@@ -3,13 +3,17 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "report/html_parts.hpp"
 
 namespace warpgauge::report {
 namespace {
 
-double across(const Chart& chart, double x) { return 100 * chart.x.place(x); }
-double down(const Chart& chart, double y) { return 100 * (1 - chart.y.place(y)); }
+double across(const Axis& axis, double x) { return 100 * axis.place(x); }
+double down(const Axis& axis, double y) { return 100 * (1 - axis.place(y)); }
+
+constexpr std::string_view kFigureEnd = "</svg></div>\n<output></output>\n</figure>\n";
 
 void draw_legend(std::string& html, const Chart& chart) {
   html += fmt::format("<figcaption><span><b>{}</b> {}</span>", escape_html(chart.y.title),
@@ -23,23 +27,25 @@ void draw_legend(std::string& html, const Chart& chart) {
   html += "</figcaption>\n";
 }
 
-void draw_axes(std::string& html, const Chart& chart) {
-  for (const Tick& tick : chart.y.ticks) {
+void begin_plot(std::string& html, const Axis& x, const Axis& y) {
+  html += fmt::format("<div class=\"plot\"><svg role=\"img\" aria-label=\"{} against {}\">\n",
+                      escape_html(y.title), escape_html(x.title));
+  for (const Tick& tick : y.ticks) {
     html += fmt::format(R"(<line x2="100%" y1="{0:.2f}%" y2="{0:.2f}%"/>)"
                         R"(<text class="y" dx="-8" y="{0:.2f}%" dy="4">{1}</text>)",
-                        down(chart, tick.value), escape_html(tick.label));
+                        down(y, tick.value), escape_html(tick.label));
   }
   // A narrow screen has room for about four labels.
-  const bool crowded = chart.x.ticks.size() > 4;
-  for (size_t i = 0; i < chart.x.ticks.size(); ++i) {
-    const Tick& tick = chart.x.ticks[i];
+  const bool crowded = x.ticks.size() > 4;
+  for (size_t i = 0; i < x.ticks.size(); ++i) {
+    const Tick& tick = x.ticks[i];
     html += fmt::format(R"(<line x1="{0:.2f}%" x2="{0:.2f}%" y2="100%"/>)"
                         R"(<text class="x{2}" x="{0:.2f}%" y="100%" dy="18">{1}</text>)",
-                        across(chart, tick.value), escape_html(tick.label),
+                        across(x, tick.value), escape_html(tick.label),
                         crowded && i % 2 == 1 ? " minor" : "");
   }
   html += fmt::format("<text class=\"x\" x=\"50%\" y=\"100%\" dy=\"36\">{}{}</text>\n",
-                      escape_html(chart.x.title), chart.x.logarithmic ? ", log scale" : "");
+                      escape_html(x.title), x.logarithmic ? ", log scale" : "");
 }
 
 void draw_knees(std::string& html, const Chart& chart) {
@@ -49,11 +55,11 @@ void draw_knees(std::string& html, const Chart& chart) {
   const Knee* last = nullptr;
   int level = 0;
   for (const Knee& knee : chart.knees) {
-    const double x = across(chart, knee.x);
+    const double x = across(chart.x, knee.x);
     html += fmt::format(
         R"(<g class="knee"><title>{1}</title><line x1="{0:.2f}%" x2="{0:.2f}%" y2="100%"/>)", x,
         escape_html(knee.text));
-    const bool near = last != nullptr && x - across(chart, last->x) < kNear;
+    const bool near = last != nullptr && x - across(chart.x, last->x) < kNear;
     // Several series often find the same knee.
     if (!near || last->label != knee.label) {
       level = near ? (level + 1) % kLevels : 0;
@@ -65,6 +71,15 @@ void draw_knees(std::string& html, const Chart& chart) {
   }
 }
 
+void draw_points(std::string& html, const Axis& x, const Axis& y,
+                 const std::vector<Point>& points) {
+  for (const Point& point : points) {
+    html +=
+        fmt::format("<circle cx=\"{:.2f}%\" cy=\"{:.2f}%\" r=\"2.5\"><title>{}</title></circle>\n",
+                    across(x, point.x), down(y, point.y), escape_html(point.text));
+  }
+}
+
 void draw_series(std::string& html, const Chart& chart, size_t index) {
   const std::vector<Point>& points = chart.series[index].points;
   // A polyline takes no percentages, so it has a drawing of its own, stretched over this one.
@@ -72,15 +87,34 @@ void draw_series(std::string& html, const Chart& chart, size_t index) {
                       R"(preserveAspectRatio="none"><polyline points=")",
                       index);
   for (const Point& point : points) {
-    html += fmt::format("{:.2f},{:.2f} ", across(chart, point.x), down(chart, point.y));
+    html += fmt::format("{:.2f},{:.2f} ", across(chart.x, point.x), down(chart.y, point.y));
   }
   html += "\"/></svg>\n";
-  for (const Point& point : points) {
-    html +=
-        fmt::format("<circle cx=\"{:.2f}%\" cy=\"{:.2f}%\" r=\"2.5\"><title>{}</title></circle>\n",
-                    across(chart, point.x), down(chart, point.y), escape_html(point.text));
-  }
+  draw_points(html, chart.x, chart.y, points);
   html += "</g>\n";
+}
+
+void draw_legend(std::string& html, const Roofline& roofline) {
+  html +=
+      fmt::format("<figcaption><span><b>{}</b> log scale</span>", escape_html(roofline.y.title));
+  for (size_t i = 0; i < roofline.series.size(); ++i) {
+    html += fmt::format(R"(<span><i class="dot s{}"></i>{}</span>)", i,
+                        escape_html(roofline.series[i].name));
+  }
+  html += "</figcaption>\n";
+}
+
+/// A level roof has its name over its right end, and a sloping one over its upper part.
+void draw_roof(std::string& html, const Axis& x, const Axis& y, const Series& roof) {
+  const double x1 = across(x, roof.points.front().x);
+  const double y1 = down(y, roof.points.front().y);
+  const double x2 = across(x, roof.points.back().x);
+  const double y2 = down(y, roof.points.back().y);
+  const double along = y1 == y2 ? 1 : 0.7;
+  html += fmt::format(
+      R"(<g class="roof"><line x1="{:.2f}%" y1="{:.2f}%" x2="{:.2f}%" y2="{:.2f}%"/>)"
+      R"(<text x="{:.2f}%" y="{:.2f}%" dx="-3" dy="-4">{}</text></g>)",
+      x1, y1, x2, y2, std::lerp(x1, x2, along), std::lerp(y1, y2, along), escape_html(roof.name));
 }
 
 }  // namespace
@@ -88,12 +122,26 @@ void draw_series(std::string& html, const Chart& chart, size_t index) {
 std::string draw_figure(const Chart& chart) {
   std::string html = "<figure>\n";
   draw_legend(html, chart);
-  html += fmt::format("<div class=\"plot\"><svg role=\"img\" aria-label=\"{} against {}\">\n",
-                      escape_html(chart.y.title), escape_html(chart.x.title));
-  draw_axes(html, chart);
-  draw_knees(html, chart);
+  begin_plot(html, chart.x, chart.y);
   for (size_t i = 0; i < chart.series.size(); ++i) draw_series(html, chart, i);
-  return html + "</svg></div>\n</figure>\n";
+  draw_knees(html, chart);
+  html += kFigureEnd;
+  return html;
+}
+
+std::string draw_figure(const Roofline& roofline) {
+  std::string html = "<figure class=\"roofline\">\n";
+  draw_legend(html, roofline);
+  begin_plot(html, roofline.x, roofline.y);
+  for (const Series& roof : roofline.roofs) draw_roof(html, roofline.x, roofline.y, roof);
+  // Backwards, so that ours lie on top.
+  for (size_t i = roofline.series.size(); i-- > 0;) {
+    html += fmt::format("<g class=\"series s{}\">\n", i);
+    draw_points(html, roofline.x, roofline.y, roofline.series[i].points);
+    html += "</g>\n";
+  }
+  html += kFigureEnd;
+  return html;
 }
 
 }  // namespace warpgauge::report

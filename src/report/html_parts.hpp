@@ -14,5 +14,6 @@ std::string escape_html(std::string_view raw);
 
 /// A <figure> with the legend and the drawing. data/report/report.css gives it size and colour.
 std::string draw_figure(const Chart& chart);
+std::string draw_figure(const Roofline& roofline);
 
 }  // namespace warpgauge::report

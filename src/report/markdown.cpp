@@ -157,6 +157,29 @@ void write_block(std::string& markdown, const Facts& facts) {
   }
 }
 
+void write_block(std::string& markdown, const Roofline& roofline) {
+  for (const Series& roof : roofline.roofs) {
+    markdown += fmt::format("- Ceiling: {}\n", escape(roof.name));
+  }
+  if (roofline.series.empty()) return;
+  if (!roofline.roofs.empty()) markdown += '\n';
+  write_block(markdown, roofline.points);
+}
+
+void write_block(std::string& markdown, const Glance& glance) {
+  markdown += in_tone(glance.title, Tone::strong);
+  if (!glance.subtitle.empty()) markdown += fmt::format(" ({})", escape(glance.subtitle));
+  markdown += "\n\n";
+  write_block(markdown, glance.state);
+  if (glance.highlights.empty()) return;
+  Facts facts;
+  for (const auto& [label, figure, detail] : glance.highlights) {
+    facts.push_back({label, fmt::format("{} ({})", figure, detail)});
+  }
+  markdown += '\n';
+  write_block(markdown, facts);
+}
+
 void write_blocks(std::string& markdown, const std::vector<Block>& blocks) {
   for (const Block& block : blocks) {
     markdown += '\n';

@@ -1,0 +1,261 @@
+#include "report/glance.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "core/text.hpp"
+#include "report/describe.hpp"
+#include "report/figures.hpp"
+#include "report/notes.hpp"
+#include "report/peers.hpp"
+#include "report/quantities.hpp"
+#include "report/roofline.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+/// More would push the rest out of view, and the table of runs has them all.
+constexpr size_t kMostCards = 4;
+constexpr size_t kMostKernels = 5;
+
+using Runs = std::vector<const RunRows*>;
+
+/// The rows of `benchmark` in which `parameter` is `value`.
+struct Source {
+  const char* label;
+  const char* benchmark;
+  const char* parameter;
+  const char* value;
+  const char* metric;
+};
+
+/// Where two have one label, the better figure is shown.
+constexpr std::array kSources{
+    Source{"DRAM read", "memory/dram", "mix", "read", metric::kBandwidth},
+    Source{"DRAM copy", "memory/dram", "mix", "copy", metric::kBandwidth},
+    Source{"L2 read", "memory/bandwidth", kFindingParameter, "l2_rate", metric::kBandwidth},
+    Source{"Host to card", "transfer/host_copy", kFindingParameter, "pinned", "to_device_gbs"},
+    Source{"fp32", "instruction/fma", "dtype", "fp32", metric::kFlops},
+    Source{"fp64", "instruction/fma", "dtype", "fp64", metric::kFlops},
+    Source{"Tensor fp16", "tensor/mma", "form", "m16n8k16.f32.f16", metric::kFlops},
+    Source{"Tensor fp16", "tensor/wgmma", "types", "f32.f16", metric::kFlops},
+    Source{"L1 latency", "memory/latency", kFindingParameter, "l1", metric::kLatency},
+    Source{"DRAM latency", "memory/latency", kFindingParameter, "dram", metric::kLatency},
+};
+
+Rows rows_from(const Source& source, const RunRows& run) {
+  Rows rows;
+  const auto benchmark = std::ranges::find(run.benchmarks, source.benchmark, &BenchmarkRows::name);
+  if (benchmark == run.benchmarks.end()) return rows;
+  for (const Result* row : benchmark->rows) {
+    const Value* value = row->params.find(source.parameter);
+    const bool counts =
+        benchmark->kind == BenchmarkKind::ceiling ? sets_ceiling(*row, run) : row->was_measured();
+    if (counts && value != nullptr && to_string(*value) == source.value) rows.push_back(row);
+  }
+  return rows;
+}
+
+Highlight highlight_of(const Source& source, const Result& row, double figure) {
+  const Cell share = percent_cell(row.find_metric(metric::kOfPeak));
+  std::string detail = share.value ? share.text + " of peak" : row.benchmark;
+  if (const std::string doubts = describe_warnings(notes_of(row)); !doubts.empty()) {
+    detail += "; " + doubts;
+  }
+  const bool in_tera = std::string_view(source.metric) == metric::kFlops && figure >= 1e3;
+  return {
+      source.label,
+      in_tera ? format_number(figure / 1e3) + " TFLOP/s" : format_quantity(source.metric, figure),
+      detail};
+}
+
+std::vector<Highlight> highlights_of(const Runs& runs) {
+  std::vector<Highlight> highlights;
+  double best = 0;
+  for (const Source& source : kSources) {
+    const bool lower_is_better = std::string_view(source.metric) == metric::kLatency;
+    for (const RunRows* run : runs) {
+      for (const Result* row : rows_from(source, *run)) {
+        const auto figure = row->find_metric(source.metric);
+        if (!figure) continue;
+        if (highlights.empty() || highlights.back().label != source.label) {
+          highlights.emplace_back();
+        } else if (lower_is_better ? *figure >= best : *figure <= best) {
+          continue;
+        }
+        best = *figure;
+        highlights.back() = highlight_of(source, *row, best);
+      }
+    }
+  }
+  return highlights;
+}
+
+/// "12 ok, 1 wrong; 2 throttled", in the tone of the worst.
+Cell describe_state(const Rows& rows) {
+  Cell state = describe_counts(rows);
+  std::map<std::string, size_t> rows_by_warning;
+  for (const Result* row : rows) {
+    for (const Note& note : notes_of(*row)) {
+      // The counts have the unverified ones.
+      if (note.is_warning && note.text != to_string(row->status)) ++rows_by_warning[note.text];
+    }
+  }
+  for (const auto& [warning, count] : rows_by_warning) {
+    state.text += fmt::format("; {} marked {}", count_cell(count).text, warning);
+    state.tone = std::max(state.tone, Tone::warning);
+  }
+  return state;
+}
+
+Glance glance_at(const Runs& runs, bool among_others) {
+  const RunRows& first = *runs.front();
+  Rows rows;
+  for (const RunRows* run : runs) rows.insert(rows.end(), run->rows.begin(), run->rows.end());
+  const Cell state = describe_state(rows);
+  const char* verdict = "Nothing is off";
+  if (state.tone < Tone::good) verdict = "Nothing was measured";
+  if (state.tone == Tone::warning) verdict = "Read with care";
+  if (state.tone == Tone::bad) verdict = "Something failed";
+  std::vector<std::string> parts;
+  if (first.info != nullptr) {
+    constexpr size_t kUuidStart = 12;  // "GPU-" and eight digits.
+    parts.push_back(describe_device(first.info->device));
+    if (among_others) parts.push_back(first.info->device.uuid.substr(0, kUuidStart));
+  }
+  if (runs.size() > 1) parts.push_back("the best of " + format_count(runs.size(), "run"));
+  std::erase(parts, "");
+  return {.title = describe_run(first),
+          .subtitle = join(parts, "; "),
+          .state = {fmt::format("{}: {}", verdict, state.text), state.tone},
+          .highlights = highlights_of(runs)};
+}
+
+/// Two cards of one model stay apart, so that a good one cannot hide a poor one.
+std::vector<Runs> by_card(const std::vector<PlacedRun>& runs) {
+  std::vector<Runs> cards;
+  std::map<std::pair<std::string, std::string>, size_t> places;
+  for (const PlacedRun& run : runs) {
+    const std::string uuid = run.rows->info == nullptr ? "" : run.rows->info->device.uuid;
+    const auto [place, is_new] = places.try_emplace({describe_run(*run.rows), uuid}, cards.size());
+    if (is_new) cards.emplace_back();
+    cards[place->second].push_back(run.rows);
+  }
+  return cards;
+}
+
+/// The fastest of our rows in a case.
+struct Laggard {
+  double percent = 0;
+  const Result* row = nullptr;
+  const Case* its_case = nullptr;
+  const PlacedRun* run = nullptr;
+};
+
+/// A launch-bound case is far from its ceiling whatever the kernel does.
+std::optional<Laggard> worst_case(const BenchmarkRows& benchmark, const PlacedRun& run) {
+  std::optional<Laggard> worst;
+  for (const Case& each : benchmark.cases) {
+    const Result* row = fastest_row(each, [](std::string_view impl) { return !is_peer(impl); });
+    if (row == nullptr || std::ranges::count(row->notes, "launch-bound") > 0) continue;
+    const auto percent = row->find_metric(metric::kOfCeiling);
+    if (percent && (!worst || *percent < worst->percent)) worst = {*percent, row, &each, &run};
+  }
+  return worst;
+}
+
+Row laggard_row(const Laggard& laggard, const std::vector<Section>& sections, bool with_card) {
+  const Result& result = *laggard.row;
+  Cell name{result.benchmark};
+  for (size_t i = laggard.run->section + 1; i < sections.size() && sections[i].level > 1; ++i) {
+    if (sections[i].title == result.benchmark) name.section = i;
+  }
+  const auto comparison = compare_with_peer(result, fastest_row(*laggard.its_case, is_peer));
+  return {{name,
+           percent_cell(laggard.percent),
+           comparison ? ratio_cell(comparison->ratio) : Cell{},
+           {comparison ? comparison->peer->impl : ""},
+           {with_card ? describe_run(*laggard.run->rows) : ""},
+           {describe_params(result.params)}}};
+}
+
+Table furthest_table(const std::vector<PlacedRun>& runs, const std::vector<Section>& sections) {
+  std::map<std::pair<std::string, std::string>, Laggard> by_kernel_and_card;
+  std::set<std::string> cards;
+  for (const PlacedRun& run : runs) {
+    for (const BenchmarkRows& benchmark : run.rows->benchmarks) {
+      if (benchmark.kind != BenchmarkKind::kernel) continue;
+      const auto worst = worst_case(benchmark, run);
+      if (!worst) continue;
+      const std::string& card = *cards.insert(describe_run(*run.rows)).first;
+      Laggard& kept = by_kernel_and_card.try_emplace({benchmark.name, card}, *worst).first->second;
+      if (worst->percent < kept.percent) kept = *worst;
+    }
+  }
+  std::vector<Laggard> laggards;
+  laggards.reserve(by_kernel_and_card.size());
+  for (const auto& [key, laggard] : by_kernel_and_card) laggards.push_back(laggard);
+  std::ranges::sort(laggards, {}, [](const Laggard& each) {
+    return std::tie(each.percent, each.row->benchmark, each.run->section);
+  });
+  laggards.resize(std::min(laggards.size(), kMostKernels));
+  Table table{.columns = {{"furthest from ceiling"},
+                          {"% ceiling", ColumnKind::meter},
+                          {"ratio", ColumnKind::number},
+                          {"best peer"},
+                          {"card"},
+                          {"worst case", ColumnKind::code}}};
+  RowGroup& group = table.groups.emplace_back();
+  for (const Laggard& laggard : laggards) {
+    group.rows.push_back(laggard_row(laggard, sections, cards.size() > 1));
+  }
+  drop_empty_columns(table);
+  return table;
+}
+
+/// "memory, op".
+std::string groups_in(const RunRows& run) {
+  std::set<std::string> groups;
+  for (const BenchmarkRows& benchmark : run.benchmarks) {
+    if (benchmark.kind == BenchmarkKind::ceiling) continue;
+    groups.insert(benchmark.name.substr(0, benchmark.name.find('/')));
+  }
+  return join({groups.begin(), groups.end()}, ", ");
+}
+
+/// So that a failure in the last run of many is seen at the top.
+Table runs_table(const std::vector<PlacedRun>& runs) {
+  Table table{.columns = {{"run"}, {"rows"}, {"card"}, {"host"}, {"measured"}}};
+  RowGroup& group = table.groups.emplace_back();
+  for (const auto& [run, section] : runs) {
+    group.rows.push_back({{{.text = run->id, .section = section},
+                           describe_state(run->rows),
+                           {describe_run(*run)},
+                           {run->info == nullptr ? "" : run->info->host},
+                           {groups_in(*run)}}});
+  }
+  drop_empty_columns(table);
+  return table;
+}
+
+}  // namespace
+
+std::vector<Block> first_look(const std::vector<PlacedRun>& runs,
+                              const std::vector<Section>& sections) {
+  std::vector<Block> blocks;
+  if (const std::vector<Runs> cards = by_card(runs); cards.size() <= kMostCards) {
+    for (const Runs& card : cards) blocks.emplace_back(glance_at(card, cards.size() > 1));
+  }
+  Table furthest = furthest_table(runs, sections);
+  if (!furthest.groups.front().rows.empty()) blocks.emplace_back(std::move(furthest));
+  if (runs.size() > 1) blocks.emplace_back(runs_table(runs));
+  return blocks;
+}
+
+}  // namespace warpgauge::report

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "report/document.hpp"
+#include "report/grouping.hpp"
+
+namespace warpgauge::report {
+
+struct PlacedRun {
+  const RunRows* rows = nullptr;
+  size_t section = 0;  ///< Its first.
+};
+
+/// The top of a page: what each card can do, whether anything is off, the kernels that are furthest
+/// from their ceilings and, if there are several, the runs. Its links point into `sections`.
+std::vector<Block> first_look(const std::vector<PlacedRun>& runs,
+                              const std::vector<Section>& sections);
+
+}  // namespace warpgauge::report
