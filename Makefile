@@ -22,6 +22,7 @@ run: warpgauge
 
 test:
 	@tools/setup build probes test
+	@tools/setup browser || echo 'make: going on without that; tests of the HTML page will skip' >&2
 	@$(BUILD) -- $(CMAKE_ARGS)
 	@tools/run-tests --build-dir $(BUILD_DIR)
 

@@ -44,6 +44,20 @@ def test_with_no_installer_the_error_says_what_to_install(bare_machine):
         satisfy([WIDGET])
 
 
+def test_conda_is_not_asked_for_a_browser(bare_machine):
+    log = add_installer(bare_machine, "micromamba")
+    with pytest.raises(ToolError, match=r"sudo apt-get install chromium` or .* equivalent$"):
+        satisfy(GROUPS["browser"])
+    assert not log.exists()
+
+
+def test_an_installed_browser_is_used_if_new_enough(bare_machine):
+    bare_machine.add_program("chromium", "echo Chromium 90.0.4430.212")
+    assert toolchain.find_chromium() is None
+    chrome = bare_machine.add_program("google-chrome", "echo Google Chrome 131.0.6778.85")
+    assert toolchain.find_chromium() == chrome
+
+
 def test_an_install_that_does_not_help_is_an_error(bare_machine):
     bare_machine.add_program("micromamba", "true")
     with pytest.raises(ToolError, match=r"still not found.*widget"):

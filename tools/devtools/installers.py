@@ -15,7 +15,7 @@ from devtools.pythons import has_modules, venv_python
 @dataclass(frozen=True)
 class SystemPackage:
     apt: str
-    conda: str
+    conda: str  # Empty if conda-forge has none.
 
 
 @dataclass(frozen=True)
@@ -39,17 +39,18 @@ def _apt_install(names: Sequence[str]) -> None:
 def install_system_packages(packages: Sequence[SystemPackage]) -> None:
     apt_names = [name for package in packages for name in package.apt.split()]
     conda = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
+    in_conda = all(package.conda for package in packages)
     if _can_use_apt():
         _apt_install(apt_names)
-    elif conda:
+    elif conda and in_conda:
         action = "install" if (conda_dir() / "conda-meta").is_dir() else "create"
         options = ("--yes", "--quiet", "--override-channels", "--channel", "conda-forge")
         pins = [pin for package in packages for pin in package.conda.split()]
         run(conda, action, *options, "--prefix", conda_dir(), *pins)
     else:
         raise ToolError(
-            f"run `sudo apt-get install {' '.join(apt_names)}` or your system's equivalent, "
-            "or put micromamba on PATH to install without root"
+            f"run `sudo apt-get install {' '.join(apt_names)}` or your system's equivalent"
+            + (", or put micromamba on PATH to install without root" if in_conda else "")
         )
 
 

@@ -85,6 +85,10 @@ GROUPS: dict[str, list[Need]] = {
             Wheels(("pytest==9.2.0", *_TORCH)),
         ),
     ],
+    "browser": [
+        Need("Chromium", toolchain.find_chromium, SystemPackage("chromium", "")),
+        Need("Playwright", partial(find_python, "playwright"), Wheels(("playwright==1.66.1",))),
+    ],
     "lint": [
         _llvm_program("clang-format", "clang-format"),
         _llvm_program("clang-tidy", "clang-tools"),

@@ -29,6 +29,10 @@ def find_ccache() -> Path | None:
     return find_program(["ccache"])
 
 
+def find_chromium() -> Path | None:
+    return find_program(["chromium", "chromium-browser", "google-chrome"], (120,))
+
+
 def prefixes() -> list[Path]:
     """Where libraries may be installed, the user's choices first and set-up's own last."""
     conda_compiler = conda_dir() / "bin/g++"
