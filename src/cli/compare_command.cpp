@@ -17,7 +17,10 @@ report::CompareRules rules_of(const CompareOptions& options) {
   const auto fraction = [](const std::string& option, const std::string& text) {
     return with_context(option, [&] { return report::parse_percentage(text); });
   };
-  report::CompareRules rules{.across_settings = options.across_settings};
+  report::CompareRules rules{.across_settings = options.across_settings,
+                             .fail_on_missing = options.fail_on_missing};
+  if (options.fail_on_missing && options.fail_on_regression.empty())
+    throw usage_error("--fail-on-missing goes with --fail-on-regression");
   if (!options.fail_on_regression.empty()) {
     rules.limit = fraction("--fail-on-regression", options.fail_on_regression);
     rules.minimum_effect = std::min(rules.minimum_effect, *rules.limit);
@@ -46,8 +49,9 @@ int execute(const CompareOptions& options) {
   const fs::path path =
       summary ? fs::path() : output_file(options.output, "compare", format, options.b);
   refuse_to_replace_results(path, {options.a, options.b});
-  const report::Side a = load_side(options.a);
-  const report::Side b = load_side(options.b);
+  report::Side a = load_side(options.a);
+  report::Side b = load_side(options.b);
+  report::part_shared_runs(a, b);
   const report::Changes changes = report::compare(a, b, rules);
   if (summary) {
     print(report::render_changes_terminal(changes, stdout_takes_colour()));

@@ -29,7 +29,8 @@ fs::path output_file(const std::string& output, const std::string& stem, ReportF
 
 void refuse_to_replace_results(const fs::path& path, const std::vector<std::string>& sources) {
   std::error_code ignored;
-  bool is_results = path.filename() == kResultsFileName;
+  bool is_results = path.filename() == kResultsFileName ||
+                    (path.extension() == ".jsonl" && fs::exists(path, ignored));
   for (const fs::path source : sources) {
     is_results = is_results || fs::equivalent(path, source, ignored) ||
                  fs::equivalent(path, source / kResultsFileName, ignored);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/error.hpp"
 #include "core/numbers.hpp"
@@ -90,11 +91,27 @@ double parse_percentage(std::string_view text) {
 
 std::string format_percentage(double fraction) { return fmt::format("{:g}%", 100 * fraction); }
 
+void part_shared_runs(Side& a, Side& b) {
+  for (const auto& [side, other] : {std::pair{&a, &b}, {&b, &a}}) {
+    std::set<std::string> ids;
+    for (const RunInfo& run : other->results.runs) ids.insert(run.id);
+    ResultSet& results = side->results;
+    const auto is_shared = [&](const RunInfo& run) { return ids.contains(run.id); };
+    if (std::ranges::all_of(results.runs, is_shared)) continue;
+    const size_t dropped = std::erase_if(results.runs, is_shared);
+    if (dropped == 0) continue;
+    std::erase_if(results.results, [&](const Result& row) { return ids.contains(row.run); });
+    results.warnings.push_back(fmt::format("left out of {}: {} that {} has too", side->name,
+                                           format_count(dropped, "run"), other->name));
+  }
+}
+
 Changes compare(const Side& a, const Side& b, const CompareRules& rules) {
   Changes changes{.a = &a, .b = &b, .rules = rules};
   const double limit = rules.limit.value_or(rules.minimum_effect);
   for (const Match& match : match_rows(a.results, b.results, rules.across_settings)) {
-    changes.rows.push_back(judge(match, rules.minimum_effect, limit));
+    RowChange& row = changes.rows.emplace_back(judge(match, rules.minimum_effect, limit));
+    if (rules.fail_on_missing && row.outcome == Outcome::only_a) row.broke = row.regression = true;
   }
   changes.differences = find_differences(a.results, b.results, changes.rows);
   add_warnings("A", a, changes.warnings);

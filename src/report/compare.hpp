@@ -23,6 +23,7 @@ struct CompareRules {
   double minimum_effect = kMinimumEffect;
   std::optional<double> limit;  ///< Of the gate, as a fraction. At least `minimum_effect`.
   bool across_settings = false;
+  bool fail_on_missing = false;  ///< A row that only A has is then a regression.
 };
 
 /// Something about the card, its clocks or the software that is not the same on both sides.
@@ -53,6 +54,10 @@ double parse_percentage(std::string_view text);
 
 /// "5%" from 0.05.
 std::string format_percentage(double fraction);
+
+/// Takes the runs that both have out of a side that has others too, as when one is a folder within
+/// the other. Pooled with themselves, they would hide what changed.
+void part_shared_runs(Side& a, Side& b);
 
 Changes compare(const Side& a, const Side& b, const CompareRules& rules);
 

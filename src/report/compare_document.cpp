@@ -11,6 +11,7 @@
 #include "report/compare_parts.hpp"
 #include "report/compare_tables.hpp"
 #include "report/figures.hpp"
+#include "report/references.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -119,6 +120,7 @@ std::string describe_outcomes(const Changes& changes) {
 std::string describe_side(const Side& side) {
   const std::vector<RunInfo>& runs = side.results.runs;
   std::vector<std::string> parts = cards_of(side.results);
+  if (!runs.empty() && is_reference(runs.front().id)) parts.emplace_back("a recording");
   parts.push_back(runs.size() == 1 ? runs.front().started : format_count(runs.size(), "run"));
   parts.push_back(format_count(side.results.results.size(), "row"));
   std::erase(parts, "");

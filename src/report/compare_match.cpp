@@ -57,6 +57,12 @@ std::string obstacle_of(const Rows& alone, const std::vector<Rows>& others) {
   return std::ranges::any_of(others, shares_mode) ? kSettingsDiffer : kModesDiffer;
 }
 
+bool lost_mode(const Result& b, const std::vector<Rows>& unmatched_a) {
+  return !b.asked_timing.empty() && std::ranges::any_of(unmatched_a, [&](const Rows& a) {
+    return a.front()->timing == b.asked_timing && same_settings(*a.front(), b);
+  });
+}
+
 std::vector<Variants> variants_of(const ResultSet& a, const ResultSet& b) {
   std::vector<Variants> all;
   std::unordered_map<std::string, size_t> places;
@@ -96,7 +102,8 @@ std::vector<Match> match_rows(const ResultSet& a, const ResultSet& b, bool acros
     pair_off(left, same_attempt, matches);
     if (across_settings) pair_off(left, same_timing, matches);
     for (const Rows& rows : left.a) matches.push_back({rows, {}, obstacle_of(rows, all.b)});
-    for (const Rows& rows : left.b) matches.push_back({{}, rows, obstacle_of(rows, all.a)});
+    for (const Rows& rows : left.b)
+      matches.push_back({{}, rows, obstacle_of(rows, all.a), lost_mode(*rows.front(), left.a)});
   }
   return matches;
 }

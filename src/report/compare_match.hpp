@@ -17,7 +17,8 @@ constexpr const char* kModesDiffer = "the timing modes differ";
 struct Match {
   Rows a;
   Rows b;
-  std::string obstacle;  ///< Why it is alone, if the other side has its case in another form.
+  std::string obstacle;    ///< Why it is alone, if the other side has its case in another form.
+  bool lost_mode = false;  ///< B was asked for the timing mode of A, and could not be timed in it.
 };
 
 /// The repeat that stands for all: the last that failed, else the last measured, else the last.

@@ -136,11 +136,21 @@ void judge_figures(const Rows& rows_a, const Rows& rows_b, double minimum_effect
   judge_speed(a, b, is_rate, minimum_effect, change);
 }
 
-bool broke(const RowChange& change) {
+/// A failure is old only if every repeat of A failed, and a wrong result only if one was wrong.
+bool is_old_failure(const Match& match) {
+  const auto has_wrong = [](const Rows& rows) {
+    return std::ranges::find(rows, Status::wrong, &Result::status) != rows.end();
+  };
+  return !match.a.empty() && std::ranges::all_of(match.a, is_failure, &Result::status) &&
+         (has_wrong(match.a) || !has_wrong(match.b));
+}
+
+bool broke(const Match& match, const RowChange& change) {
   if (change.b == nullptr) return false;
-  if (is_failure(change.b->status)) return change.a == nullptr || !is_failure(change.a->status);
-  return change.a != nullptr && change.a->was_measured() && is_speed(change.a->primary) &&
-         !change.b->was_measured();
+  if (match.lost_mode) return true;
+  if (is_failure(change.b->status)) return !is_old_failure(match);
+  const Rows measured_a = measured_rows(match.a);
+  return !measured_a.empty() && is_speed(measured_a.back()->primary) && !change.b->was_measured();
 }
 
 void note_side(std::string_view side, const Rows& repeats, std::vector<std::string>& notes) {
@@ -154,6 +164,11 @@ void note_side(std::string_view side, const Rows& repeats, std::vector<std::stri
   }
   if (failures > 0 && failures < repeats.size()) {
     warnings.insert(fmt::format("{} of {} repeats failed", failures, repeats.size()));
+  }
+  if (const size_t measured = measured_rows(repeats).size();
+      measured > 0 && measured + failures < repeats.size()) {
+    warnings.insert(fmt::format("{} of {} repeats not measured",
+                                repeats.size() - measured - failures, repeats.size()));
   }
   for (const std::string& text : warnings) notes.push_back(fmt::format("{} in {}", text, side));
 }
@@ -203,7 +218,7 @@ RowChange judge(const Match& match, double minimum_effect, double limit) {
   } else {
     change.outcome = change.a == nullptr ? Outcome::only_b : Outcome::only_a;
   }
-  change.broke = broke(change);
+  change.broke = broke(match, change);
   // A slower row has no ratio only if one of its medians is 0, which is past any limit.
   const bool past_limit = !change.time_ratio || *change.time_ratio >= 1 + limit;
   change.regression = change.broke || (change.outcome == Outcome::slower && past_limit);

@@ -299,15 +299,15 @@ bool is_csv(const std::filesystem::path& path) {
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored)) return false;
   const std::string extension = to_lower(path.extension().string());
-  if (extension == ".csv" || extension == ".tsv") return true;
+  const bool is_named_so = extension == ".csv" || extension == ".tsv";
   // A look into a pipe would take its first lines from whoever reads it next.
-  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  if (!std::filesystem::is_regular_file(path, ignored)) return is_named_so;
   try {
+    if (trim(LineReader(path).next().value_or("")).starts_with('{')) return false;
     const auto first = report::CsvRecords(path).next();
-    return first && !first->cells.front().starts_with('{') &&
-           report::CsvHeader::matches(first->cells);
+    return is_named_so || (first && report::CsvHeader::matches(first->cells));
   } catch (const Error&) {
-    return false;
+    return is_named_so;
   }
 }
 
@@ -315,6 +315,8 @@ void read_csv(const std::filesystem::path& path, ResultSet& into) {
   report::CsvRecords records(path);
   std::optional<report::CsvRecord> header = records.next();
   if (header && !report::CsvHeader::matches(header->cells)) {
+    if (std::ranges::find(header->cells, "status_a") != header->cells.end())
+      throw usage_error(header->where + ": this is a comparison, and holds no results");
     throw usage_error(header->where + ": the first row must name the columns of a warpgauge " +
                       "report, among them benchmark, impl and status; delete any rows above those");
   }

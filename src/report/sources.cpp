@@ -7,7 +7,8 @@
 namespace warpgauge {
 
 void load_results(const std::string& source, ResultSet& into) {
-  if (!is_reference(source))
+  std::error_code ignored;
+  if (!is_reference(source) || std::filesystem::exists(source, ignored))
     return is_csv(source) ? read_csv(source, into) : read_results(source, into);
   const ResultSet& reference = reference_named(source);
   into.runs.insert(into.runs.end(), reference.runs.begin(), reference.runs.end());

@@ -29,3 +29,28 @@ def test_two_references_compare(warpgauge):
     done = warpgauge("compare", "ref:h100", "ref:h200", "--format", "json")
     rows = [row for row in json.loads(done.stdout)["rows"] if row["benchmark"] == "memory/dram"]
     assert [row["verdict"] for row in rows] == ["faster"] * 5
+    assert "a recording" in warpgauge("compare", "ref:h100", "ref:h200").stdout
+
+
+RUN = '{"type":"run","format":1,"id":"mine"}\n'
+
+
+def test_a_users_own_file_comes_before_a_reference_and_before_its_extension(warpgauge):
+    (warpgauge.folder / "ref:h100").mkdir()
+    (warpgauge.folder / "ref:h100/results.jsonl").write_text(RUN)
+    (warpgauge.folder / "rows.csv").write_text(RUN)
+    for source in ("ref:h100", "rows.csv"):
+        done = warpgauge("report", source, "--format", "json")
+        assert [run["id"] for run in json.loads(done.stdout)["runs"]] == ["mine"]
+
+
+def test_no_output_replaces_another_results_file(warpgauge):
+    (warpgauge.folder / "other.jsonl").write_text(RUN)
+    for words in (("report", "ref:h200"), ("compare", "ref:h200", "ref:h200")):
+        assert warpgauge(*words, "-o", "other.jsonl").returncode == 2
+    assert (warpgauge.folder / "other.jsonl").read_text() == RUN
+
+
+def test_the_csv_of_a_comparison_is_named_as_one(warpgauge):
+    warpgauge("compare", "ref:h200", "ref:h200", "-o", "changes.csv")
+    assert "this is a comparison" in warpgauge("report", "changes.csv").stderr

@@ -155,7 +155,7 @@ TEST(Compare, TimingModesAreNeverCompared) {
   host.asked_timing = "steady";
   const Compared both = pair_of(timed(100), host, {.limit = 0.05, .across_settings = true});
   EXPECT_THAT(both.outcomes(), ElementsAre(Outcome::only_a, Outcome::only_b));
-  EXPECT_EQ(both.changes.gate, Gate::nothing_compared);
+  EXPECT_EQ(both.changes.gate, Gate::failed);
   EXPECT_THAT(both.screen(), HasSubstr("1 row only in A, as the timing modes differ"));
   EXPECT_THAT(Compared(one_run({timed(100)}), one_run({host, timed(100)})).outcomes(),
               ElementsAre(Outcome::same, Outcome::only_b));
@@ -297,6 +297,52 @@ TEST(Compare, UsersTextStaysText) {
   EXPECT_THAT(both.as(ReportFormat::md), HasSubstr("| =&lt;script&gt;\\\\x1b\\| |"));
   EXPECT_EQ(parse_csv(both.as(ReportFormat::csv)).at(1).at(0), "'=<script>\\x1b|");
   EXPECT_THAT(both.screen(), Not(HasSubstr("\x1b")));
+}
+
+TEST(TheGate, FailsAKernelThatCanNoLongerBeTimedInItsMode) {
+  Result fallen = timed(100);
+  fallen.timing = "host";
+  EXPECT_EQ(pair_of(timed(100), fallen).changes.regressions(), 0);
+  fallen.asked_timing = "steady";
+  EXPECT_EQ(pair_of(timed(100), fallen).changes.regressions(), 1);
+  EXPECT_EQ(pair_of(fallen, fallen).changes.gate, Gate::passed);
+}
+
+TEST(TheGate, ExcusesAFailureOnlyIfTheBaselineAlwaysHadIt) {
+  const auto failing = [](Status status) {
+    Result row = failed_row("cuda", status, "bad");
+    row.timing = "steady";
+    return row;
+  };
+  const Result late = failing(Status::timeout);
+  EXPECT_EQ(pair_of(late, failing(Status::crashed)).changes.regressions(), 0);
+  EXPECT_EQ(pair_of(late, failing(Status::wrong)).changes.regressions(), 1);
+  for (const Status status : {Status::wrong, Status::timeout, Status::unsupported})
+    EXPECT_EQ(
+        Compared(one_run({timed(100), late}), one_run({failing(status)})).changes.regressions(), 1);
+  const Compared partly(one_run({timed(100)}),
+                        one_run({timed(100), failing(Status::out_of_memory)}));
+  EXPECT_THAT(partly.first().notes, ElementsAre("1 of 2 repeats not measured in B"));
+}
+
+TEST(TheGate, FailsARunThatWasCutShortIfAsked) {
+  const ResultSet whole = one_run({timed(100), timed(100, 32)});
+  EXPECT_EQ(Compared(whole, one_run({timed(100)})).changes.gate, Gate::passed);
+  const Compared strict(whole, one_run({timed(100)}), {.limit = 0.05, .fail_on_missing = true});
+  EXPECT_EQ(strict.changes.gate, Gate::failed);
+  EXPECT_THAT(strict.screen(), HasSubstr("1 newly failing or no longer measured"));
+}
+
+TEST(TheGate, DoesNotPoolARunWithItself) {
+  Result slow = timed(200);
+  slow.run = "r2";
+  report::Side all{"all",
+                   {.runs = {example_run(), example_run("r2")}, .results = {timed(100), slow}}};
+  report::Side after{"after", {.runs = {example_run("r2")}, .results = {slow}}};
+  report::part_shared_runs(all, after);
+  const report::Changes changes = report::compare(all, after, kGate);
+  EXPECT_EQ(changes.gate, Gate::failed);
+  EXPECT_THAT(changes.warnings, ElementsAre("left out of all: 1 run that after has too"));
 }
 
 }  // namespace
