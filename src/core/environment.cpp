@@ -1,5 +1,6 @@
 #include "core/environment.hpp"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -26,6 +27,11 @@ std::optional<fs::path> find_on_path(const std::string& name) {
       return fs::absolute(place);
   }
   return std::nullopt;
+}
+
+int usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
 fs::path cache_folder() {

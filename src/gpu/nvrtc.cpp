@@ -43,15 +43,19 @@ void* find_library() {
   return dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
 }
 
-/// Its few functions take only pointers and integers, so the build needs no nvrtc.h. 0 is success.
-template <class... Args>
-int call(const char* name, Args... args) {
+void* find_symbol(const char* name) {
   static void* const library = find_library();
   void* symbol = library != nullptr ? dlsym(library, name) : nullptr;
   if (symbol == nullptr)
     throw unsupported_error(
         "NVRTC was not found; `tools/setup probes` installs it, or WARPGAUGE_NVRTC names it");
-  return reinterpret_cast<int (*)(Args...)>(symbol)(args...);
+  return symbol;
+}
+
+/// Its few functions take only pointers and integers, so the build needs no nvrtc.h. 0 is success.
+template <class... Args>
+int call(const char* name, Args... args) {
+  return reinterpret_cast<int (*)(Args...)>(find_symbol(name))(args...);
 }
 
 std::string fetch(void* program, const std::string& what) {

@@ -24,15 +24,13 @@ Ceilings::Ceilings(const DeviceInfo& device)
     : peaks_(datasheet_peaks(device)), l2_bytes_(device.l2_bytes) {}
 
 void Ceilings::learn(const Result& row) {
-  if (row.status != Status::ok || row.timing != "steady") return;
+  if (!sets_ceiling(row, l2_bytes_)) return;
   const auto keep_best = [](double& best, double value) { best = std::max(best, value); };
   if (const auto bandwidth = row.find_metric(metric::kBandwidth);
       bandwidth && row.benchmark == kDramBenchmark) {
     const double written = row.find_metric(metric::kWrittenBytes).value_or(0);
     const double bytes = written + row.find_metric(metric::kReadBytes).value_or(0);
-    // A user may ask for a size at which the cache helps.
-    if (bytes > 8.0 * static_cast<double>(l2_bytes_))
-      keep_best(bandwidth_by_mix_[written / bytes], *bandwidth);
+    keep_best(bandwidth_by_mix_[written / bytes], *bandwidth);
   }
   if (const auto gflops = row.find_metric(metric::kFlops);
       gflops && row.benchmark == kFmaBenchmark) {

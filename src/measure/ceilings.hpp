@@ -4,15 +4,12 @@
 #include <optional>
 #include <string>
 
+#include "core/ceiling_rows.hpp"
 #include "core/datasheet.hpp"
 #include "core/result.hpp"
 #include "measure/problem.hpp"
 
 namespace warpgauge {
-
-/// The benchmarks whose rows are ceilings.
-constexpr const char* kDramBenchmark = "memory/dram";
-constexpr const char* kFmaBenchmark = "instruction/fma";
 
 /// What this card was measured to do in this run, and what its datasheet says.
 class Ceilings {

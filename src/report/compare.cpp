@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/ceiling_rows.hpp"
 #include "core/error.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
@@ -20,10 +21,7 @@ bool has_verdict(const RowChange& change) {
          change.outcome == Outcome::same;
 }
 
-bool is_ceiling(const RowChange& change) {
-  const std::string& name = change.row().benchmark;
-  return name == "memory/dram" || name == "instruction/fma";
-}
+bool is_ceiling(const RowChange& change) { return is_ceiling_benchmark(change.row().benchmark); }
 
 Gate gate_of(const Changes& changes) {
   if (changes.regressions() > 0) return Gate::failed;

@@ -134,9 +134,7 @@ Document begin_document(const Changes& changes) {
     document.preface.emplace_back(
         Paragraph{describe_gate(changes), changes.gate == Gate::passed ? Tone::good : Tone::bad});
   }
-  for (const std::string& warning : changes.warnings) {
-    document.preface.emplace_back(Paragraph{"Warning: " + warning, Tone::warning});
-  }
+  add_warnings(document, changes.warnings);
   document.preface.emplace_back(
       Facts{{"A", describe_side(*changes.a)}, {"B", describe_side(*changes.b)}});
   return document;

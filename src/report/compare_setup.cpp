@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "report/compare_parts.hpp"
 #include "report/figures.hpp"
+#include "report/notes.hpp"
 #include "report/quantities.hpp"
 
 namespace warpgauge::report {
@@ -83,9 +84,6 @@ void add_measured_clock(const std::vector<RowChange>& rows, std::vector<Differen
 }
 
 std::string count_throttled(const ResultSet& results) {
-  const auto is_throttled = [](const Result& row) {
-    return !row.throttled_samples.empty() || !row.throttle_reasons.empty();
-  };
   return count_cell(std::ranges::count_if(results.results, is_throttled)).text;
 }
 

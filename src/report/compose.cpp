@@ -26,19 +26,11 @@ void add_table_section(Document& document, std::string title, Table table) {
 
 Document begin_document(const ResultSet& results) {
   Document document;
-  for (const std::string& warning : results.warnings) {
-    document.preface.emplace_back(Paragraph{"Warning: " + warning, Tone::warning});
-  }
+  add_warnings(document, results.warnings);
   if (results.runs.empty() && results.results.empty()) {
     document.preface.emplace_back(Paragraph{"There are no results."});
   }
   return document;
-}
-
-std::string describe_software(const Params& software) {
-  std::vector<std::string> parts;
-  for (const auto& [name, version] : software) parts.push_back(name + " " + to_string(version));
-  return join(parts, ", ");
 }
 
 std::string join_known(std::vector<std::string> parts) {

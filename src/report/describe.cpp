@@ -106,6 +106,12 @@ std::string describe_run(const RunRows& run) {
   return run.id.empty() ? "Unknown GPU" : fmt::format("Unknown GPU (run {})", run.id);
 }
 
+std::string describe_software(const Params& software) {
+  std::vector<std::string> parts;
+  for (const auto& [name, version] : software) parts.push_back(name + " " + to_string(version));
+  return join(parts, ", ");
+}
+
 std::string describe_device(const DeviceInfo& device) {
   std::vector<std::string> parts;
   if (!device.arch.empty()) parts.push_back(device.arch);

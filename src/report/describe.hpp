@@ -35,4 +35,7 @@ std::string describe_run(const RunRows& run);
 /// "sm_90, 132 SMs, 85 GB, 50 MiB L2, up to 1,980 MHz", less what is not known.
 std::string describe_device(const DeviceInfo& device);
 
+/// "driver 580.1, torch 2.11".
+std::string describe_software(const Params& software);
+
 }  // namespace warpgauge::report

@@ -12,6 +12,12 @@ double Axis::place(double value) const {
   return std::clamp(share, 0.0, 1.0);
 }
 
+void add_warnings(Document& document, const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) {
+    document.preface.emplace_back(Paragraph{"Warning: " + warning, Tone::warning});
+  }
+}
+
 void drop_empty_columns(Table& table) {
   for (auto column = std::ssize(table.columns) - 1; column > 0; --column) {
     const auto fills = [&](const Row& row) {

@@ -166,6 +166,9 @@ struct Document {
   std::vector<Section> sections;
 };
 
+/// To the preface.
+void add_warnings(Document& document, const std::vector<std::string>& warnings);
+
 /// Removes the columns, other than the first, in which no row has anything to show.
 void drop_empty_columns(Table& table);
 

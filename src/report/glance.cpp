@@ -9,13 +9,13 @@
 #include <tuple>
 #include <utility>
 
+#include "core/ceiling_rows.hpp"
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
 #include "report/notes.hpp"
 #include "report/peers.hpp"
 #include "report/quantities.hpp"
-#include "report/roofline.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -55,8 +55,9 @@ Rows rows_from(const Source& source, const RunRows& run) {
   if (benchmark == run.benchmarks.end()) return rows;
   for (const Result* row : benchmark->rows) {
     const Value* value = row->params.find(source.parameter);
-    const bool counts =
-        benchmark->kind == BenchmarkKind::ceiling ? sets_ceiling(*row, run) : row->was_measured();
+    const bool counts = benchmark->kind == BenchmarkKind::ceiling
+                            ? sets_ceiling(*row, run.l2_bytes())
+                            : row->was_measured();
     if (counts && value != nullptr && to_string(*value) == source.value) rows.push_back(row);
   }
   return rows;

@@ -1,4 +1,5 @@
 #include "report/grouping.hpp"
+#include "core/ceiling_rows.hpp"
 
 #include <algorithm>
 #include <array>
@@ -21,20 +22,12 @@ BenchmarkKind kind_of(const Rows& rows) {
   if (any_timed) return BenchmarkKind::kernel;
   // Rows that failed have no primary metric, which leaves only the name to go by.
   const std::string& name = rows.front()->benchmark;
-  if (name == "memory/dram" || name == "instruction/fma") return BenchmarkKind::ceiling;
+  if (is_ceiling_benchmark(name)) return BenchmarkKind::ceiling;
   constexpr std::array<std::string_view, 6> kProbeGroups{"device/",      "memory/", "transfer/",
                                                          "instruction/", "tensor/", "sm/"};
   const auto is_its_group = [&](std::string_view group) { return name.starts_with(group); };
   return std::ranges::any_of(kProbeGroups, is_its_group) ? BenchmarkKind::probe
                                                          : BenchmarkKind::kernel;
-}
-
-Rows ours_first(const Rows& rows) {
-  Rows ours;
-  Rows peers;
-  for (const Result* row : rows) (is_peer(row->impl) ? peers : ours).push_back(row);
-  ours.insert(ours.end(), peers.begin(), peers.end());
-  return ours;
 }
 
 std::vector<Case> cases_of(const Rows& rows) {
@@ -59,16 +52,12 @@ std::vector<Case> cases_of(const Rows& rows) {
 
 }  // namespace
 
-std::vector<Rows> split_by(const Rows& rows,
-                           const std::function<std::string(const Result&)>& key_of) {
-  std::vector<Rows> parts;
-  std::unordered_map<std::string, size_t> places;
-  for (const Result* row : rows) {
-    const auto [place, is_new] = places.try_emplace(key_of(*row), parts.size());
-    if (is_new) parts.emplace_back();
-    parts[place->second].push_back(row);
-  }
-  return parts;
+Rows ours_first(const Rows& rows) {
+  Rows ours;
+  Rows peers;
+  for (const Result* row : rows) (is_peer(row->impl) ? peers : ours).push_back(row);
+  ours.insert(ours.end(), peers.begin(), peers.end());
+  return ours;
 }
 
 std::vector<RunRows> group_by_run(const ResultSet& results) {

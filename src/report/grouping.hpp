@@ -1,7 +1,7 @@
 #pragma once
 
-#include <functional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "core/result.hpp"
@@ -34,11 +34,27 @@ struct RunRows {
   const RunInfo* info = nullptr;    ///< Null if the results do not describe the run.
   std::vector<const Result*> rows;  ///< In the order of the results.
   std::vector<BenchmarkRows> benchmarks;
+
+  /// 0 if it is not known.
+  [[nodiscard]] int64_t l2_bytes() const { return info == nullptr ? 0 : info->device.l2_bytes; }
 };
 
-/// Splits `rows` by `key_of`, in order of first appearance.
-std::vector<Rows> split_by(const Rows& rows,
-                           const std::function<std::string(const Result&)>& key_of);
+/// Splits `items` by the text that `key_of` gives, in order of first appearance.
+template <class Item, class KeyOf>
+std::vector<std::vector<const Item*>> split_by(const std::vector<const Item*>& items,
+                                               const KeyOf& key_of) {
+  std::vector<std::vector<const Item*>> parts;
+  std::unordered_map<std::string, size_t> places;
+  for (const Item* item : items) {
+    const auto [place, is_new] = places.try_emplace(key_of(*item), parts.size());
+    if (is_new) parts.emplace_back();
+    parts[place->second].push_back(item);
+  }
+  return parts;
+}
+
+/// Ours and then the peers', each in the order of `rows`.
+Rows ours_first(const Rows& rows);
 
 /// Runs, benchmarks and cases in order of first appearance. They point into `results`.
 std::vector<RunRows> group_by_run(const ResultSet& results);

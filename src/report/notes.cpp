@@ -19,6 +19,10 @@ std::string letters(size_t number) {
 
 }  // namespace
 
+bool is_throttled(const Result& row) {
+  return !row.throttled_samples.empty() || !row.throttle_reasons.empty();
+}
+
 std::vector<Note> notes_of(const Result& row) {
   std::vector<Note> notes;
   notes.reserve(row.notes.size() + 2);

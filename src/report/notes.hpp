@@ -16,6 +16,8 @@ struct Note {
   std::string reason;       ///< Too long to repeat, so only the summary gives it.
 };
 
+bool is_throttled(const Result& row);
+
 /// A row's own notes, one if it is unverified, and one for throttling.
 std::vector<Note> notes_of(const Result& row);
 

@@ -8,6 +8,7 @@
 #include <map>
 #include <utility>
 
+#include "core/ceiling_rows.hpp"
 #include "report/axes.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
@@ -33,7 +34,7 @@ struct Ceilings {
 Ceilings ceilings_of(const RunRows& run) {
   Ceilings best;
   for (const Result* row : run.rows) {
-    if (!sets_ceiling(*row, run)) continue;
+    if (!sets_ceiling(*row, run.l2_bytes())) continue;
     best.bandwidth_gbs = std::max(best.bandwidth_gbs, rate_of(*row, metric::kBandwidth));
     const Value* dtype = row->params.find("dtype");
     if (const double gflops = rate_of(*row, metric::kFlops); gflops > 0 && dtype != nullptr) {
@@ -157,16 +158,6 @@ void add_roofs(Roofline& roofline, const Ceilings& ceilings) {
 }
 
 }  // namespace
-
-bool sets_ceiling(const Result& row, const RunRows& run) {
-  constexpr double kCachesOfData = 8;
-  if (row.status != Status::ok || row.timing != "steady") return false;
-  if (row.benchmark != "memory/dram") return row.benchmark == "instruction/fma";
-  const double l2_bytes = run.info == nullptr ? 0 : static_cast<double>(run.info->device.l2_bytes);
-  const double bytes = row.find_metric(metric::kReadBytes).value_or(0) +
-                       row.find_metric(metric::kWrittenBytes).value_or(0);
-  return bytes > kCachesOfData * l2_bytes;
-}
 
 std::optional<Roofline> roofline_of(const RunRows& run) {
   const Ceilings ceilings = ceilings_of(run);

@@ -93,27 +93,15 @@ std::vector<OperatorCase> operator_cases(const ResultSet& results) {
   return cases;
 }
 
-std::vector<Cases> split_cases(const Cases& cases,
-                               const std::function<std::string(const OperatorCase&)>& key_of) {
-  std::vector<Cases> parts;
-  std::unordered_map<std::string, size_t> places;
-  for (const OperatorCase* each : cases) {
-    const auto [place, is_new] = places.try_emplace(key_of(*each), parts.size());
-    if (is_new) parts.emplace_back();
-    parts[place->second].push_back(each);
-  }
-  return parts;
-}
-
 std::vector<Cases> by_setup(const Cases& cases) {
-  return split_cases(cases, [](const OperatorCase& each) { return std::to_string(each.setup); });
+  return split_by(cases, [](const OperatorCase& each) { return std::to_string(each.setup); });
 }
 
 std::vector<Cases> by_operator(const Cases& cases) {
-  return split_cases(cases, [](const OperatorCase& each) { return each.first().benchmark; });
+  return split_by(cases, [](const OperatorCase& each) { return each.first().benchmark; });
 }
 
-std::vector<Cases> by_type(const Cases& cases) { return split_cases(cases, type_of); }
+std::vector<Cases> by_type(const Cases& cases) { return split_by(cases, type_of); }
 
 std::string type_of(const OperatorCase& each) {
   const Value* dtype = each.first().params.find("dtype");

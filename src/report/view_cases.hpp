@@ -2,7 +2,6 @@
 
 // The cases that the views are made of, and which of them may be averaged together.
 
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -29,8 +28,6 @@ std::vector<OperatorCase> operator_cases(const ResultSet& results);
 using Cases = std::vector<const OperatorCase*>;
 
 /// Each splits `cases` in order of first appearance.
-std::vector<Cases> split_cases(const Cases& cases,
-                               const std::function<std::string(const OperatorCase&)>& key_of);
 std::vector<Cases> by_setup(const Cases& cases);
 std::vector<Cases> by_operator(const Cases& cases);
 std::vector<Cases> by_type(const Cases& cases);

@@ -47,7 +47,7 @@ double greatest(const Values& values) { return std::ranges::max(values); }
 Cell why_left_out(const Result& row) {
   if (row.status != Status::ok) return describe_status(row.status);
   if (!has_primary(row)) return {.text = "not timed", .tone = Tone::muted};
-  if (!row.throttled_samples.empty() || !row.throttle_reasons.empty()) {
+  if (is_throttled(row)) {
     return {.text = "throttled", .tone = Tone::warning};
   }
   const std::string warnings = describe_warnings(notes_of(row));
@@ -95,11 +95,7 @@ std::vector<Column> count_columns() {
 
 /// Ours first, then the peers.
 std::vector<Rows> by_implementation(const Cases& cases) {
-  Rows ours;
-  Rows peers;
-  for (const Result* row : rows_of(cases)) (is_peer(row->impl) ? peers : ours).push_back(row);
-  ours.insert(ours.end(), peers.begin(), peers.end());
-  return split_by(ours, [](const Result& row) { return row.impl; });
+  return split_by(ours_first(rows_of(cases)), [](const Result& row) { return row.impl; });
 }
 
 Row statistic_row(const std::string& impl, const Rows& rows, Statistic statistic) {

@@ -141,15 +141,14 @@ std::string describe_source(const RunInfo& run) {
   std::vector<std::string> parts{run.device.name, run.device.uuid, run.host, run.started};
   if (!run.version.empty()) parts.push_back("warpgauge " + run.version);
   parts.push_back(run.commit);
-  for (const auto& [name, version] : run.software) parts.push_back(name + " " + to_string(version));
+  parts.push_back(describe_software(run.software));
   std::erase(parts, "");
   return join(parts, ", ");
 }
 
 void add_runs(Document& document, const Cases& cases) {
   Facts runs;
-  for (const Cases& of_run :
-       split_cases(cases, [](const auto& each) { return each.first().run; })) {
+  for (const Cases& of_run : split_by(cases, [](const auto& each) { return each.first().run; })) {
     if (const RunInfo* run = of_run.front()->run) runs.push_back({run->id, describe_source(*run)});
   }
   if (!runs.empty()) document.sections.push_back({.title = "Runs", .blocks = {runs}});
@@ -176,9 +175,7 @@ Section key_section() {
 
 Document compose(const ResultSet& results, const Cases& cases, View view, std::string title) {
   Document document{.title = std::move(title)};
-  for (const std::string& warning : results.warnings) {
-    document.preface.emplace_back(Paragraph{"Warning: " + warning, Tone::warning});
-  }
+  add_warnings(document, results.warnings);
   document.preface.emplace_back(setups_table(cases));
   switch (view) {
     case View::operators: add_operators(document, cases); break;

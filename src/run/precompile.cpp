@@ -1,12 +1,12 @@
 #include "run/precompile.hpp"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 #include <list>
 
+#include "core/environment.hpp"
 #include "core/numbers.hpp"
 #include "core/stopwatch.hpp"
 
@@ -16,11 +16,6 @@ namespace {
 /// A worker with PyTorch and a CUDA context takes up to this much of the host and of the card.
 constexpr int64_t kWorkerBytes = 3 * kGiB;
 constexpr double kStartAllowanceS = 120;
-
-int64_t usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 int64_t usable_host_bytes() {
   const int64_t installed_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
@@ -42,7 +37,7 @@ struct Compiler {
 int compile_worker_count(size_t compilations, int64_t gpu_memory_bytes) {
   constexpr int64_t kMostWorkers = 16;
   const int64_t count =
-      std::min({kMostWorkers, usable_cores() - 1, static_cast<int64_t>(compilations / 2),
+      std::min({kMostWorkers, int64_t{usable_cores()} - 1, static_cast<int64_t>(compilations / 2),
                 usable_host_bytes() / 2 / kWorkerBytes, gpu_memory_bytes / kWorkerBytes});
   return count >= 3 ? static_cast<int>(count) : 0;
 }

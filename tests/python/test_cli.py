@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from made_up import ROW
 
 CONFIG = {
     "hidden_size": 64,
@@ -16,17 +17,6 @@ CONFIG = {
     "num_attention_heads": 4,
     "num_hidden_layers": 2,
     "vocab_size": 1000,
-}
-ROW = {
-    "type": "result",
-    "run": "r1",
-    "benchmark": "op/add",
-    "impl": "cuda",
-    "params": {"dtype": "fp16", "shape": [16, 8]},
-    "status": "ok",
-    "timing": "steady",
-    "metrics": {"time_us": 12.5},
-    "primary": "time_us",
 }
 TORN = '{"type":"result","run":"r1","bench'
 

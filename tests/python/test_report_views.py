@@ -2,21 +2,13 @@
 
 import json
 
+import made_up
 import pytest
 
 RUN = {"type": "run", "format": 1, "id": "r1", "device": {"name": "Made up", "uuid": "GPU-aaaa"}}
-ROW = {
-    "type": "result",
-    "run": "r1",
-    "benchmark": "op/add",
-    "impl": "cuda",
-    "params": {"dtype": "fp16", "shape": [16, 8]},
-    "status": "ok",
+ROW = made_up.ROW | {
     "size_class": "model",
     "origins": [{"model": "Tiny", "dims": ["tokens", "hidden"]}],
-    "timing": "steady",
-    "metrics": {"time_us": 12.5},
-    "primary": "time_us",
 }
 
 

@@ -1,12 +1,12 @@
 #include "probes/loops/compiled_loops.hpp"
 
 #include <fmt/format.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
 #include <future>
 
+#include "core/environment.hpp"
 #include "core/text.hpp"
 #include "gpu/code_cache.hpp"
 
@@ -17,11 +17,6 @@ namespace {
 constexpr size_t kFewestInBatch = 2;
 constexpr size_t kMostInBatch = 32;
 constexpr int kMostThreads = 32;
-
-int usable_cores() {
-  cpu_set_t cpus;
-  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-}
 
 /// By its place in its batch, so that a batch is found in the cache wherever it stands.
 std::string kernel_name(size_t place) { return fmt::format("loop{}", place); }
