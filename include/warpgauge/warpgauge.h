@@ -22,7 +22,17 @@ typedef enum wg_status {
   WG_ERROR_WRONG = 6   /* A result failed its check. */
 } wg_status;
 
-typedef enum wg_dtype { WG_FP16, WG_BF16, WG_FP32, WG_FP64, WG_INT32, WG_INT64, WG_BOOL } wg_dtype;
+typedef enum wg_dtype {
+  WG_FP16,
+  WG_BF16,
+  WG_FP32,
+  WG_FP64,
+  WG_INT32,
+  WG_INT64,
+  WG_BOOL,
+  WG_FP8, /* e4m3 */
+  WG_INT8
+} wg_dtype;
 
 typedef enum wg_pattern {
   WG_PATTERN_RANDOM,

@@ -15,6 +15,8 @@ DTYPES = {
     "int32": torch.int32,
     "int64": torch.int64,
     "bool": torch.bool,
+    "fp8": torch.float8_e4m3fn,
+    "int8": torch.int8,
 }
 _BY_CODE = list(DTYPES.values())
 _CODES = {dtype: code for code, dtype in enumerate(_BY_CODE)}

@@ -12,7 +12,7 @@ namespace {
 
 static_assert(sizeof(Tensor) == sizeof(wg_tensor) &&
               offsetof(Tensor, strides) == offsetof(wg_tensor, strides));
-static_assert(static_cast<int>(DType::boolean) == WG_BOOL && kMaxRank == WG_MAX_RANK);
+static_assert(static_cast<int>(DType::int8) == WG_INT8 && kMaxRank == WG_MAX_RANK);
 static_assert(static_cast<int>(ErrorKind::usage) + 1 == WG_ERROR_USAGE &&
               static_cast<int>(ErrorKind::failed) + 1 == WG_ERROR_FAILED);
 

@@ -14,7 +14,7 @@ struct Peaks {
   std::string model;
   std::optional<double> bandwidth_gbs;
   /// By unit: fp64, fp32 and fp16 on CUDA cores; tensor_fp64, tensor_tf32, tensor_fp16,
-  /// tensor_bf16, tensor_fp8 and tensor_int8.
+  /// tensor_fp16_acc16 (with sums in fp16), tensor_bf16, tensor_fp8 and tensor_int8.
   std::map<std::string, double> gflops;
 };
 

@@ -19,6 +19,11 @@ const std::vector<std::vector<std::string>>& spellings() {
       {"int32", "i32", "s32", "int"},
       {"int64", "i64", "s64", "long"},
       {"bool"},
+      {"fp8", "f8", "e4m3", "fp8_e4m3", "float8", "float8_e4m3fn"},
+      {"int8", "i8", "s8"},
+      {"int4", "i4", "s4"},
+      {"tf32", "tfloat32"},
+      {"fp32_via_fp16", "fp32-via-fp16", "fp32_fast_fp16"},
   };
   return table;
 }

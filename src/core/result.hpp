@@ -44,6 +44,10 @@ constexpr const char* kFlops = "gflops";
 constexpr const char* kReadBytes = "read_bytes";
 constexpr const char* kWrittenBytes = "written_bytes";
 constexpr const char* kClock = "clock_mhz";
+constexpr const char* kClockLow = "clock_low_mhz";
+constexpr const char* kClockHigh = "clock_high_mhz";
+constexpr const char* kTimedCalls = "timed_calls";
+constexpr const char* kCandidates = "candidate_kernels";
 constexpr const char* kOfCeiling = "percent_of_ceiling";
 constexpr const char* kOfPeak = "percent_of_peak";
 constexpr const char* kOfPeakBandwidth = "percent_of_peak_bandwidth";
@@ -111,6 +115,7 @@ struct Result {
   std::string axis;     ///< If the row is a point of a curve, the parameter that runs along it.
   std::string finding;  ///< If the row is inferred from others, what it says, for people.
   std::string sass;     ///< The machine code that was timed: "16 LDG.E.64, 1 BRA".
+  std::vector<std::vector<double>> corner;  ///< With `--set corner=on`: of the first output.
 
   [[nodiscard]] std::optional<double> find_metric(std::string_view name) const;
 

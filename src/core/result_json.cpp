@@ -158,6 +158,7 @@ Json to_json(const Result& result) {
   write_unless_empty(json, "axis", result.axis);
   write_unless_empty(json, "finding", result.finding);
   write_unless_empty(json, "sass", result.sass);
+  write_unless_empty(json, "corner", result.corner);
   if (result.whole) {
     json["case"] = {{"params", to_json(result.whole->params)}, {"rows", result.whole->rows}};
   }
@@ -226,6 +227,7 @@ Result result_from_json(const Json& json) {
   read(json, "axis", result.axis);
   read(json, "finding", result.finding);
   read(json, "sass", result.sass);
+  read(json, "corner", result.corner);
   if (const Json whole = member(json, "case", Json::object()); !whole.empty()) {
     WholeCase& read_back = result.whole.emplace();
     read(whole, "params", read_back.params);

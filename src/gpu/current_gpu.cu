@@ -9,8 +9,16 @@
 namespace warpgauge {
 namespace {
 
-/// Never launched: its attributes tell which architecture's code the driver picks.
-__global__ void witness_kernel() {}
+constexpr int kMarkOf90a = 90;
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+constexpr int kMark = kMarkOf90a;
+#else
+constexpr int kMark = 1;
+#endif
+
+/// Never launched: its attributes tell which architecture's code the driver picks. They do not tell
+/// sm_90a from sm_90, so its launch bound does.
+__global__ void __launch_bounds__(kMark) witness_kernel() {}
 
 GpuLimits query(int device) {
   const auto attribute = [&](cudaDeviceAttr which) {
@@ -29,7 +37,9 @@ GpuLimits query(int device) {
   check(status, "loading the kernels");
   return {.sms = attribute(cudaDevAttrMultiProcessorCount),
           .l2_bytes = attribute(cudaDevAttrL2CacheSize),
-          .has_hopper_features = code.ptxVersion >= 90};
+          .has_hopper_features = code.ptxVersion >= 90,
+          .capability = code.ptxVersion,
+          .has_wgmma = code.maxThreadsPerBlock >= kMarkOf90a};
 }
 
 }  // namespace

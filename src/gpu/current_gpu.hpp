@@ -12,6 +12,8 @@ struct GpuLimits {
   int64_t l2_bytes = 0;
   /// Whether both the card and the code built for it have clusters and dependent launch.
   bool has_hopper_features = false;
+  int capability = 0;      ///< Of the code built for it: 90 for sm_90.
+  bool has_wgmma = false;  ///< That code is for sm_90a.
 };
 
 /// Cached for each device. Throws a no_gpu error if this build has no code for the card.

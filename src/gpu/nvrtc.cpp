@@ -1,7 +1,6 @@
 #include "gpu/nvrtc.hpp"
 
 #include <cuda_runtime_api.h>
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,7 +8,6 @@
 #include <memory>
 #include <regex>
 
-#include "core/environment.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "gpu/toolkit.hpp"
@@ -17,39 +15,12 @@
 namespace warpgauge {
 namespace {
 
-namespace fs = std::filesystem;
-
-/// NVRTC opens its other half by name alone, so one from a folder off the search path is opened
-/// first.
-void* open_with_builtins(const fs::path& path) {
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(path.parent_path(), ignored)) {
-    if (library != nullptr && entry.path().filename().string().starts_with("libnvrtc-builtins.so."))
-      dlopen(entry.path().c_str(), RTLD_NOW | RTLD_LOCAL);
-  }
-  return library;
-}
-
-void* find_library() {
-  if (const std::string chosen = environment("WARPGAUGE_NVRTC"); !chosen.empty())
-    return open_with_builtins(chosen);
-  const std::string name = fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000);
-  for (const fs::path& root : toolkit_roots("nvrtc")) {
-    for (const char* folder : {"lib64", "lib"}) {
-      if (void* library = open_with_builtins(root / folder / name)) return library;
-    }
-  }
-  return dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
-}
-
 void* find_symbol(const char* name) {
-  static void* const library = find_library();
-  void* symbol = library != nullptr ? dlsym(library, name) : nullptr;
-  if (symbol == nullptr)
-    throw unsupported_error(
-        "NVRTC was not found; `tools/setup probes` installs it, or WARPGAUGE_NVRTC names it");
-  return symbol;
+  static const ToolkitLibrary library(
+      "nvrtc", fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000), "WARPGAUGE_NVRTC",
+      "NVRTC was not found; `tools/setup probes` installs it, or WARPGAUGE_NVRTC names it",
+      "libnvrtc-builtins.so.");
+  return library.symbol(name);
 }
 
 /// Its few functions take only pointers and integers, so the build needs no nvrtc.h. 0 is success.

@@ -12,6 +12,22 @@ namespace warpgauge {
 /// The folders, each with bin/ or lib/, where a part may be: the user's toolkit, then set-up's.
 std::vector<std::filesystem::path> toolkit_roots(const std::string& part);
 
+/// A shared library of the toolkit. It stays open until the process ends.
+class ToolkitLibrary {
+ public:
+  /// The environment's `variable` may give its path. Files beside it whose names start with
+  /// `companion` are opened too, for a library that opens them by name alone.
+  ToolkitLibrary(const std::string& part, const std::string& file, const char* variable,
+                 std::string if_missing, const std::string& companion = "");
+
+  /// Throws an unsupported error that says `if_missing`.
+  [[nodiscard]] void* symbol(const char* name) const;
+
+ private:
+  void* handle_ = nullptr;
+  std::string if_missing_;
+};
+
 /// nvdisasm's listing of the code in a cubin. Throws an unsupported error if there is no nvdisasm.
 std::string disassemble(std::string_view cubin);
 

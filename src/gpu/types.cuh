@@ -4,6 +4,7 @@
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 #include <cstdint>
 #include <type_traits>
@@ -41,6 +42,8 @@ WG_HOST_DEVICE inline double read_element(const void* data, DType dtype, int64_t
     case DType::fp64: return static_cast<const double*>(data)[i];
     case DType::int32: return static_cast<const int32_t*>(data)[i];
     case DType::int64: return static_cast<double>(static_cast<const int64_t*>(data)[i]);
+    case DType::fp8: return static_cast<float>(static_cast<const __nv_fp8_e4m3*>(data)[i]);
+    case DType::int8: return static_cast<const int8_t*>(data)[i];
     default: return static_cast<const uint8_t*>(data)[i];
   }
 }
@@ -54,6 +57,8 @@ WG_HOST_DEVICE inline void write_element(void* data, DType dtype, int64_t i, dou
     case DType::fp64: static_cast<double*>(data)[i] = value; break;
     case DType::int32: static_cast<int32_t*>(data)[i] = static_cast<int32_t>(value); break;
     case DType::int64: static_cast<int64_t*>(data)[i] = static_cast<int64_t>(value); break;
+    case DType::fp8: static_cast<__nv_fp8_e4m3*>(data)[i] = __nv_fp8_e4m3(single); break;
+    case DType::int8: static_cast<int8_t*>(data)[i] = static_cast<int8_t>(value); break;
     default: static_cast<uint8_t*>(data)[i] = static_cast<uint8_t>(value);
   }
 }
@@ -62,6 +67,7 @@ WG_HOST_DEVICE inline void write_element(void* data, DType dtype, int64_t i, dou
 WG_HOST_DEVICE inline float round_to(DType dtype, float value) {
   if (dtype == DType::fp16) return __half2float(__float2half(value));
   if (dtype == DType::bf16) return __bfloat162float(__float2bfloat16(value));
+  if (dtype == DType::fp8) return static_cast<float>(__nv_fp8_e4m3(value));
   return value;
 }
 

@@ -100,6 +100,7 @@ Params Benchmark::complete(const Params& given) const {
     for (const auto& entry : params) valid.push_back(entry.first);
     throw usage_error(unknown_name("parameter of " + name, key, valid));
   }
+  if (resolve) resolve(params);
   return params;
 }
 

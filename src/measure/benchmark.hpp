@@ -54,11 +54,14 @@ struct Sizes {
   std::vector<ModelRule> by_model;
 };
 
-/// Our own implementation, ready for one case.
+/// An implementation in this library, ready for one case.
 struct Kernel {
   std::function<void(const Call&)> launch;
   int64_t workspace_bytes = 0;
   bool uses_pdl = true;
+  std::vector<std::string> notes;  ///< For its row.
+  /// Other ways to do the same. A run times them all, and keeps the fastest.
+  std::vector<Kernel> rivals;
 };
 
 struct NativeImpl {
@@ -85,6 +88,8 @@ struct Benchmark {
   /// If set, it takes the place of `problem` and of the kernels.
   std::function<void(Survey&)> probe;
   std::string needs;  ///< A parameter without which a run leaves it out.
+  /// Replaces the defaults that depend on other parameters, so that a row says what was used.
+  std::function<void(Params&)> resolve;
 
   /// Native ones first.
   [[nodiscard]] std::vector<std::string> impls() const;

@@ -11,8 +11,11 @@ double launch_floor_us(const std::string& timing) {
   return timing == "steady" || timing == "hot" ? 2 : 5;
 }
 
-/// Datasheets round, and a card may boost past the clock that they assume.
-constexpr double kImpossiblePercent = 103;
+/// Datasheets round, and a card may boost past the clock that they assume. For the tensor cores of
+/// an H100 that is 1,830 MHz, and the card reaches 1,980.
+double impossible_percent(const std::string& unit) {
+  return unit.starts_with(kTensorPrefix) ? 110 : 103;
+}
 
 double total_bytes(const Cost& cost) {
   return static_cast<double>(cost.read_bytes + cost.written_bytes);
@@ -32,10 +35,8 @@ void Ceilings::learn(const Result& row) {
     const double bytes = written + row.find_metric(metric::kReadBytes).value_or(0);
     keep_best(bandwidth_by_mix_[written / bytes], *bandwidth);
   }
-  if (const auto gflops = row.find_metric(metric::kFlops);
-      gflops && row.benchmark == kFmaBenchmark) {
-    keep_best(gflops_by_unit_[row.params.text("dtype")], *gflops);
-  }
+  if (const auto rate = operation_rate(row); rate && !unit_of(row).empty())
+    keep_best(gflops_by_unit_[unit_of(row)], *rate);
 }
 
 std::optional<double> Ceilings::bandwidth_gbs(double written_fraction) const {
@@ -84,9 +85,8 @@ void Ceilings::score(const Cost& cost, Result& row) const {
   }
   if (const auto peak = peaks_.gflops.find(cost.unit);
       peak != peaks_.gflops.end() && cost.flops > 0) {
-    impossible =
-        percent_of(metric::kOfPeakCompute, cost.flops, peak->second) > kImpossiblePercent ||
-        impossible;
+    const double percent = percent_of(metric::kOfPeakCompute, cost.flops, peak->second);
+    impossible = impossible || percent > impossible_percent(cost.unit);
   }
   if (impossible) row.notes.emplace_back("above the physical limit");
 }

@@ -3,10 +3,18 @@
 namespace warpgauge {
 
 Implementation::Traits NativeImplementation::traits() const {
-  Traits traits{.workspace_bytes = kernel_.workspace_bytes};
+  Traits traits{.workspace_bytes = kernel_.workspace_bytes, .notes = kernel_.notes};
   if (pdl_ && kernel_.uses_pdl && current_gpu().has_hopper_features)
     traits.notes.emplace_back(kPdlNote);
   return traits;
+}
+
+std::vector<std::unique_ptr<Implementation>> NativeImplementation::rivals() const {
+  std::vector<std::unique_ptr<Implementation>> all;
+  all.reserve(kernel_.rivals.size());
+  for (const Kernel& rival : kernel_.rivals)
+    all.push_back(std::make_unique<NativeImplementation>(rival, pdl_));
+  return all;
 }
 
 void NativeImplementation::enqueue(int64_t count) {

@@ -24,8 +24,8 @@ struct Fill {
   enum class Kind : int32_t {
     normal,     ///< Close to normal, within 3.5 `scale` of `offset`.
     nonzero,    ///< The same about 0, then moved `offset` further from it.
-    uniform,    ///< Whole numbers below `limit`.
-    distinct,   ///< The same, with none repeated until all have been drawn.
+    uniform,    ///< Whole numbers below `limit`, plus `offset`.
+    distinct,   ///< Whole numbers below `limit`, with none repeated until all have been drawn.
     rotations,  ///< Rows of `limit` values: cosines, then the sines of the same angles.
   };
 
@@ -64,6 +64,7 @@ struct Input {
 struct Accuracy {
   int roundings = 0;  ///< To the output's type, on the way to one element.
   int64_t terms = 0;  ///< In the longest sum behind one element.
+  double loss = 0;    ///< The relative error that arithmetic narrower than fp32 adds.
 };
 
 struct Output {
@@ -81,6 +82,7 @@ struct Cost {
   int64_t written_bytes = 0;
   double flops = 0;
   std::string unit = "fp32";  ///< What does the arithmetic, as Peaks::gflops names it.
+  bool is_integer = false;    ///< Its rate is then in GOP/s.
 };
 
 struct CheckIo;
@@ -98,6 +100,11 @@ struct Problem {
   Cost cost;
   /// It runs for a millisecond and hardly touches memory, so one call makes a sample.
   bool is_long_running = false;
+  /// The time for one implementation's samples, unless the user sets it. Work that meets the power
+  /// limit needs more than the usual, since the clock keeps moving.
+  std::optional<double> budget_ms;
+  /// In-place calls on one set before its inputs are drawn again, so that they cannot drift far.
+  int64_t calls_before_refill = 64;
 
   /// Sets the cost to that of reading every input and writing every output, and returns itself.
   Problem& streaming(double flops);

@@ -18,6 +18,12 @@ constexpr int64_t kHugeCallBytes = 2 * kGiB;
 
 }  // namespace
 
+Rotation Rotation::dividing(int64_t total_calls) const {
+  int64_t divisor = calls;
+  while (total_calls % divisor != 0) --divisor;
+  return {.sets = std::min(sets, divisor), .calls = divisor};
+}
+
 Rotation plan_rotation(const Problem& problem, Timing timing, int64_t l2_bytes,
                        int64_t spare_bytes) {
   if (timing == Timing::cold || problem.is_long_running) return {};

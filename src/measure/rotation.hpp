@@ -12,6 +12,9 @@ struct Rotation {
   int64_t sets = 1;
   int64_t calls = 1;
 
+  /// With the most calls, up to these, that make `total_calls` a whole number of samples.
+  [[nodiscard]] Rotation dividing(int64_t total_calls) const;
+
   bool operator==(const Rotation&) const = default;
 };
 

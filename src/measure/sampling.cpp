@@ -48,7 +48,7 @@ void summarise(std::span<const Sample> samples, const Cost& cost, const std::str
   const auto bytes = static_cast<double>(cost.read_bytes + cost.written_bytes);
   const auto as = [&](const std::string& name, double time_us) {
     if (name == metric::kTime) return tidy(time_us);
-    return tidy((name == metric::kFlops ? cost.flops : bytes) / time_us / 1e3);
+    return tidy((name == metric::kBandwidth ? bytes : cost.flops) / time_us / 1e3);
   };
   const Estimate time = estimate(times_of(samples));
   row.metrics[metric::kTime] = tidy(time.median);
@@ -59,8 +59,9 @@ void summarise(std::span<const Sample> samples, const Cost& cost, const std::str
     row.metrics[metric::kWrittenBytes] = static_cast<double>(cost.written_bytes);
     row.metrics[metric::kBandwidth] = as(metric::kBandwidth, time.median);
   }
-  if (cost.flops > 0) row.metrics[metric::kFlops] = as(metric::kFlops, time.median);
-  row.primary = primary;
+  const std::string rate = cost.is_integer ? metric::kOps : metric::kFlops;
+  if (cost.flops > 0) row.metrics[rate] = as(rate, time.median);
+  row.primary = primary == metric::kFlops ? rate : primary;
   row.better = primary == metric::kTime ? "lower" : "higher";
 
   std::vector<double> clocks_mhz;
@@ -72,7 +73,10 @@ void summarise(std::span<const Sample> samples, const Cost& cost, const std::str
     row.samples.push_back(as(primary, sample.time_us));
   }
   row.throttle_reasons.assign(reasons.begin(), reasons.end());
-  if (!clocks_mhz.empty()) row.metrics[metric::kClock] = estimate(clocks_mhz).median;
+  if (clocks_mhz.empty()) return;
+  row.metrics[metric::kClock] = estimate(clocks_mhz).median;
+  if (const auto [low, high] = std::ranges::minmax(clocks_mhz); low < high)
+    row.metrics.insert({{metric::kClockLow, low}, {metric::kClockHigh, high}});
 }
 
 }  // namespace warpgauge

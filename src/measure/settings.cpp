@@ -31,6 +31,8 @@ const std::vector<Parameter>& measurement_parameters() {
       {"atol", 0.0, "absolute tolerance"},
       {"budget_ms", defaults.budget_ms, "time for the samples of one implementation"},
       {"precision", defaults.precision, "relative error of the median at which sampling stops"},
+      {"iterations", int64_t{0}, "time exactly this many calls of each implementation", true},
+      {"corner", defaults.corner, "keep a corner of the first output in the row"},
       {"samples", defaults.samples, "for each row of a probe"},
       {"per_octave", int64_t{0}, "points of a probe's curve from one size to its double", true},
       {"min_bytes", int64_t{0}, "where a probe's curve over sizes starts", true},
@@ -63,6 +65,8 @@ Settings::Settings(Timing mode, Params changes) : timing(mode), changed(std::mov
     return changed.integer(name);
   };
   samples = count("samples", 10'000).value_or(samples);
+  iterations = count("iterations", 1'000'000);
+  corner = flag("corner", corner);
   per_octave = count("per_octave", 64);
   min_bytes = count("min_bytes", 1024 * kGiB);
   max_bytes = count("max_bytes", 1024 * kGiB);

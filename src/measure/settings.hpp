@@ -35,8 +35,10 @@ struct Settings {
   bool energy = false;
   bool profile = false;
   ToleranceOverride tolerance;
-  double budget_ms = 15;      ///< For the samples of one implementation.
-  double precision = 0.0025;  ///< The relative error at which sampling may stop.
+  double budget_ms = 15;              ///< For the samples of one implementation.
+  double precision = 0.0025;          ///< The relative error at which sampling may stop.
+  std::optional<int64_t> iterations;  ///< Timed calls, in place of the budget and the precision.
+  bool corner = false;
 
   // For probes. Each has its own range and steps, which these replace.
   int64_t samples = 5;

@@ -104,7 +104,8 @@ WG_HOST_DEVICE inline double value_at(const Source& source, int64_t i) {
   }
   const uint64_t bits = random_bits(source.key, i);
   if (fill.kind == Fill::Kind::uniform) {
-    return floor(static_cast<double>(bits >> 11U) * 0x1p-53 * static_cast<double>(fill.limit));
+    return fill.offset +
+           floor(static_cast<double>(bits >> 11U) * 0x1p-53 * static_cast<double>(fill.limit));
   }
   const float normal = near_normal(bits);
   const float offset = fill.kind == Fill::Kind::nonzero && normal < 0 ? -fill.offset : fill.offset;

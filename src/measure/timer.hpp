@@ -26,6 +26,9 @@ class Timer {
   /// Runs without a gate for a few milliseconds. In host mode it also settles the number of calls.
   void warm_up();
 
+  /// Overrides what warm_up() settled. In the other modes `calls` must be the number given before.
+  void set_plain_calls(int64_t calls) { calls_ = calls; }
+
   /// Nothing if the host was held up for so long that the gate gave up.
   std::optional<Sample> sample();
 

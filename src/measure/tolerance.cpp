@@ -31,7 +31,8 @@ Tolerance tolerance_for(const Output& output, const ToleranceOverride& user) {
   constexpr double kStepsForFunctions = 32;
   const double steps = kStepsForFunctions + std::sqrt(static_cast<double>(accuracy.terms));
   const double arithmetic = std::min(unit_roundoff(output.dtype), unit_roundoff(DType::fp32));
-  const double rtol = accuracy.roundings * unit_roundoff(output.dtype) + steps * arithmetic;
+  const double rtol =
+      accuracy.roundings * unit_roundoff(output.dtype) + steps * arithmetic + accuracy.loss;
   return {.rtol = user.rtol.value_or(rtol),
           .atol = user.atol.value_or(0),
           .smallest_normal = smallest_normal(output.dtype)};

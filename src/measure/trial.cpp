@@ -5,19 +5,19 @@
 #include <algorithm>
 #include <list>
 #include <thread>
+#include <utility>
 
 #include "core/error.hpp"
 #include "gpu/check.hpp"
 #include "gpu/devices.hpp"
+#include "measure/corner.hpp"
+#include "measure/rivals.hpp"
 #include "measure/sampling.hpp"
 #include "measure/timer.hpp"
 #include "measure/workload.hpp"
 
 namespace warpgauge {
 namespace {
-
-/// In-place calls on one set before its inputs are drawn again, so that they cannot drift far.
-constexpr int64_t kCallsBeforeRefill = 64;
 
 /// Each of these in a row is a stall of the host for the whole of the gate's timeout.
 constexpr int kMostGateFailures = 5;
@@ -30,6 +30,11 @@ struct Entrant {
   bool waits_on_host = false;
   double compile_ms = 0;
   double measure_ms = 0;
+
+  void count_as_compiling(const Stopwatch& stopwatch) {
+    compile_ms += stopwatch.elapsed_ms();
+    measure_ms -= stopwatch.elapsed_ms();
+  }
 
   void drop(Status status, std::string reason) {
     row.status = status;
@@ -62,8 +67,10 @@ class Trial {
 
   std::vector<Result> run() {
     allocate();
+    for_each([&](Entrant& entrant) { keep_fastest_rival(entrant); });
     for_each([&](Entrant& entrant) { first_call(entrant); });
     for_each([&](Entrant& entrant) { check_before(entrant); });
+    if (settings_.corner) for_each([&](Entrant& entrant) { add_corner(entrant); });
     if (settings_.profile) {
       for_each([&](Entrant& entrant) { profile(entrant); });
     } else if (workload_) {
@@ -122,6 +129,7 @@ class Trial {
       host_.release_memory();
     const int64_t share_bytes = (memory_info().free_bytes + rig_.arena.size_bytes()) / 4;
     rotation_ = plan_rotation(problem_, timing_, current_gpu().l2_bytes, share_bytes);
+    if (settings_.iterations) rotation_ = rotation_.dividing(*settings_.iterations);
     needs.sets = rotation_.sets;
     try {
       workload_ = std::make_unique<Workload>(rig_, problem_, settings_, needs);
@@ -131,6 +139,19 @@ class Trial {
         if (entrant.impl) entrant.drop(Status::out_of_memory, error.what());
       }
     }
+  }
+
+  void keep_fastest_rival(Entrant& entrant) {
+    std::vector<std::unique_ptr<Implementation>> field = entrant.impl->rivals();
+    if (field.empty()) return;
+    const Stopwatch stopwatch;
+    field.insert(field.begin(), std::move(entrant.impl));
+    workload_->fill_all();
+    const size_t place = find_fastest(rig_, field, workload_->calls(), timing_, rotation_.calls);
+    entrant.impl = std::move(field[place]);
+    entrant.row.notes = entrant.impl->traits().notes;
+    entrant.row.metrics[metric::kCandidates] = static_cast<double>(field.size());
+    entrant.count_as_compiling(stopwatch);
   }
 
   const Call& bind_first_set(Entrant& entrant) {
@@ -147,8 +168,7 @@ class Trial {
     const Stopwatch stopwatch;
     entrant.impl->enqueue(1);
     warpgauge::check(cudaDeviceSynchronize(), "waiting for the GPU");
-    entrant.compile_ms += stopwatch.elapsed_ms();
-    entrant.measure_ms -= stopwatch.elapsed_ms();
+    entrant.count_as_compiling(stopwatch);
   }
 
   /// One call on fresh inputs. They are written behind the gate, so that work on another stream
@@ -180,6 +200,13 @@ class Trial {
       entrant.waits_on_host = !check_one_call(entrant, Pattern::random);
     }
     if (entrant.impl && problem_.has_sparse_pattern()) check_one_call(entrant, Pattern::sparse);
+  }
+
+  void add_corner(Entrant& entrant) {
+    bind_first_set(entrant);
+    workload_->fill_from_seed();
+    entrant.impl->enqueue(1);
+    entrant.row.corner = read_corner(entrant.impl->arguments(0).outputs.front(), rig_.stream);
   }
 
   void profile(Entrant& entrant) {
@@ -225,6 +252,7 @@ class Trial {
     }
     for_each([&](Entrant& entrant) {
       entrant.timer->warm_up();
+      if (settings_.iterations) entrant.timer->set_plain_calls(rotation_.calls);
       calls_since_fill_ += entrant.timer->calls();
     });
   }
@@ -235,7 +263,7 @@ class Trial {
   }
 
   void take_sample(Entrant& entrant) {
-    if (works_in_place() && calls_since_fill_ > kCallsBeforeRefill * rotation_.sets) {
+    if (works_in_place() && calls_since_fill_ > problem_.calls_before_refill * rotation_.sets) {
       workload_->fill_all();
       calls_since_fill_ = 0;
     }
@@ -248,6 +276,9 @@ class Trial {
 
   /// Each round starts with another implementation, so that none always follows the same one.
   void take_samples() {
+    Settings sampling = settings_;
+    if (problem_.budget_ms && settings_.changed.find("budget_ms") == nullptr)
+      sampling.budget_ms = *problem_.budget_ms;
     const Stopwatch stopwatch;
     for (size_t round = 0;; ++round) {
       std::vector<Entrant*> running;
@@ -257,7 +288,10 @@ class Trial {
         running.push_back(&entrant);
         times_us.push_back(times_of(entrant.samples));
       }
-      if (have_enough(times_us, stopwatch.elapsed_ms(), settings_)) return;
+      if (settings_.iterations ? std::cmp_equal(round * rotation_.calls, *settings_.iterations)
+                               : have_enough(times_us, stopwatch.elapsed_ms(), sampling)) {
+        return;
+      }
       for (size_t i = 0; i < running.size(); ++i) {
         Entrant& entrant = *running[(round + i) % running.size()];
         attempt(entrant, [&] { take_sample(entrant); });
@@ -311,6 +345,8 @@ class Trial {
       if (row.status != Status::ok) row.metrics.clear();
       if (row.status != Status::ok || entrant.samples.empty()) continue;
       summarise(entrant.samples, problem_.cost, what_.benchmark.primary, row);
+      row.metrics[metric::kTimedCalls] =
+          static_cast<double>(std::ssize(entrant.samples) * entrant.timer->calls());
       row.metrics[metric::kCompileCost] = entrant.compile_ms;
       row.metrics[metric::kMeasureCost] = entrant.measure_ms;
     }

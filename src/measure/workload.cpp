@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "core/numbers.hpp"
 #include "gpu/check.hpp"
@@ -70,7 +71,8 @@ Workload::Workload(Rig& rig, const Problem& problem, const Settings& settings, c
     : rig_(rig),
       problem_(problem),
       tolerance_(settings.tolerance),
-      next_seed_(settings.seed << 32U | settings.seed >> 32U),
+      first_seed_(settings.seed << 32U | settings.seed >> 32U),
+      next_seed_(first_seed_),
       workspace_bytes_(needs.workspace_bytes),
       calls_(needs.sets, call_without_data(problem)),
       sources_(needs.sets, std::vector<Source>(problem.inputs.size())) {
@@ -122,6 +124,12 @@ void Workload::fill_all() {
       if (owner_of(set, i) == set) fill_input(set, i, Pattern::random);
     }
   }
+}
+
+void Workload::fill_from_seed() {
+  const uint64_t next = std::exchange(next_seed_, first_seed_);
+  fill(0);
+  next_seed_ = std::max(next, next_seed_);
 }
 
 void Workload::poison(const Call& call) const {

@@ -30,6 +30,9 @@ class Workload {
   void fill(int64_t set, Pattern pattern = Pattern::random);
   void fill_all();
 
+  /// Gives the first set the values that the seed alone decides, which are the same each time.
+  void fill_from_seed();
+
   /// Makes the outputs NaN or -1, so that an element which is not written is wrong.
   void poison(const Call& call) const;
 
@@ -46,6 +49,7 @@ class Workload {
   Rig& rig_;
   const Problem& problem_;
   ToleranceOverride tolerance_;
+  uint64_t first_seed_;
   uint64_t next_seed_;
   int64_t workspace_bytes_;
   std::vector<Call> calls_;

@@ -297,6 +297,10 @@ std::vector<Case> plan_ceilings(const std::vector<Case>& cases, int64_t memory_b
   for (const DType dtype : fma.dtypes) {
     if (units.contains(to_string(dtype))) add(fma, {{"dtype", to_string(dtype)}});
   }
+  for (const std::string& unit : units) {
+    if (unit.starts_with(kTensorPrefix))
+      add(find_benchmark(kTensorBenchmark), {{"type", unit.substr(kTensorPrefix.size())}});
+  }
   return ceilings;
 }
 

@@ -1,6 +1,7 @@
 // Copies from global to shared memory that bypass the registers: cp.async, and the bulk copies of
 // the tensor memory accelerator (TMA).
 
+#include "gpu/tma.cuh"
 #include "probes/memory/async.hpp"
 #include "probes/pattern.hpp"
 #include "probes/probe.cuh"
@@ -59,36 +60,6 @@ __device__ void stream_copies(const AsyncCopy& copy) {
   if (landed[checked] != pattern_word(first + checked)) *copy.is_wrong = 1;
 }
 
-/// A barrier that one thread arms with the bytes to come, and then waits on.
-class Arrival {
- public:
-  __device__ explicit Arrival(uint64_t* barrier) : address_(shared_address(barrier)) {}
-
-  __device__ void init() const {
-    WG_SINCE_SM90(
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;\nfence.proxy.async.shared::cta;" ::"r"(
-            address_) : "memory"));
-  }
-
-  __device__ void expect([[maybe_unused]] uint32_t bytes) const {
-    WG_SINCE_SM90(
-        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address_),
-                     "r"(bytes) : "memory"));
-  }
-
-  __device__ void wait([[maybe_unused]] uint32_t phase) const {
-    WG_SINCE_SM90(asm volatile(
-        "{\n.reg .pred open;\nWAIT: mbarrier.try_wait.parity.shared::cta.b64 open, [%0], %1;\n"
-        "@!open bra WAIT;\n}" ::"r"(address_),
-        "r"(phase % 2) : "memory"));
-  }
-
-  [[nodiscard]] __device__ uint32_t address() const { return address_; }
-
- private:
-  uint32_t address_;
-};
-
 /// Where a piece is, and how to fetch it. A tiled piece is a box of the tensor.
 template <bool kTiled>
 struct Piece {
@@ -103,7 +74,7 @@ struct Piece {
     return index % kTilesAcross * (kTileRowBytes / 4);
   }
 
-  __device__ void fetch([[maybe_unused]] uint32_t* to, Arrival arrival) const {
+  __device__ void fetch([[maybe_unused]] uint32_t* to, Barrier arrival) const {
     [[maybe_unused]] const uint32_t barrier = arrival.address();
     // NOLINTNEXTLINE(bugprone-branch-clone): both are empty on the host.
     if constexpr (kTiled) {
@@ -133,7 +104,7 @@ struct Piece {
 template <bool kTiled>
 __device__ void time_bulk(const AsyncCopy& copy) {
   __shared__ uint64_t barrier;
-  const Arrival arrival(&barrier);
+  const Barrier arrival(&barrier);
   arrival.init();
   int64_t cycles = 0;
 #pragma unroll 1
@@ -154,7 +125,7 @@ __device__ void time_bulk(const AsyncCopy& copy) {
 template <bool kTiled>
 __device__ void stream_bulk(const AsyncCopy& copy) {
   __shared__ uint64_t barriers[kStages];
-  for (uint64_t& barrier : barriers) Arrival(&barrier).init();
+  for (uint64_t& barrier : barriers) Barrier(&barrier).init();
   const auto piece = [&](int round, int i) {
     return Piece<kTiled>{copy,
                          ((round * gridDim.x + blockIdx.x) * copy.per_stage + i) & copy.piece_mask};
@@ -164,7 +135,7 @@ __device__ void stream_bulk(const AsyncCopy& copy) {
   };
 #pragma unroll 1
   for (int round = 0; round < copy.rounds + kStages; ++round) {
-    const Arrival arrival(&barriers[round % kStages]);
+    const Barrier arrival(&barriers[round % kStages]);
     if (round >= kStages) arrival.wait(round / kStages - 1);
     if (round >= copy.rounds) continue;
     arrival.expect(copy.per_stage * copy.piece_bytes);

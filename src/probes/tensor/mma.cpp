@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/ceiling_rows.hpp"
 #include "core/statistics.hpp"
 #include "core/stopwatch.hpp"
 #include "measure/axes.hpp"
@@ -152,16 +153,20 @@ void probe_wgmma(Survey& survey) {
   }
 }
 
-/// Long enough for the power limit to act.
-Reading read_sustained(const Trial& trial, Data data) {
-  constexpr double kSettleMs = 800;
-  constexpr double kBurstCycles = 4e7;
+constexpr int kBusyChains = 4;
+
+loops::Loop busy_loop(const Product& product) {
+  return product.is_group() ? group_loop(product, false) : warp_loop(product, kBusyChains);
+}
+
+Reading read_bursts(const Trial& trial, Data data, double settle_ms, double burst_cycles) {
+  trial.check(trial.product.is_group() ? 1 : kBusyChains);
   Survey& survey = trial.survey;
   LoopTimer timer = trial.timer(survey.device().sms, trial.threads(), data);
-  for (const Stopwatch stopwatch; stopwatch.elapsed_ms() < kSettleMs;) timer.burst(kBurstCycles);
+  for (const Stopwatch stopwatch; stopwatch.elapsed_ms() < settle_ms;) timer.burst(burst_cycles);
   std::vector<double> clocks_mhz;
   Reading reading = survey.sample(rate_of(trial.product), [&] {
-    const LoopTimer::Burst burst = timer.burst(kBurstCycles);
+    const LoopTimer::Burst burst = timer.burst(burst_cycles);
     clocks_mhz.push_back(burst.cycles / burst.time_us);
     return burst.steps * trial.per_thread() * trial.threads() * survey.device().sms /
            burst.time_us / 1e3;
@@ -182,10 +187,7 @@ Product sustained_product(const std::string& work) {
 void probe_power(Survey& survey) {
   const std::vector<std::string> works = survey.choices("work");
   std::vector<loops::Loop> all(works.size());
-  std::ranges::transform(works, all.begin(), [](const std::string& work) {
-    const Product product = sustained_product(work);
-    return product.is_group() ? group_loop(product, false) : warp_loop(product, 4);
-  });
+  std::ranges::transform(works, all.begin(), busy_loop, sustained_product);
   const CompiledLoops loops = loops::compile(survey, all);
   // The clock is slow to come back after the power limit has acted, so all the zeros go first.
   std::vector<std::vector<Metrics>> by_work(works.size());
@@ -195,8 +197,11 @@ void probe_power(Survey& survey) {
       const Trial trial{survey, loops, index, product};
       const auto metrics =
           survey.row({{"work", works[index]}, {"data", data}}, loops.proof(index), [&] {
-            trial.check(product.is_group() ? 1 : 4);
-            return read_sustained(trial, data == "zeros" ? Data::zeros : Data::random);
+            // Long enough for the power limit to act.
+            constexpr double kSettleMs = 800;
+            constexpr double kBurstCycles = 4e7;
+            return read_bursts(trial, data == "zeros" ? Data::zeros : Data::random, kSettleMs,
+                               kBurstCycles);
           });
       if (metrics) by_work[index].push_back(*metrics);
     }
@@ -213,6 +218,57 @@ void probe_power(Survey& survey) {
                     percent, found[1].at(metric::kClock), found[0].at(metric::kClock)),
         {{"random_percent", percent}});
   }
+}
+
+/// The fastest instructions for a type of tensor/ceiling.
+struct Fastest {
+  std::string type;
+  std::string group;              ///< The types of wgmma, if it has them.
+  std::vector<std::string> warp;  ///< The first that the card has is taken.
+};
+
+const std::vector<Fastest> kFastest{
+    {"fp16", "f32.f16", {"m16n8k16.f32.f16", "m16n8k8.f32.f16"}},
+    {"fp16_acc16", "f16.f16", {"m16n8k16.f16.f16", "m16n8k8.f16.f16"}},
+    {"bf16", "f32.bf16", {"m16n8k16.f32.bf16"}},
+    {"tf32", "f32.tf32", {"m16n8k8.f32.tf32"}},
+    {"fp64", "", {"m16n8k16.f64.f64", "m8n8k4.f64.f64"}},
+    {"fp8", "f32.e4m3", {"m16n8k32.f32.e4m3"}},
+    {"int8", "s32.s8", {"m16n8k32.s32.s8", "m8n8k16.s32.s8"}},
+    {"int4", "", {"m16n8k64.s32.s4", "m8n8k32.s32.s4"}},
+};
+
+Product fastest_product(const Fastest& row, int capability) {
+  if (capability == 90 && !row.group.empty()) return group_product(row.group, 256, true);
+  Product product;
+  for (const std::string& name : row.warp) {
+    product = *std::ranges::find(warp_products(), name, name_of);
+    if (product.oldest_arch <= capability) break;
+  }
+  return product;
+}
+
+/// On zeros, which keep the clock at its highest, so that no kernel can pass it.
+void probe_ceiling(Survey& survey) {
+  const int capability = current_gpu().capability;
+  for (const std::string& type : survey.choices("type")) {
+    const Fastest& row = *std::ranges::find(kFastest, type, &Fastest::type);
+    const Product product = fastest_product(row, capability);
+    const CompiledLoops loops = loops::compile(survey, {busy_loop(product)});
+    const Trial trial{survey, loops, 0, product};
+    survey.row({{"type", type}}, loops.proof(0), [&] {
+      if (capability / 10 == 10 && !row.group.empty())
+        throw unsupported_error("this card's fastest instruction, tcgen05, has no probe");
+      constexpr double kBurstCycles = 2e6;
+      return read_bursts(trial, Data::zeros, 0, kBurstCycles);
+    });
+  }
+}
+
+std::vector<std::string> ceiling_types() {
+  std::vector<std::string> types(kFastest.size());
+  std::ranges::transform(kFastest, types.begin(), &Fastest::type);
+  return types;
 }
 
 std::vector<std::string> warp_names() {
@@ -237,6 +293,10 @@ const Registration kWgmma =
                    {swept("types", group_types()), swept("a_in", {"registers", "shared"}),
                     swept("n", "columns of D", {8, 256, 8})},
                    probe_wgmma);
+
+const Registration kCeiling =
+    register_probe(kTensorBenchmark, "the fastest instruction for each type: the ceiling for GEMM",
+                   {swept("type", ceiling_types())}, probe_ceiling);
 
 const Registration kPower = register_probe(
     "tensor/power", "the sustained rate, clock and power on zeros and on random data",
