@@ -1,0 +1,281 @@
+#pragma once
+
+// C = alpha A B + beta C with TMA and wgmma. Each idea has one place:
+//
+//   Ring       A and B come through a ring of stages in shared memory, which barriers hand over.
+//   produce()  One thread keeps the ring full. Two blocks each fetch half of B for both.
+//   compute()  Two groups of four warps each multiply 64 rows of the tile.
+//   store()    Each warp sends its rows through shared memory, and does not wait for them.
+//   the kernel Blocks stay for all their tiles, so the ring fills while the last tile is stored.
+
+#include "gpu/grid.hpp"
+#include "gpu/tma.cuh"
+#include "gpu/wgmma.cuh"
+#include "kernels/gemm/hopper/plan.hpp"
+
+namespace warpgauge::gemm::hopper {
+
+/// TMA moves A and B in boxes of 64 swizzled rows, and C in boxes of one warp's 16.
+constexpr int kBoxRows = wgmma::kRows;
+constexpr int kBoxBytes = kBoxRows * wgmma::kSwizzleBytes;
+constexpr int kWarpRows = 16;
+constexpr int kOutColumns = wgmma::kSwizzleBytes / 2;
+constexpr int kOutBytes = kWarpRows * wgmma::kSwizzleBytes;
+
+constexpr int kGroups = kTileRows / wgmma::kRows;
+constexpr int kWarps = kTileRows / kWarpRows;
+constexpr int kThreads = (1 + kGroups) * wgmma::kThreads;
+constexpr int kRingBytes = 192 << 10;
+constexpr int kMostStages = 8;
+
+struct Shared {
+  alignas(wgmma::kAtomBytes) std::byte ring[kRingBytes];
+  std::byte out[kWarps][2][kOutBytes];
+  uint64_t full[kMostStages];
+  uint64_t empty[kMostStages];
+};
+
+/// What is fixed when the kernel is compiled. Rows of A and B run along K unless these say so.
+template <class T, int kTileColumns, bool kAM = false, bool kBN = false, bool kPromoted = false>
+struct Form {
+  using In = T;
+  using Out = std::conditional_t<sizeof(T) == 2, T, __nv_bfloat16>;
+  static constexpr int kColumns = kTileColumns;
+  static constexpr bool kAAlongM = kAM;
+  static constexpr bool kBAlongN = kBN;
+  static constexpr bool kPromotes = kPromoted;
+  static constexpr int kDepth = wgmma::kSwizzleBytes / sizeof(T);  ///< Of K, in a stage.
+  static constexpr int kBoxesOfB = kColumns / kBoxRows;
+  static constexpr int kStageBytes = (kGroups + kBoxesOfB) * kBoxBytes;
+  static constexpr int kStages = kRingBytes / kStageBytes;
+  static_assert(kStages <= kMostStages && kColumns % kBoxRows == 0);
+};
+
+struct Arguments {
+  CUtensorMap a;
+  CUtensorMap b;
+  CUtensorMap c;
+  const void* old_c;
+  Plan plan;
+  int m;
+  int n;
+  int steps;  ///< Stages along K.
+  float alpha;
+  float beta;
+};
+
+/// One thread's place in the ring. A stage holds a box of A for each group, and then B.
+template <class F>
+struct Ring {
+  Shared& shared;
+  uint32_t stage = 0;
+  uint32_t lap = 0;
+
+  [[nodiscard]] __device__ Barrier full() const { return Barrier(&shared.full[stage]); }
+  [[nodiscard]] __device__ Barrier empty() const { return Barrier(&shared.empty[stage]); }
+  [[nodiscard]] __device__ uint32_t box(int index) const {
+    return shared_address(shared.ring) + stage * F::kStageBytes + index * kBoxBytes;
+  }
+
+  __device__ void advance() {
+    if (++stage < F::kStages) return;
+    stage = 0;
+    ++lap;
+  }
+};
+
+/// Calls `action(first element)` for each tile of this block.
+template <class F, class Action>
+__device__ __forceinline__ void for_each_tile(const Plan& plan, const Action& action) {
+  const int rank = static_cast<int>(blockIdx.x) % plan.cluster;
+  const int clusters = static_cast<int>(gridDim.x) / plan.cluster;
+  for (int i = static_cast<int>(blockIdx.x) / plan.cluster; i < plan.places; i += clusters) {
+    const Place place = plan.place(i);
+    action(BoxAt{place.column * F::kColumns, (place.row * plan.cluster + rank) * kTileRows,
+                 place.matrix});
+  }
+}
+
+template <class F>
+__device__ __forceinline__ void produce(const Arguments& args, Shared& shared) {
+  Ring<F> ring{shared};
+  for_each_tile<F>(args.plan, [&](BoxAt tile) {
+    for (int step = 0; step < args.steps; ++step, ring.advance()) {
+      const auto at = [&](bool is_across_k, int first) {
+        const int k = step * F::kDepth;
+        return is_across_k ? BoxAt{first, k, tile.matrix} : BoxAt{k, first, tile.matrix};
+      };
+      ring.empty().wait(ring.lap - 1);
+      ring.full().expect(F::kStageBytes);
+      unrolled<kGroups>([&](int i) {
+        load_box(ring.box(i), args.a, at(F::kAAlongM, tile.row + i * kBoxRows), ring.full());
+      });
+      unrolled<F::kBoxesOfB>([&](int i) {
+        const BoxAt from = at(F::kBAlongN, tile.column + i * kBoxRows);
+        if (args.plan.cluster == 1) {
+          load_box(ring.box(kGroups + i), args.b, from, ring.full());
+        } else if (i % 2 == blockIdx.x % 2) {
+          multicast_box(ring.box(kGroups + i), args.b, from, ring.full(), 0b11);
+        }
+      });
+    }
+  });
+}
+
+/// One group's 64 rows of a tile, in the registers of its threads.
+template <class F>
+struct Accumulator {
+  static constexpr int kCount = F::kColumns / 2;
+  float values[kCount];
+
+  /// Takes all of K from the ring.
+  __device__ __forceinline__ void compute(const Arguments& args, Ring<F>& ring, int group) {
+    // A stage is free when the warps of both blocks have left it, since each block fills both.
+    const auto release = [&](Barrier empty) {
+      if (const int lane = threadIdx.x % kWarpSize; lane < args.plan.cluster)
+        empty.arrive_in_block(lane);
+    };
+    if constexpr (F::kPromotes) {
+      unrolled<kCount>([&](int i) { values[i] = 0; });
+      for (int step = 0; step < args.steps; ++step, ring.advance()) {
+        ring.full().wait(ring.lap);
+        add_in_fp32(ring, group, release);
+      }
+    } else {
+      // One stage's products are queued while those of the stage before still run.
+      Barrier before = ring.empty();
+      for (int step = 0; step < args.steps; ++step, ring.advance()) {
+        ring.full().wait(ring.lap);
+        multiply_stage(values, ring.box(group), ring.box(kGroups), step > 0);
+        wgmma::wait_for_groups<1>();
+        if (step > 0) release(before);
+        before = ring.empty();
+      }
+      wgmma::wait_for_groups<0>();
+      wgmma::pin(values);
+      release(before);
+    }
+  }
+
+ private:
+  template <int kSums>
+  __device__ __forceinline__ static void multiply_stage(float (&sums)[kSums], uint32_t a,
+                                                        uint32_t b, bool adds) {
+    // The next 16 of K are further along a row, or else 16 rows down.
+    const auto operand = [](uint32_t address, bool is_across_k, int step) {
+      const int step_bytes = is_across_k ? 2 * wgmma::kAtomBytes : wgmma::kStepBytes;
+      return wgmma::describe(address, kBoxBytes) + step * step_bytes / 16;
+    };
+    wgmma::begin_group();
+    unrolled<wgmma::kSwizzleBytes / wgmma::kStepBytes>([&](int step) {
+      wgmma::multiply<typename F::In, F::kAAlongM, F::kBAlongN>(
+          sums, operand(a, F::kAAlongM, step), operand(b, F::kBAlongN, step), adds || step > 0);
+    });
+    wgmma::end_group();
+  }
+
+  /// A stage's sums start from 0 in other registers, of which there are only enough for half a wide
+  /// tile. The tensor cores work for the other group while this one adds.
+  template <class Release>
+  __device__ __forceinline__ void add_in_fp32(const Ring<F>& ring, int group,
+                                              const Release& release) {
+    constexpr int kPart = kCount > 64 ? 64 : kCount;
+    float part[kPart];
+    unrolled<kCount / kPart>([&](int half) {
+      multiply_stage(part, ring.box(group), ring.box(kGroups + 2 * half), false);
+      wgmma::wait_for_groups<0>();
+      wgmma::pin(part);
+      if (half == kCount / kPart - 1) release(ring.empty());
+      unrolled<kPart>([&](int i) { values[half * kPart + i] += part[i]; });
+    });
+  }
+};
+
+/// `at` is the first element of this warp's rows.
+template <class F>
+__device__ __forceinline__ void scale(Accumulator<F>& sums, const Arguments& args, BoxAt at) {
+  if (args.alpha != 1)
+    unrolled<Accumulator<F>::kCount>([&](int i) { sums.values[i] *= args.alpha; });
+  if (args.beta == 0) return;
+  const int lane = threadIdx.x % kWarpSize;
+  const int first_column = at.column + lane % 4 * 2;
+  unrolled<2>([&](int lower) {
+    const int row = at.row + lane / 4 + 8 * lower;
+    const auto* old = static_cast<const typename F::Out*>(args.old_c) +
+                      (int64_t{at.matrix} * args.m + row) * args.n + first_column;
+    unrolled<F::kColumns / 8>([&](int i) {
+      Pack<typename F::Out, 2> pair{};
+      if (row < args.m && first_column + 8 * i < args.n) pair = load_pack<2>(old + 8 * i);
+      unrolled<2>([&](int e) { sums.values[4 * i + 2 * lower + e] += args.beta * pair[e]; });
+    });
+  });
+}
+
+/// The warp fills one of its two buffers while TMA reads the other. `turn` counts its boxes.
+template <class F>
+__device__ __forceinline__ void store(const Accumulator<F>& sums, const Arguments& args, BoxAt at,
+                                      uint32_t buffers, uint32_t& turn) {
+  const unsigned lane = threadIdx.x % kWarpSize;
+  unrolled<F::kColumns / kOutColumns>([&](int box) {
+    const uint32_t buffer = buffers + turn++ % 2 * kOutBytes;
+    wait_for_stores_to_read<1>();
+    __syncwarp();
+    unrolled<kOutColumns / 16>([&](int i) {
+      const auto eight = make_pack<typename F::Out, 8>(
+          [&](int e) { return sums.values[box * kOutColumns / 2 + 8 * i + e]; });
+      const unsigned swizzled = (2 * i + lane / kWarpRows) ^ lane % 8;
+      wgmma::store_matrices(buffer + lane % kWarpRows * wgmma::kSwizzleBytes + swizzled * 16,
+                            cuda::std::bit_cast<uint4>(eight));
+    });
+    show_writes_to_tma();
+    __syncwarp();
+    if (elect_one()) store_box(args.c, {at.column + box * kOutColumns, at.row, at.matrix}, buffer);
+  });
+}
+
+template <class F>
+__device__ __forceinline__ void consume(const Arguments& args, Shared& shared, int warp) {
+  Ring<F> ring{shared};
+  Accumulator<F> sums;
+  uint32_t turn = 0;
+  for_each_tile<F>(args.plan, [&](BoxAt at) {
+    at.row += warp * kWarpRows;
+    sums.compute(args, ring, warp / (kWarps / kGroups));
+    scale(sums, args, at);
+    store(sums, args, at, shared_address(shared.out[warp]), turn);
+  });
+  wait_for_stores_to_read<0>();
+}
+
+template <class F>
+__global__ void __launch_bounds__(kThreads, 1)
+    gemm_kernel([[maybe_unused]] const __grid_constant__ Arguments args) {
+#if defined(__CUDA_ARCH_FEAT_SM90_ALL) || !defined(__CUDA_ARCH__)
+  extern __shared__ Shared block_memory[];
+  Shared& shared = block_memory[0];
+  // The shuffle tells the compiler that a warp does not diverge on this.
+  const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x) / kWarpSize, 0);
+  if (threadIdx.x < F::kStages) {
+    Barrier(&shared.full[threadIdx.x]).init();
+    Barrier(&shared.empty[threadIdx.x]).init(kWarps * args.plan.cluster);
+  } else if (threadIdx.x == kWarpSize) {
+    prefetch_map(args.a);
+    prefetch_map(args.b);
+    prefetch_map(args.c);
+  }
+  __syncthreads();
+  meet_cluster();
+  wait_for_earlier_kernels();
+  if (warp >= kWarps) {
+    wgmma::give_registers<40>();
+    if (warp == kWarps && elect_one()) produce<F>(args, shared);
+    __syncwarp();
+  } else {
+    wgmma::take_registers<232>();
+    consume<F>(args, shared, warp);
+  }
+  meet_cluster();  // The other block may still be arriving at our barriers.
+#endif
+}
+
+}  // namespace warpgauge::gemm::hopper

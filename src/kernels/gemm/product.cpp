@@ -1,0 +1,146 @@
+#include "kernels/gemm/product.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/ceiling_rows.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace warpgauge::gemm {
+namespace {
+
+constexpr const char* kAuto = "auto";
+constexpr std::array kSumNames{"fp16", "fp32", "fp64", "int32", "promoted", "fast"};
+
+/// The first is the usual one.
+std::vector<std::string> sums_for(DType dtype) {
+  switch (dtype) {
+    case DType::fp16: return {"fp32", "fp16"};
+    case DType::fp64: return {"fp64"};
+    case DType::fp8: return {"promoted", "fast"};
+    default: return {is_floating(dtype) ? "fp32" : "int32"};
+  }
+}
+
+std::vector<std::string> cores_for(DType dtype) {
+  if (dtype == DType::fp32) return {"cuda"};
+  const bool has_both = dtype == DType::fp64 || dtype == DType::fp16 || dtype == DType::int8;
+  return has_both ? std::vector<std::string>{"tensor", "cuda"} : std::vector<std::string>{"tensor"};
+}
+
+void require_one_of(const Params& params, const std::string& name,
+                    const std::vector<std::string>& valid, const std::string& advice = "") {
+  if (std::ranges::find(valid, params.text(name)) != valid.end()) return;
+  throw usage_error(fmt::format("{} takes {}={}, not {}{}", to_string(params.dtype()), name,
+                                join(valid, " or "), params.text(name), advice));
+}
+
+double scalar_of(const Params& params, const std::string& name) {
+  // With larger ones, sums of integers could leave 32 bits.
+  constexpr double kLargestWhole = 16;
+  const double value = params.real(name);
+  if (!std::isfinite(value)) throw usage_error(name + " must be finite");
+  if (!is_floating(params.dtype()) &&
+      (value != std::trunc(value) || std::abs(value) > kLargestWhole)) {
+    throw usage_error(fmt::format("with {}, {} must be a whole number from -{} to {}",
+                                  to_string(params.dtype()), name, kLargestWhole, kLargestWhole));
+  }
+  return value;
+}
+
+}  // namespace
+
+DType Product::c_dtype() const {
+  if (dtype == DType::fp8) return DType::bf16;
+  return is_floating(dtype) ? stored_as(dtype) : DType::int32;
+}
+
+std::string Product::layout() const {
+  return {a_is_transposed ? 't' : 'n', b_is_transposed ? 't' : 'n'};
+}
+
+std::string Product::unit() const {
+  if (on_cuda_cores) return is_floating(dtype) ? to_string(sums) : to_string(dtype);
+  const DType multiplied = dtype == DType::fp32_via_fp16 ? DType::fp16 : dtype;
+  return std::string(kTensorPrefix) + to_string(multiplied) + (sums == Sums::fp16 ? "_acc16" : "");
+}
+
+void Product::require_alignment(const std::string& who, int input_bytes, int output_bytes) const {
+  const auto require = [&](const char* matrix, const char* name, int64_t width, int64_t bits_each,
+                           int64_t bytes) {
+    const int64_t multiple = std::max<int64_t>(1, 8 * bytes / bits_each);
+    if (width % multiple == 0) return;
+    throw unsupported_error(
+        fmt::format("{} needs rows of {} that are multiples of {} bytes: {} = {} is not a multiple "
+                    "of {}",
+                    who, matrix, bytes, name, width, multiple));
+  };
+  require("A", a_is_transposed ? "M" : "K", a_width(), bits(), input_bytes);
+  require("B", b_is_transposed ? "K" : "N", b_width(), bits(), input_bytes);
+  require("C", "N", n, 8 * size_of(c_dtype()), output_bytes);
+}
+
+std::string to_string(Sums sums) { return kSumNames.at(static_cast<size_t>(sums)); }
+
+std::vector<Parameter> product_parameters() {
+  constexpr int64_t kMostBatch = 65'535;
+  std::vector<std::string> sums{kAuto};
+  sums.insert(sums.end(), kSumNames.begin(), kSumNames.end());
+  return {
+      {.name = "accumulate",
+       .initial = std::string(kAuto),
+       .help = "the type of the sums; for fp8, promoted or fast",
+       .choices = sums},
+      {.name = "cores",
+       .initial = std::string(kAuto),
+       .help = "tensor cores, or CUDA cores alone",
+       .choices = {kAuto, "tensor", "cuda"}},
+      {.name = "layout",
+       .initial = std::string("nt"),
+       .help = "of A and B, row-major: t is stored transposed, so nt is a linear layer",
+       .choices = {"nt", "nn", "tn", "tt"}},
+      {"alpha", 1.0, "scales A B"},
+      {"beta", 0.0, "scales C; with 0, C is not read"},
+      {.name = "batch",
+       .initial = int64_t{1},
+       .help = "products in one call",
+       .range = IntegerRange{1, kMostBatch}},
+  };
+}
+
+void resolve_product(Params& params) {
+  const DType dtype = params.dtype();
+  const std::string& sums = params.text("accumulate");
+  if (sums == kAuto || (dtype == DType::fp8 && sums == "fp32"))
+    params.set("accumulate", sums_for(dtype).front());
+  if (params.text("cores") == kAuto) params.set("cores", cores_for(dtype).front());
+}
+
+Product product_of(const Params& params) {
+  const Shape& shape = params.shape();
+  if (shape.size() != 3 || std::ranges::find(shape, 0) != shape.end())
+    throw usage_error("the shape is MxNxK, each at least 1");
+  const DType dtype = params.dtype();
+  require_one_of(params, "accumulate", sums_for(dtype));
+  require_one_of(params, "cores", cores_for(dtype),
+                 dtype == DType::fp32 ? "; tf32 and fp32_via_fp16 use the tensor cores" : "");
+  const std::string& layout = params.text("layout");
+  return {.dtype = dtype,
+          .sums = static_cast<Sums>(std::ranges::find(kSumNames, params.text("accumulate")) -
+                                    kSumNames.begin()),
+          .on_cuda_cores = params.text("cores") == "cuda",
+          .m = shape[0],
+          .n = shape[1],
+          .k = shape[2],
+          .batch = params.integer("batch"),
+          .a_is_transposed = layout[0] == 't',
+          .b_is_transposed = layout[1] == 't',
+          .alpha = scalar_of(params, "alpha"),
+          .beta = scalar_of(params, "beta")};
+}
+
+}  // namespace warpgauge::gemm
