@@ -25,6 +25,17 @@ T& required(T* pointer, const char* name) {
   return *pointer;
 }
 
+/// Outside the operators, a case that the first kernel cannot take is one for the others, and so it
+/// still has its inputs and its reference.
+Kernel first_kernel(const Benchmark& benchmark, const Params& params) {
+  try {
+    return benchmark.native.front().bind(params);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::usage || benchmark.name.starts_with("op/")) throw;
+    return {[error](const Call&) { throw Error(error); }};
+  }
+}
+
 std::vector<Source> sources_of(const Problem& problem, uint64_t seed, wg_pattern pattern) {
   if (pattern != WG_PATTERN_RANDOM && pattern != WG_PATTERN_SPARSE)
     throw usage_error("the pattern is not a wg_pattern");
@@ -73,7 +84,7 @@ wg_status wg_case_create(const char* benchmark, const char* params_json, wg_case
     const Params params =
         chosen.complete(params_from_json(parse_json(&required(params_json, "params_json"))));
     Problem problem = chosen.problem(params);
-    const Kernel kernel = chosen.native.front().bind(params);
+    const Kernel kernel = first_kernel(chosen, params);
     *created = new wg_case{std::move(problem), kernel,
                            api::describe_case(chosen, params, kernel.workspace_bytes)};
   });

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 #include <optional>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/statistics.hpp"
@@ -30,10 +32,18 @@ struct Runner {
 
 Kernel as_rivals(std::vector<Kernel> kernels) {
   Kernel first = std::move(kernels.front());
-  first.rivals.assign(kernels.begin() + 1, kernels.end());
-  for (const Kernel& rival : first.rivals)
-    first.workspace_bytes = std::max(first.workspace_bytes, rival.workspace_bytes);
+  for (auto other = kernels.begin() + 1; other != kernels.end(); ++other) {
+    first.workspace_bytes = std::max(first.workspace_bytes, other->workspace_bytes);
+    std::ranges::move(std::exchange(other->rivals, {}), std::back_inserter(first.rivals));
+    first.rivals.push_back(std::move(*other));
+  }
   return first;
+}
+
+Kernel for_each_rival(Kernel kernel, const std::function<void(Kernel&)>& change) {
+  change(kernel);
+  std::ranges::for_each(kernel.rivals, change);
+  return kernel;
 }
 
 size_t find_fastest(Rig& rig, std::span<const std::unique_ptr<Implementation>> field,

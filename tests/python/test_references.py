@@ -2,11 +2,9 @@
 
 import pytest
 import torch
+from host_check import check
 
 import warpgauge
-from warpgauge import _peers
-from warpgauge._library import make_call
-from warpgauge._tensors import DTYPES, borrow
 
 OPERATORS = {b["name"]: b for b in warpgauge.catalogue() if b["name"].startswith("op/")}
 TYPED = [(name, dtype) for name, b in OPERATORS.items() for dtype in b["dtypes"]]
@@ -43,20 +41,6 @@ def cases_of(name, shapes=SHAPES):
         given = [*shape[:-1], 2, shape[-1] // 2][-3:] if name == "op/rotary_embedding" else shape
         for variant in variants.get(name, [{}]):
             yield {"shape": given, **variant}
-
-
-def check(package, name, dtype, params, sparse, device="cpu", spoil=lambda outputs: None):
-    case = warpgauge.Case(name, dtype=dtype, **params)
-    described = case.description
-    inputs = [torch.empty(i["shape"], dtype=DTYPES[i["dtype"]]) for i in described["inputs"]]
-    case.fill_host(make_call([borrow(t) for t in inputs]), 7, sparse)
-    inputs = [t.to(device) for t in inputs]
-    function = _peers.find(package, name)
-    returned = function(*_peers.arguments_for(function, described, inputs, device))
-    outputs = [t.cpu() for t in _peers.outputs_of(described, inputs, returned)]
-    inputs = [t.cpu() for t in inputs]
-    spoil(outputs)
-    case.check_host(make_call([*map(borrow, inputs)], [*map(borrow, outputs)]), 7, sparse)
 
 
 @pytest.mark.parametrize(("name", "dtype"), TYPED)

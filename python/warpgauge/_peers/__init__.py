@@ -44,10 +44,11 @@ def arguments_for(
     function: Function, case: dict[str, Any], inputs: Sequence[torch.Tensor], device: str = "cuda"
 ) -> tuple[Any, ...]:
     """Gives each of the function's parameters the case's input or parameter of that name. It may
-    also ask for `device`, `xs` (all the inputs) and `n` (the elements of the shape)."""
+    also ask for `device`, `xs` (all the inputs), `n` (the elements of the shape) and `type_name`,
+    for a type that PyTorch lacks."""
     params = case["params"]
-    known = {**params, "dtype": DTYPES[params["dtype"]], "n": math.prod(params["shape"])}
-    known.update(device=device, xs=tuple(inputs))
+    known = {**params, "dtype": DTYPES.get(params["dtype"]), "n": math.prod(params["shape"])}
+    known.update(device=device, xs=tuple(inputs), type_name=params["dtype"])
     known.update(zip((declared["name"] for declared in case["inputs"]), inputs, strict=True))
 
     def value_of(parameter: inspect.Parameter) -> Any:

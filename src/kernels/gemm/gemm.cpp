@@ -1,11 +1,11 @@
 // gemm/gemm: C = alpha A B + beta C, by our kernel, cuBLASLt, CUTLASS and PyTorch.
 
-#include "core/numbers.hpp"
 #include "kernels/gemm/cublas.hpp"
 #include "kernels/gemm/cutlass.hpp"
 #include "kernels/gemm/hopper/hopper.hpp"
 #include "kernels/gemm/product_problem.hpp"
 #include "kernels/gemm/sizes.hpp"
+#include "measure/rivals.hpp"
 
 namespace warpgauge::gemm {
 namespace {
@@ -28,12 +28,10 @@ std::vector<Shape> shapes_of(SizeClass size_class) {
 NativeImpl back_end(std::string name, Kernel (*bind)(const Product&)) {
   return {std::move(name), [bind](const Params& params) {
             const Product product = product_of(params);
-            Kernel kernel = bind(product);
-            if (product.dtype != DType::fp32_via_fp16) return kernel;
-            const std::string note = "fast and lossy: the factors are rounded to fp16";
-            kernel.notes.push_back(note);
-            for (Kernel& rival : kernel.rivals) rival.notes.push_back(note);
-            return kernel;
+            return for_each_rival(bind(product), [&](Kernel& kernel) {
+              if (product.dtype == DType::fp32_via_fp16)
+                kernel.notes.emplace_back("fast and lossy: the factors are rounded to fp16");
+            });
           }};
 }
 

@@ -34,13 +34,10 @@ struct ProductTerms {
 };
 
 /// Of the largest error among some 10^8 elements, in units of the terms' size. Each rounding of a
-/// partial sum adds an independent error, and a truncation adds errors of one sign.
+/// partial sum adds an independent error.
 double loss_of(const Product& product) {
   constexpr double kPromotionInterval = 128;
   const auto k = static_cast<double>(product.k);
-  // Tensor cores truncate an fp32 sum once for every 32 bytes of K.
-  const bool truncates = !product.on_cuda_cores && product.sums != Sums::fp64;
-  const double truncation = truncates ? 0x1p-23 * k * product.bits() / 256 : 0;
   switch (product.sums) {
     case Sums::fp16: return 3 * 0x1p-11 * std::sqrt(product.on_cuda_cores ? k : k / 8);
     case Sums::fast: return 6 * 0x1p-13 * std::sqrt(k);
@@ -49,7 +46,8 @@ double loss_of(const Product& product) {
   }
   // Both keep 11 bits of each factor.
   const bool narrows = product.dtype == DType::tf32 || product.dtype == DType::fp32_via_fp16;
-  return truncation + (narrows ? 0x1p-8 : 0);
+  return (product.on_cuda_cores ? 0 : truncation_loss(product.dtype, product.k)) +
+         (narrows ? 0x1p-8 : 0);
 }
 
 Shape batched(const Product& product, int64_t rows, int64_t width) {
@@ -64,6 +62,11 @@ Input factor(const Product& product, const std::string& name, int64_t rows, int6
 }
 
 }  // namespace
+
+double truncation_loss(DType dtype, int64_t terms) {
+  if (dtype == DType::fp32 || dtype == DType::fp64) return 0;
+  return 0x1p-23 * static_cast<double>(terms * size_of(dtype)) / 32;
+}
 
 Problem product_problem(const Product& product) {
   const auto [m, n, k] = std::array{product.m, product.n, product.k};

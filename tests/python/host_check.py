@@ -1,0 +1,22 @@
+"""Runs a peer on the library's inputs, and has the library's reference judge it on the CPU."""
+
+import torch
+
+import warpgauge
+from warpgauge import _peers
+from warpgauge._library import make_call
+from warpgauge._tensors import DTYPES, borrow
+
+
+def check(package, name, dtype, params, sparse, device="cpu", spoil=lambda outputs: None):
+    case = warpgauge.Case(name, dtype=dtype, **params)
+    described = case.description
+    inputs = [torch.empty(i["shape"], dtype=DTYPES[i["dtype"]]) for i in described["inputs"]]
+    case.fill_host(make_call([borrow(t) for t in inputs]), 7, sparse)
+    inputs = [t.to(device) for t in inputs]
+    function = _peers.find(package, name)
+    returned = function(*_peers.arguments_for(function, described, inputs, device))
+    outputs = [t.cpu() for t in _peers.outputs_of(described, inputs, returned)]
+    inputs = [t.cpu() for t in inputs]
+    spoil(outputs)
+    case.check_host(make_call([*map(borrow, inputs)], [*map(borrow, outputs)]), 7, sparse)

@@ -1,0 +1,77 @@
+"""The group gemm on a GPU. Each row has been checked against its reference by the run itself."""
+
+import pytest
+import torch
+
+pytestmark = pytest.mark.gpu
+IS_HOPPER = torch.cuda.is_available() and torch.cuda.get_device_capability() == (9, 0)
+ALIGNED = ["16x16x16", "80x208x96", "272x528x1040", "2448x2064x272"]
+
+
+def run(warpgauge, name, *words, shapes=()):
+    sizes = [word for shape in shapes for word in ("--shape", shape)]
+    done = warpgauge("run", name, *sizes, *words, "--set", "iterations=2", "--out", "out")
+    rows = [row for row in warpgauge.rows() if row["benchmark"] == name]
+    bad = [r for r in rows if r["status"] not in ("ok", "unsupported")]
+    assert not [(r["impl"], r["params"], r["reason"]) for r in bad]
+    assert done.returncode == 0, done.stderr
+    return rows
+
+
+def assert_ok(rows, *impls):
+    for impl in impls:
+        own = [row for row in rows if row["impl"] == impl]
+        assert own
+        assert not [(r["params"], r["reason"]) for r in own if r["status"] != "ok"]
+
+
+@pytest.mark.parametrize("layout", ["nt", "nn", "tn", "tt"])
+@pytest.mark.parametrize("more", ["alpha=1", "alpha=-0.5,beta=2,batch=3", "clusters=off,pdl=off"])
+def test_16_bit_products_in_every_layout(warpgauge, layout, more):
+    words = ["--dtype", "fp16,bf16", "--impl", "cuda,cublas,cutlass"]
+    rows = run(warpgauge, "gemm/gemm", *words, "--set", f"layout={layout},{more}", shapes=ALIGNED)
+    assert_ok(rows, "cublas", *(["cuda"] if IS_HOPPER else []))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--dtype all",
+        "--dtype all --set clusters=off",
+        "--dtype all --set alpha=2,beta=-1,batch=2",
+        "--dtype all --set layout=nn",
+        "--dtype fp8 --set accumulate=fast",
+        "--dtype fp16 --set accumulate=fp16",
+        "--dtype fp64,fp32,fp16,int8 --set cores=cuda",
+        "--dtype fp16 --set cores=cuda,accumulate=fp16",
+    ],
+)
+def test_every_type_runs_or_names_the_rule_that_it_breaks(warpgauge, words):
+    shapes = ["1x1x1", "1000x999x1001", "272x528x1056", "2448x2064x288"]
+    rows = run(warpgauge, "gemm/gemm", *words.split(), shapes=shapes)
+    assert all(row["reason"] for row in rows if row["status"] == "unsupported")
+    ours = [row for row in rows if row["impl"] == "cuda" and row["params"]["shape"][0] == 1000]
+    assert {row["status"] for row in ours} == {"unsupported"}
+    assert any("percent_of_ceiling" in row["metrics"] for row in rows)
+
+
+def test_iterations_and_the_corner(warpgauge):
+    done = warpgauge("gemm", 256, 256, 256, "-I", 35, "-R", "--out", "out")
+    assert done.returncode == 0, done.stderr
+    rows = [r for r in warpgauge.rows() if r["benchmark"] == "gemm/gemm" and r["status"] == "ok"]
+    assert {row["metrics"]["timed_calls"] for row in rows} == {35}
+    corners = torch.tensor([row["corner"] for row in rows])
+    assert corners.shape[1:] == (6, 6)
+    assert corners.abs().max() > 1
+    torch.testing.assert_close(corners, corners[:1].expand_as(corners), rtol=2e-3, atol=1e-2)
+
+
+@pytest.mark.parametrize("name", ["gemm/gemv", "gemm/fir"])
+def test_small_cases(warpgauge, name):
+    assert_ok(run(warpgauge, name, "--sizes", "small", "--dtype", "all"), "cuda", "torch")
+
+
+@pytest.mark.parametrize("clusters", ["on", "off"])
+def test_small_convolutions(warpgauge, clusters):
+    words = ["--sizes", "small", "--dtype", "all", "--set", f"clusters={clusters}"]
+    assert_ok(run(warpgauge, "gemm/conv2d", *words), "torch")
