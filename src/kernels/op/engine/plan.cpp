@@ -99,8 +99,7 @@ RowPlan resident_plan(const RowWork& work, Access access, int64_t vectors) {
     // The fewer chunks a thread has, the sooner it ends. A cluster costs the same at any size.
     if (load_per_sm(work) > (work.stores ? 1024 : 512)) deepen_to(kWarp, 2);
     if (lanes() > kMostRowThreads) widen_cluster_to(128);
-    if (work.is_deep && plan.blocks_per_row > 1) deepen_to(256, 4);
-    deepen_to(kMostRowThreads, work.most_chunks);
+    deepen_to(work.is_deep && plan.blocks_per_row > 1 ? 256 : kMostRowThreads, work.most_chunks);
   }
 
   return with_teams(plan, vectors, streams);
