@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/flag_names.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
@@ -38,42 +39,83 @@ void add_text(CLI::App& command, const std::string& name, const std::string& val
   command.add_option(name, value, help)->type_name(value_name)->take_last()->check(fault_of_value);
 }
 
+void add_model_options(CLI::App& command, Selection& asked, const std::string& help) {
+  add_repeating(command, "--model", "NAME|FILE", asked.models, help);
+  add_repeating(command, "--tokens", "COUNTS", asked.tokens,
+                "For a model's shapes (default: 1,16,4096)");
+}
+
+/// Those that mean the same to `run` and to `gemm`.
+void add_measuring_options(CLI::App& command, RunOptions& options) {
+  Selection& asked = options.selection;
+  add_repeating(command, "--set", "KEY=VALUE", asked.assignments,
+                "Parameters and settings, which `list` shows");
+  add_text(command, "--timing", "MODE", asked.timing, "steady (the default), cold, hot or host");
+  add_text(command, "--device", "N|UUID|all", options.device, "Default: an idle GPU");
+  add_text(command, "--out", "DIR", options.out, "Default: a new folder under results/");
+  command.add_flag("--dry-run", options.dry_run, "Show the cases and stop; needs no GPU");
+  command.add_flag("--json", options.json, "With --dry-run: a line of JSON for each case");
+  command.add_flag("--energy", asked.energy, "Also measure joules for one call; 2 s a row");
+  add_text(command, "--seed", "N", asked.seed, "Of the inputs (default: 0)");
+  add_text(command, "--timeout", "SECONDS", options.timeout,
+           "For one step of one implementation (default: 300)");
+  add_text(command, "--python", "PATH", options.python,
+           "The Python, or environment, that has PyTorch and Triton");
+}
+
 CLI::App* add_run(CLI::App& app, RunOptions& options) {
   CLI::App& run =
       *app.add_subcommand("run", "Check and time benchmarks; with no pattern, the overview");
   Selection& asked = options.selection;
   run.add_option("PATTERN", asked.patterns, "Names, groups or globs: rms_norm, memory, 'op/*norm*'")
       ->type_name("");
-  add_repeating(run, "--dtype", "TYPES", asked.dtypes, "fp16 (the default), bf16, fp32 or all");
+  add_repeating(run, "--dtype", "TYPES", asked.dtypes,
+                "Such as fp16, bf16, fp32, fp8, int8, or all (default: the first in `list`)");
   add_repeating(run, "--shape", "SHAPE", asked.shapes,
-                "Of the first input: 4096x4096, or 1..16384x4096 to double");
+                "Of the first input: 4096x4096, or 1..16384x4096 to double; MxNxK for gemm/gemm");
   add_repeating(run, "--shapes", "FILE", asked.shape_files, "A list of shapes, one a line");
-  add_repeating(run, "--model", "NAME|FILE", asked.models,
-                "The shapes of a preset or a config.json");
-  add_repeating(run, "--tokens", "COUNTS", asked.tokens,
-                "For a model's shapes (default: 1,16,4096)");
+  add_model_options(run, asked, "The shapes of a preset or a config.json");
   add_repeating(run, "--sizes", "CLASSES", asked.sizes,
                 "quick (the default), reference, small, large, model or all");
+  add_text(run, "--sample", "N", asked.sample, "Only N cases of each benchmark, drawn by --seed");
   add_repeating(run, "--impl", "NAMES", asked.impls,
-                "Only these: cuda, torch, torch_compile, triton");
-  add_repeating(run, "--set", "KEY=VALUE", asked.assignments,
-                "Parameters and settings, which `list` shows");
-  add_text(run, "--timing", "MODE", asked.timing, "steady (the default), cold, hot or host");
-  add_text(run, "--device", "N|UUID|all", options.device, "Default: an idle GPU");
-  add_text(run, "--out", "DIR", options.out, "Default: a new folder under results/");
+                "Only these, such as cuda, torch, torch_compile, triton, cublas, cutlass");
+  add_measuring_options(run, options);
   run.add_flag("--resume", options.resume,
                "Measure only what DIR lacks; alone, it repeats DIR's command");
-  run.add_flag("--dry-run", options.dry_run, "Show the cases and stop; needs no GPU");
-  run.add_flag("--json", options.json, "With --dry-run: a line of JSON for each case");
   run.add_flag("--profile", asked.profile, "Run each case once in an NVTX range, for Nsight");
-  run.add_flag("--energy", asked.energy, "Also measure joules for one call; 2 s a row");
-  add_text(run, "--sample", "N", asked.sample, "Only N cases of each benchmark, drawn by --seed");
-  add_text(run, "--seed", "N", asked.seed, "Of the inputs (default: 0)");
-  add_text(run, "--timeout", "SECONDS", options.timeout,
-           "For one step of one implementation (default: 300)");
-  add_text(run, "--python", "PATH", options.python,
-           "The Python, or environment, that has PyTorch and Triton");
   return &run;
+}
+
+CLI::App* add_gemm(CLI::App& app, GemmOptions& options) {
+  CLI::App& gemm = *app.add_subcommand(
+      "gemm", "Check and time C = alpha A B + beta C: our kernel, cuBLASLt and CUTLASS");
+  Selection& asked = options.run.selection;
+  gemm.add_option("SIZES", options.sizes,
+                  "M N K, MxNxK, or one for a cube; each may be 128..8192 or 1,16,4096")
+      ->type_name("")
+      ->check(fault_of_value);
+  add_repeating(gemm, kTypeFlag, "TYPES", asked.dtypes,
+                "fp16 (the default), bf16, fp8, tf32, fp32_via_fp16, fp32, fp64, int8, int4, all");
+  add_text(gemm, kSumsFlag, "TYPE", options.accumulate,
+           "Of the sums; for fp8, promoted or fast (default: the usual for the type)");
+  gemm.add_flag(kCudaCoresFlag, options.cuda_cores, "No tensor cores: fp64, fp32, fp16 and int8");
+  gemm.add_flag(kCublasFlag, options.cublas_only, "cuBLASLt alone");
+  add_text(gemm, kIterationsFlag, "N", options.iterations,
+           "Time exactly N calls of each (default: until the median is tight)");
+  gemm.add_flag(kCornerFlag, options.corner, "Print a corner of C");
+  gemm.add_flag(kStatisticsFlag, options.run.statistics,
+                "Print the full statistics; for Nsight, use `run gemm/gemm --profile`");
+  add_text(gemm, "--layout", "nt|nn|tn|tt", options.layout,
+           "Of A and B, row-major; t is stored transposed (default: nt)");
+  add_text(gemm, "--alpha", "NUMBER", options.alpha, "Default: 1");
+  add_text(gemm, "--beta", "NUMBER", options.beta, "Default: 0");
+  add_text(gemm, "--batch", "N", options.batch, "Products in one call (default: 1)");
+  add_model_options(gemm, asked, "The linear layers of a preset or a config.json");
+  add_repeating(gemm, "--impl", "NAMES", asked.impls,
+                "Of cuda, cublas, cutlass and torch, or all (default: the first three)");
+  add_measuring_options(gemm, options.run);
+  return &gemm;
 }
 
 CLI::App* add_ptx(CLI::App& app, PtxOptions& options) {
@@ -158,6 +200,9 @@ Command parse_arguments(const std::vector<std::string>& words) {
   run.command.at(0) = "warpgauge";
   add_run(app, run);
 
+  GemmOptions gemm{.run = {.command = run.command}};
+  const CLI::App& gemm_command = *add_gemm(app, gemm);
+
   PtxOptions ptx{.run = {.command = run.command}};
   const CLI::App& ptx_command = *add_ptx(app, ptx);
 
@@ -211,9 +256,10 @@ Command parse_arguments(const std::vector<std::string>& words) {
   } catch (const CLI::CallForVersion& request) {
     return ShowText{std::string(request.what()) + "\n"};
   } catch (const CLI::ParseError& error) {
-    throw usage_error(printable(error.what()));
+    throw usage_error(printable(with_typed_name(error.what(), words)));
   }
   refuse_extras(app);
+  if (gemm_command) return gemm;
   if (ptx_command) return ptx;
   if (list_command) return list;
   if (devices_command) return devices;

@@ -13,8 +13,8 @@ struct ShowText {
   std::string text;
 };
 
-using Command = std::variant<RunOptions, PtxOptions, ListOptions, DevicesOptions, ModelOptions,
-                             ReportOptions, CompareOptions, WorkerOptions, ShowText>;
+using Command = std::variant<RunOptions, GemmOptions, PtxOptions, ListOptions, DevicesOptions,
+                             ModelOptions, ReportOptions, CompareOptions, WorkerOptions, ShowText>;
 
 /// `words` start with the program's name. Throws a usage error.
 Command parse_arguments(const std::vector<std::string>& words);

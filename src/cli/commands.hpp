@@ -22,7 +22,23 @@ struct RunOptions {
   bool resume = false;
   bool dry_run = false;
   bool json = false;
+  bool statistics = false;           ///< Whether GEMM's full statistics are printed.
   std::vector<std::string> command;  ///< As typed, for the record.
+  std::vector<std::string> notes;  ///< What a front made of its words, to be said if all is valid.
+};
+
+struct GemmOptions {
+  std::vector<std::string> sizes;
+  std::string accumulate;
+  std::string layout;
+  std::string alpha;
+  std::string beta;
+  std::string batch;
+  std::string iterations;
+  bool cuda_cores = false;
+  bool cublas_only = false;
+  bool corner = false;
+  RunOptions run;
 };
 
 struct PtxOptions {
@@ -69,7 +85,12 @@ struct WorkerOptions {
   int device = 0;
 };
 
+/// The run that a front stands for. Each needs no GPU, and throws a usage error.
+RunOptions as_run(const GemmOptions& options);
+RunOptions as_run(const PtxOptions& options);
+
 int execute(const RunOptions& options);
+int execute(const GemmOptions& options);
 int execute(const PtxOptions& options);
 int execute(const ListOptions& options);
 int execute(const DevicesOptions& options);

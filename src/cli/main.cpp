@@ -30,7 +30,9 @@ int exit_code_for(const Error& error) {
   note(error.what());
   if (error.kind() == ErrorKind::usage) return kExitUsage;
   if (error.kind() != ErrorKind::no_gpu) return kExitFailed;
-  note("without a GPU, these work: list, model, report, compare, run --dry-run and ptx --sass");
+  note(
+      "without a GPU, these work: list, model, report, compare, run --dry-run, gemm --dry-run and "
+      "ptx --sass");
   return kExitNoGpu;
 }
 

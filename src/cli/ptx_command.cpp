@@ -44,6 +44,11 @@ int capability_for(const PtxOptions& options) {
   }
 }
 
+Params custom_values(const PtxOptions& options) {
+  return parse_assignments(options.run.selection.assignments,
+                           known_parameters({&find_benchmark(instruction::kCustomBenchmark)}));
+}
+
 int show_sass(const instruction::CustomForm& custom, int capability) {
   const loops::StepProof& proof = custom.loops.proof(0);
   if (proof.status == Status::unsupported || proof.status == Status::unverified)
@@ -62,22 +67,24 @@ int show_sass(const instruction::CustomForm& custom, int capability) {
 
 }  // namespace
 
+RunOptions as_run(const PtxOptions& options) {
+  if (custom_values(options).find(kPtxParameter) != nullptr)
+    throw usage_error("--set: the PTX is the command's first word");
+  RunOptions run = options.run;
+  run.selection.patterns = {instruction::kCustomBenchmark};
+  run.selection.assignments.push_back(fmt::format("{}={}", kPtxParameter, options.ptx));
+  return run;
+}
+
 int execute(const PtxOptions& options) {
   if (!options.arch.empty() && !options.sass)
     throw usage_error("--arch goes with --sass; a measurement is for the GPU at hand");
-  RunOptions run = options.run;
-  run.selection.patterns = {instruction::kCustomBenchmark};
-  const Params values =
-      parse_assignments(run.selection.assignments,
-                        known_parameters({&find_benchmark(instruction::kCustomBenchmark)}));
-  if (values.find(kPtxParameter) != nullptr)
-    throw usage_error("--set: the PTX is the command's first word");
+  const RunOptions run = as_run(options);
+  const Params values = custom_values(options);
   const int capability = capability_for(options);
   const instruction::CustomForm custom = instruction::compile_custom(options.ptx, capability);
   with_context("--set", [&] { return loops::chain_values({custom.form}, values); });
-  if (options.sass) return show_sass(custom, capability);
-  run.selection.assignments.push_back(fmt::format("{}={}", kPtxParameter, options.ptx));
-  return execute(run);
+  return options.sass ? show_sass(custom, capability) : execute(run);
 }
 
 }  // namespace warpgauge::cli

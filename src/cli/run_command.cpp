@@ -45,9 +45,9 @@ void announce(const Gpu& gpu) {
 }
 
 /// The table shows this run, and the report all that the folder holds.
-void present(const ResultSet& outcome, const fs::path& folder) {
+void present(const ResultSet& outcome, const fs::path& folder, bool statistics) {
   if (outcome.results.empty()) return;
-  const std::string table = render_terminal(outcome, stdout_takes_colour());
+  const std::string table = render_terminal(outcome, stdout_takes_colour(), statistics);
   const fs::path report = folder / "report.html";
   // The report comes first, since printing to a closed pipe ends the process.
   try {
@@ -64,7 +64,7 @@ void present(const ResultSet& outcome, const fs::path& folder) {
 }
 
 /// Whether every row is fine.
-bool sweep_and_present(const Plan& plan, SweepOptions sweep) {
+bool sweep_and_present(const Plan& plan, SweepOptions sweep, bool statistics) {
   ResultSet outcome;
   try {
     Progress progress;
@@ -74,10 +74,10 @@ bool sweep_and_present(const Plan& plan, SweepOptions sweep) {
     };
     run_sweep(plan, sweep, outcome);
   } catch (const Interrupted&) {
-    present(outcome, sweep.folder);
+    present(outcome, sweep.folder, statistics);
     throw;
   }
-  present(outcome, sweep.folder);
+  present(outcome, sweep.folder, statistics);
   return std::ranges::none_of(outcome.results, is_failure, &Result::status);
 }
 
@@ -98,12 +98,15 @@ RunOptions resumed(RunOptions options) {
   const RunOptions before = with_context("the command stored in " + printable(options.out), [&] {
     const Command stored = last->command.empty() ? ShowText{} : parse_arguments(last->command);
     if (const auto* found = std::get_if<RunOptions>(&stored)) return *found;
-    throw usage_error("it is not a `warpgauge run`; give the patterns and options again");
+    if (const auto* found = std::get_if<GemmOptions>(&stored)) return as_run(*found);
+    if (const auto* found = std::get_if<PtxOptions>(&stored)) return as_run(*found);
+    throw usage_error("it is not `run`, `gemm` or `ptx`; give the patterns and options again");
   });
   if (options.device.empty()) options.device = before.device;
   if (names_cases) return options;
   options.selection = before.selection;
   options.command = last->command;
+  options.statistics = before.statistics;
   if (options.python.empty()) options.python = before.python;
   if (options.timeout.empty()) options.timeout = before.timeout;
   return options;
@@ -119,6 +122,7 @@ int run(const RunOptions& options) {
     throw usage_error(
         "--json goes with --dry-run; `report --format json` gives the results as JSON");
   }
+  for (const std::string& text : options.notes) note(text);
   for (const std::string& text : plan.notes) note(text);
   if (options.dry_run) {
     show_plan(plan, options.json);
@@ -142,7 +146,7 @@ int run(const RunOptions& options) {
     sweep.native_worker = native_worker_command(gpu.info.index);
     if (python) sweep.python_worker = python_worker_command(*python, gpu.info.index);
     try {
-      fine = sweep_and_present(plan, sweep) && fine;
+      fine = sweep_and_present(plan, sweep, options.statistics) && fine;
     } catch (const Interrupted&) {
       note(
           "interrupted; the finished rows are kept, and this does the rest: warpgauge run --resume "

@@ -10,6 +10,7 @@
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/gemm_tables.hpp"
 #include "report/glance.hpp"
 #include "report/probe_sections.hpp"
 #include "report/roofline.hpp"
@@ -92,14 +93,33 @@ void add_findings(Document& document, const RunRows& run) {
   document.sections.back().blocks.emplace_back(std::move(findings));
 }
 
+/// The statistics are folded unless they were asked for.
+void add_gemm(Document& document, const BenchmarkRows& benchmark, Legend& legend,
+              bool shows_statistics) {
+  add_table_section(document, benchmark.name, gemm_table(benchmark, legend));
+  document.sections.back().subtitle = "C = alpha A B + beta C; shapes are MxNxK";
+  Table statistics = statistics_table(benchmark);
+  if (shows_statistics) {
+    add_table_section(document, benchmark.name + ": full statistics", std::move(statistics));
+  } else if (!statistics.groups.empty()) {
+    document.sections.back().blocks.emplace_back(Folded{"Full statistics", std::move(statistics)});
+  }
+}
+
 void add_measurements(Document& document, const RunRows& run, const SkippedRows& skipped,
-                      std::vector<Section> probes) {
+                      std::vector<Section> probes, bool statistics) {
   Legend legend;
   add_table_section(document, "Ceilings", ceilings_table(run, skipped, legend));
   std::ranges::move(probes, std::back_inserter(document.sections));
   for (const BenchmarkRows& benchmark : run.benchmarks) {
     if (benchmark.kind != BenchmarkKind::kernel) continue;
-    add_table_section(document, benchmark.name, kernel_table(benchmark, skipped, legend));
+    if (benchmark.name == kGemmBenchmark) {
+      add_gemm(document, benchmark, legend, statistics);
+    } else {
+      add_table_section(document, benchmark.name, kernel_table(benchmark, skipped, legend));
+    }
+    add_table_section(document, benchmark.name + ": a corner of the output",
+                      corners_table(benchmark));
   }
 }
 
@@ -120,6 +140,7 @@ Section key_section() {
       {"ratio",
        "The best peer's time over ours, on the same case in the same run. Above 1, ours "
        "is faster."},
+      {"vs cuBLASLt", "For GEMM, cuBLASLt's time over that of the row."},
       {"verdict",
        "Ours is faster or slower if the medians differ by 2% and the intervals are "
        "apart, and the same if the intervals rule out 2%. Otherwise it is inconclusive."},
@@ -143,19 +164,19 @@ Document compose_page(const ResultSet& results) {
     add_table_section(document, "Problems", problems_table(run));
     add_findings(document, run);
     add_roofline(document, run);
-    add_measurements(document, run, skipped, probe_pages(run));
+    add_measurements(document, run, skipped, probe_pages(run), false);
   }
   std::ranges::move(first_look(placed, document.sections), std::back_inserter(document.preface));
   if (!results.results.empty()) document.sections.push_back(key_section());
   return document;
 }
 
-Document compose_screen(const ResultSet& results) {
+Document compose_screen(const ResultSet& results, bool statistics) {
   Document document = begin_document(results);
   for (const RunRows& run : group_by_run(results)) {
     const SkippedRows skipped(run);
     document.sections.push_back(card_section(run, false));
-    add_measurements(document, run, skipped, probe_screens(run));
+    add_measurements(document, run, skipped, probe_screens(run), statistics);
     add_findings(document, run);
     document.sections.push_back(summary_section(run, skipped));
   }

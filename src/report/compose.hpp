@@ -9,6 +9,7 @@ namespace warpgauge::report {
 Document compose_page(const ResultSet& results);
 
 /// For a terminal, where the last lines are the ones in view: briefer, with the summary last.
-Document compose_screen(const ResultSet& results);
+/// With `statistics`, it has GEMM's full statistics, which a page has folded.
+Document compose_screen(const ResultSet& results, bool statistics = false);
 
 }  // namespace warpgauge::report

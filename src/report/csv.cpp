@@ -171,6 +171,7 @@ std::string write_csv(const ResultSet& results) {
     add_details(line, row);
     add_run(line, row.run, run == runs.end() ? nullptr : run->second);
     add_probe(line, row);
+    line.json(kCornerColumn, row.corner);
     for (const std::string& name : others) {
       line.number(std::string(kMetricPrefix) + name, row.find_metric(name));
     }

@@ -30,7 +30,7 @@ std::vector<CsvColumn> make_fixed_columns() {
   add(false, "", text, {"reason", "finding", "sass"});
   add(false, "", json,
       {"params", "settings", "origins", "notes", "samples", "throttled_samples", "throttle_reasons",
-       "case"});
+       "case", kCornerColumn});
   for (const char* key : kUsualMetrics) add(false, "metrics", number, {key});
   add(false, "mismatch", text, {"tensor"});
   add(false, "mismatch", int64, {"index"});
@@ -92,6 +92,7 @@ void CsvHeader::require_all() const {
   const bool has_probes =
       std::ranges::any_of(kProbeColumns, [&](const char* name) { return find(name) != nullptr; });
   for (const CsvColumn& column : fixed_columns()) {
+    if (column.name == kCornerColumn) continue;
     const bool of_probes = std::ranges::find(kProbeColumns, column.name) != kProbeColumns.end();
     if (find(column.name) == nullptr && (has_probes || !of_probes)) {
       throw usage_error(fmt::format("the column {} is missing", quote(column.name)));

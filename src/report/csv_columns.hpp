@@ -16,6 +16,9 @@ inline constexpr std::array kUsualMetrics{
     metric::kOfPeakCompute, metric::kReadBytes,   metric::kWrittenBytes, metric::kClock,
     metric::kEnergy,        metric::kCompileCost, metric::kMeasureCost};
 
+/// A file may lack it, as those from before it was added do.
+constexpr const char* kCornerColumn = "corner";
+
 /// Keeps the other metrics apart from the fixed columns, and from any that a user adds.
 constexpr std::string_view kMetricPrefix = "metric_";
 

@@ -52,6 +52,17 @@ std::string describe_params(const Params& params) {
   return to_string(shown);
 }
 
+std::string describe_arithmetic(const Params& params) {
+  std::vector<std::string> words;
+  if (const Value* sums = params.find("accumulate"))
+    words.push_back(to_string(*sums) + " accumulation");
+  if (const Value* cores = params.find("cores")) {
+    const std::string name = to_string(*cores);
+    words.push_back(fmt::format("on {} cores", name == "cuda" ? "CUDA" : name));
+  }
+  return join(words, " ");
+}
+
 std::string describe_context(const Case& described) {
   const Result& first = *described.rows.front();
   std::vector<std::string> parts = describe_origins(first.origins);

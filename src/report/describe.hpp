@@ -17,6 +17,9 @@ bool has_primary(const Result& row);
 /// "fp16 16x4096 k=50", "mix=copy size=2 GiB".
 std::string describe_params(const Params& params);
 
+/// "fp32 accumulation on tensor cores". Empty for a case that has no such parameters.
+std::string describe_arithmetic(const Params& params);
+
 /// What else sets a case apart: "qwen3-8b (tokens × hidden); cold timing; pdl=off".
 std::string describe_context(const Case& described);
 

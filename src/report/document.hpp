@@ -131,7 +131,8 @@ struct Chart {
 struct Roofline {
   Axis x;
   Axis y;
-  std::vector<Series> roofs;   ///< Straight lines of two points. Each name gives its figure.
+  /// Straight lines of two points, the level ones from the highest down. A name gives its figure.
+  std::vector<Series> roofs;
   std::vector<Series> series;  ///< Points that no line joins, in any order. Ours come first.
   Folded points;               ///< A line for each point.
 };

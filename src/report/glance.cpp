@@ -14,6 +14,7 @@
 #include "report/describe.hpp"
 #include "report/figures.hpp"
 #include "report/notes.hpp"
+#include "report/peaks.hpp"
 #include "report/peers.hpp"
 #include "report/quantities.hpp"
 
@@ -43,8 +44,18 @@ constexpr std::array kSources{
     Source{"Host to card", "transfer/host_copy", kFindingParameter, "pinned", "to_device_gbs"},
     Source{"fp32", "instruction/fma", "dtype", "fp32", metric::kFlops},
     Source{"fp64", "instruction/fma", "dtype", "fp64", metric::kFlops},
+    Source{"fp16", "instruction/fma", "dtype", "fp16", metric::kFlops},
+    Source{"int8", "instruction/fma", "dtype", "int8", metric::kOps},
+    Source{"Tensor fp16", kTensorBenchmark, "type", "fp16", metric::kFlops},
     Source{"Tensor fp16", "tensor/mma", "form", "m16n8k16.f32.f16", metric::kFlops},
     Source{"Tensor fp16", "tensor/wgmma", "types", "f32.f16", metric::kFlops},
+    Source{"Tensor fp16, fp16 sums", kTensorBenchmark, "type", "fp16_acc16", metric::kFlops},
+    Source{"Tensor bf16", kTensorBenchmark, "type", "bf16", metric::kFlops},
+    Source{"Tensor tf32", kTensorBenchmark, "type", "tf32", metric::kFlops},
+    Source{"Tensor fp64", kTensorBenchmark, "type", "fp64", metric::kFlops},
+    Source{"Tensor fp8", kTensorBenchmark, "type", "fp8", metric::kFlops},
+    Source{"Tensor int8", kTensorBenchmark, "type", "int8", metric::kOps},
+    Source{"Tensor int4", kTensorBenchmark, "type", "int4", metric::kOps},
     Source{"L1 latency", "memory/latency", kFindingParameter, "l1", metric::kLatency},
     Source{"DRAM latency", "memory/latency", kFindingParameter, "dram", metric::kLatency},
 };
@@ -63,17 +74,19 @@ Rows rows_from(const Source& source, const RunRows& run) {
   return rows;
 }
 
-Highlight highlight_of(const Source& source, const Result& row, double figure) {
-  const Cell share = percent_cell(row.find_metric(metric::kOfPeak));
+std::string format_highlight(std::string_view name, double figure) {
+  if (figure < 1e3 || (name != metric::kFlops && name != metric::kOps))
+    return format_quantity(name, figure);
+  return format_number(figure / 1e3) + (name == metric::kOps ? " TOP/s" : " TFLOP/s");
+}
+
+Highlight highlight_of(const Source& source, const RunRows& run, const Result& row, double figure) {
+  const Cell share = percent_cell(percent_of_peak(row, peaks_of(run)));
   std::string detail = share.value ? share.text + " of peak" : row.benchmark;
   if (const std::string doubts = describe_warnings(notes_of(row)); !doubts.empty()) {
     detail += "; " + doubts;
   }
-  const bool in_tera = std::string_view(source.metric) == metric::kFlops && figure >= 1e3;
-  return {
-      source.label,
-      in_tera ? format_number(figure / 1e3) + " TFLOP/s" : format_quantity(source.metric, figure),
-      detail};
+  return {source.label, format_highlight(source.metric, figure), detail};
 }
 
 std::vector<Highlight> highlights_of(const Runs& runs) {
@@ -91,7 +104,7 @@ std::vector<Highlight> highlights_of(const Runs& runs) {
           continue;
         }
         best = *figure;
-        highlights.back() = highlight_of(source, *row, best);
+        highlights.back() = highlight_of(source, *run, *row, best);
       }
     }
   }

@@ -10,6 +10,8 @@ namespace warpgauge::report {
 namespace {
 
 BenchmarkKind kind_of(const Rows& rows) {
+  const std::string& name = rows.front()->benchmark;
+  if (name == kTensorBenchmark) return BenchmarkKind::ceiling;  // Though it runs as a probe.
   if (std::ranges::any_of(rows, [](const Result* row) { return row->whole.has_value(); })) {
     return BenchmarkKind::probe;
   }
@@ -21,7 +23,6 @@ BenchmarkKind kind_of(const Rows& rows) {
   }
   if (any_timed) return BenchmarkKind::kernel;
   // Rows that failed have no primary metric, which leaves only the name to go by.
-  const std::string& name = rows.front()->benchmark;
   if (is_ceiling_benchmark(name)) return BenchmarkKind::ceiling;
   constexpr std::array<std::string_view, 6> kProbeGroups{"device/",      "memory/", "transfer/",
                                                          "instruction/", "tensor/", "sm/"};

@@ -104,17 +104,30 @@ void draw_legend(std::string& html, const Roofline& roofline) {
   html += "</figcaption>\n";
 }
 
-/// A level roof has its name over its right end, and a sloping one over its upper part.
-void draw_roof(std::string& html, const Axis& x, const Axis& y, const Series& roof) {
+/// A level roof has its name at its right end, and a sloping one over its upper part.
+void draw_roof(std::string& html, const Axis& x, const Axis& y, const Series& roof,
+               bool named_below) {
   const double x1 = across(x, roof.points.front().x);
   const double y1 = down(y, roof.points.front().y);
   const double x2 = across(x, roof.points.back().x);
   const double y2 = down(y, roof.points.back().y);
   const double along = y1 == y2 ? 1 : 0.7;
-  html += fmt::format(
-      R"(<g class="roof"><line x1="{:.2f}%" y1="{:.2f}%" x2="{:.2f}%" y2="{:.2f}%"/>)"
-      R"(<text x="{:.2f}%" y="{:.2f}%" dx="-3" dy="-4">{}</text></g>)",
-      x1, y1, x2, y2, std::lerp(x1, x2, along), std::lerp(y1, y2, along), escape_html(roof.name));
+  html +=
+      fmt::format(R"(<g class="roof"><line x1="{:.2f}%" y1="{:.2f}%" x2="{:.2f}%" y2="{:.2f}%"/>)"
+                  R"(<text x="{:.2f}%" y="{:.2f}%" dx="-3" dy="{}">{}</text></g>)",
+                  x1, y1, x2, y2, std::lerp(x1, x2, along), std::lerp(y1, y2, along),
+                  named_below ? 13 : -4, escape_html(roof.name));
+}
+
+void draw_roofs(std::string& html, const Roofline& roofline) {
+  constexpr double kNear = 2.5;  // Percent of the height, which a line of text takes.
+  double above = -kNear;
+  for (const Series& roof : roofline.roofs) {
+    const bool is_level = roof.points.front().y == roof.points.back().y;
+    const double place = down(roofline.y, roof.points.back().y);
+    draw_roof(html, roofline.x, roofline.y, roof, is_level && place - above < kNear);
+    if (is_level) above = place;
+  }
 }
 
 }  // namespace
@@ -130,10 +143,12 @@ std::string draw_figure(const Chart& chart) {
 }
 
 std::string draw_figure(const Roofline& roofline) {
-  std::string html = "<figure class=\"roofline\">\n";
+  constexpr size_t kFewRoofs = 4;
+  std::string html = fmt::format("<figure class=\"roofline{}\">\n",
+                                 roofline.roofs.size() > kFewRoofs ? " tall" : "");
   draw_legend(html, roofline);
   begin_plot(html, roofline.x, roofline.y);
-  for (const Series& roof : roofline.roofs) draw_roof(html, roofline.x, roofline.y, roof);
+  draw_roofs(html, roofline);
   // Backwards, so that ours lie on top.
   for (size_t i = roofline.series.size(); i-- > 0;) {
     html += fmt::format("<g class=\"series s{}\">\n", i);

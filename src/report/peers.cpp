@@ -24,12 +24,16 @@ const Result* fastest_row(const Case& among, ImplFilter admits) {
   return fastest;
 }
 
-std::optional<Comparison> compare_with_peer(const Result& row, const Result* peer) {
+std::optional<Comparison> compare_rows(const Result& row, const Result* peer) {
   const double time_us = checked_time_us(row);
-  if (peer == nullptr || time_us == 0 || is_peer(row.impl)) return std::nullopt;
+  if (peer == nullptr || time_us == 0) return std::nullopt;
   const double ratio = checked_time_us(*peer) / time_us;
   if (!std::isnormal(ratio)) return std::nullopt;
   return Comparison{peer, ratio, compare_times(row.samples, peer->samples)};
+}
+
+std::optional<Comparison> compare_with_peer(const Result& row, const Result* peer) {
+  return is_peer(row.impl) ? std::nullopt : compare_rows(row, peer);
 }
 
 Comparisons compare_with_best_peers(const std::vector<RunRows>& runs) {

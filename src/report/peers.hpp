@@ -11,7 +11,7 @@
 
 namespace warpgauge::report {
 
-/// One of our rows against a peer's.
+/// A row, most often one of ours, against a peer's.
 struct Comparison {
   const Result* peer = nullptr;
   double ratio = 0;  ///< The peer's time over ours, so above 1 ours is faster.
@@ -20,10 +20,15 @@ struct Comparison {
 
 using ImplFilter = bool (*)(std::string_view impl);
 
+constexpr bool is_cublas(std::string_view impl) { return impl == "cublas"; }
+
 /// Of the rows that are ok, timed and admitted. Null if there is none.
 const Result* fastest_row(const Case& among, ImplFilter admits);
 
-/// Nothing unless `row` is ours, and both it and `peer`, which may be null, are ok and timed.
+/// Nothing unless both `row` and `peer`, which may be null, are ok and timed.
+std::optional<Comparison> compare_rows(const Result& row, const Result* peer);
+
+/// The same, and nothing unless `row` is ours.
 std::optional<Comparison> compare_with_peer(const Result& row, const Result* peer);
 
 /// Each of our rows that has a peer, against the best of them.

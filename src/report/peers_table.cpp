@@ -19,6 +19,7 @@ constexpr std::array kFields{
     Field{"PyTorch",
           [](std::string_view impl) { return impl == "torch" || impl == "torch_compile"; }},
     Field{"Triton", [](std::string_view impl) { return impl == "triton"; }},
+    Field{"cuBLASLt", is_cublas},
 };
 
 constexpr std::array kVerdicts{Verdict::faster, Verdict::same, Verdict::slower,

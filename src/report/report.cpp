@@ -47,8 +47,8 @@ std::string render_report(const ResultSet& results, ReportFormat format) {
   return report::write_html(report::compose_page(results));
 }
 
-std::string render_terminal(const ResultSet& results, bool colour) {
-  return report::write_terminal(report::compose_screen(results), colour);
+std::string render_terminal(const ResultSet& results, bool colour, bool statistics) {
+  return report::write_terminal(report::compose_screen(results, statistics), colour);
 }
 
 }  // namespace warpgauge

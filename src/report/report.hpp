@@ -21,7 +21,7 @@ std::string to_string(ReportFormat format);
 
 std::string render_report(const ResultSet& results, ReportFormat format);
 
-/// The tables that `run` prints when it ends.
-std::string render_terminal(const ResultSet& results, bool colour);
+/// The tables that `run` prints when it ends. With `statistics`, GEMM's full statistics too.
+std::string render_terminal(const ResultSet& results, bool colour, bool statistics = false);
 
 }  // namespace warpgauge

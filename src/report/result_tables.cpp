@@ -4,29 +4,18 @@
 #include <iterator>
 #include <utility>
 
-#include "core/datasheet.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/peaks.hpp"
 #include "report/peers.hpp"
 #include "report/probe_tables.hpp"
 #include "report/quantities.hpp"
 #include "report/references.hpp"
+#include "report/table_parts.hpp"
 #include "report/tables.hpp"
 
 namespace warpgauge::report {
 namespace {
-
-std::optional<double> datasheet_figure(const Result& row, const Peaks& peaks) {
-  // The caches and the links have bandwidths too, but the datasheet's is that of DRAM.
-  if (row.primary == metric::kBandwidth && row.benchmark == "memory/dram") {
-    return peaks.bandwidth_gbs;
-  }
-  const Value* dtype = row.params.find("dtype");
-  if (row.primary != metric::kFlops || dtype == nullptr) return std::nullopt;
-  const std::string unit = row.benchmark.starts_with("tensor/") ? "tensor_" : "";
-  const auto peak = peaks.gflops.find(unit + to_string(*dtype));
-  return peak == peaks.gflops.end() ? std::nullopt : std::optional(peak->second);
-}
 
 std::vector<Cell> reference_cells(const RunRows& run, const Result& row) {
   const auto figure = run.info == nullptr || is_reference(run.id)
@@ -35,36 +24,6 @@ std::vector<Cell> reference_cells(const RunRows& run, const Result& row) {
   if (!figure) return std::vector<Cell>(2);
   return {metric_cell(row.primary, figure),
           percent_cell(100 * row.metrics.at(row.primary) / *figure)};
-}
-
-std::vector<Cell> comparison_cells(const std::optional<Comparison>& comparison) {
-  if (!comparison) return std::vector<Cell>(3);
-  Cell verdict{.text = to_string(comparison->verdict)};
-  if (comparison->verdict == Verdict::faster) verdict.tone = Tone::good;
-  if (comparison->verdict == Verdict::slower) verdict.tone = Tone::warning;
-  Cell ratio = ratio_cell(comparison->ratio);
-  ratio.tone = verdict.tone;
-  return {ratio, {.text = comparison->peer->impl}, verdict};
-}
-
-/// With only its label if it has figures, for the caller to add them.
-Row begin_row(const Result& result, std::string label) {
-  return {.cells = {{.text = std::move(label)}},
-          .remark = has_primary(result) ? Cell{} : describe_status(result),
-          .command = repeat_command(result)};
-}
-
-void append(Row& row, const std::vector<Cell>& cells) {
-  row.cells.insert(row.cells.end(), cells.begin(), cells.end());
-}
-
-void add_unless_empty(Table& table, RowGroup group) {
-  if (!group.rows.empty()) table.groups.push_back(std::move(group));
-}
-
-void finish(Table& table, Legend& legend) {
-  table.footnotes = legend.take_footnotes();
-  drop_empty_columns(table);
 }
 
 /// The parameters, and the implementation too where it is not the usual one.
@@ -94,7 +53,7 @@ RowGroup probe_problems(const BenchmarkRows& benchmark) {
 }  // namespace
 
 Table ceilings_table(const RunRows& run, const SkippedRows& skipped, Legend& legend) {
-  const Peaks peaks = run.info == nullptr ? Peaks{} : datasheet_peaks(run.info->device);
+  const Peaks peaks = peaks_of(run);
   Table table{.columns = {{""},
                           {"measured", ColumnKind::number},
                           {"", ColumnKind::interval},
@@ -114,7 +73,7 @@ Table ceilings_table(const RunRows& run, const SkippedRows& skipped, Legend& leg
         append(row, {metric_cell(result->primary, result->find_metric(result->primary)),
                      interval_cell(*result),
                      metric_cell(result->primary, datasheet_figure(*result, peaks)),
-                     percent_cell(result->find_metric(metric::kOfPeak))});
+                     percent_cell(percent_of_peak(*result, peaks))});
         append(row, reference_cells(run, *result));
         row.cells.push_back(legend.mark(notes_of(*result)));
       }
@@ -122,8 +81,7 @@ Table ceilings_table(const RunRows& run, const SkippedRows& skipped, Legend& leg
     add_unless_empty(table, std::move(group));
   }
   finish(table, legend);
-  if (std::ranges::find(table.columns, "reference", &Column::title) != table.columns.end())
-    table.footnotes.push_back({"reference", "a recording of a card of this model"});
+  explain(table, "reference", "a recording of a card of this model");
   return table;
 }
 
@@ -133,6 +91,7 @@ Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, L
                           {"", ColumnKind::interval},
                           {"GB/s", ColumnKind::number},
                           {"GFLOP/s", ColumnKind::number},
+                          {"GOP/s", ColumnKind::number},
                           {"% ceiling", ColumnKind::meter},
                           {"% peak", ColumnKind::number},
                           {"ratio", ColumnKind::number},
@@ -142,20 +101,21 @@ Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, L
   for (const Case& each : benchmark.cases) {
     RowGroup group{describe_params(each.rows.front()->params), describe_context(each)};
     const Result* best_peer = fastest_row(each, is_peer);
-    const Result* fastest = fastest_row(each, [](std::string_view) { return true; });
     for (const Result* result : each.rows) {
       if (skipped.contains(*result)) continue;
       Row& row = group.rows.emplace_back(begin_row(*result, result->impl));
       if (!has_primary(*result)) continue;
-      Cell time = time_cell(result->find_metric(metric::kTime));
-      if (result == fastest) time.tone = Tone::strong;
-      append(row,
-             {time, interval_cell(*result), number_cell(result->find_metric(metric::kBandwidth)),
-              number_cell(result->find_metric(metric::kFlops)),
-              percent_cell(result->find_metric(metric::kOfCeiling)),
-              percent_cell(result->find_metric(metric::kOfPeak))});
-      append(row, comparison_cells(compare_with_peer(*result, best_peer)));
-      row.cells.push_back(legend.mark(notes_of(*result)));
+      const auto comparison = compare_with_peer(*result, best_peer);
+      append(row, time_cells(*result, each));
+      append(row, {number_cell(result->find_metric(metric::kBandwidth)),
+                   number_cell(result->find_metric(metric::kFlops)),
+                   number_cell(result->find_metric(metric::kOps)),
+                   percent_cell(result->find_metric(metric::kOfCeiling)),
+                   percent_cell(result->find_metric(metric::kOfPeak)),
+                   ratio_cell(comparison),
+                   {comparison ? comparison->peer->impl : ""},
+                   verdict_cell(comparison),
+                   legend.mark(notes_of(*result))});
     }
     add_unless_empty(table, std::move(group));
   }

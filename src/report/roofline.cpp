@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "core/ceiling_rows.hpp"
@@ -20,30 +21,59 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-/// Zero if the row has none that a logarithmic axis could show.
-double rate_of(const Result& row, const char* name) {
-  const double rate = row.find_metric(name).value_or(0);
-  return std::isfinite(rate) && rate > 0 ? rate : 0;
+/// Zero if there is none that a logarithmic axis could show.
+double drawable(std::optional<double> rate) {
+  return rate && std::isfinite(*rate) && *rate > 0 ? *rate : 0;
 }
 
+bool counts_integers(const Result& row) {
+  return !row.metrics.contains(metric::kFlops) && row.metrics.contains(metric::kOps);
+}
+
+/// A ceiling of arithmetic.
+struct Level {
+  double rate = 0;
+  bool of_integers = false;
+};
+
 struct Ceilings {
-  double bandwidth_gbs = 0;              ///< Of the fastest mix of reads and writes.
-  std::map<std::string, double> gflops;  ///< By type.
+  double bandwidth_gbs = 0;             ///< Of the fastest mix of reads and writes.
+  std::map<std::string, Level> levels;  ///< By unit.
 };
 
 Ceilings ceilings_of(const RunRows& run) {
   Ceilings best;
   for (const Result* row : run.rows) {
     if (!sets_ceiling(*row, run.l2_bytes())) continue;
-    best.bandwidth_gbs = std::max(best.bandwidth_gbs, rate_of(*row, metric::kBandwidth));
-    const Value* dtype = row->params.find("dtype");
-    if (const double gflops = rate_of(*row, metric::kFlops); gflops > 0 && dtype != nullptr) {
-      double& of_type = best.gflops[to_string(*dtype)];
-      of_type = std::max(of_type, gflops);
+    const std::string unit = unit_of(*row);
+    if (row->benchmark == kDramBenchmark) {
+      best.bandwidth_gbs =
+          std::max(best.bandwidth_gbs, drawable(row->find_metric(metric::kBandwidth)));
+    } else if (const double rate = drawable(operation_rate(*row)); rate > 0 && !unit.empty()) {
+      Level& level = best.levels[unit];
+      level = {std::max(level.rate, rate), counts_integers(*row)};
     }
   }
   return best;
 }
+
+/// The words for work in floating point, in integers, or in both.
+class Work {
+ public:
+  void add(bool of_integers) { (of_integers ? integers_ : reals_) = true; }
+
+  [[nodiscard]] std::string rate() const { return choose("GFLOP/s", "GOP/s"); }
+  [[nodiscard]] std::string intensity() const { return choose("FLOP/byte", "OP/byte"); }
+
+ private:
+  [[nodiscard]] std::string choose(const std::string& real, const std::string& integer) const {
+    if (!integers_) return real;
+    return reals_ ? real + " or " + integer : integer;
+  }
+
+  bool reals_ = false;
+  bool integers_ = false;
+};
 
 /// The first few implementations have a series each, and the rest share the last.
 Series& series_for(Roofline& roofline, const std::string& impl) {
@@ -57,32 +87,27 @@ Series& series_for(Roofline& roofline, const std::string& impl) {
 }
 
 void add_point(Roofline& roofline, Legend& legend, const Result& row, const std::string& its_case) {
-  const double gflops = rate_of(row, metric::kFlops);
-  const double bandwidth_gbs = rate_of(row, metric::kBandwidth);
+  const double rate = drawable(operation_rate(row));
+  const double bandwidth_gbs = drawable(row.find_metric(metric::kBandwidth));
   // Work on no bytes at all lies at the right edge.
-  const double intensity = bandwidth_gbs > 0 ? gflops / bandwidth_gbs : kInfinity;
+  const double intensity = bandwidth_gbs > 0 ? rate / bandwidth_gbs : kInfinity;
   const Cell x = std::isfinite(intensity) ? number_cell(intensity) : Cell{"∞"};
-  const Cell y = number_cell(gflops);
+  const Cell y = number_cell(rate);
   const Cell share = percent_cell(row.find_metric(metric::kOfCeiling));
   const std::vector<Note> notes = notes_of(row);
-  std::string text = fmt::format("{} {}, {}: {} GFLOP/s at {} FLOP/byte", row.benchmark, its_case,
-                                 row.impl, y.text, x.text);
+  Work work;
+  work.add(counts_integers(row));
+  std::string text = fmt::format("{} {}, {}: {} {} at {} {}", row.benchmark, its_case, row.impl,
+                                 y.text, work.rate(), x.text, work.intensity());
   if (share.value) text += fmt::format(", {} of its ceiling", share.text);
   for (const Note& note : notes) text += "; " + note.text;
-  series_for(roofline, row.impl).points.push_back({intensity, gflops, std::move(text)});
+  series_for(roofline, row.impl).points.push_back({intensity, rate, std::move(text)});
   roofline.points.table.groups.front().rows.push_back(
       {{{row.benchmark}, {its_case}, {row.impl}, x, y, share, legend.mark(notes)}});
 }
 
-void add_points(Roofline& roofline, const RunRows& run) {
+void add_points(Roofline& roofline, const RunRows& run, Work& work) {
   Table& table = roofline.points.table;
-  table.columns = {{"kernel"},
-                   {"case"},
-                   {"impl"},
-                   {"FLOP/byte", ColumnKind::number},
-                   {"GFLOP/s", ColumnKind::number},
-                   {"% ceiling", ColumnKind::meter},
-                   {"notes"}};
   table.groups.emplace_back();
   Legend legend;
   for (const BenchmarkRows& benchmark : run.benchmarks) {
@@ -93,11 +118,19 @@ void add_points(Roofline& roofline, const RunRows& run) {
         its_case += "; " + context;
       }
       for (const Result* row : each.rows) {
-        if (!row->was_measured() || rate_of(*row, metric::kFlops) == 0) continue;
+        if (!row->was_measured() || drawable(operation_rate(*row)) == 0) continue;
+        work.add(counts_integers(*row));
         add_point(roofline, legend, *row, its_case);
       }
     }
   }
+  table.columns = {{"kernel"},
+                   {"case"},
+                   {"impl"},
+                   {work.intensity(), ColumnKind::number},
+                   {work.rate(), ColumnKind::number},
+                   {"% ceiling", ColumnKind::meter},
+                   {"notes"}};
   table.footnotes = legend.take_footnotes();
   drop_empty_columns(table);
   roofline.points.summary = format_count(table.groups.front().rows.size(), "point");
@@ -113,12 +146,12 @@ struct Extent {
     greatest = std::max(greatest, value);
   }
 
-  [[nodiscard]] Axis axis(const char* title) const {
+  [[nodiscard]] Axis axis(const std::string& title) const {
     return greatest > 0 ? decades_axis(title, least, greatest) : decades_axis(title, 1, 1);
   }
 };
 
-void add_axes(Roofline& roofline, const Ceilings& ceilings) {
+void add_axes(Roofline& roofline, const Ceilings& ceilings, Work work) {
   constexpr double kAroundRidge = 3;  // Leaves room for both lines and their names.
   Extent x;
   Extent y;
@@ -128,32 +161,68 @@ void add_axes(Roofline& roofline, const Ceilings& ceilings) {
       y.cover(point.y);
     }
   }
-  for (const auto& [dtype, gflops] : ceilings.gflops) {
-    y.cover(gflops);
-    y.cover(gflops / kAroundRidge);
+  for (const auto& [unit, level] : ceilings.levels) {
+    work.add(level.of_integers);
+    y.cover(level.rate);
+    y.cover(level.rate / kAroundRidge);
     if (ceilings.bandwidth_gbs == 0) continue;
-    x.cover(gflops / ceilings.bandwidth_gbs / kAroundRidge);
-    x.cover(gflops / ceilings.bandwidth_gbs * kAroundRidge);
+    x.cover(level.rate / ceilings.bandwidth_gbs / kAroundRidge);
+    x.cover(level.rate / ceilings.bandwidth_gbs * kAroundRidge);
   }
-  if (ceilings.gflops.empty()) y.cover(x.greatest * ceilings.bandwidth_gbs);
-  roofline.x = x.axis("FLOP/byte");
-  roofline.y = y.axis("GFLOP/s");
+  if (ceilings.levels.empty()) y.cover(x.greatest * ceilings.bandwidth_gbs);
+  roofline.x = x.axis(work.intensity());
+  roofline.y = y.axis(work.rate());
+}
+
+/// Levels whose lines could not be told apart, at the highest of them.
+struct Roof {
+  double rate = 0;
+  std::set<std::string> units;
+  Work work;
+
+  /// "fp32; tensor fp64, tf32 60,000 GFLOP/s".
+  [[nodiscard]] std::string name() const {
+    std::string text;
+    bool among_tensors = false;
+    for (const std::string& unit : units) {
+      const bool is_tensor = unit.starts_with(kTensorPrefix);
+      const bool is_first_tensor = is_tensor && !std::exchange(among_tensors, true);
+      if (!text.empty()) text += is_first_tensor ? "; " : ", ";
+      if (is_first_tensor) text += "tensor ";
+      text += unit.substr(is_tensor ? kTensorPrefix.size() : 0);
+    }
+    return fmt::format("{} {} {}", text, format_number(rate), work.rate());
+  }
+};
+
+/// From the highest down.
+std::vector<Roof> level_roofs(const Ceilings& ceilings) {
+  constexpr double kApart = 1.05;
+  std::vector<std::pair<std::string, Level>> levels(ceilings.levels.begin(), ceilings.levels.end());
+  std::ranges::sort(levels, {}, [](const auto& entry) { return -entry.second.rate; });
+  std::vector<Roof> roofs;
+  for (const auto& [unit, level] : levels) {
+    if (roofs.empty() || roofs.back().rate > kApart * level.rate) roofs.push_back({level.rate});
+    roofs.back().units.insert(unit);
+    roofs.back().work.add(level.of_integers);
+  }
+  return roofs;
 }
 
 void add_roofs(Roofline& roofline, const Ceilings& ceilings) {
   const Axis& x = roofline.x;
   const double slope = ceilings.bandwidth_gbs;
-  double top = ceilings.gflops.empty() ? roofline.y.high : 0;
-  for (const auto& [dtype, gflops] : ceilings.gflops) top = std::max(top, gflops);
+  const std::vector<Roof> roofs = level_roofs(ceilings);
   if (slope > 0) {
+    const double top = roofs.empty() ? roofline.y.high : roofs.front().rate;
     const double left = std::max(x.low, roofline.y.low / slope);
     const double right = std::min(x.high, top / slope);
     roofline.roofs.push_back({"DRAM " + format_quantity(metric::kBandwidth, slope),
                               {{left, left * slope}, {right, right * slope}}});
   }
-  for (const auto& [dtype, gflops] : ceilings.gflops) {
-    roofline.roofs.push_back({dtype + " " + format_quantity(metric::kFlops, gflops),
-                              {{slope > 0 ? gflops / slope : x.low, gflops}, {x.high, gflops}}});
+  for (const Roof& roof : roofs) {
+    roofline.roofs.push_back(
+        {roof.name(), {{slope > 0 ? roof.rate / slope : x.low, roof.rate}, {x.high, roof.rate}}});
   }
 }
 
@@ -162,11 +231,12 @@ void add_roofs(Roofline& roofline, const Ceilings& ceilings) {
 std::optional<Roofline> roofline_of(const RunRows& run) {
   const Ceilings ceilings = ceilings_of(run);
   Roofline roofline;
-  add_points(roofline, run);
-  if (roofline.series.empty() && (ceilings.bandwidth_gbs == 0 || ceilings.gflops.empty())) {
+  Work work;
+  add_points(roofline, run, work);
+  if (roofline.series.empty() && (ceilings.bandwidth_gbs == 0 || ceilings.levels.empty())) {
     return std::nullopt;
   }
-  add_axes(roofline, ceilings);
+  add_axes(roofline, ceilings, work);
   add_roofs(roofline, ceilings);
   return roofline;
 }

@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "report/figures.hpp"
+#include "report/gemm_tables.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -30,8 +31,8 @@ std::string name_or_count(const std::set<std::string>& names, std::string_view n
 SkippedRows::SkippedRows(const RunRows& run) {
   std::map<std::string_view, Extent> by_reason;
   for (const BenchmarkRows& benchmark : run.benchmarks) {
-    // A probe's own section counts its rows by reason.
-    if (benchmark.kind == BenchmarkKind::probe) continue;
+    // A probe's own section counts its rows by reason, and GEMM's gives each row's rule.
+    if (benchmark.kind == BenchmarkKind::probe || benchmark.name == kGemmBenchmark) continue;
     for (const Result* row : benchmark.rows) {
       if (row->status != Status::unsupported) continue;
       Extent& extent = by_reason[row->reason];

@@ -105,7 +105,9 @@ std::vector<Cases> by_type(const Cases& cases) { return split_by(cases, type_of)
 
 std::string type_of(const OperatorCase& each) {
   const Value* dtype = each.first().params.find("dtype");
-  return dtype == nullptr ? "" : to_string(*dtype);
+  if (dtype == nullptr) return "";
+  const std::string arithmetic = describe_arithmetic(each.first().params);
+  return to_string(*dtype) + (arithmetic.empty() ? "" : ", " + arithmetic);
 }
 
 Rows rows_of(const Cases& cases) {

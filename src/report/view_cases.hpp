@@ -32,7 +32,7 @@ std::vector<Cases> by_setup(const Cases& cases);
 std::vector<Cases> by_operator(const Cases& cases);
 std::vector<Cases> by_type(const Cases& cases);
 
-/// "fp16", or nothing if the case has no type.
+/// "fp16", or nothing if the case has no type. For GEMM, with its accumulation and its cores.
 std::string type_of(const OperatorCase& each);
 
 Rows rows_of(const Cases& cases);

@@ -27,6 +27,7 @@ constexpr std::array kFigures{
     Figure{"time", metric::kTime, time_cell},
     Figure{"GB/s", metric::kBandwidth, number_cell},
     Figure{"GFLOP/s", metric::kFlops, number_cell},
+    Figure{"GOP/s", metric::kOps, number_cell},
     Figure{"% bandwidth", metric::kOfPeakBandwidth, percent_cell, ColumnKind::meter},
     Figure{"% compute", metric::kOfPeakCompute, percent_cell},
     Figure{"% ceiling", metric::kOfCeiling, percent_cell},

@@ -139,7 +139,7 @@ TEST(CsvReading, TakesRowsWithoutTheirLastEmptyCells) {
 TEST(CsvReading, TakesJoinedFilesAndThoseFromBeforeProbes) {
   const ResultSet kernels = one_run({kernel_row("cuda", 5)});
   Table old = parse_csv(csv_of(kernels));
-  for (auto& row : old) row.resize(row.size() - 5);
+  for (auto& row : old) row.resize(row.size() - 6);
   ResultSet both = example();
   both.runs.push_back(kernels.runs[0]);
   both.results.push_back(kernels.results[0]);
@@ -245,7 +245,7 @@ TEST(CsvReading, RefusesABrokenTable) {
   EXPECT_THAT(refusal(header + "a,\"b\"c\n"), HasSubstr(":2: column 2: the closing quote"));
   EXPECT_THAT(refusal(header + "a,\"b\n"), HasSubstr(":2: column 2: a quote is never closed"));
   EXPECT_THAT(refusal(csv.substr(0, csv.size() - 2) + ",\n"),
-              HasSubstr(":5: column 67 has no name"));
+              HasSubstr(":5: column 68 has no name"));
   EXPECT_THAT(refusal(edited(1, "gflops", "x")), HasSubstr(":1: the column 'gflops' is missing"));
   EXPECT_THAT(refusal(edited(1, "case", "x")), HasSubstr(":1: the column 'case' is missing"));
   EXPECT_THAT(refusal(edited(1, "dtype", "impl")),

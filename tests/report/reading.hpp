@@ -13,9 +13,9 @@
 namespace warpgauge::testing {
 
 /// The terminal's text with each run of spaces made one, so that tests do not depend on widths.
-inline std::string words_of(const ResultSet& results) {
+inline std::string words_of(const ResultSet& results, bool statistics = false) {
   std::string words;
-  for (const char c : render_terminal(results, false)) {
+  for (const char c : render_terminal(results, false, statistics)) {
     if (c != ' ' || !(words.ends_with(' ') || words.ends_with('\n'))) words += c;
   }
   return words;

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "report/document.hpp"
+#include "report/grouping.hpp"
+#include "report/notes.hpp"
+
+namespace warpgauge::report {
+
+constexpr const char* kGemmBenchmark = "gemm/gemm";
+
+/// Each case of kGemmBenchmark, with a line for each implementation, held against cuBLASLt.
+Table gemm_table(const BenchmarkRows& benchmark, Legend& legend);
+
+/// The spread of the samples and of the clock, for each row that has samples.
+Table statistics_table(const BenchmarkRows& benchmark);
+
+/// The corners that the rows of any kernel kept. Those of a case that read alike are shown once.
+Table corners_table(const BenchmarkRows& benchmark);
+
+}  // namespace warpgauge::report
