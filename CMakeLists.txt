@@ -7,11 +7,13 @@ endif()
 project(warpgauge VERSION 0.1.0 LANGUAGES C CXX CUDA)
 
 option(WARPGAUGE_BUILD_TESTS "Build the tests" ON)
+option(WARPGAUGE_CUTLASS "Build the CUTLASS kernels, if its headers are found" ON)
 option(WARPGAUGE_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Generated.cmake)
 include(cmake/Cubins.cmake)
+include(cmake/GemmLibraries.cmake)
 
 find_package(CUDAToolkit REQUIRED)
 find_package(CLI11 REQUIRED)
@@ -27,7 +29,7 @@ target_link_libraries(warpgauge_settings INTERFACE fmt::fmt-header-only nlohmann
 # A layer is every source file under its folder, so a new benchmark needs no edit here.
 function(warpgauge_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp src/${name}/*.cu)
-  list(FILTER sources EXCLUDE REGEX "\\.cubin\\.cu$")
+  list(FILTER sources EXCLUDE REGEX "\\.cubin\\.cu$|/gemm/cutlass/device/")
   add_library(warpgauge_${name} OBJECT ${sources})
   target_link_libraries(warpgauge_${name} PUBLIC warpgauge_settings ${ARGN})
 endfunction()
@@ -44,6 +46,8 @@ target_include_directories(warpgauge_gpu SYSTEM PRIVATE ${WARPGAUGE_NVML_INCLUDE
 target_link_libraries(warpgauge_cli PRIVATE CLI11::CLI11)
 
 include(cmake/Product.cmake)
+warpgauge_add_cublas(src/kernels/gemm/cublas.cpp)
+warpgauge_add_cutlass(warpgauge)
 
 if(WARPGAUGE_BUILD_TESTS)
   enable_testing()

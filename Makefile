@@ -20,6 +20,7 @@ SHOW_RECORDING = [ $$status = 3 ] || exit $$status; \
 warpgauge:
 	@tools/setup build
 	@tools/setup probes || echo 'make: going on without that; the probes will say what they lack' >&2
+	@tools/setup gemm || echo 'make: going on without that; the GEMM rows will say what they lack' >&2
 	@$(BUILD) --target bin/warpgauge -- $(CMAKE_ARGS)
 
 run: warpgauge
@@ -27,7 +28,7 @@ run: warpgauge
 	@$(BUILD_DIR)/bin/warpgauge $(ARGS) || { status=$$?; $(if $(ARGS),exit $$status,$(SHOW_RECORDING)); }
 
 test:
-	@tools/setup build probes test
+	@tools/setup build probes gemm test
 	@tools/setup browser || echo 'make: going on without that; tests of the HTML page will skip' >&2
 	@$(BUILD) -- $(CMAKE_ARGS)
 	@tools/run-tests --build-dir $(BUILD_DIR)
@@ -42,7 +43,7 @@ format:
 	@tools/lint --format
 
 all-archs:
-	@tools/setup build
+	@tools/setup build gemm
 	@tools/build --build-dir build-all-archs --arch all -- $(CMAKE_ARGS)
 
 clean:

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from devtools import sources
-from devtools.clang_flags import preprocessor_flags
+from devtools.clang_flags import has_its_headers, preprocessor_flags
 from devtools.host import ROOT
 from devtools.tidy import parse_make_rule, split_findings, verdict_key
 
@@ -59,3 +59,12 @@ def test_scripts_are_python_source_and_tests_need_no_types():
     assert sources.is_typed_python(ROOT / "tools/lint")
     assert not sources.is_python(ROOT / "Makefile")
     assert not sources.is_typed_python(Path(__file__).resolve())
+
+
+def test_files_that_need_cutlass_are_parsed_only_in_a_build_that_has_it():
+    folder = ROOT / "src/kernels/gemm/cutlass"
+    rules, simt = folder / "rules.cpp", folder / "device/simt_gemm.cu"
+    assert simt.is_file()
+    assert has_its_headers(rules, [rules])
+    assert not has_its_headers(simt, [rules])
+    assert has_its_headers(folder / "device/sm90a_conv.cu", [rules, simt])

@@ -119,3 +119,37 @@ def test_an_old_disassembler_counts_as_missing_until_ours_is_installed(bare_mach
     folder = "cache/nvdisasm/nvidia/cu13/bin"
     ours = bare_machine.add_program("nvdisasm", "echo release 13.2, V13.2.86", folder)
     assert cuda.find_disassembler() == ours
+
+
+def add_file(path, text=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def add_cutlass(root, major, minor):
+    version = f"#define CUTLASS_MAJOR {major}\n#define CUTLASS_MINOR {minor}\n"
+    add_file(root / "include/cutlass/version.h", version)
+    add_file(root / "tools/util/include/cutlass/util/packed_stride.hpp")
+    return root
+
+
+@pytest.mark.parametrize(("version", "is_used"), [((3, 9), False), ((4, 10), True)])
+def test_the_users_cutlass_comes_first_if_new_enough(bare_machine, monkeypatch, version, is_used):
+    monkeypatch.setattr(cuda, "prefixes", list)
+    theirs = add_cutlass(bare_machine.root / "checkout", *version)
+    monkeypatch.setenv("CUTLASS_PATH", str(theirs))
+    ours = add_cutlass(cache_dir() / "cutlass/cutlass_library/source", 4, 2)
+    assert cuda.find_cutlass() == (theirs if is_used else ours)
+
+
+def test_cublas_needs_its_header_and_the_library_of_that_version(bare_machine, monkeypatch):
+    monkeypatch.setattr(cuda, "prefixes", list)
+    installed = cache_dir() / GROUPS["gemm"][1].source.folder / cuda.WHEEL_PREFIX
+    library = add_file(installed / "lib/libcublasLt.so.99")
+    assert cuda.find_cublas(None) is None
+    add_file(installed / "include/cublasLt.h")
+    add_file(installed / "include/cublas_api.h", "#define CUBLAS_VER_MAJOR 98\n")
+    assert cuda.find_cublas(None) is None
+    add_file(installed / "include/cublas_api.h", "#define CUBLAS_VER_MAJOR 99\n")
+    assert cuda.find_cublas(None) == library

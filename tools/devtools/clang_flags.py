@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,7 @@ _CUDA = (
     "-Wno-unknown-cuda-version",
 )
 _HEADER = ("-Wno-pragma-once-outside-header", "-Wno-unused-const-variable", "-Wno-unused-function")
+_CUTLASS_FOLDER = ROOT / "src/kernels/gemm/cutlass/device"
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,11 @@ def _toolkit_of_build(build_dir: Path) -> Toolkit:
     return toolkit
 
 
+def has_its_headers(file: Path, compiled: Iterable[Path]) -> bool:
+    """False for a file that needs CUTLASS, if the build is without it."""
+    return file.parent != _CUTLASS_FOLDER or any(each.parent == file.parent for each in compiled)
+
+
 class CompileCommands:
     def __init__(self, build_dir: Path) -> None:
         listing = build_dir / "compile_commands.json"
@@ -84,6 +91,9 @@ class CompileCommands:
         if not any(file.is_relative_to(ROOT) for file in self._flags):
             raise ToolError(f"{build_dir} is a build of another checkout")
         self._toolkit = _toolkit_of_build(build_dir)
+
+    def can_parse(self, file: Path) -> bool:
+        return has_its_headers(file, self._flags)
 
     def flags_for(self, file: Path) -> Flags:
         """A header, or a file that the build does not know yet, borrows from its neighbour."""

@@ -6,7 +6,15 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from devtools.host import ToolError, cache_dir, env_paths, find_program, output_of, version_of
+from devtools.host import (
+    ToolError,
+    Version,
+    cache_dir,
+    env_paths,
+    find_program,
+    output_of,
+    version_of,
+)
 from devtools.toolchain import find_compiler, prefixes
 
 ALL_ARCHS = "sm_75 sm_80 sm_86 sm_89 sm_90a sm_100 sm_120"
@@ -14,6 +22,7 @@ DEFAULT_ARCH = "sm_90a"
 OLDEST_ARCH = 75
 OLDEST_NVCC = (12, 8)  # The first whose runtime loads a cubin.
 OLDEST_NVDISASM = (13, 0)
+OLDEST_CUTLASS = (4, 2)
 WHEEL_PREFIX = "nvidia/cu13"
 
 
@@ -53,10 +62,39 @@ def find_toolkit() -> Toolkit | None:
     return None
 
 
-def find_nvml_include_dir(toolkit: Toolkit | None) -> Path | None:
+def _find_include_dir(toolkit: Toolkit | None, part: str, header: str) -> Path | None:
     folders = list(toolkit.include_dirs if toolkit else ())
-    folders += [prefix / "include" for prefix in (*prefixes(), cache_dir() / "nvml" / WHEEL_PREFIX)]
-    return next((folder for folder in folders if os.access(folder / "nvml.h", os.R_OK)), None)
+    folders += [prefix / "include" for prefix in (*prefixes(), cache_dir() / part / WHEEL_PREFIX)]
+    return next((folder for folder in folders if os.access(folder / header, os.R_OK)), None)
+
+
+def find_nvml_include_dir(toolkit: Toolkit | None) -> Path | None:
+    return _find_include_dir(toolkit, "nvml", "nvml.h")
+
+
+def find_cublas_include_dir(toolkit: Toolkit | None) -> Path | None:
+    return _find_include_dir(toolkit, "cublas", "cublasLt.h")
+
+
+def _macros(header: Path, *names: str) -> Version:
+    """The numbers that a header defines them as, or () if it is missing."""
+    text = header.read_text(errors="replace") if os.access(header, os.R_OK) else ""
+    found = (re.search(rf"^#define {name} +(\d+)", text, re.MULTILINE) for name in names)
+    return tuple(int(each[1]) for each in found if each)
+
+
+def _is_cutlass(root: Path) -> bool:
+    version = _macros(root / "include/cutlass/version.h", "CUTLASS_MAJOR", "CUTLASS_MINOR")
+    # Its convolutions include this utility, which a checkout keeps apart.
+    utility = "include/cutlass/util/packed_stride.hpp"
+    has_utility = any((folder / utility).is_file() for folder in (root, root / "tools/util"))
+    return version >= OLDEST_CUTLASS and has_utility
+
+
+def find_cutlass() -> Path | None:
+    """The checkout or the prefix that has it under include/."""
+    installed = cache_dir() / "cutlass/cutlass_library/source"
+    return next(filter(_is_cutlass, [*env_paths("CUTLASS_PATH"), *prefixes(), installed]), None)
 
 
 def _run_time_roots(part: str) -> list[Path]:
@@ -65,9 +103,25 @@ def _run_time_roots(part: str) -> list[Path]:
     return [*homes, Path("/usr/local/cuda"), cache_dir() / part / WHEEL_PREFIX]
 
 
+def _find_run_time_library(part: str, pattern: str) -> Path | None:
+    places = [root / lib for root in _run_time_roots(part) for lib in ("lib64", "lib")]
+    return next((file for place in places for file in place.glob(pattern)), None)
+
+
 def find_nvrtc() -> Path | None:
-    places = [root / lib for root in _run_time_roots("nvrtc") for lib in ("lib64", "lib")]
-    return next((file for place in places for file in place.glob("libnvrtc.so.1[3-9]")), None)
+    return _find_run_time_library("nvrtc", "libnvrtc.so.1[3-9]")
+
+
+def find_cublas(toolkit: Toolkit | None) -> Path | None:
+    """The library of the header's major version, which is the one that the product loads."""
+    folder = find_cublas_include_dir(toolkit)
+    major = _macros(folder / "cublas_api.h", "CUBLAS_VER_MAJOR") if folder else ()
+    if folder is None or not major:
+        return None
+    name = f"libcublasLt.so.{major[0]}"
+    # A toolkit in a place of its own, such as a cluster's module, leaves it to the loader.
+    on_path = (place / name for place in env_paths("LD_LIBRARY_PATH"))
+    return _find_run_time_library("cublas", name) or next(filter(Path.is_file, on_path), None)
 
 
 def find_disassembler() -> Path | None:

@@ -35,6 +35,8 @@ _CUDA = Wheels(
 _NVML = Wheels(("nvidia-nvml-dev==13.0.87",), folder="nvml")
 _NVDISASM = Wheels(("nvidia-cuda-nvdisasm==13.2.86",), folder="nvdisasm")
 _NVRTC = Wheels(("nvidia-cuda-nvrtc==13.0.88",), folder="nvrtc")
+_CUBLAS = Wheels(("nvidia-cublas==13.1.0.3",), folder="cublas")
+_CUTLASS = Wheels(("nvidia-cutlass==4.2.0.0",), folder="cutlass")
 _TORCH = (
     "torch==2.11.0",
     "triton==3.6.0",
@@ -75,6 +77,10 @@ GROUPS: dict[str, list[Need]] = {
     "probes": [
         Need("nvdisasm", cuda.find_disassembler, _NVDISASM),
         Need("NVRTC", cuda.find_nvrtc, _NVRTC),
+    ],
+    "gemm": [
+        Need("CUTLASS", cuda.find_cutlass, _CUTLASS),
+        Need("cuBLASLt", lambda: cuda.find_cublas(cuda.find_toolkit()), _CUBLAS),
     ],
     "peers": [Need("PyTorch and Triton", partial(find_python, *PEER_MODULES), Wheels(_TORCH))],
     "test": [

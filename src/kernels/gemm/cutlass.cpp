@@ -1,15 +1,89 @@
 #include "kernels/gemm/cutlass.hpp"
 
+#include <fmt/format.h>
+
 #include "core/error.hpp"
+#include "kernels/gemm/cutlass/rules.hpp"
+#include "measure/rivals.hpp"
+
+/// CUTLASS calls this from release 4.3 on, and the library must not link the driver for it.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" __attribute__((visibility("hidden"))) int cuDriverGetVersion(int* version) {
+  return cudaDriverGetVersion(version);
+}
 
 namespace warpgauge::gemm {
 namespace {
 
-Error absent() { return unsupported_error("this build has no CUTLASS"); }
+/// The rules have seen to it that the value fits.
+int narrow(int64_t value) { return static_cast<int>(value); }
+
+offers::ConvWindow narrow(const Window& window) {
+  return {.input = narrow(window.input),
+          .output = narrow(window.output()),
+          .taps = narrow(window.taps),
+          .stride = narrow(window.stride),
+          .padding = narrow(window.padding),
+          .dilation = narrow(window.dilation)};
+}
+
+offers::GemmCall arguments(const Product& product, const Call& call, int swizzle) {
+  return {.a = call.inputs[0].data,
+          .b = call.inputs[1].data,
+          .c = call.outputs[0].data,
+          .m = narrow(product.m),
+          .n = narrow(product.n),
+          .k = narrow(product.k),
+          .batch = narrow(product.batch),
+          .alpha = product.alpha,
+          .beta = product.beta,
+          .sms = current_gpu().sms,
+          .swizzle = swizzle,
+          .stream = call.context.stream};
+}
+
+offers::ConvCall arguments(const Convolution& convolution, const Call& call, int /*swizzle*/) {
+  return {.x = call.inputs[0].data,
+          .w = call.inputs[1].data,
+          .y = call.outputs[0].data,
+          .images = narrow(convolution.images),
+          .channels = narrow(convolution.channels),
+          .filters = narrow(convolution.filters),
+          .down = narrow(convolution.down),
+          .across = narrow(convolution.across),
+          .stream = call.context.stream};
+}
+
+/// The rules know a case's rows, and not where a caller's own tensors start.
+void require_aligned_starts(const Call& call) {
+  constexpr uintptr_t kBytes = 16;
+  for (const void* start : {call.inputs[0].data, call.inputs[1].data, call.outputs[0].data}) {
+    if (reinterpret_cast<uintptr_t>(start) % kBytes != 0)
+      throw unsupported_error("CUTLASS needs tensors that start at multiples of 16 bytes");
+  }
+}
+
+template <class Case>
+Kernel rivals_for(const Case& work) {
+  std::vector<Kernel> kernels;
+  for (const auto& choice : offers::choose(work, current_gpu())) {
+    const auto launch = [work, choice](const Call& call) {
+      if (choice.kernel.family == offers::Family::sm_90a && !call.context.clusters)
+        throw unsupported_error("with clusters=off, CUTLASS takes only its portable kernels");
+      require_aligned_starts(call);
+      if (const char* failure = choice.kernel.launch(arguments(work, call, choice.swizzle))) {
+        throw Error(ErrorKind::failed,
+                    fmt::format("CUTLASS, launching {}: {}", choice.notes.front(), failure));
+      }
+    };
+    kernels.push_back({.launch = launch, .uses_pdl = false, .notes = choice.notes});
+  }
+  return as_rivals(std::move(kernels));
+}
 
 }  // namespace
 
-Kernel cutlass_kernel(const Product& /*product*/) { throw absent(); }
-Kernel cutlass_kernel(const Convolution& /*convolution*/) { throw absent(); }
+Kernel cutlass_kernel(const Product& product) { return rivals_for(product); }
+Kernel cutlass_kernel(const Convolution& convolution) { return rivals_for(convolution); }
 
 }  // namespace warpgauge::gemm

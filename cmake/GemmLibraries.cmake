@@ -1,0 +1,51 @@
+# The two optional libraries of the GEMM benchmarks. The build takes only headers from either.
+
+# cuBLASLt is loaded at run time, and `source` asks the preprocessor whether its header is there.
+function(warpgauge_add_cublas source)
+  find_path(WARPGAUGE_CUBLAS_INCLUDE_DIR cublasLt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  if(NOT WARPGAUGE_CUBLAS_INCLUDE_DIR)
+    message(STATUS "Building without cuBLASLt; `tools/setup gemm` installs it")
+    return()
+  endif()
+  # Neither Ninja nor ccache watches a header that was missing, but both see a changed command.
+  set_source_files_properties(${source} PROPERTIES
+    COMPILE_OPTIONS "-isystem;${WARPGAUGE_CUBLAS_INCLUDE_DIR}")
+endfunction()
+
+# Compiles the files FAMILY_*.cu for those of the architectures that match `arch_pattern`.
+function(warpgauge_add_cutlass_family library family arch_pattern)
+  set(archs ${CMAKE_CUDA_ARCHITECTURES})
+  list(FILTER archs INCLUDE REGEX "${arch_pattern}")
+  if(NOT archs)
+    return()
+  endif()
+  set(target warpgauge_cutlass_${family})
+  file(GLOB sources CONFIGURE_DEPENDS src/kernels/gemm/cutlass/device/${family}_*.cu)
+  add_library(${target} OBJECT ${sources})
+  set_target_properties(${target} PROPERTIES
+    CUDA_ARCHITECTURES "${archs}"
+    CUDA_VISIBILITY_PRESET hidden
+    # The machine code is not compressed, so that a test can read it out of the library. These
+    # options replace the project's, so that WARPGAUGE_WERROR does not compile CUTLASS again.
+    COMPILE_OPTIONS "--expt-relaxed-constexpr;--no-compress")
+  # Its assertions would make ptxas wait for each wgmma before the next.
+  target_compile_definitions(${target} PRIVATE NDEBUG)
+  target_include_directories(${target} PRIVATE src)
+  target_include_directories(${target} SYSTEM PRIVATE
+    ${WARPGAUGE_CUTLASS_DIR}/include ${WARPGAUGE_CUTLASS_DIR}/tools/util/include)
+  target_link_libraries(${library} PRIVATE ${target})
+endfunction()
+
+function(warpgauge_add_cutlass library)
+  if(NOT WARPGAUGE_CUTLASS)
+    return()
+  endif()
+  find_path(WARPGAUGE_CUTLASS_DIR include/cutlass/version.h HINTS ENV CUTLASS_PATH)
+  if(NOT WARPGAUGE_CUTLASS_DIR)
+    message(STATUS "Building without CUTLASS; `tools/setup gemm` installs it")
+    return()
+  endif()
+  warpgauge_add_cutlass_family(${library} simt ".")
+  warpgauge_add_cutlass_family(${library} sm80 "^([89]|1[0-9])[0-9]")
+  warpgauge_add_cutlass_family(${library} sm90a "^90a")
+endfunction()
