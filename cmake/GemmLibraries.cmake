@@ -9,7 +9,7 @@ function(warpgauge_add_cublas source)
   endif()
   # Neither Ninja nor ccache watches a header that was missing, but both see a changed command.
   set_source_files_properties(${source} PROPERTIES
-    COMPILE_OPTIONS "-isystem;${WARPGAUGE_CUBLAS_INCLUDE_DIR}")
+    INCLUDE_DIRECTORIES ${WARPGAUGE_CUBLAS_INCLUDE_DIR})
 endfunction()
 
 # Compiles the files FAMILY_*.cu for those of the architectures that match `arch_pattern`.

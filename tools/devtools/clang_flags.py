@@ -23,6 +23,8 @@ _CUDA = (
 )
 _HEADER = ("-Wno-pragma-once-outside-header", "-Wno-unused-const-variable", "-Wno-unused-function")
 _CUTLASS_FOLDER = ROOT / "src/kernels/gemm/cutlass/device"
+# CUTLASS defines it from the version of nvcc, which clang does not give.
+_CUTLASS = ("-DCUTLASS_SM90_COLLECTIVE_BUILDER_SUPPORTED",)
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,8 @@ class CompileCommands:
             options += ["-xc", "-std=c11"]
         else:
             options += ["-xc++", "-std=c++20"]
+        if file.parent == _CUTLASS_FOLDER:
+            options += _CUTLASS
         if file.suffix in (".h", ".hpp", ".cuh"):
             options += _HEADER
         for folder in self._toolkit.include_dirs:

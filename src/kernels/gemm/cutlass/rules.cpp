@@ -24,9 +24,9 @@ std::vector<Kind>& offered() {
 template <class Kind>
 void add(std::initializer_list<Kind> kernels) {
   std::vector<Kind>& all = offered<Kind>();
-  all.insert(all.end(), kernels);
-  std::ranges::stable_sort(all, std::greater{},
-                           [](const Kind& each) { return std::pair{each.family, each.tile.n}; });
+  const auto rank = [](const Kind& each) { return std::pair{each.family, each.tile.n}; };
+  for (const Kind& kernel : kernels)
+    all.insert(std::ranges::upper_bound(all, rank(kernel), std::greater{}, rank), kernel);
 }
 
 std::optional<Arithmetic> arithmetic_of(DType dtype, Sums sums) {
