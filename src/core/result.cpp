@@ -29,7 +29,7 @@ std::optional<double> Result::find_metric(std::string_view name) const {
 }
 
 bool is_peer(std::string_view impl) {
-  constexpr std::array kPeers{"torch", "torch_compile", "triton", "cublas", "cutlass"};
+  constexpr std::array kPeers{"torch", "torch_compile", "triton", "cublas", "cutlass", "cusolver"};
   return std::ranges::find(kPeers, impl) != kPeers.end();
 }
 

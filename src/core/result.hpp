@@ -60,6 +60,13 @@ constexpr const char* kOps = "gops";
 constexpr const char* kSize = "size_bytes";
 constexpr const char* kPower = "power_w";
 constexpr const char* kEnergy = "energy_j";
+constexpr const char* kOpsPerJoule = "operations_per_j";
+constexpr const char* kTokens = "tokens_per_s";
+constexpr const char* kRegisters = "registers_per_thread";
+constexpr const char* kOccupancy = "theoretical_occupancy_percent";
+constexpr const char* kAchievedOccupancy = "achieved_occupancy_percent";
+constexpr const char* kDramRead = "dram_read_bytes";
+constexpr const char* kDramWritten = "dram_written_bytes";
 constexpr const char* kCompileCost = "compile_ms";
 constexpr const char* kMeasureCost = "measure_ms";
 }  // namespace metric

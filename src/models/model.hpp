@@ -47,11 +47,17 @@ constexpr int64_t kMaxDim = (int64_t{1} << 31) - 1;
 /// As in `model --json`: "kv_heads".
 std::string to_string(Dim dim);
 
+/// The matrices that a token passes through: seven in each layer, and then the head.
+enum class Matrix { q, k, v, o, gate, up, down, head };
+
 /// The dimensions of a transformer's text model, as far as its file gives them.
 struct Model {
   std::string name;
   std::map<Dim, int64_t> dims;     ///< Each is from 1 to kMaxDim.
   std::vector<std::string> notes;  ///< Everything that was derived, or varies by layer.
+  /// From a GGUF file: ggml's name for the type of a matrix ("q4_k", "f16"), in each layer in
+  /// order. The head has one. A matrix that some layer lacks is absent.
+  std::map<Matrix, std::vector<std::string>> matrix_types;
 
   [[nodiscard]] std::optional<int64_t> find(Dim dim) const;
 
