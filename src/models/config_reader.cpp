@@ -32,13 +32,6 @@ Config text_model_of(const Config& root, Draft& draft) {
   throw usage_error("this is not a model's config: it has no hidden_size, nor any other dimension");
 }
 
-void check_at_most(const Draft& draft, Dim part, Dim whole) {
-  if (draft[whole] == 0 || draft[part] <= draft[whole]) return;
-  throw usage_error(fmt::format("{} is {} ({}), but {} is only {} ({})", to_string(part),
-                                draft[part], draft.source(part), to_string(whole), draft[whole],
-                                draft.source(whole)));
-}
-
 }  // namespace
 
 Model read_config(std::string_view text) {
@@ -55,11 +48,7 @@ Model read_config(std::string_view text) {
   complete_attention(config, draft);
   complete_feed_forward(config, draft);
 
-  check_at_most(draft, Dim::kv_heads, Dim::heads);
-  check_at_most(draft, Dim::rotary_dim, Dim::head_dim);
-  check_at_most(draft, Dim::experts_per_token, Dim::experts);
-  check_at_most(draft, Dim::expert_groups, Dim::experts);
-  check_at_most(draft, Dim::expert_groups_kept, Dim::expert_groups);
+  draft.check_parts();
   return draft.model();
 }
 

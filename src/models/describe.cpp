@@ -2,9 +2,50 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
+
 #include "core/text.hpp"
+#include "models/gguf/reader.hpp"
+#include "models/matrices.hpp"
 
 namespace warpgauge {
+namespace {
+
+/// "q4_k", or "q4_k in 18 layers, q6_k in 14".
+std::string summarize(const std::vector<std::string>& by_layer) {
+  std::map<std::string, size_t> counts;
+  for (const std::string& type : by_layer) ++counts[type];
+  if (counts.size() == 1) return by_layer.front();
+  std::vector<std::string> parts;
+  for (const auto& [type, layers] : counts) {
+    const char* unit = !parts.empty() ? "" : layers == 1 ? " layer" : " layers";
+    parts.push_back(fmt::format("{} in {}{}", type, layers, unit));
+  }
+  return join(parts, ", ");
+}
+
+/// Matrices of the same types share a line.
+std::string describe_types(const Model& model) {
+  struct Line {
+    std::string types;
+    std::vector<std::string> matrices;
+  };
+  std::vector<Line> lines;
+  for (const auto& [matrix, by_layer] : model.matrix_types) {
+    const std::string types = summarize(by_layer);
+    auto line = std::ranges::find(lines, types, &Line::types);
+    if (line == lines.end()) line = lines.insert(line, {.types = types});
+    line->matrices.emplace_back(matrix_name(matrix));
+  }
+  std::string text;
+  for (const Line& line : lines) {
+    text += fmt::format("  type of {}: {}\n", join(line.matrices, ", "), printable(line.types));
+  }
+  return text;
+}
+
+}  // namespace
 
 std::string describe_model(const Model& model) {
   std::string text = printable(model.name) + "\n";
@@ -16,6 +57,7 @@ std::string describe_model(const Model& model) {
     text += fmt::format("  {:<18} {:>10}\n", to_string(dim),
                         value ? std::to_string(*value) : "not given");
   }
+  text += describe_types(model);
   for (const std::string& note : model.notes) text += fmt::format("  note: {}\n", printable(note));
   return text;
 }
@@ -25,6 +67,12 @@ Json to_json(const Model& model) {
   for (const Dim dim : kDims) {
     const std::optional<int64_t> value = model.find(dim);
     json[to_string(dim)] = value ? Json(*value) : Json();
+  }
+  if (gguf::is_from_gguf(model)) {
+    Json& types = json["matrix_types"] = Json::object();
+    for (const auto& [matrix, by_layer] : model.matrix_types) {
+      types[std::string(matrix_name(matrix))] = by_layer;
+    }
   }
   json["notes"] = model.notes;
   return json;

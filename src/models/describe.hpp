@@ -7,11 +7,11 @@
 
 namespace warpgauge {
 
-/// The name, a line for each dimension and a line for each note, safe on a terminal. The last line
-/// ends in a newline. A dense model has no lines for experts.
+/// The name, the dimensions, the types of the matrices and the notes, safe on a terminal. The last
+/// line ends in a newline. A dense model has no lines for experts.
 std::string describe_model(const Model& model);
 
-/// `name`, every Dim (null where unknown) and `notes`.
+/// `name`, every Dim (null where unknown) and `notes`. A GGUF model also has `matrix_types`.
 Json to_json(const Model& model);
 
 }  // namespace warpgauge

@@ -6,10 +6,11 @@
 #include <string_view>
 #include <vector>
 
-#include "models/config.hpp"
 #include "models/model.hpp"
 
 namespace warpgauge {
+
+class Config;
 
 /// A model while it is being read. It knows where each dimension came from, and has no way to
 /// derive one without a note.
@@ -24,6 +25,13 @@ class Draft {
   /// Sets `dim` from the first of `keys` that gives it, and notes any other that disagrees.
   void read(Dim dim, const Config& config, const std::vector<std::string_view>& keys);
 
+  /// The same for one key's value, or its value in each layer.
+  void read_sizes(Dim dim, const std::vector<int64_t>& by_layer, const std::string& key);
+
+  /// Sets `dim` from the most common of values that outrank the keys, such as the sizes of tensors.
+  /// It notes a key that disagrees. Zeros leave `dim` as it is.
+  void correct(Dim dim, const std::vector<int64_t>& by_layer, const std::string& source);
+
   /// Sets `dim`, and notes "DIM is RULE". A value of 0 leaves it as it is.
   void derive(Dim dim, int64_t value, const std::string& rule);
 
@@ -32,6 +40,9 @@ class Draft {
 
   void forget(Dim dim) { model_.dims.erase(dim); }
   void note(std::string text);
+
+  /// Throws a usage error if a part is larger than its whole, such as more kv_heads than heads.
+  void check_parts() const;
 
   [[nodiscard]] const Model& model() const { return model_; }
 

@@ -8,6 +8,8 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "models/config_reader.hpp"
+#include "models/gguf/files.hpp"
+#include "models/gguf/signature.hpp"
 #include "models/model.hpp"
 #include "models/presets.hpp"
 
@@ -40,10 +42,20 @@ std::string name_from_path(const fs::path& file) {
 }
 
 Model read_model_file(const fs::path& file) {
+  if (gguf::is_gguf(file)) return gguf::load(file);
   const std::string text = read_text_file(file);
+  if (gguf::has_ggml_magic(text)) {
+    throw usage_error(printable(file.string()) + ": a GGUF model is read from a file, not a pipe");
+  }
   Model model = with_context(printable(file.string()), [&] { return read_config(text); });
   model.name = name_from_path(file);
   return model;
+}
+
+fs::path model_file_in(const fs::path& folder) {
+  fs::path config = folder / kConfigName;
+  if (std::error_code ignored; fs::exists(config, ignored)) return config;
+  return gguf::find_in(folder).value_or(config);
 }
 
 }  // namespace
@@ -59,7 +71,8 @@ Model load_model(std::string_view name_or_path) {
     }
     return *preset;
   }
-  if (!exists && !path.has_parent_path() && !has_json_extension(path)) {
+  if (!exists && !path.has_parent_path() && !has_json_extension(path) &&
+      !gguf::has_extension(path)) {
     throw usage_error(unknown_name("model", name_or_path, preset_names()));
   }
   if (const auto preset = find_preset(path.filename().string()); preset && !exists) {
@@ -67,7 +80,7 @@ Model load_model(std::string_view name_or_path) {
     throw usage_error(fmt::format("cannot find {}; did you mean the preset '{}'?",
                                   quote(name_or_path), preset->name));
   }
-  return read_model_file(fs::is_directory(path, ignored) ? path / kConfigName : path);
+  return read_model_file(fs::is_directory(path, ignored) ? model_file_in(path) : path);
 }
 
 }  // namespace warpgauge

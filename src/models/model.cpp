@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "models/config_keys.hpp"
+#include "models/gguf/reader.hpp"
 
 namespace warpgauge {
 
@@ -35,8 +36,10 @@ int64_t Model::need(Dim dim) const {
   if (const auto value = find(dim)) return *value;
   // Such a file may well have the key, as the width of its experts.
   const bool only_experts = dim == Dim::ffn && dims.contains(Dim::expert_ffn);
-  throw unsupported_error(fmt::format("{} does not give {}{}", printable(name),
-                                      config_keys(dim).front(),
+  const std::string key = gguf::is_from_gguf(*this)
+                              ? fmt::format("the GGUF key {}", gguf::key_of(dim))
+                              : std::string(config_keys(dim).front());
+  throw unsupported_error(fmt::format("{} does not give {}{}", printable(name), key,
                                       only_experts ? " for a dense layer" : ""));
 }
 

@@ -1,0 +1,99 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "models/gguf/rules.hpp"
+#include "models/gguf/tensor_types.hpp"
+#include "models/matrices.hpp"
+
+namespace warpgauge::gguf {
+namespace {
+
+/// The tensor that holds a matrix, and the shape that the dimensions give that tensor. A size is 0
+/// where they do not give it.
+struct Holder {
+  const Tensor* tensor = nullptr;
+  int64_t rows = 0;
+  int64_t columns = 0;
+
+  [[nodiscard]] bool fits() const {
+    return (rows == 0 || rows == tensor->rows()) &&
+           (columns == 0 || columns == tensor->columns()) && tensor->sizes[2] == 1 &&
+           tensor->sizes[3] == 1;
+  }
+};
+
+Holder holder_of(Matrix matrix, int64_t layer, const Layout& layout, const Draft& draft) {
+  const int64_t hidden = draft[Dim::hidden];
+  const int64_t ffn = draft[Dim::ffn];
+  // Each is capped just past the largest size of a tensor, so that their sum cannot overflow.
+  const int64_t q = std::min(draft[Dim::heads] * draft[Dim::head_dim], kMaxDim + 1);
+  const int64_t kv = std::min(draft[Dim::kv_heads] * draft[Dim::head_dim], kMaxDim + 1);
+  const auto projection = [&](std::string_view name, int64_t rows) {
+    const Tensor* own = layout.weight(layer, name);
+    return own ? Holder{own, rows, hidden} : Holder{layout.fused_qkv(layer), q + 2 * kv, hidden};
+  };
+  const auto expansion = [&](std::string_view name) {
+    const Tensor* up = layout.weight(layer, "ffn_up");
+    const bool fused = up && up->rows() == 2 * ffn && !layout.weight(layer, "ffn_gate");
+    return fused ? Holder{up, 2 * ffn, hidden} : Holder{layout.weight(layer, name), ffn, hidden};
+  };
+  switch (matrix) {
+    case Matrix::q: return projection("attn_q", q);
+    case Matrix::k: return projection("attn_k", kv);
+    case Matrix::v: return projection("attn_v", kv);
+    case Matrix::o: return {layout.weight(layer, "attn_output"), hidden, q};
+    case Matrix::gate: return expansion("ffn_gate");
+    case Matrix::up: return expansion("ffn_up");
+    case Matrix::down: return {layout.weight(layer, "ffn_down"), hidden, ffn};
+    case Matrix::head: break;
+  }
+  const Tensor* own = layout.weight("output");
+  return {own ? own : layout.weight("token_embd"), draft[Dim::vocab], hidden};
+}
+
+/// Why one shape does not stand for all of `holders`. Empty if it does.
+std::string flaw_of(const std::vector<Holder>& holders) {
+  const auto lacking = std::ranges::count(holders, nullptr, &Holder::tensor);
+  if (lacking == std::ssize(holders)) return "the file has no such tensor";
+  if (lacking > 0) return fmt::format("absent from {} of {} layers", lacking, holders.size());
+  const Holder& first = holders.front();
+  const auto is_like_first = [&](const Holder& other) {
+    // One layer may fuse what another keeps apart.
+    return other.rows == first.rows ? other.tensor->sizes == first.tensor->sizes
+                                    : other.fits() && first.fits();
+  };
+  if (!std::ranges::all_of(holders, is_like_first)) return "the shape varies by layer";
+  if (first.fits()) return {};
+  return fmt::format("the shape, {} x {}, does not follow from the dimensions",
+                     first.tensor->rows(), first.tensor->columns());
+}
+
+}  // namespace
+
+std::map<Matrix, std::vector<std::string>> read_matrix_types(const Layout& layout, Draft& draft) {
+  std::map<Matrix, std::vector<std::string>> types;
+  if (layout.header().tensors.empty()) return types;
+  std::map<std::string, std::vector<std::string>> names_by_flaw;
+  for (const Matrix matrix : kMatrices) {
+    std::vector<Holder> holders;
+    for (int64_t layer = 0; layer < (matrix == Matrix::head ? 1 : layout.layers()); ++layer) {
+      holders.push_back(holder_of(matrix, layer, layout, draft));
+    }
+    if (const std::string flaw = flaw_of(holders); !flaw.empty()) {
+      names_by_flaw[flaw].emplace_back(matrix_name(matrix));
+      continue;
+    }
+    for (const Holder& holder : holders) types[matrix].push_back(type_name(holder.tensor->type));
+  }
+  if (types.contains(Matrix::head) && !layout.weight("output")) {
+    draft.note("the head is tied to token_embd.weight, since there is no output.weight");
+  }
+  for (const auto& [flaw, names] : names_by_flaw) {
+    draft.note(fmt::format("no type for {}: {}", join(names, ", "), flaw));
+  }
+  return types;
+}
+
+}  // namespace warpgauge::gguf

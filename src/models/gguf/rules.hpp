@@ -1,0 +1,24 @@
+#pragma once
+
+// The steps of read_model. Each starts from a draft that holds what the keys state.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "models/draft.hpp"
+#include "models/gguf/layout.hpp"
+
+namespace warpgauge::gguf {
+
+/// heads, kv_heads, head_dim and rotary_dim.
+void complete_attention(const Layout& layout, Draft& draft);
+
+/// ffn and the experts.
+void complete_feed_forward(const Layout& layout, Draft& draft);
+
+/// The types of each matrix that has, in every layer, the shape that the draft's dimensions give
+/// it. The others get a note.
+std::map<Matrix, std::vector<std::string>> read_matrix_types(const Layout& layout, Draft& draft);
+
+}  // namespace warpgauge::gguf
