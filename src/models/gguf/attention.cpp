@@ -34,7 +34,7 @@ Widths widths_of(const Layout& layout, int64_t layer) {
   if (const Tensor* q = layout.weight(layer, "attn_q")) {
     const Tensor* k = layout.weight(layer, "attn_k");
     // Qwen3-Next keeps a gate for the output in the same tensor as the queries.
-    const bool has_gate = o && q->rows() == 2 * o->columns();
+    const bool has_gate = o != nullptr && q->rows() == 2 * o->columns();
     return {.q = has_gate ? o->columns() : q->rows(), .k = k ? k->rows() : 0};
   }
   const Tensor* fused = layout.fused_qkv(layer);

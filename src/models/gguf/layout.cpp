@@ -67,8 +67,8 @@ const Tensor* Layout::weight(int64_t layer, std::string_view name) const {
 
 const Tensor* Layout::fused_qkv(int64_t layer) const {
   // Linear-attention layers use the name too, for sizes of their own. They end in ssm_out.
-  const bool is_linear = weight(layer, "ssm_out") && !weight(layer, "attn_output");
-  return is_linear ? nullptr : weight(layer, "attn_qkv");
+  if (weight(layer, "ssm_out") && !weight(layer, "attn_output")) return nullptr;
+  return weight(layer, "attn_qkv");
 }
 
 std::vector<int64_t> Layout::sizes_of(std::string_view name, size_t axis) const {

@@ -77,9 +77,9 @@ std::map<Matrix, std::vector<std::string>> read_matrix_types(const Layout& layou
   if (layout.header().tensors.empty()) return types;
   std::map<std::string, std::vector<std::string>> names_by_flaw;
   for (const Matrix matrix : kMatrices) {
-    std::vector<Holder> holders;
-    for (int64_t layer = 0; layer < (matrix == Matrix::head ? 1 : layout.layers()); ++layer) {
-      holders.push_back(holder_of(matrix, layer, layout, draft));
+    std::vector<Holder> holders(matrix == Matrix::head ? 1 : layout.layers());
+    for (int64_t layer = 0; layer < std::ssize(holders); ++layer) {
+      holders[layer] = holder_of(matrix, layer, layout, draft);
     }
     if (const std::string flaw = flaw_of(holders); !flaw.empty()) {
       names_by_flaw[flaw].emplace_back(matrix_name(matrix));
@@ -87,7 +87,7 @@ std::map<Matrix, std::vector<std::string>> read_matrix_types(const Layout& layou
     }
     for (const Holder& holder : holders) types[matrix].push_back(type_name(holder.tensor->type));
   }
-  if (types.contains(Matrix::head) && !layout.weight("output")) {
+  if (types.contains(Matrix::head) && layout.weight("output") == nullptr) {
     draft.note("the head is tied to token_embd.weight, since there is no output.weight");
   }
   for (const auto& [flaw, names] : names_by_flaw) {
