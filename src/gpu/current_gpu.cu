@@ -39,7 +39,8 @@ GpuLimits query(int device) {
           .l2_bytes = attribute(cudaDevAttrL2CacheSize),
           .has_hopper_features = code.ptxVersion >= 90,
           .capability = code.ptxVersion,
-          .has_wgmma = code.maxThreadsPerBlock >= kMarkOf90a};
+          .has_wgmma = code.maxThreadsPerBlock >= kMarkOf90a,
+          .shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)};
 }
 
 }  // namespace

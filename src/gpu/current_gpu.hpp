@@ -14,6 +14,7 @@ struct GpuLimits {
   bool has_hopper_features = false;
   int capability = 0;      ///< Of the code built for it: 90 for sm_90.
   bool has_wgmma = false;  ///< That code is for sm_90a.
+  int shared_bytes = 0;    ///< The most that a block may ask for.
 };
 
 /// Cached for each device. Throws a no_gpu error if this build has no code for the card.
@@ -27,6 +28,7 @@ struct LaunchContext {
   bool clusters = true;       ///< Likewise. Without them a kernel takes its portable path.
   /// A kernel skips an index that is out of range, and sets this to 1. If it is null, it traps.
   int32_t* bad_index = nullptr;
+  void* repacked = nullptr;  ///< What the kernel's Repacking has made of this call's inputs.
 };
 
 }  // namespace warpgauge

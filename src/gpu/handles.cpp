@@ -52,7 +52,7 @@ double Event::since_us(const Event& start) const {
   return time_ms * 1e3;
 }
 
-Graph::Graph(cudaStream_t stream, const std::function<void()>& enqueue) {
+Capture capture(cudaStream_t stream, const std::function<void()>& enqueue) {
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "starting a capture");
   std::string failure;
   try {
@@ -62,13 +62,17 @@ Graph::Graph(cudaStream_t stream, const std::function<void()>& enqueue) {
   }
   cudaGraph_t captured = nullptr;
   const cudaError_t status = cudaStreamEndCapture(stream, &captured);
-  const Handle<CUgraph_st, cudaGraphDestroy> owner(captured);
+  Capture owner(captured);
   if (status != cudaSuccess || !failure.empty()) {
     cudaGetLastError();
     throw unsupported_error(failure.empty() ? cudaGetErrorString(status) : failure);
   }
+  return owner;
+}
+
+Graph::Graph(cudaStream_t stream, const std::function<void()>& enqueue) {
   cudaGraphExec_t graph = nullptr;
-  check(cudaGraphInstantiate(&graph, captured), "instantiating a graph");
+  check(cudaGraphInstantiate(&graph, capture(stream, enqueue).get()), "instantiating a graph");
   graph_.reset(graph);
 }
 

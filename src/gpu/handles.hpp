@@ -72,9 +72,14 @@ class Event {
   Handle<CUevent_st, cudaEventDestroy> event_;
 };
 
+using Capture = Handle<CUgraph_st, cudaGraphDestroy>;
+
+/// What `enqueue` puts on `stream`. Throws an unsupported error if it cannot be captured.
+Capture capture(cudaStream_t stream, const std::function<void()>& enqueue);
+
+/// A capture, ready to launch.
 class Graph {
  public:
-  /// Captures what `enqueue` puts on `stream`. Throws an unsupported error if that cannot be done.
   Graph(cudaStream_t stream, const std::function<void()>& enqueue);
 
   void launch(cudaStream_t stream) const;

@@ -11,6 +11,12 @@
 #define WG_SINCE_SM90(...)
 #endif
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#define WG_SINCE_SM80(...) __VA_ARGS__
+#else
+#define WG_SINCE_SM80(...)
+#endif
+
 namespace warpgauge {
 
 /// Lets the next kernel's blocks take their places, then waits until every earlier kernel has

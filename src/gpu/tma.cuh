@@ -6,6 +6,12 @@
 
 #include "gpu/ptx.cuh"
 
+#if __CUDA_ARCH__ >= 900
+#define WG_WAIT "try_wait"  // It lets the warp sleep.
+#else
+#define WG_WAIT "test_wait"
+#endif
+
 namespace warpgauge {
 
 /// An mbarrier. A phase ends when so many have arrived, and all the bytes that they expect.
@@ -14,9 +20,19 @@ class Barrier {
   __device__ explicit Barrier(uint64_t* barrier) : address_(shared_address(barrier)) {}
 
   __device__ void init([[maybe_unused]] uint32_t arrivals = 1) const {
-    WG_SINCE_SM90(asm volatile(
-        "mbarrier.init.shared::cta.b64 [%0], %1;\nfence.proxy.async.shared::cta;" ::"r"(address_),
-        "r"(arrivals) : "memory"));
+    WG_SINCE_SM80(asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(address_),
+                               "r"(arrivals) : "memory"));
+    WG_SINCE_SM90(asm volatile("fence.proxy.async.shared::cta;" :: : "memory"));
+  }
+
+  __device__ void arrive() const {
+    WG_SINCE_SM80(asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(address_) : "memory"));
+  }
+
+  /// Arrives once this thread's copy_async() calls so far have finished.
+  __device__ void arrive_after_copies() const {
+    WG_SINCE_SM80(
+        asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(address_) : "memory"));
   }
 
   /// It also counts as an arrival.
@@ -36,10 +52,10 @@ class Barrier {
 
   /// Until that phase has ended. The first is 0, and the one before it ended at the start.
   __device__ void wait([[maybe_unused]] uint32_t phase) const {
-    WG_SINCE_SM90(asm volatile(
-        "{\n.reg .pred open;\nWAIT: mbarrier.try_wait.parity.shared::cta.b64 open, [%0], %1;\n"
-        "@!open bra WAIT;\n}" ::"r"(address_),
-        "r"(phase % 2) : "memory"));
+    WG_SINCE_SM80(asm volatile("{\n.reg .pred open;\nWAIT: mbarrier." WG_WAIT
+                               ".parity.shared.b64 open, [%0], %1;\n"
+                               "@!open bra WAIT;\n}" ::"r"(address_),
+                               "r"(phase % 2) : "memory"));
   }
 
   [[nodiscard]] __device__ uint32_t address() const { return address_; }
@@ -47,6 +63,25 @@ class Barrier {
  private:
   uint32_t address_;
 };
+
+#undef WG_WAIT
+
+/// 16 bytes, with the cp.async that sm_80 has in place of TMA.
+__device__ inline void copy_async([[maybe_unused]] uint32_t to, [[maybe_unused]] const void* from) {
+  WG_SINCE_SM80(asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to),
+                             "l"(__cvta_generic_to_global(from)) : "memory"));
+}
+
+/// A multiple of 16 bytes that are read once, so L2 drops them first.
+__device__ inline void load_bulk([[maybe_unused]] uint32_t to, [[maybe_unused]] const void* from,
+                                 [[maybe_unused]] uint32_t bytes, [[maybe_unused]] Barrier done) {
+  WG_SINCE_SM90(asm volatile(
+      "{\n.reg .b64 once;\ncreatepolicy.fractional.L2::evict_first.b64 once;\n"
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], "
+      "[%1], "
+      "%2, [%3], once;\n}" ::"r"(to),
+      "l"(__cvta_generic_to_global(from)), "r"(bytes), "r"(done.address()) : "memory"));
+}
 
 /// Waits for the whole cluster. Its blocks then see the barriers that the others have made.
 __device__ inline void meet_cluster() {

@@ -36,6 +36,8 @@ struct Parameter {
   bool is_swept = false;
   std::vector<std::string> choices;  ///< If there are any, no other text is valid.
   std::optional<IntegerRange> range;
+  /// Setting it leaves out the cases that have another value. "q/o" is both "q" and "o".
+  bool selects = false;
 };
 
 /// The parameters that a model gives a benchmark, and what the shape's dimensions are there.
@@ -54,6 +56,13 @@ struct Sizes {
   std::vector<ModelRule> by_model;
 };
 
+/// Constant inputs in a layout of a kernel's own, as a program makes it when it loads them. It is
+/// not timed, and one implementation of a case may have it.
+struct Repacking {
+  int64_t size_bytes = 0;
+  std::function<void(const Call&)> launch;  ///< Writes LaunchContext::repacked.
+};
+
 /// An implementation in this library, ready for one case.
 struct Kernel {
   std::function<void(const Call&)> launch;
@@ -62,6 +71,7 @@ struct Kernel {
   std::vector<std::string> notes;  ///< For its row.
   /// Other ways to do the same. A run times them all, and keeps the fastest.
   std::vector<Kernel> rivals;
+  Repacking repacking;
 };
 
 struct NativeImpl {

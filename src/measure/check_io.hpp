@@ -34,6 +34,7 @@ struct CheckIo {
   static constexpr int kScratchValues = 1024;
 
   Source sources[kMaxInputs];
+  const void* inputs[kMaxInputs] = {};
   Sink sinks[kMaxOutputs];
   double* scratch = nullptr;
 };

@@ -32,6 +32,7 @@ void run_references(const Evidence& evidence, Findings* findings, double* scratc
   CheckIo io;
   io.scratch = scratch;
   std::ranges::copy(evidence.sources, io.sources);
+  std::ranges::transform(evidence.call.inputs, io.inputs, &Tensor::data);
   for (size_t i = 0; i < problem.outputs.size(); ++i) {
     io.sinks[i] = {evidence.call.outputs[i].data, problem.outputs[i].dtype,
                    tolerance_for(problem.outputs[i], evidence.tolerance), findings + i};

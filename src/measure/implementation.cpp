@@ -3,7 +3,9 @@
 namespace warpgauge {
 
 Implementation::Traits NativeImplementation::traits() const {
-  Traits traits{.workspace_bytes = kernel_.workspace_bytes, .notes = kernel_.notes};
+  Traits traits{.workspace_bytes = kernel_.workspace_bytes,
+                .notes = kernel_.notes,
+                .repacking = kernel_.repacking};
   if (pdl_ && kernel_.uses_pdl && current_gpu().has_hopper_features)
     traits.notes.emplace_back(kPdlNote);
   return traits;

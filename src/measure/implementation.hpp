@@ -20,6 +20,7 @@ class Implementation {
     int64_t workspace_bytes = 0;
     bool allocates_outputs = false;  ///< They last until it next binds, enqueues or records.
     std::vector<std::string> notes;
+    Repacking repacking;
   };
 
   Implementation() = default;

@@ -27,6 +27,8 @@ struct Fill {
     uniform,    ///< Whole numbers below `limit`, plus `offset`.
     distinct,   ///< Whole numbers below `limit`, with none repeated until all have been drawn.
     rotations,  ///< Rows of `limit` values: cosines, then the sines of the same angles.
+    blocks,     ///< Random bytes in blocks of `limit`, each with fp16 factors near +-`scale`.
+    low_rank,   ///< Rows of `limit` values, of a matrix whose singular values fall by tenths.
   };
 
   Kind kind = Kind::normal;
@@ -39,6 +41,13 @@ struct Fill {
   /// to 2.
   int64_t reduced_width = 0;
   float background = 0;
+
+  /// Where a block's factors start, in bytes, and how many there are.
+  int32_t factors_at = 0;
+  int32_t factors = 0;
+  /// In `blocks`, no pair of bits is 3. A `low_rank` matrix is rounded to -1, 0 and 1, and each 32
+  /// of those make two words: which are not 0, and which are negative.
+  bool is_ternary = false;
 };
 
 enum class Pattern : int32_t { random, sparse };
@@ -83,6 +92,7 @@ struct Cost {
   double flops = 0;
   std::string unit = "fp32";  ///< What does the arithmetic, as Peaks::gflops names it.
   bool is_integer = false;    ///< Its rate is then in GOP/s.
+  int64_t tokens = 0;         ///< That a call decodes.
 };
 
 struct CheckIo;
@@ -105,6 +115,7 @@ struct Problem {
   std::optional<double> budget_ms;
   /// In-place calls on one set before its inputs are drawn again, so that they cannot drift far.
   int64_t calls_before_refill = 64;
+  std::vector<std::string> notes;  ///< For the row of every implementation.
 
   /// Sets the cost to that of reading every input and writing every output, and returns itself.
   Problem& streaming(double flops);

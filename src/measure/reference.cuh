@@ -30,6 +30,13 @@ class Io {
 
   [[nodiscard]] WG_HOST_DEVICE const Source& source(int input) const { return io_.sources[input]; }
 
+  /// The memory of an input that no output overwrites, for packed data. The checker proves that it
+  /// is unchanged.
+  template <class T>
+  [[nodiscard]] WG_HOST_DEVICE const T* packed(int input) const {
+    return static_cast<const T*>(io_.inputs[input]);
+  }
+
   /// Element `i` of an output, for a result that may be right in more than one way.
   [[nodiscard]] WG_HOST_DEVICE double out(int output, int64_t i) const {
     return read_element(io_.sinks[output].data, io_.sinks[output].dtype, i);

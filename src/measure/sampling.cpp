@@ -61,6 +61,10 @@ void summarise(std::span<const Sample> samples, const Cost& cost, const std::str
   }
   const std::string rate = cost.is_integer ? metric::kOps : metric::kFlops;
   if (cost.flops > 0) row.metrics[rate] = as(rate, time.median);
+  if (cost.tokens > 0)
+    row.metrics[metric::kTokens] = tidy(static_cast<double>(cost.tokens) * 1e6 / time.median);
+  if (const auto energy_j = row.find_metric(metric::kEnergy); energy_j > 0 && cost.flops > 0)
+    row.metrics[metric::kOpsPerJoule] = tidy(cost.flops / energy_j.value_or(1));
   row.primary = primary == metric::kFlops ? rate : primary;
   row.better = primary == metric::kTime ? "lower" : "higher";
 

@@ -94,11 +94,49 @@ WG_HOST_DEVICE inline float rotation_value(const Source& source, int64_t i) {
   return static_cast<float>((is_sine ? 2 * t : 1 - t * t) / (1 + t * t));
 }
 
+WG_HOST_DEVICE inline int8_t block_byte(const Source& source, int64_t i) {
+  const Fill& fill = source.fill;
+  const uint64_t bits = random_bits(source.key, i / 2);
+  auto pair = static_cast<uint16_t>(bits >> 48U);
+  if (const int64_t at = i % fill.limit - fill.factors_at; at >= 0 && at / 2 < fill.factors) {
+    const float size = fill.scale * (static_cast<float>(pair + 0x8000) * 0x1p-16F);
+    pair = __half_as_ushort(__float2half(bits % 2 == 0 ? size : -size));
+  } else if (fill.is_ternary) {
+    pair &= ~(pair >> 1U & 0x5555U);
+  }
+  return static_cast<int8_t>(pair >> i % 2 * 8);
+}
+
+/// The sum of 64 outer products of signs, each 0.9 times the one before, and a little noise. Its
+/// variance is close to 1.
+WG_HOST_DEVICE inline float low_rank_value(const Source& source, int64_t i) {
+  const uint64_t signs = random_bits(source.key + 1, i / source.fill.limit) ^
+                         random_bits(source.key + 2, i % source.fill.limit);
+  int sum = static_cast<int16_t>(random_bits(source.key, i)) / 8;
+  for (int term = 0, size = 28'500; term < 64; ++term, size = size * 9 / 10)
+    sum += (signs >> term & 1U) != 0 ? -size : size;
+  return static_cast<float>(sum) * 0x1p-16F;
+}
+
+WG_HOST_DEVICE inline int32_t low_rank_word(const Source& source, int64_t i) {
+  uint32_t word = 0;
+  for (int bit = 0; bit < 32; ++bit) {
+    const float value = low_rank_value(source, i / 2 * 32 + bit);
+    if (i % 2 == 0 ? fabsf(value) > 0.5F : value < -0.5F) word |= 1U << bit;
+  }
+  return static_cast<int32_t>(word);
+}
+
 /// Element `i` of an input, exactly as its type holds it.
 WG_HOST_DEVICE inline double value_at(const Source& source, int64_t i) {
   const Fill& fill = source.fill;
   if (source.pattern == Pattern::sparse) return sparse_value(source, i);
   if (fill.kind == Fill::Kind::rotations) return round_to(source.dtype, rotation_value(source, i));
+  if (fill.kind == Fill::Kind::blocks) return block_byte(source, i);
+  if (fill.kind == Fill::Kind::low_rank) {
+    if (fill.is_ternary) return low_rank_word(source, i);
+    return round_to(source.dtype, low_rank_value(source, i));
+  }
   if (fill.kind == Fill::Kind::distinct) {
     return static_cast<double>(Permutation(source.key, fill.limit).at(i % fill.limit));
   }

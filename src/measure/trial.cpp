@@ -10,6 +10,7 @@
 #include "core/error.hpp"
 #include "gpu/check.hpp"
 #include "gpu/devices.hpp"
+#include "gpu/occupancy.hpp"
 #include "measure/corner.hpp"
 #include "measure/rivals.hpp"
 #include "measure/sampling.hpp"
@@ -70,6 +71,7 @@ class Trial {
     for_each([&](Entrant& entrant) { keep_fastest_rival(entrant); });
     for_each([&](Entrant& entrant) { first_call(entrant); });
     for_each([&](Entrant& entrant) { check_before(entrant); });
+    for_each([&](Entrant& entrant) { add_occupancy(entrant); });
     if (settings_.corner) for_each([&](Entrant& entrant) { add_corner(entrant); });
     if (settings_.profile) {
       for_each([&](Entrant& entrant) { profile(entrant); });
@@ -117,6 +119,7 @@ class Trial {
       const Implementation::Traits traits = entrant.impl->traits();
       needs.workspace_bytes = std::max(needs.workspace_bytes, traits.workspace_bytes);
       needs.outputs = needs.outputs || !traits.allocates_outputs;
+      if (traits.repacking.launch) needs.repacking = traits.repacking;
       entrant.row.notes = traits.notes;
       anyone = true;
     }
@@ -200,6 +203,15 @@ class Trial {
       entrant.waits_on_host = !check_one_call(entrant, Pattern::random);
     }
     if (entrant.impl && problem_.has_sparse_pattern()) check_one_call(entrant, Pattern::sparse);
+  }
+
+  void add_occupancy(Entrant& entrant) {
+    if (is_peer(entrant.row.impl)) return;
+    bind_first_set(entrant);
+    if (const auto use = find_occupancy(rig_.stream.get(), [&] { entrant.impl->enqueue(1); })) {
+      entrant.row.metrics[metric::kRegisters] = use->registers_per_thread;
+      entrant.row.metrics[metric::kOccupancy] = tidy(use->percent);
+    }
   }
 
   void add_corner(Entrant& entrant) {
@@ -342,6 +354,7 @@ class Trial {
     for (Entrant& entrant : entrants_) {
       Result& row = rows.emplace_back(std::move(entrant.row));
       if (has_users_tolerance()) row.notes.emplace_back("tolerance set by the user");
+      row.notes.insert(row.notes.end(), problem_.notes.begin(), problem_.notes.end());
       if (row.status != Status::ok) row.metrics.clear();
       if (row.status != Status::ok || entrant.samples.empty()) continue;
       summarise(entrant.samples, problem_.cost, what_.benchmark.primary, row);

@@ -74,6 +74,7 @@ Workload::Workload(Rig& rig, const Problem& problem, const Settings& settings, c
       first_seed_(settings.seed << 32U | settings.seed >> 32U),
       next_seed_(first_seed_),
       workspace_bytes_(needs.workspace_bytes),
+      repacking_(needs.repacking),
       calls_(needs.sets, call_without_data(problem)),
       sources_(needs.sets, std::vector<Source>(problem.inputs.size())) {
   const int inputs = static_cast<int>(problem.inputs.size());
@@ -86,6 +87,8 @@ Workload::Workload(Rig& rig, const Problem& problem, const Settings& settings, c
       if (owner_of(set, i) == set)
         placement.add(problem.inputs[i].name, input.size_bytes(), input.data);
     }
+    if (repacking_.launch)
+      placement.add("the repacked inputs", repacking_.size_bytes, calls_[set].context.repacked);
     for (size_t i = 0; i < problem.outputs.size() && needs.outputs; ++i) {
       Tensor& output = calls_[set].outputs[i];
       if (problem.outputs[i].overwrites) continue;
@@ -96,7 +99,8 @@ Workload::Workload(Rig& rig, const Problem& problem, const Settings& settings, c
 
   for (int64_t set = 0; set < needs.sets; ++set) {
     Call& call = calls_[set];
-    call.context = {rig.stream.get(), workspace, settings.pdl, settings.clusters};
+    call.context = {rig.stream.get(),  workspace, settings.pdl,
+                    settings.clusters, nullptr,   call.context.repacked};
     for (int i = 0; i < inputs; ++i) call.inputs[i] = calls_[owner_of(set, i)].inputs[i];
     for (size_t i = 0; i < problem.outputs.size(); ++i) {
       if (const auto input = problem.outputs[i].overwrites) call.outputs[i] = call.inputs[*input];
@@ -114,8 +118,13 @@ void Workload::fill_input(int64_t set, int input, Pattern pattern) {
   fill_on_device(source, calls_[set].inputs[input], rig_.stream.get());
 }
 
+void Workload::repack(int64_t set) const {
+  if (repacking_.launch) repacking_.launch(calls_[set]);
+}
+
 void Workload::fill(int64_t set, Pattern pattern) {
   for (int i = 0; i < std::ssize(problem_.inputs); ++i) fill_input(set, i, pattern);
+  repack(set);
 }
 
 void Workload::fill_all() {
@@ -123,6 +132,7 @@ void Workload::fill_all() {
     for (int i = 0; i < std::ssize(problem_.inputs); ++i) {
       if (owner_of(set, i) == set) fill_input(set, i, Pattern::random);
     }
+    repack(set);
   }
 }
 

@@ -18,6 +18,7 @@ class Workload {
     int64_t sets = 1;
     int64_t workspace_bytes = 0;
     bool outputs = true;  ///< False if every implementation allocates its own.
+    Repacking repacking;
   };
 
   /// Throws an out_of_memory error that gives the bytes needed.
@@ -45,6 +46,7 @@ class Workload {
  private:
   [[nodiscard]] int64_t owner_of(int64_t set, int input) const;
   void fill_input(int64_t set, int input, Pattern pattern);
+  void repack(int64_t set) const;
 
   Rig& rig_;
   const Problem& problem_;
@@ -52,6 +54,7 @@ class Workload {
   uint64_t first_seed_;
   uint64_t next_seed_;
   int64_t workspace_bytes_;
+  Repacking repacking_;
   std::vector<Call> calls_;
   std::vector<std::vector<Source>> sources_;  ///< By set and input.
   std::vector<std::string> guarded_names_;    ///< Each has a band before it and one after.

@@ -156,6 +156,21 @@ class Planner {
     return params;
   }
 
+  /// False if the user has selected other cases.
+  bool assign(Params& params, const std::vector<Parameter>& parameters) const {
+    for (const Parameter& parameter : parameters) {
+      const Value* asked = assigned_.find(parameter.name);
+      const Value* own = params.find(parameter.name);
+      if (asked == nullptr || (own != nullptr && *own == *asked)) continue;
+      if (!parameter.selects || own == nullptr) {
+        params.set(parameter.name, *asked);
+      } else if (!contains(split(to_string(*own), "/"), to_lower(to_string(*asked)))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   void skip(const std::string& reason) {
     if (seen_reasons_.insert(reason).second && seen_reasons_.size() <= kMostSkipsShown)
       skipped_.push_back(reason);
@@ -234,7 +249,7 @@ class Planner {
   void add(Case planned, const Params& params, const std::optional<Origin>& origin = std::nullopt) {
     const Benchmark& benchmark = *planned.benchmark;
     planned.params.update(params);
-    planned.params.update(assigned_among(benchmark.parameters));
+    if (!assign(planned.params, benchmark.parameters)) return;
     try {
       planned.params = benchmark.complete(planned.params);
       if (!benchmark.probe) (void)benchmark.problem(planned.params).footprint_bytes();
