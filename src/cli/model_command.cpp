@@ -28,17 +28,21 @@ void add_family(const Benchmark& benchmark, const ModelRule& rule, const Model& 
                 const std::vector<int64_t>& token_counts, std::vector<Family>& families) {
   Family family;
   for (const int64_t tokens : token_counts) {
+    std::vector<Shape> shapes;  // Cases may differ in other parameters alone.
     for (const ModelCase& given : rule(model, tokens)) {
       family.dims = given.dims;
-      family.shapes.push_back(given.params.shape());
+      if (std::ranges::count(shapes, given.params.shape()) == 0)
+        shapes.push_back(given.params.shape());
     }
+    family.shapes.insert(family.shapes.end(), shapes.begin(), shapes.end());
   }
   if (family.shapes.empty()) return;
   auto same = std::ranges::find_if(families, [&](const Family& other) {
     return other.dims == family.dims && other.shapes == family.shapes;
   });
   if (same == families.end()) same = families.insert(same, family);
-  same->benchmarks.push_back(benchmark.name);
+  if (std::ranges::count(same->benchmarks, benchmark.name) == 0)
+    same->benchmarks.push_back(benchmark.name);
 }
 
 Yield yield_of(const Model& model, const std::vector<int64_t>& token_counts) {

@@ -1,0 +1,258 @@
+#pragma once
+
+// One kernel does a whole chain, with a block on each SM. Its warps have three parts:
+//
+//   fetch()     One keeps a ring of weights in shared memory full. Weights depend on nothing, so
+//               DRAM stays busy while the others wait for a stage to end.
+//   Multiplier  Sixteen share a strip's columns, and leave their sums in shared memory.
+//   finish()    Three add those up, store them, and quantise them for the next stage.
+//
+// Finished strips are counted in global memory, and a stage starts when the count has all before
+// it.
+
+#include <cuda/atomic>
+
+#include "gpu/tma.cuh"
+#include "kernels/quant/ptx/schedule.hpp"
+#include "kernels/quant/ptx/unit.cuh"
+
+namespace warpgauge::quant::ptx {
+
+constexpr int kFinishers = 3;
+constexpr int kThreads = (kMultipliers + kFinishers + 1) * kWarpSize;
+
+struct Arguments {
+  const Job* jobs;
+  const std::byte* weights;
+  float* y;
+  UnitOfActivations* activations[2];
+  uint32_t* finished;
+  int job_count;
+  int batch;
+  int slots;
+  int window;  ///< The most pieces on their way at once.
+  bool has_tma;
+};
+
+struct Barriers {
+  uint64_t full[kMostSlots];
+  uint64_t empty[kMostSlots];
+  uint64_t summed[2];
+  uint64_t taken[2];
+};
+
+/// A block's shared memory, and one warp's place in it.
+struct Place {
+  const Arguments& args;
+  Barriers& barriers;
+  std::byte* memory;
+  uint32_t slot = 0;
+  uint32_t lap = 0;
+  uint32_t strips = 0;  ///< That the block has begun.
+
+  [[nodiscard]] __device__ std::byte* piece() const { return memory + slot * kPieceBytes; }
+  [[nodiscard]] __device__ Barrier full() const { return Barrier(&barriers.full[slot]); }
+  [[nodiscard]] __device__ Barrier empty() const { return Barrier(&barriers.empty[slot]); }
+  [[nodiscard]] __device__ Barrier summed() const { return Barrier(&barriers.summed[strips % 2]); }
+  [[nodiscard]] __device__ Barrier taken() const { return Barrier(&barriers.taken[strips % 2]); }
+
+  [[nodiscard]] __device__ float* partials(unsigned vector, unsigned warp) const {
+    return reinterpret_cast<float*>(memory + args.slots * kPieceBytes) +
+           ((strips % 2 * kMultipliers + warp) * args.batch + vector) * kPartialStride;
+  }
+
+  [[nodiscard]] __device__ Job* jobs() const {
+    return reinterpret_cast<Job*>(memory + args.slots * kPieceBytes + partial_bytes(args.batch));
+  }
+
+  __device__ void next_piece() {
+    if (++slot < args.slots) return;
+    slot = 0;
+    ++lap;
+  }
+};
+
+/// This block's, which the others follow at steps of the grid.
+__device__ inline int first_strip(const Job& job) {
+  const int strip = static_cast<int>(blockIdx.x) - job.first_block;
+  return strip < 0 ? strip + static_cast<int>(gridDim.x) : strip;
+}
+
+__device__ __forceinline__ void arrive_as_warp(Barrier barrier) {
+  __syncwarp();
+  if (threadIdx.x % kWarpSize == 0) barrier.arrive();
+}
+
+__device__ __forceinline__ void fetch(Place place) {
+  const Arguments& args = place.args;
+  const unsigned lane = threadIdx.x % kWarpSize;
+  Place oldest = place;
+  int on_their_way = 0;
+  for (int i = 0; i < args.job_count; ++i) {
+    const Job job = place.jobs()[i];
+    int strip_bytes = 0;
+    int piece_bytes = 0;
+    with_format(job.format, [&](auto tag) {
+      constexpr int kUnitBytes = unit_bytes(decltype(tag)::value);
+      constexpr int kUnits = units_in_piece(decltype(tag)::value);
+      strip_bytes = job.units * kUnitBytes;
+      piece_bytes = kUnits * kUnitBytes;
+    });
+    for (int strip = first_strip(job); strip < job.strips; strip += static_cast<int>(gridDim.x)) {
+      const std::byte* from = args.weights + job.weights_at + int64_t{strip} * strip_bytes;
+      for (int at = 0; at < strip_bytes; at += piece_bytes, place.next_piece()) {
+        if (on_their_way < args.window) {
+          ++on_their_way;
+        } else {
+          oldest.full().wait(oldest.lap);
+          oldest.next_piece();
+        }
+        place.empty().wait(place.lap - 1);
+        __syncwarp();
+        const uint32_t to = shared_address(place.piece());
+        const uint32_t bytes = min(piece_bytes, strip_bytes - at);
+        if (!args.has_tma) {
+          for (unsigned b = lane * kVectorBytes; b < bytes; b += kWarpSize * kVectorBytes)
+            copy_async(to + b, from + at + b);
+          place.full().arrive_after_copies();
+        } else if (elect_one()) {
+          place.full().expect(bytes);
+          load_bulk(to, from + at, bytes, place.full());
+        }
+      }
+    }
+  }
+  // A thread must outlive its copies.
+  for (; on_their_way > 0; --on_their_way, oldest.next_piece()) oldest.full().wait(oldest.lap);
+}
+
+template <Format kFormat, int kVectors>
+class Multiplier {
+ public:
+  __device__ Multiplier(Place& place, int warp) : place_(place), warp_(warp) {}
+
+  /// Does the jobs from `i` on while they are of this format, and gives the first that is not.
+  __device__ __forceinline__ int run(int i) {
+    for (; i < place_.args.job_count && place_.jobs()[i].format == kFormat; ++i) {
+      const Job job = place_.jobs()[i];
+      if (first_strip(job) >= job.strips) continue;
+      if (job.waits_for > waited_for_) wait_for_stage(job.waits_for);
+#pragma unroll 1
+      for (int strip = first_strip(job); strip < job.strips; strip += static_cast<int>(gridDim.x))
+        multiply_strip(job);
+    }
+    return i;
+  }
+
+ private:
+  __device__ __forceinline__ void wait_for_stage(uint32_t count) {
+    if (threadIdx.x == 0) {
+      const cuda::atomic_ref<uint32_t, cuda::thread_scope_device> finished(*place_.args.finished);
+      while (finished.load(cuda::memory_order_acquire) < count) {
+      }
+    }
+    __syncwarp();
+    asm volatile("bar.sync 1, %0;" ::"n"(kMultipliers * kWarpSize) : "memory");
+    waited_for_ = count;
+    loaded_unit_ = -1;
+  }
+
+  /// Every warp passes every piece, since a barrier tells only one lap from the next.
+  __device__ __forceinline__ void multiply_strip(const Job& job) {
+    constexpr int kUnits = units_in_piece(kFormat);
+    Sums<kVectors> sums[2];
+#pragma unroll 1
+    for (int first = 0; first < job.units; first += kUnits, place_.next_piece()) {
+      const int in_piece = (warp_ - first) & (kMultipliers - 1);
+      const int unit = first + in_piece;
+      const bool has_work = in_piece < kUnits && unit < job.units;
+      // Up to a width of 4,096 a warp has one unit, whose activations stay for the whole stage.
+      if (has_work && unit != loaded_unit_) {
+        x_.load(place_.args.activations[job.side][unit], place_.args.batch);
+        loaded_unit_ = unit;
+      }
+      place_.full().wait(place_.lap);
+      if (has_work)
+        multiply_unit<kFormat>(place_.piece() + in_piece * unit_bytes(kFormat), x_, sums);
+      arrive_as_warp(place_.empty());
+    }
+    place_.taken().wait(place_.strips / 2 - 1);
+    const unsigned lane = threadIdx.x % kWarpSize;
+    unrolled<kVectors>([&](int v) {
+      const unsigned vector = lane % 4 * 2 + v;
+      if (vector >= place_.args.batch) return;
+      float* partials = place_.partials(vector, warp_) + lane / 4;
+      unrolled<4>([&](int r) { partials[8 * r] = sums[r / 2].of[r % 2][v] * correction(kFormat); });
+    });
+    arrive_as_warp(place_.summed());
+    ++place_.strips;
+  }
+
+  Place& place_;
+  int warp_;
+  uint32_t waited_for_ = 0;
+  int loaded_unit_ = -1;
+  Operands<kVectors> x_{};
+};
+
+/// A lane has a row of the strip, and a warp every third vector.
+__device__ __forceinline__ void finish(Place place, int first_vector) {
+  const Arguments& args = place.args;
+  const unsigned lane = threadIdx.x % kWarpSize;
+  uint32_t unreported = 0;
+  for (int i = 0; i < args.job_count; ++i) {
+    const Job job = place.jobs()[i];
+    for (int strip = first_strip(job); strip < job.strips; strip += static_cast<int>(gridDim.x)) {
+      place.summed().wait(place.strips / 2);
+      for (int vector = first_vector; vector < args.batch; vector += kFinishers, ++unreported) {
+        const float total =
+            fold_pairs<kMultipliers>([&](int warp) { return place.partials(vector, warp)[lane]; },
+                                     [](float a, float b) { return a + b; });
+        args.y[job.y_at + (int64_t{vector} * job.strips + strip) * kStripRows + lane] = total;
+        if (job.feeds_next_stage) put_block(args.activations[1 - job.side], strip, vector, total);
+      }
+      arrive_as_warp(place.taken());
+      ++place.strips;
+    }
+    if (!job.ends_stage || unreported == 0) continue;
+    if (lane == 0) {
+      cuda::atomic_ref<uint32_t, cuda::thread_scope_device>(*args.finished)
+          .fetch_add(unreported, cuda::memory_order_release);
+    }
+    unreported = 0;
+  }
+}
+
+template <int kVectors>
+__global__ void __launch_bounds__(kThreads, 1)
+    chain_kernel(const __grid_constant__ Arguments args) {
+  extern __shared__ __align__(128) std::byte ring[];
+  __shared__ Barriers barriers;
+  const Prologue prologue;
+  Place place{args, barriers, ring};
+  if (threadIdx.x < args.slots) {
+    Barrier(&barriers.full[threadIdx.x]).init(args.has_tma ? 1 : kWarpSize);
+    Barrier(&barriers.empty[threadIdx.x]).init(kMultipliers);
+  }
+  if (threadIdx.x < 2) {
+    Barrier(&barriers.summed[threadIdx.x]).init(kMultipliers);
+    Barrier(&barriers.taken[threadIdx.x]).init(min(args.batch, kFinishers));
+  }
+  for (unsigned i = threadIdx.x; i < args.job_count; i += kThreads) place.jobs()[i] = args.jobs[i];
+  __syncthreads();
+  // The shuffle tells the compiler that a warp does not diverge on this.
+  const int warp = __shfl_sync(kAllLanes, static_cast<int>(threadIdx.x) / kWarpSize, 0);
+  if (warp == kMultipliers + kFinishers) return fetch(place);
+  prologue.wait();
+  if (warp < kMultipliers) {
+    for (int i = 0; i < args.job_count;) {
+      with_format(place.jobs()[i].format, [&](auto tag) {
+        i = Multiplier<decltype(tag)::value, kVectors>(place, warp).run(i);
+      });
+    }
+  } else if (warp - kMultipliers < args.batch) {
+    finish(place, warp - kMultipliers);
+  }
+}
+
+}  // namespace warpgauge::quant::ptx

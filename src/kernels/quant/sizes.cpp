@@ -1,0 +1,173 @@
+#include "kernels/quant/sizes.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "kernels/quant/chain.hpp"
+#include "models/model.hpp"
+
+namespace warpgauge::quant {
+namespace {
+
+constexpr const char* kDefaultModel = "qwen3-8b";
+constexpr int kMatrices = static_cast<int>(Matrix::head) + 1;
+
+struct Side {
+  std::string name;
+  int64_t size;
+};
+
+struct Sides {
+  Side rows;
+  Side width;
+
+  [[nodiscard]] Shape shape() const { return {rows.size, width.size}; }
+};
+
+Sides sides_of(const Model& model, Matrix matrix) {
+  const auto side = [&](Dim dim) { return Side{to_string(dim), model.need(dim)}; };
+  const auto heads = [&](Dim dim) {
+    return Side{to_string(dim) + " x head_dim", model.need(dim) * model.need(Dim::head_dim)};
+  };
+  const Dim ffn = model.find(Dim::expert_ffn) && !model.find(Dim::ffn) ? Dim::expert_ffn : Dim::ffn;
+  switch (matrix) {
+    case Matrix::q: return {heads(Dim::heads), side(Dim::hidden)};
+    case Matrix::k:
+    case Matrix::v: return {heads(Dim::kv_heads), side(Dim::hidden)};
+    case Matrix::o: return {side(Dim::hidden), heads(Dim::heads)};
+    case Matrix::gate:
+    case Matrix::up: return {side(ffn), side(Dim::hidden)};
+    case Matrix::down: return {side(Dim::hidden), side(ffn)};
+    default: return {side(Dim::vocab), side(Dim::hidden)};
+  }
+}
+
+std::vector<std::string> formats_of(const Model& model, Matrix matrix) {
+  if (model.matrix_types.empty()) return format_names();
+  const auto found = model.matrix_types.find(matrix);
+  if (found == model.matrix_types.end()) return {};
+  const std::set distinct(found->second.begin(), found->second.end());
+  return {distinct.begin(), distinct.end()};
+}
+
+/// The names of the matrices that have this shape and format.
+std::vector<std::string> matrices_like(const Model& model, const Shape& shape,
+                                       const std::string& format) {
+  std::vector<std::string> names;
+  for (int i = 0; i < kMatrices; ++i) {
+    try {
+      if (sides_of(model, Matrix{i}).shape() == shape &&
+          std::ranges::count(formats_of(model, Matrix{i}), format) > 0) {
+        names.push_back(matrix_names()[i]);
+      }
+    } catch (const Error&) {
+      continue;  // That matrix's own rule says which dimension the model lacks.
+    }
+  }
+  return names;
+}
+
+std::vector<ModelCase> matrix_cases(const Model& model, Matrix matrix, int64_t batch) {
+  const Sides sides = sides_of(model, matrix);
+  std::vector<ModelCase> cases;
+  for (const std::string& format : formats_of(model, matrix)) {
+    const std::vector<std::string> alike = matrices_like(model, sides.shape(), format);
+    if (alike.front() != matrix_names()[static_cast<size_t>(matrix)]) continue;
+    cases.push_back({{{"shape", sides.shape()},
+                      {"format", format},
+                      {"layer", join(alike, "/")},
+                      {"batch", batch}},
+                     {sides.rows.name, sides.width.name}});
+  }
+  return cases;
+}
+
+Params formats_in_file(const Model& model) {
+  std::vector<std::vector<std::string>> by_matrix;
+  std::set<std::string> distinct;
+  for (int i = 0; i < kMatrices; ++i) {
+    const auto found = model.matrix_types.find(Matrix{i});
+    if (found == model.matrix_types.end())
+      throw unsupported_error("a token needs the same " + matrix_names()[i] + " in every layer");
+    by_matrix.push_back(found->second);
+    distinct.insert(found->second.begin(), found->second.end());
+  }
+  if (distinct.size() == 1) return {{"format", *distinct.begin()}};
+  return {{"format", std::string(kMixed)}, {"types", types_text(by_matrix)}};
+}
+
+std::vector<ModelCase> token_cases(const Model& model, int64_t batch) {
+  if (model.find(Dim::experts)) throw unsupported_error("a whole token is only for dense models");
+  const auto rows = [&](Matrix matrix) { return sides_of(model, matrix).rows.size; };
+  const Shape layers{model.need(Dim::layers), rows(Matrix::q), rows(Matrix::k), rows(Matrix::up)};
+  const Sides head = sides_of(model, Matrix::head);
+  std::vector<ModelCase> cases;
+  const auto add = [&](Params params) {
+    params.update({{"shape", head.shape()},
+                   {"layer", std::string(kToken)},
+                   {"batch", batch},
+                   {"layers", layers}});
+    cases.push_back({params, {head.rows.name, head.width.name}});
+  };
+  if (model.matrix_types.empty()) {
+    for (const std::string& format : format_names()) add({{"format", format}});
+  } else {
+    add(formats_in_file(model));
+  }
+  return cases;
+}
+
+std::vector<ModelRule> model_rules() {
+  std::vector<ModelRule> rules;
+  for (int i = 0; i <= kMatrices; ++i) {
+    rules.emplace_back([i](const Model& model, int64_t tokens) {
+      if (tokens > kMostBatch) return std::vector<ModelCase>{};
+      return i < kMatrices ? matrix_cases(model, Matrix{i}, tokens) : token_cases(model, tokens);
+    });
+  }
+  return rules;
+}
+
+/// Ragged rows, one block, and tokens of which the card holds many.
+std::vector<Params> small_cases(const std::string& format) {
+  const int64_t block = info_of(parse_format(format)).elements;
+  const auto product = [&](int64_t rows, int64_t width, int64_t batch) {
+    return Params{{"shape", Shape{rows, width}}, {"format", format}, {"batch", batch}};
+  };
+  const auto token = [&](Params head, const Shape& layers) {
+    head.update({{"layer", std::string(kToken)}, {"layers", layers}});
+    return head;
+  };
+  return {product(1, block, 1),
+          product(1001, 7 * block, 3),
+          product(32, 256, 2),
+          product(9600, 4352, 5),
+          product(64, 28'672, 8),
+          token(product(4800, 768, 1), {3, 512, 96, 4608}),
+          token(product(320, 256, 7), {2, 256, 32, 512})};
+}
+
+std::vector<Params> cases_of(SizeClass size_class, DType /*dtype*/) {
+  std::vector<Params> cases;
+  if (size_class == SizeClass::quick || size_class == SizeClass::reference) {
+    const Model model = load_model(kDefaultModel);
+    for (const ModelRule& rule : model_rules()) {
+      for (const ModelCase& given : rule(model, 1)) cases.push_back(given.params);
+    }
+  }
+  for (const std::string& format : format_names()) {
+    if (size_class == SizeClass::small)
+      std::ranges::copy(small_cases(format), std::back_inserter(cases));
+    if (size_class == SizeClass::large)
+      cases.push_back({{"shape", Shape{262'144, 16'640}}, {"format", format}});
+  }
+  return cases;
+}
+
+}  // namespace
+
+Sizes chain_sizes() { return {cases_of, model_rules()}; }
+
+}  // namespace warpgauge::quant
