@@ -47,8 +47,9 @@ def arguments_for(
     also ask for `device`, `xs` (all the inputs), `n` (the elements of the shape) and `type_name`,
     for a type that PyTorch lacks."""
     params = case["params"]
-    known = {**params, "dtype": DTYPES.get(params["dtype"]), "n": math.prod(params["shape"])}
-    known.update(device=device, xs=tuple(inputs), type_name=params["dtype"])
+    type_name = params.get("dtype", "")
+    known = {**params, "dtype": DTYPES.get(type_name), "n": math.prod(params["shape"])}
+    known.update(device=device, xs=tuple(inputs), type_name=type_name)
     known.update(zip((declared["name"] for declared in case["inputs"]), inputs, strict=True))
 
     def value_of(parameter: inspect.Parameter) -> Any:

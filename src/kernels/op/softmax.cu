@@ -1,9 +1,7 @@
 // softmax(x) = exp(x - max(x)) / sum(exp(x - max(x))), over the last dimension.
 
-#include <cfloat>
-
 #include "kernels/op/engine/rows.cuh"
-#include "kernels/op/math.cuh"
+#include "kernels/op/max_and_sum.cuh"
 #include "kernels/op/operator.hpp"
 #include "kernels/op/row_to_row.cuh"
 #include "measure/reference.cuh"
@@ -34,30 +32,6 @@ Problem softmax_problem(const Params& params) {
                  .reference = row_reference(row_count(shape), width, reference)}
       .streaming(flops(shape, 5));
 }
-
-/// The largest value so far, and the sum of exp(x - largest). It starts from a finite value, so
-/// that a stretch of -inf adds zeros and not the NaN of inf - inf.
-struct MaxAndSum {
-  float largest = -FLT_MAX;
-  float total = 0;
-
-  __device__ void raise_to(float value) {
-    total *= fast_exp(largest - value);
-    largest = value;
-  }
-
-  __device__ void merge(const MaxAndSum& other) {
-    raise_to(fmaxf(largest, other.largest));
-    total += other.total * fast_exp(other.largest - largest);
-  }
-
-  [[nodiscard]] __device__ MaxAndSum across(int lanes) const {
-    MaxAndSum all = *this;
-    all.raise_to(max_of_lanes(largest, lanes));
-    all.total = Sum{all.total}.across(lanes).total;
-    return all;
-  }
-};
 
 template <class T>
 struct Softmax : RowToRow<T> {

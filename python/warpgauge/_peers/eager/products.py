@@ -12,7 +12,7 @@ from .. import peer
 
 
 @functools.lru_cache(maxsize=1)
-def _sum_as_asked(accumulate: str = "fp32", tf32: bool = False) -> None:
+def sum_as_asked(accumulate: str = "fp32", tf32: bool = False) -> None:
     """By default PyTorch may round partial sums to 16 bits, and convolves fp32 in tf32."""
     matmul = torch.backends.cuda.matmul
     matmul.allow_fp16_accumulation = accumulate == "fp16"
@@ -62,7 +62,7 @@ def gemm(
                 f"PyTorch takes {type_name} only in layout nt, with no batch, alpha or beta"
             )
         return _byte_product(a, b, accumulate == "fast")
-    _sum_as_asked(accumulate, type_name == "tf32")
+    sum_as_asked(accumulate, type_name == "tf32")
     if c is None and alpha == 1:
         return torch.matmul(a, b)
     if c is None:
@@ -72,7 +72,7 @@ def gemm(
 
 @peer
 def gemv(a: Tensor, x: Tensor) -> Tensor:
-    _sum_as_asked()
+    sum_as_asked()
     return F.linear(x, a)
 
 
@@ -80,7 +80,7 @@ def gemv(a: Tensor, x: Tensor) -> Tensor:
 def fir(x: Tensor, h: Tensor) -> Tensor:
     if x.numel() >= 2**31:
         raise UnsupportedError("conv1d takes fewer than 2^31 samples")
-    _sum_as_asked()
+    sum_as_asked()
     return F.conv1d(x.view(1, 1, -1), h.view(1, 1, -1)).view(-1)
 
 
@@ -88,7 +88,7 @@ def fir(x: Tensor, h: Tensor) -> Tensor:
 def conv2d(
     x: Tensor, w: Tensor, stride: Sequence[int], dilation: Sequence[int], padding: int
 ) -> Tensor:
-    _sum_as_asked()
+    sum_as_asked()
     steps = (dilation[0], dilation[-1])
     halves = [step * (taps - 1) // 2 for step, taps in zip(steps, w.shape[1:3], strict=True)]
     # These views are PyTorch's channels_last, so nothing is copied.
