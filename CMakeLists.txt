@@ -13,7 +13,7 @@ option(WARPGAUGE_WERROR "Treat compiler warnings as errors" OFF)
 include(cmake/Toolchain.cmake)
 include(cmake/Generated.cmake)
 include(cmake/Cubins.cmake)
-include(cmake/GemmLibraries.cmake)
+include(cmake/OptionalLibraries.cmake)
 
 find_package(CUDAToolkit REQUIRED)
 find_package(CLI11 REQUIRED)
@@ -46,7 +46,9 @@ target_include_directories(warpgauge_gpu SYSTEM PRIVATE ${WARPGAUGE_NVML_INCLUDE
 target_link_libraries(warpgauge_cli PRIVATE CLI11::CLI11)
 
 include(cmake/Product.cmake)
-warpgauge_add_cublas(src/kernels/gemm/cublas.cpp)
+warpgauge_add_loaded_library(cuBLAS cublasLt.h src/kernels/gemm/cublas.cpp gemm)
+warpgauge_add_loaded_library(cuSOLVER cusolverDn.h src/kernels/ternary/svd/cusolver.cu svd)
+warpgauge_add_loaded_library(CUPTI cupti_range_profiler.h src/gpu/counters.cpp counters)
 warpgauge_add_cutlass(warpgauge)
 
 if(WARPGAUGE_BUILD_TESTS)

@@ -21,6 +21,7 @@ warpgauge:
 	@tools/setup build
 	@tools/setup probes || echo 'make: going on without that; the probes will say what they lack' >&2
 	@tools/setup gemm || echo 'make: going on without that; the GEMM rows will say what they lack' >&2
+	@tools/setup --if-gpu svd counters || echo 'make: going on without that; rows will say what they lack' >&2
 	@$(BUILD) --target bin/warpgauge -- $(CMAKE_ARGS)
 
 run: warpgauge
@@ -28,7 +29,7 @@ run: warpgauge
 	@$(BUILD_DIR)/bin/warpgauge $(ARGS) || { status=$$?; $(if $(ARGS),exit $$status,$(SHOW_RECORDING)); }
 
 test:
-	@tools/setup build probes gemm test
+	@tools/setup build probes gemm svd counters test
 	@tools/setup browser || echo 'make: going on without that; tests of the HTML page will skip' >&2
 	@$(BUILD) -- $(CMAKE_ARGS)
 	@tools/run-tests --build-dir $(BUILD_DIR)

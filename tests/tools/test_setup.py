@@ -153,3 +153,31 @@ def test_cublas_needs_its_header_and_the_library_of_that_version(bare_machine, m
     assert cuda.find_cublas(None) is None
     add_file(installed / "include/cublas_api.h", "#define CUBLAS_VER_MAJOR 99\n")
     assert cuda.find_cublas(None) == library
+
+
+@pytest.mark.parametrize(
+    ("group", "headers", "library"),
+    [
+        (
+            "svd",
+            {"cusolverDn.h": "", "cusolver_common.h": "#define CUSOLVER_VER_MAJOR 98\n"},
+            "lib/libcusolver.so.98",
+        ),
+        (
+            "counters",
+            {"cupti_range_profiler.h": "", "cuda.h": "#define CUDA_VERSION 98010\n"},
+            "extras/CUPTI/lib64/libcupti.so.98",
+        ),
+    ],
+)
+def test_a_toolkits_own_library_is_found(bare_machine, monkeypatch, group, headers, library):
+    root = bare_machine.root / "toolkit"
+    monkeypatch.setattr(cuda, "prefixes", list)
+    monkeypatch.setattr(cuda, "find_toolkit", lambda: cuda.Toolkit(root, root, (root / "include",)))
+    monkeypatch.setenv("CUDA_HOME", str(root))
+    (need,) = GROUPS[group]
+    theirs = add_file(root / library)
+    assert need.find() is None
+    for name, text in headers.items():
+        add_file(root / "include" / name, text)
+    assert need.find() == theirs

@@ -63,7 +63,7 @@ def find_toolkit() -> Toolkit | None:
 
 
 def _find_include_dir(toolkit: Toolkit | None, part: str, header: str) -> Path | None:
-    folders = list(toolkit.include_dirs if toolkit else ())
+    folders = [*toolkit.include_dirs, toolkit.root / "extras/CUPTI/include"] if toolkit else []
     folders += [prefix / "include" for prefix in (*prefixes(), cache_dir() / part / WHEEL_PREFIX)]
     return next((folder for folder in folders if os.access(folder / header, os.R_OK)), None)
 
@@ -76,10 +76,18 @@ def find_cublas_include_dir(toolkit: Toolkit | None) -> Path | None:
     return _find_include_dir(toolkit, "cublas", "cublasLt.h")
 
 
+def find_cusolver_include_dir(toolkit: Toolkit | None) -> Path | None:
+    return _find_include_dir(toolkit, "cusolver", "cusolverDn.h")
+
+
+def find_cupti_include_dir(toolkit: Toolkit | None) -> Path | None:
+    return _find_include_dir(toolkit, "cupti", "cupti_range_profiler.h")
+
+
 def _macros(header: Path, *names: str) -> Version:
     """The numbers that a header defines them as, or () if it is missing."""
     text = header.read_text(errors="replace") if os.access(header, os.R_OK) else ""
-    found = (re.search(rf"^#define {name} +(\d+)", text, re.MULTILINE) for name in names)
+    found = (re.search(rf"^ *#define {name} +(\d+)", text, re.MULTILINE) for name in names)
     return tuple(int(each[1]) for each in found if each)
 
 
@@ -104,7 +112,8 @@ def _run_time_roots(part: str) -> list[Path]:
 
 
 def _find_run_time_library(part: str, pattern: str) -> Path | None:
-    places = [root / lib for root in _run_time_roots(part) for lib in ("lib64", "lib")]
+    folders = ("lib64", "lib", "extras/CUPTI/lib64")
+    places = [root / folder for root in _run_time_roots(part) for folder in folders]
     return next((file for place in places for file in place.glob(pattern)), None)
 
 
@@ -112,16 +121,34 @@ def find_nvrtc() -> Path | None:
     return _find_run_time_library("nvrtc", "libnvrtc.so.1[3-9]")
 
 
-def find_cublas(toolkit: Toolkit | None) -> Path | None:
+def _find_matching_library(part: str, stem: str, header: Path | None, macro: str) -> Path | None:
     """The library of the header's major version, which is the one that the product loads."""
-    folder = find_cublas_include_dir(toolkit)
-    major = _macros(folder / "cublas_api.h", "CUBLAS_VER_MAJOR") if folder else ()
-    if folder is None or not major:
+    major = _macros(header, macro) if header else ()
+    if not major:
         return None
-    name = f"libcublasLt.so.{major[0]}"
+    # CUDA_VERSION is 1,000 times the major version, plus the minor.
+    name = f"{stem}.so.{major[0] // 1000 or major[0]}"
     # A toolkit in a place of its own, such as a cluster's module, leaves it to the loader.
     on_path = (place / name for place in env_paths("LD_LIBRARY_PATH"))
-    return _find_run_time_library("cublas", name) or next(filter(Path.is_file, on_path), None)
+    return _find_run_time_library(part, name) or next(filter(Path.is_file, on_path), None)
+
+
+def find_cublas(toolkit: Toolkit | None) -> Path | None:
+    folder = find_cublas_include_dir(toolkit)
+    header = folder / "cublas_api.h" if folder else None
+    return _find_matching_library("cublas", "libcublasLt", header, "CUBLAS_VER_MAJOR")
+
+
+def find_cusolver(toolkit: Toolkit | None) -> Path | None:
+    folder = find_cusolver_include_dir(toolkit)
+    header = folder / "cusolver_common.h" if folder else None
+    return _find_matching_library("cusolver", "libcusolver", header, "CUSOLVER_VER_MAJOR")
+
+
+def find_cupti(toolkit: Toolkit | None) -> Path | None:
+    folder = find_cupti_include_dir(toolkit) and _find_include_dir(toolkit, "cuda", "cuda.h")
+    header = folder / "cuda.h" if folder else None
+    return _find_matching_library("cupti", "libcupti", header, "CUDA_VERSION")
 
 
 def find_disassembler() -> Path | None:

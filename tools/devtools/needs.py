@@ -36,6 +36,16 @@ _NVML = Wheels(("nvidia-nvml-dev==13.0.87",), folder="nvml")
 _NVDISASM = Wheels(("nvidia-cuda-nvdisasm==13.2.86",), folder="nvdisasm")
 _NVRTC = Wheels(("nvidia-cuda-nvrtc==13.0.88",), folder="nvrtc")
 _CUBLAS = Wheels(("nvidia-cublas==13.1.0.3",), folder="cublas")
+_CUSOLVER = Wheels(
+    (
+        "nvidia-cusolver==12.0.4.66",
+        "nvidia-cusparse==12.6.3.3",
+        "nvidia-nvjitlink==13.0.88",
+        *_CUBLAS.pins,
+    ),
+    folder="cusolver",
+)
+_CUPTI = Wheels(("nvidia-cuda-cupti==13.0.85",), folder="cupti")
 _CUTLASS = Wheels(("nvidia-cutlass==4.2.0.0",), folder="cutlass")
 _TORCH = (
     "torch==2.11.0",
@@ -82,6 +92,8 @@ GROUPS: dict[str, list[Need]] = {
         Need("CUTLASS", cuda.find_cutlass, _CUTLASS),
         Need("cuBLASLt", lambda: cuda.find_cublas(cuda.find_toolkit()), _CUBLAS),
     ],
+    "svd": [Need("cuSOLVER", lambda: cuda.find_cusolver(cuda.find_toolkit()), _CUSOLVER)],
+    "counters": [Need("CUPTI", lambda: cuda.find_cupti(cuda.find_toolkit()), _CUPTI)],
     "peers": [Need("PyTorch and Triton", partial(find_python, *PEER_MODULES), Wheels(_TORCH))],
     "test": [
         _library("GoogleTest", "libgmock-dev", "gmock=1.14.0"),

@@ -1,15 +1,16 @@
-# The two optional libraries of the GEMM benchmarks. The build takes only headers from either.
+# The optional libraries. The build takes only headers from them.
 
-# cuBLASLt is loaded at run time, and `source` asks the preprocessor whether its header is there.
-function(warpgauge_add_cublas source)
-  find_path(WARPGAUGE_CUBLAS_INCLUDE_DIR cublasLt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
-  if(NOT WARPGAUGE_CUBLAS_INCLUDE_DIR)
-    message(STATUS "Building without cuBLASLt; `tools/setup gemm` installs it")
+# The library is loaded at run time, and `source` asks the preprocessor whether its header is there.
+function(warpgauge_add_loaded_library name header source group)
+  string(TOUPPER WARPGAUGE_${name}_INCLUDE_DIR folder)
+  find_path(${folder} ${header}
+    HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include)
+  if(NOT ${folder})
+    message(STATUS "Building without ${name}; `tools/setup ${group}` installs it")
     return()
   endif()
   # Neither Ninja nor ccache watches a header that was missing, but both see a changed command.
-  set_source_files_properties(${source} PROPERTIES
-    INCLUDE_DIRECTORIES ${WARPGAUGE_CUBLAS_INCLUDE_DIR})
+  set_source_files_properties(${source} PROPERTIES INCLUDE_DIRECTORIES ${${folder}})
 endfunction()
 
 # Compiles the files FAMILY_*.cu for those of the architectures that match `arch_pattern`.
