@@ -56,6 +56,8 @@ void add_measuring_options(CLI::App& command, RunOptions& options) {
   command.add_flag("--dry-run", options.dry_run, "Show the cases and stop; needs no GPU");
   command.add_flag("--json", options.json, "With --dry-run: a line of JSON for each case");
   command.add_flag("--energy", asked.energy, "Also measure joules for one call; 2 s a row");
+  command.add_flag("--counters", asked.counters,
+                   "Also read achieved occupancy and DRAM traffic from hardware counters");
   add_text(command, "--seed", "N", asked.seed, "Of the inputs (default: 0)");
   add_text(command, "--timeout", "SECONDS", options.timeout,
            "For one step of one implementation (default: 300)");

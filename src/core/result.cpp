@@ -40,7 +40,7 @@ std::string repeat_command(const Result& result) {
     for (const auto& [name, value] : *params) {
       if (name == "dtype" || name == "shape" || name == "seed") {
         words.insert(words.end(), {"--" + name, to_string(value)});
-      } else if (name == "energy" || name == "profile") {
+      } else if (name == "energy" || name == "counters" || name == "profile") {
         if (value != Value(false)) words.push_back("--" + name);
       } else if (name == kPtxParameter) {
         words.insert(words.end(), {"--set", name + "=" + to_string(value)});

@@ -61,7 +61,8 @@ ToolkitLibrary::ToolkitLibrary(const std::string& part, const std::string& file,
   if (places.front().empty()) {
     places.clear();
     for (const fs::path& root : toolkit_roots(part))
-      places.insert(places.end(), {root / "lib64" / file, root / "lib" / file});
+      places.insert(places.end(), {root / "lib64" / file, root / "lib" / file,
+                                   root / "extras/CUPTI/lib64" / file});
     places.emplace_back(file);
   }
   for (const fs::path& place : places) {

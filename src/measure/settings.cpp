@@ -54,6 +54,7 @@ Settings::Settings(Timing mode, Params changes) : timing(mode), changed(std::mov
   pdl = flag("pdl", pdl);
   clusters = flag("clusters", clusters);
   energy = flag("energy", energy);
+  counters = flag("counters", counters);
   profile = flag("profile", profile);
   tolerance = {amount("rtol"), amount("atol")};
   budget_ms = amount("budget_ms").value_or(budget_ms);

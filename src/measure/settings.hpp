@@ -24,7 +24,7 @@ const std::vector<Parameter>& measurement_parameters();
 struct Settings {
   Settings() = default;
 
-  /// `changes` may hold measurement_parameters(), "seed", "energy" and "profile".
+  /// `changes` may hold measurement_parameters(), "seed", "energy", "counters" and "profile".
   Settings(Timing mode, Params changes);
 
   Timing timing = Timing::steady;
@@ -33,6 +33,7 @@ struct Settings {
   bool pdl = true;
   bool clusters = true;
   bool energy = false;
+  bool counters = false;
   bool profile = false;
   ToleranceOverride tolerance;
   double budget_ms = 15;              ///< For the samples of one implementation.

@@ -12,6 +12,7 @@
 #include "gpu/devices.hpp"
 #include "gpu/occupancy.hpp"
 #include "measure/corner.hpp"
+#include "measure/counted.hpp"
 #include "measure/rivals.hpp"
 #include "measure/sampling.hpp"
 #include "measure/timer.hpp"
@@ -79,6 +80,7 @@ class Trial {
       start_timers();
       take_samples();
       if (settings_.energy) for_each([&](Entrant& entrant) { add_energy(entrant); });
+      if (settings_.counters) for_each([&](Entrant& entrant) { count(entrant); });
       for_each([&](Entrant& entrant) { check_after(entrant); });
     }
     return finish();
@@ -319,6 +321,11 @@ class Trial {
     } else {
       entrant.row.notes.emplace_back("NVML gives no energy for this card");
     }
+  }
+
+  void count(Entrant& entrant) {
+    workload_->fill_all();
+    add_counters(rig_, *entrant.timer, timing_, entrant.row);
   }
 
   /// Checks the very calls that were timed, on fresh inputs, at both ends of the rotation.

@@ -70,6 +70,8 @@ class Planner {
   void refuse_idle_options(const Selection& asked) const {
     if (asked.energy && asked.profile)
       throw usage_error("--energy needs timing, which --profile leaves out");
+    if (asked.counters && asked.profile)
+      throw usage_error("--counters and a profiler cannot share the card's counters");
     const auto refuse = [](const std::string& option, const std::vector<std::string>& given) {
       if (!given.empty())
         throw usage_error(option +
@@ -127,6 +129,7 @@ class Planner {
     if (!asked.seed.empty())
       changed.set("seed", with_context("--seed", [&] { return parse_integer(asked.seed); }));
     if (asked.energy) changed.set("energy", true);
+    if (asked.counters) changed.set("counters", true);
     if (asked.profile) changed.set("profile", true);
     const Timing timing = with_context("--timing", [&] { return parse_timing(asked.timing); });
     plan_.settings = with_context("--set", [&] { return Settings(timing, changed); });

@@ -26,6 +26,7 @@ struct Selection {
   std::string seed;
   std::string sample;
   bool energy = false;
+  bool counters = false;
   bool profile = false;
 
   bool operator==(const Selection&) const = default;

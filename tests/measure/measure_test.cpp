@@ -38,6 +38,12 @@ TEST(Rotation, CoversTwentyCachesWithEightTo128CallsOnTheirOwnBuffers) {
   EXPECT_EQ(rotation_of(copy_of(kGiB)), (Rotation{8, 8}));
 }
 
+TEST(Rotation, DividesAGivenCountOfCallsIntoWholeSamples) {
+  EXPECT_EQ((Rotation{16, 16}.dividing(100)), (Rotation{10, 10}));
+  EXPECT_EQ((Rotation{1, 16}.dividing(32)), (Rotation{1, 16}));
+  EXPECT_EQ((Rotation{16, 16}.dividing(37)), (Rotation{1, 1}));
+}
+
 TEST(Rotation, UsesOneSetForHugeHotColdAndLongCalls) {
   EXPECT_EQ(rotation_of(copy_of(4 * kGiB)), (Rotation{1, 4}));
   EXPECT_EQ(rotation_of(copy_of(80 * kGiB)), (Rotation{1, 1}));
@@ -102,6 +108,15 @@ Result scored(const Cost& cost, double time_us, const char* timing = "steady") {
   Result row{.timing = timing, .metrics = {{metric::kTime, time_us}}, .primary = metric::kTime};
   h100_ceilings().score(cost, row);
   return row;
+}
+
+TEST(Ceilings, KeepTheTensorCoresApartFromTheCudaCores) {
+  Ceilings ceilings = h100_ceilings();
+  ceilings.learn({.benchmark = kTensorBenchmark,
+                  .params = {{"type", std::string("int8")}},
+                  .metrics = {{metric::kOps, 2e6}}});
+  EXPECT_EQ(ceilings.floor_us({.flops = 1e10, .unit = std::string(kTensorPrefix) + "int8"}), 5);
+  EXPECT_EQ(ceilings.floor_us({.flops = 1e10, .unit = "int8"}), std::nullopt);
 }
 
 TEST(Ceilings, InterpolateTheTimePerByteAndNeverExtrapolate) {

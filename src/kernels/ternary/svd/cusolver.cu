@@ -22,7 +22,7 @@ namespace {
 void* find_symbol(const char* name) {
   static const ToolkitLibrary library(
       "cusolver", "libcusolver.so." + std::to_string(CUSOLVER_VER_MAJOR), "WARPGAUGE_CUSOLVER",
-      "cuSOLVER, which checks an SVD, was not found; the CUDA toolkit has it, or "
+      "cuSOLVER, which checks an SVD, was not found; `tools/setup svd` installs it, or "
       "WARPGAUGE_CUSOLVER names it");
   return library.symbol(name);
 }
@@ -168,7 +168,7 @@ Kernel cusolver_kernel(const Svd& svd) {
 namespace warpgauge::ternary {
 
 constexpr const char* kMissing =
-    "this build has no cuSOLVER, which checks an SVD; the CUDA toolkit has it";
+    "this build has no cuSOLVER, which checks an SVD; run `tools/setup svd`, and build again";
 
 void find_spectrum(const Svd& /*svd*/, const void* /*a*/, double* /*values*/,
                    cudaStream_t /*stream*/) {
