@@ -13,8 +13,11 @@
 #include "report/gemm_tables.hpp"
 #include "report/glance.hpp"
 #include "report/probe_sections.hpp"
+#include "report/resources.hpp"
 #include "report/roofline.hpp"
+#include "report/table_parts.hpp"
 #include "report/tables.hpp"
+#include "report/tiers.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -93,11 +96,20 @@ void add_findings(Document& document, const RunRows& run) {
   document.sections.back().blocks.emplace_back(std::move(findings));
 }
 
+/// To the section of the benchmark, which is the last.
+void fold_resources(Document& document, const BenchmarkRows& benchmark,
+                    RowGroup (*heading)(const Case&)) {
+  Table table = Resources(benchmark).left_out(heading);
+  if (table.groups.empty()) return;
+  document.sections.back().blocks.emplace_back(Folded{"Registers and occupancy", std::move(table)});
+}
+
 /// The statistics are folded unless they were asked for.
 void add_gemm(Document& document, const BenchmarkRows& benchmark, Legend& legend,
               bool shows_statistics) {
   add_table_section(document, benchmark.name, gemm_table(benchmark, legend));
   document.sections.back().subtitle = "C = alpha A B + beta C; shapes are MxNxK";
+  fold_resources(document, benchmark, gemm_heading);
   Table statistics = statistics_table(benchmark);
   if (shows_statistics) {
     add_table_section(document, benchmark.name + ": full statistics", std::move(statistics));
@@ -115,8 +127,11 @@ void add_measurements(Document& document, const RunRows& run, const SkippedRows&
     if (benchmark.kind != BenchmarkKind::kernel) continue;
     if (benchmark.name == kGemmBenchmark) {
       add_gemm(document, benchmark, legend, statistics);
+    } else if (has_tiers(benchmark)) {
+      add_table_section(document, benchmark.name, tier_table(benchmark, skipped, legend));
     } else {
       add_table_section(document, benchmark.name, kernel_table(benchmark, skipped, legend));
+      fold_resources(document, benchmark, case_heading);
     }
     add_table_section(document, benchmark.name + ": a corner of the output",
                       corners_table(benchmark));
@@ -141,10 +156,16 @@ Section key_section() {
        "The best peer's time over ours, on the same case in the same run. Above 1, ours "
        "is faster."},
       {"vs cuBLASLt", "For GEMM, cuBLASLt's time over that of the row."},
+      {"vs naive", "For a kernel in tiers, the naive tier's time over that of the row."},
       {"verdict",
        "Ours is faster or slower if the medians differ by 2% and the intervals are "
        "apart, and the same if the intervals rule out 2%. Otherwise it is inconclusive."},
       {"PyTorch", "In each case, the better of torch and torch_compile."},
+      {"occupancy",
+       "The share of an SM's warps that the kernel's registers, shared memory and block size "
+       "allow."},
+      {"achieved", "The occupancy that the hardware counters saw."},
+      {"energy", "The whole card's, for one call. GOP/J are 10^9 operations for each joule of it."},
   };
   return {.title = "How to read the tables", .blocks = {key}};
 }

@@ -86,6 +86,18 @@ std::string format_size(int64_t size_bytes) {
   return format_bytes(static_cast<double>(size_bytes));
 }
 
+std::string format_scaled(double value, std::string_view unit, double least_step) {
+  constexpr double kRoundsToOne = 0.9995;
+  if (value == 0) return fmt::format("0 {}", unit);
+  constexpr std::array kPrefixes{std::pair{1e12, "T"}, std::pair{1e9, "G"}, std::pair{1e6, "M"},
+                                 std::pair{1e3, "k"},  std::pair{1.0, ""},  std::pair{1e-3, "m"},
+                                 std::pair{1e-6, "µ"}, std::pair{1e-9, "n"}};
+  const auto* prefix = std::find_if(kPrefixes.begin(), kPrefixes.end() - 1, [&](const auto& each) {
+    return std::abs(value) >= kRoundsToOne * each.first || each.first <= least_step;
+  });
+  return fmt::format("{} {}{}", format_number(value / prefix->first), prefix->second, unit);
+}
+
 std::string format_count(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", format_whole(count), noun, count == 1 ? "" : "s");
 }

@@ -24,6 +24,9 @@ std::string format_binary_size(double size_bytes);
 /// "50 MiB" if the size is a whole number of some binary unit, else "85.5 GB".
 std::string format_size(int64_t size_bytes);
 
+/// "312 µJ", "1.50 GB": with the SI prefix that suits it, but none for less than `least_step`.
+std::string format_scaled(double value, std::string_view unit, double least_step);
+
 /// "1 row", "1,200 rows".
 std::string format_count(size_t count, std::string_view noun);
 

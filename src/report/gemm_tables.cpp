@@ -13,6 +13,7 @@
 #include "report/figures.hpp"
 #include "report/peers.hpp"
 #include "report/quantities.hpp"
+#include "report/resources.hpp"
 #include "report/table_parts.hpp"
 
 namespace warpgauge::report {
@@ -22,26 +23,6 @@ namespace {
 bool is_neutral(const std::string& name, const Value& value) {
   const std::string text = to_string(value);
   return name == "beta" ? text == "0" : (name == "alpha" || name == "batch") && text == "1";
-}
-
-/// "fp16 64x64x64", and "fp32 accumulation on tensor cores, layout nt, beta 1".
-RowGroup heading(const Case& each) {
-  const Result& first = *each.rows.front();
-  if (first.benchmark != kGemmBenchmark)
-    return {describe_params(first.params), describe_context(each)};
-  Params title;
-  std::vector<std::string> details{describe_arithmetic(first.params)};
-  for (const auto& [name, value] : first.params) {
-    if (name == "dtype" || name == "shape") {
-      title.set(name, value);
-    } else if (name != "accumulate" && name != "cores" && !is_neutral(name, value)) {
-      details.push_back(name + " " + to_string(value));
-    }
-  }
-  std::erase(details, "");
-  std::vector<std::string> parts{join(details, ", "), describe_context(each)};
-  std::erase(parts, "");
-  return {to_string(title), join(parts, "; ")};
 }
 
 Cell tera_cell(std::optional<double> giga) {
@@ -129,7 +110,7 @@ std::string printed_corner(const Result& row) {
 }
 
 RowGroup corner_group(const Case& each, const Rows& alike) {
-  RowGroup group = heading(each);
+  RowGroup group = gemm_heading(each);
   std::vector<std::string> impls;
   for (const Result* row : alike) impls.push_back(row->impl);
   group.title += " by " + join(impls, ", ");
@@ -143,7 +124,26 @@ RowGroup corner_group(const Case& each, const Rows& alike) {
 
 }  // namespace
 
+RowGroup gemm_heading(const Case& each) {
+  const Result& first = *each.rows.front();
+  if (first.benchmark != kGemmBenchmark) return case_heading(each);
+  Params title;
+  std::vector<std::string> details{describe_arithmetic(first.params)};
+  for (const auto& [name, value] : first.params) {
+    if (name == "dtype" || name == "shape") {
+      title.set(name, value);
+    } else if (name != "accumulate" && name != "cores" && !is_neutral(name, value)) {
+      details.push_back(name + " " + to_string(value));
+    }
+  }
+  std::erase(details, "");
+  std::vector<std::string> parts{join(details, ", "), describe_context(each)};
+  std::erase(parts, "");
+  return {to_string(title), join(parts, "; ")};
+}
+
 Table gemm_table(const BenchmarkRows& benchmark, Legend& legend) {
+  const Resources resources(benchmark);
   Table table{.columns = {{""},
                           {"time", ColumnKind::number},
                           {"", ColumnKind::interval},
@@ -154,10 +154,10 @@ Table gemm_table(const BenchmarkRows& benchmark, Legend& legend) {
                           {"clock", ColumnKind::number},
                           {"vs cuBLASLt", ColumnKind::number},
                           {"verdict"},
-                          {"caveat"},
-                          {"notes"}}};
+                          {"caveat"}}};
+  resources.end_columns(table);
   for (const Case& each : benchmark.cases) {
-    RowGroup& group = table.groups.emplace_back(heading(each));
+    RowGroup& group = table.groups.emplace_back(gemm_heading(each));
     const Result* cublas = fastest_row(each, is_cublas);
     for (const Result* result : each.rows) {
       Row& row = group.rows.emplace_back(begin_row(*result, result->impl));
@@ -170,8 +170,8 @@ Table gemm_table(const BenchmarkRows& benchmark, Legend& legend) {
                    percent_cell(result->find_metric(metric::kOfCeiling)),
                    percent_cell(result->find_metric(metric::kOfPeak)),
                    metric_cell(metric::kClock, result->find_metric(metric::kClock)),
-                   ratio_cell(comparison), verdict_cell(comparison), caveat_cell(*result),
-                   legend.mark(notes_of(*result))});
+                   ratio_cell(comparison), verdict_cell(comparison), caveat_cell(*result)});
+      resources.end_row(row, *result, legend);
     }
   }
   finish(table, legend);
@@ -186,7 +186,7 @@ Table statistics_table(const BenchmarkRows& benchmark) {
   }
   table.columns.push_back({"throttled"});
   for (const Case& each : benchmark.cases) {
-    RowGroup group = heading(each);
+    RowGroup group = gemm_heading(each);
     for (const Result* result : each.rows) {
       if (has_primary(*result) && !result->samples.empty())
         group.rows.push_back({statistics_cells(*result)});

@@ -8,6 +8,9 @@ namespace warpgauge::report {
 
 constexpr const char* kGemmBenchmark = "gemm/gemm";
 
+/// "fp16 64x64x64", and "fp32 accumulation on tensor cores, layout nt, beta 1".
+RowGroup gemm_heading(const Case& each);
+
 /// Each case of kGemmBenchmark, with a line for each implementation, held against cuBLASLt.
 Table gemm_table(const BenchmarkRows& benchmark, Legend& legend);
 

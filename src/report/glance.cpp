@@ -17,6 +17,7 @@
 #include "report/peaks.hpp"
 #include "report/peers.hpp"
 #include "report/quantities.hpp"
+#include "report/tiers.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -196,7 +197,7 @@ Row laggard_row(const Laggard& laggard, const std::vector<Section>& sections, bo
            comparison ? ratio_cell(comparison->ratio) : Cell{},
            {comparison ? comparison->peer->impl : ""},
            {with_card ? describe_run(*laggard.run->rows) : ""},
-           {describe_params(result.params)}}};
+           {describe_params(result.params) + (is_tier(result.impl) ? ", " + result.impl : "")}}};
 }
 
 Table furthest_table(const std::vector<PlacedRun>& runs, const std::vector<Section>& sections) {

@@ -5,6 +5,7 @@
 #include "report/figures.hpp"
 #include "report/peers.hpp"
 #include "report/tables.hpp"
+#include "report/tiers.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -20,6 +21,8 @@ constexpr std::array kFields{
           [](std::string_view impl) { return impl == "torch" || impl == "torch_compile"; }},
     Field{"Triton", [](std::string_view impl) { return impl == "triton"; }},
     Field{"cuBLASLt", is_cublas},
+    Field{"cuSOLVER", [](std::string_view impl) { return impl == "cusolver"; }},
+    Field{"naive", is_naive},
 };
 
 constexpr std::array kVerdicts{Verdict::faster, Verdict::same, Verdict::slower,
@@ -31,16 +34,19 @@ struct Tally {
   std::map<Verdict, size_t> verdicts;
 };
 
-/// By implementation, so that a deliberately naive kernel does not dilute the tuned one.
+/// By implementation. Against a peer, the fastest tier of each case stands for all three.
 std::map<std::string, Tally> tally_against(const Field& field, const RunRows& run) {
   std::map<std::string, Tally> tallies;
   for (const BenchmarkRows& benchmark : run.benchmarks) {
     for (const Case& each : benchmark.cases) {
       const Result* peer = fastest_row(each, field.admits);
+      const Result* best_tier = fastest_row(each, is_tier);
       for (const Result* row : each.rows) {
-        const auto comparison = compare_with_peer(*row, peer);
+        const auto comparison = row == peer ? std::nullopt : compare_with_peer(*row, peer);
         if (!comparison) continue;
-        Tally& tally = tallies[row->impl];
+        const bool stands_for_tiers = is_tier(row->impl) && is_peer(peer->impl);
+        if (stands_for_tiers && row != best_tier) continue;
+        Tally& tally = tallies[stands_for_tiers ? "the fastest tier" : row->impl];
         ++tally.cases;
         tally.log_ratio_sum += std::log(comparison->ratio);
         ++tally.verdicts[comparison->verdict];

@@ -11,6 +11,7 @@
 #include "report/probe_tables.hpp"
 #include "report/quantities.hpp"
 #include "report/references.hpp"
+#include "report/resources.hpp"
 #include "report/table_parts.hpp"
 #include "report/tables.hpp"
 
@@ -86,6 +87,7 @@ Table ceilings_table(const RunRows& run, const SkippedRows& skipped, Legend& leg
 }
 
 Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, Legend& legend) {
+  const Resources resources(benchmark);
   Table table{.columns = {{""},
                           {"time", ColumnKind::number},
                           {"", ColumnKind::interval},
@@ -96,10 +98,10 @@ Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, L
                           {"% peak", ColumnKind::number},
                           {"ratio", ColumnKind::number},
                           {"best peer"},
-                          {"verdict"},
-                          {"notes"}}};
+                          {"verdict"}}};
+  resources.end_columns(table);
   for (const Case& each : benchmark.cases) {
-    RowGroup group{describe_params(each.rows.front()->params), describe_context(each)};
+    RowGroup group = case_heading(each);
     const Result* best_peer = fastest_row(each, is_peer);
     for (const Result* result : each.rows) {
       if (skipped.contains(*result)) continue;
@@ -114,8 +116,8 @@ Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, L
                    percent_cell(result->find_metric(metric::kOfPeak)),
                    ratio_cell(comparison),
                    {comparison ? comparison->peer->impl : ""},
-                   verdict_cell(comparison),
-                   legend.mark(notes_of(*result))});
+                   verdict_cell(comparison)});
+      resources.end_row(row, *result, legend);
     }
     add_unless_empty(table, std::move(group));
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <limits>
 #include <map>
 #include <set>
@@ -75,15 +76,23 @@ class Work {
   bool integers_ = false;
 };
 
-/// The first few implementations have a series each, and the rest share the last.
 Series& series_for(Roofline& roofline, const std::string& impl) {
   std::vector<Series>& all = roofline.series;
-  if (const auto found = std::ranges::find(all, impl, &Series::name); found != all.end()) {
-    return *found;
+  const auto found = std::ranges::find(all, impl, &Series::name);
+  if (found != all.end()) return *found;
+  const auto place = is_peer(impl) ? all.end() : std::ranges::find_if(all, is_peer, &Series::name);
+  return *all.insert(place, {.name = impl});
+}
+
+/// The first few implementations keep a series each, and the rest share the last.
+void merge_last_series(std::vector<Series>& all) {
+  if (all.size() <= kMostSeries) return;
+  Series& others = all[kMostSeries - 1];
+  others.name = "others";
+  for (size_t i = kMostSeries; i < all.size(); ++i) {
+    std::ranges::move(all[i].points, std::back_inserter(others.points));
   }
-  if (all.size() < kMostSeries) return all.emplace_back(Series{.name = impl});
-  all.back().name = "others";
-  return all.back();
+  all.resize(kMostSeries);
 }
 
 void add_point(Roofline& roofline, Legend& legend, const Result& row, const std::string& its_case) {
@@ -124,6 +133,7 @@ void add_points(Roofline& roofline, const RunRows& run, Work& work) {
       }
     }
   }
+  merge_last_series(roofline.series);
   table.columns = {{"kernel"},
                    {"case"},
                    {"impl"},

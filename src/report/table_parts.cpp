@@ -8,6 +8,10 @@
 
 namespace warpgauge::report {
 
+RowGroup case_heading(const Case& each) {
+  return {describe_params(each.rows.front()->params), describe_context(each)};
+}
+
 Row begin_row(const Result& result, std::string label) {
   return {.cells = {{.text = std::move(label)}},
           .remark = has_primary(result) ? Cell{} : describe_status(result),

@@ -13,6 +13,9 @@
 
 namespace warpgauge::report {
 
+/// The parameters, and whatever else sets the case apart.
+RowGroup case_heading(const Case& each);
+
 /// With only its label if it has figures, for the caller to add them.
 Row begin_row(const Result& result, std::string label);
 

@@ -104,10 +104,16 @@ std::vector<Cases> by_operator(const Cases& cases) {
 std::vector<Cases> by_type(const Cases& cases) { return split_by(cases, type_of); }
 
 std::string type_of(const OperatorCase& each) {
-  const Value* dtype = each.first().params.find("dtype");
-  if (dtype == nullptr) return "";
-  const std::string arithmetic = describe_arithmetic(each.first().params);
-  return to_string(*dtype) + (arithmetic.empty() ? "" : ", " + arithmetic);
+  const Params& params = each.first().params;
+  std::vector<std::string> parts;
+  for (const char* name : {"dtype", "format", "data", "algorithm"}) {
+    if (const Value* value = params.find(name)) parts.push_back(to_string(*value));
+  }
+  if (const Value* layer = params.find("layer"); layer != nullptr && to_string(*layer) == "token")
+    parts.emplace_back("a whole token");
+  parts.push_back(describe_arithmetic(params));
+  std::erase(parts, "");
+  return join(parts, ", ");
 }
 
 Rows rows_of(const Cases& cases) {

@@ -33,6 +33,7 @@ std::vector<Cases> by_operator(const Cases& cases);
 std::vector<Cases> by_type(const Cases& cases);
 
 /// "fp16", or nothing if the case has no type. For GEMM, with its accumulation and its cores.
+/// A kernel in tiers has its format, data or algorithm, and whole tokens are a type of their own.
 std::string type_of(const OperatorCase& each);
 
 Rows rows_of(const Cases& cases);

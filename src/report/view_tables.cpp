@@ -25,6 +25,7 @@ struct Figure {
 
 constexpr std::array kFigures{
     Figure{"time", metric::kTime, time_cell},
+    Figure{"tokens/s", metric::kTokens, number_cell},
     Figure{"GB/s", metric::kBandwidth, number_cell},
     Figure{"GFLOP/s", metric::kFlops, number_cell},
     Figure{"GOP/s", metric::kOps, number_cell},

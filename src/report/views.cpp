@@ -12,6 +12,7 @@
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/table_parts.hpp"
 #include "report/view_tables.hpp"
 
 namespace warpgauge::report {
@@ -54,9 +55,7 @@ void add_part(Document& document, std::string title, Table table) {
   document.sections.back().blocks.emplace_back(std::move(table));
 }
 
-RowGroup shape_heading(const OperatorCase& each) {
-  return {describe_params(each.first().params), describe_context(each.measured)};
-}
+RowGroup shape_heading(const OperatorCase& each) { return case_heading(each.measured); }
 
 RowGroup operator_heading(const OperatorCase& each) {
   RowGroup heading = shape_heading(each);

@@ -113,12 +113,14 @@ TEST(Terminal, EndsWithGeometricMeansForEachOfOurImplementations) {
   results.results.insert(results.results.end(),
                          {kernel_row("cuda", 100, 2), kernel_row("torch", 800, 2),
                           kernel_row("torch_compile", 900, 2), kernel_row("naive", 1600, 2)});
-  EXPECT_THAT(words_of(results), AllOf(HasSubstr("8 rows: 8 ok\n"),
-                                       EndsWith("cuda against the best peer 3.16× 2 2 0 0 0\n"
-                                                "cuda against PyTorch 4.00× 2 2 0 0 0\n"
-                                                "cuda against Triton 1.25× 1 1 0 0 0\n"
-                                                "naive against the best peer 0.50× 1 0 0 1 0\n"
-                                                "naive against PyTorch 0.50× 1 0 0 1 0\n")));
+  EXPECT_THAT(words_of(results),
+              AllOf(HasSubstr("8 rows: 8 ok\n"),
+                    EndsWith("cuda against the best peer 3.16× 2 2 0 0 0\n"
+                             "cuda against PyTorch 4.00× 2 2 0 0 0\n"
+                             "cuda against Triton 1.25× 1 1 0 0 0\n"
+                             "cuda against naive 16.00× 1 1 0 0 0\n"
+                             "the fastest tier against the best peer 0.50× 1 0 0 1 0\n"
+                             "the fastest tier against PyTorch 0.50× 1 0 0 1 0\n")));
 }
 
 TEST(Terminal, PutsCeilingsFirstBesideTheDatasheet) {
