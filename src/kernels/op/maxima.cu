@@ -66,8 +66,8 @@ struct FirstLargest {
   [[nodiscard]] __device__ uint64_t inverted_index() const { return uint64_t{high} << 32U | low; }
 
   __device__ void merge(const FirstLargest& other) {
-    const uint32_t tie_break = other.inverted_index() > inverted_index() ? 1 : 0;
-    *this = chosen(uint64_t{other.key} + tie_break > key, other, *this);
+    if (other.key > key || (other.key == key && other.inverted_index() > inverted_index()))
+      *this = other;
   }
 
   [[nodiscard]] __device__ FirstLargest across(int lanes) const {

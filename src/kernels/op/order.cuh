@@ -93,11 +93,10 @@ __device__ __forceinline__ unsigned place_of_largest(const Pack<T, N>& pack) {
     return __clz(static_cast<int>(found | found << 16U)) - (16 - N);
   } else {
     const float largest = largest_in(pack);
-    uint32_t first = N - 1;
+    int first = N - 1;
     unrolled<N - 1>([&](int step) {
       const int i = N - 2 - step;
-      // Written as a condition, it becomes a branch on which the lanes of a warp part.
-      first = select_word(pack[i] == largest, i, select_word(isnan(pack[i]), i, first));
+      if (pack[i] == largest || isnan(pack[i])) first = i;
     });
     return first;
   }
