@@ -43,6 +43,7 @@ endforeach()
 warpgauge_add_generated_sources(warpgauge_core)
 warpgauge_add_cubins(warpgauge_probes built_in_cubins ${CMAKE_CUDA_ARCHITECTURES})
 target_include_directories(warpgauge_gpu SYSTEM PRIVATE ${WARPGAUGE_NVML_INCLUDE_DIR})
+target_link_libraries(warpgauge_report PUBLIC ${CMAKE_DL_LIBS})
 target_link_libraries(warpgauge_cli PRIVATE CLI11::CLI11)
 
 include(cmake/Product.cmake)

@@ -31,6 +31,7 @@ run: warpgauge
 test:
 	@tools/setup build probes gemm svd counters test
 	@tools/setup browser || echo 'make: going on without that; tests of the HTML page will skip' >&2
+	@tools/setup pdf-test pdf-markdown pdf-chinese || echo 'make: going on without that; tests of PDF will skip' >&2
 	@$(BUILD) -- $(CMAKE_ARGS)
 	@tools/run-tests --build-dir $(BUILD_DIR)
 

@@ -6,6 +6,7 @@ const FIRST_ROWS = 500;
 const collator = new Intl.Collator("en", { numeric: true });
 let words = [];
 
+const counted = (english, count) => WORDS[english].replace("{}", count.toLocaleString("en"));
 const matches = (text) => words.every((word) => text.includes(word));
 const textOf = (nodes) => nodes.map((node) => node?.textContent ?? "").join(" ").toLowerCase();
 
@@ -80,7 +81,7 @@ class Table {
     const repeatable = this.frame.matches(".results");
     for (const [column, header] of this.headers.slice(0, repeatable ? -1 : undefined).entries()) {
       const button = make("button", { textContent: header.textContent });
-      if (!button.textContent) button.ariaLabel = column === 0 ? "name" : "interval";
+      if (!button.textContent) button.ariaLabel = column === 0 ? WORDS.name : WORDS.interval;
       header.replaceChildren(button);
       header.onclick = () => this.sortBy(column);
     }
@@ -121,7 +122,7 @@ class Table {
 
   // A row answers to its section's heading, its group's title, its cells and its notes in full.
   readRows() {
-    const notes = this.headers.findIndex((header) => header.textContent === "notes");
+    const notes = this.headers.findIndex((header) => header.textContent === WORDS.notes);
     const footnotes = [...(this.footnotes?.children ?? [])];
     const byMark = new Map(footnotes.map((note) => [note.firstChild.textContent, note]));
     for (const { title, rows } of this.groups) {
@@ -165,7 +166,7 @@ class Table {
       setClass(group.element, "late", isLate);
     }
     this.more.hidden = shown === count;
-    this.more.textContent = `Show all ${count.toLocaleString("en")} rows`;
+    this.more.textContent = counted("Show all {} rows", count);
     return count;
   }
 }
@@ -219,11 +220,11 @@ function filterPage(text) {
     setClass(point, "out", !matches(textOf([point.closest("section").firstElementChild, point])));
   }
   setClass(document.body, "filtered", active);
-  return active ? `${total.toLocaleString("en")} ${total === 1 ? "row" : "rows"}` : "";
+  return active ? counted(total === 1 ? "{} row" : "{} rows", total) : "";
 }
 
 if (tables.size > 0) {
-  const input = make("input", { type: "search", placeholder: "Filter rows" });
+  const input = make("input", { type: "search", placeholder: WORDS["Filter rows"] });
   const count = make("output");
   input.ariaLabel = input.placeholder;
   input.oninput = () => {

@@ -144,6 +144,19 @@ CLI::App* add_ptx(CLI::App& app, PtxOptions& options) {
   return &ptx;
 }
 
+void add_presentation_options(CLI::App& command, PresentationOptions& options) {
+  add_text(command, "--lang", "en|zh", options.language, "English (the default) or Chinese");
+  add_text(command, "--page-size", "SIZE", options.page_size,
+           "Of a PDF: A4 (the default), Letter, A3-landscape, 210x297mm and so on");
+  add_text(command, "--margin", "LENGTHS", options.margin,
+           "Of a PDF: one to four, as in CSS, such as 1in or 20mm,15mm (default: 16mm)");
+  add_text(command, "--font-size", "POINTS", options.font_size, "Of a PDF (default: 10)");
+  command.add_flag("--no-toc", options.no_toc, "Leave the contents out of a PDF");
+  add_text(command, "--toc-title", "TEXT", options.toc_title, "The heading of those contents");
+  add_text(command, "--pdf-engine", "NAME|PATH", options.pdf_engine,
+           "chromium or weasyprint (default: the first of them that works)");
+}
+
 CLI::App* add_compare(CLI::App& app, CompareOptions& options) {
   CLI::App& compare = *app.add_subcommand("compare", "Show what got faster or slower from A to B");
   const auto add_side = [&](const std::string& name, std::string& value, const std::string& help) {
@@ -160,9 +173,10 @@ CLI::App* add_compare(CLI::App& app, CompareOptions& options) {
   compare.add_flag("--across-settings", options.across_settings,
                    "Also compare rows whose settings differ, such as pdl=off");
   add_text(compare, "--format", "FORMAT", options.format,
-           "html, md, csv or json (default: by -o; without -o, a summary)");
+           "html, md, pdf, csv or json (default: by -o; without -o, a summary)");
   add_text(compare, "-o,--output", "PATH", options.output,
-           "- is stdout, the default for all but HTML");
+           "- is stdout, the default for all but HTML and PDF");
+  add_presentation_options(compare, options.presentation);
   return &compare;
 }
 
@@ -232,16 +246,19 @@ Command parse_arguments(const std::vector<std::string>& words) {
 
   ReportOptions report;
   CLI::App& report_command = *app.add_subcommand("report", "Turn results into a report");
-  report_command.add_option("RESULTS", report.results, "Results files, or the folders of runs")
+  report_command
+      .add_option("RESULTS", report.results,
+                  "Results files or the folders of runs; or a Markdown file, to make a PDF of")
       ->type_name("")
       ->required()
       ->check(fault_of_value);
   add_text(report_command, "--format", "FORMAT", report.format,
-           "html, md, csv or json (default: by the extension of -o, else html)");
+           "html, md, pdf, csv or json (default: by the extension of -o, else html)");
   add_text(report_command, "-o,--output", "PATH", report.output,
-           "- is stdout, the default for all but HTML");
+           "- is stdout, the default for all but HTML and PDF");
   add_text(report_command, "--by", "operator|summary|model", report.by,
            "Another view: operator, summary or model");
+  add_presentation_options(report_command, report.presentation);
 
   CompareOptions compare;
   const CLI::App& compare_command = *add_compare(app, compare);

@@ -63,11 +63,23 @@ struct ModelOptions {
   bool json = false;
 };
 
+/// The language of a report or a comparison, and the pages of its PDF.
+struct PresentationOptions {
+  std::string language;
+  std::string page_size;
+  std::string margin;
+  std::string font_size;
+  std::string toc_title;
+  std::string pdf_engine;
+  bool no_toc = false;
+};
+
 struct ReportOptions {
   std::vector<std::string> results;
   std::string format;
   std::string output;
   std::string by;
+  PresentationOptions presentation;
 };
 
 struct CompareOptions {
@@ -79,6 +91,7 @@ struct CompareOptions {
   std::string fail_on_regression;
   bool across_settings = false;
   bool fail_on_missing = false;
+  PresentationOptions presentation;
 };
 
 struct WorkerOptions {

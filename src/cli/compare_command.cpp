@@ -4,8 +4,10 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/destination.hpp"
+#include "cli/presenter.hpp"
 #include "core/error.hpp"
 #include "report/compare.hpp"
+#include "report/compare_parts.hpp"
 #include "report/sources.hpp"
 
 namespace warpgauge::cli {
@@ -46,6 +48,7 @@ int execute(const CompareOptions& options) {
   const bool summary = options.format.empty() && options.output.empty();
   const ReportFormat format =
       asked_format(options.format, options.output).value_or(ReportFormat::html);
+  const Presenter presenter(options.presentation, format);
   const fs::path path =
       summary ? fs::path() : output_file(options.output, "compare", format, options.b);
   refuse_to_replace_results(path, {options.a, options.b});
@@ -57,7 +60,11 @@ int execute(const CompareOptions& options) {
     print(report::render_changes_terminal(changes, stdout_takes_colour()));
   } else {
     for (const std::string& warning : changes.warnings) note(warning);
-    deliver(path, report::render_changes(changes, format));
+    if (is_for_programs(format)) {
+      deliver(path, report::render_changes(changes, format));
+    } else {
+      presenter.present(path, report::compose_changes_page(changes));
+    }
     if (rules.limit || changes.gate == report::Gate::nothing_compared)
       note(report::describe_gate(changes));
   }

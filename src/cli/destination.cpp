@@ -11,14 +11,13 @@ namespace fs = std::filesystem;
 
 std::optional<ReportFormat> asked_format(const std::string& format, const std::string& output) {
   if (!format.empty()) return with_context("--format", [&] { return parse_report_format(format); });
-  if (to_lower(output).ends_with(".pdf"))
-    throw usage_error("-o: there is no PDF format; print the HTML report from a browser");
   return report_format_of(output);
 }
 
 fs::path output_file(const std::string& output, const std::string& stem, ReportFormat format,
                      const fs::path& source) {
-  if (output == "-" || (output.empty() && format != ReportFormat::html)) return {};
+  const bool is_for_a_file = format == ReportFormat::html || format == ReportFormat::pdf;
+  if (output == "-" || (output.empty() && !is_for_a_file)) return {};
   const std::string name = stem + "." + to_string(format);
   std::error_code ignored;
   if (output.empty())

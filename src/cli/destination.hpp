@@ -14,8 +14,8 @@ namespace warpgauge::cli {
 /// From --format, or else from the extension of -o.
 std::optional<ReportFormat> asked_format(const std::string& format, const std::string& output);
 
-/// -o as a file: STEM.FORMAT within it if it is a folder. Without -o, HTML goes beside the results
-/// `source`. Empty for stdout.
+/// -o as a file: STEM.FORMAT within it if it is a folder. Without -o, HTML and PDF go beside the
+/// results `source`. Empty for stdout.
 std::filesystem::path output_file(const std::string& output, const std::string& stem,
                                   ReportFormat format, const std::filesystem::path& source);
 

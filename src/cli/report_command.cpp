@@ -1,12 +1,14 @@
+#include <algorithm>
 #include <filesystem>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/destination.hpp"
+#include "cli/presenter.hpp"
 #include "core/error.hpp"
+#include "report/compose.hpp"
 #include "report/sources.hpp"
 #include "report/views.hpp"
-#include "report/writers.hpp"
 
 namespace warpgauge::cli {
 namespace {
@@ -25,54 +27,72 @@ ResultSet load(const ReportOptions& options) {
   return results;
 }
 
-std::string render_view(const report::Document& document, ReportFormat format) {
-  return format == ReportFormat::md ? report::write_markdown(document)
-                                    : report::write_html(document);
-}
-
 /// Writes none if one of them would replace results.
-void deliver_operator_pages(const ReportOptions& options, ReportFormat format) {
+void deliver_operator_pages(const ReportOptions& options, ReportFormat format,
+                            const Presenter& presenter) {
   const ResultSet results = load(options);
   const auto pages = with_context("--by", [&] { return report::compose_operator_pages(results); });
   for (const report::OperatorPage& page : pages) {
     refuse_to_replace_results(output_path(options, format, page.stem), options.results);
   }
   for (const report::OperatorPage& page : pages) {
-    deliver(output_path(options, format, page.stem), render_view(page.document, format));
+    presenter.present(output_path(options, format, page.stem), page.document);
   }
 }
 
-void deliver_view(const ReportOptions& options, ReportFormat format) {
+void deliver_view(const ReportOptions& options, ReportFormat format, const Presenter& presenter) {
   const report::View view = with_context("--by", [&] { return report::parse_view(options.by); });
-  if (format == ReportFormat::csv || format == ReportFormat::json) {
-    throw usage_error("--by: a view comes as html or md; " + to_string(format) +
+  if (is_for_programs(format)) {
+    throw usage_error("--by: a view comes as html, md or pdf; " + to_string(format) +
                       " holds every row, so leave --by out");
   }
   const fs::path path = output_path(options, format, "report-by-" + report::view_name(view));
   const bool into_folder = !options.output.empty() && !path.empty() && path != options.output;
   if (view == report::View::operators && into_folder)
-    return deliver_operator_pages(options, format);
+    return deliver_operator_pages(options, format, presenter);
   refuse_to_replace_results(path, options.results);
   const ResultSet results = load(options);
   const auto document = with_context("--by", [&] { return report::compose_view(results, view); });
-  deliver(path, render_view(document, format));
+  presenter.present(path, document);
 }
 
-void deliver_report(const ReportOptions& options, ReportFormat format) {
+void deliver_report(const ReportOptions& options, ReportFormat format, const Presenter& presenter) {
   const fs::path path = output_path(options, format, "report");
   refuse_to_replace_results(path, options.results);
-  deliver(path, render_report(load(options), format));
+  if (is_for_programs(format)) return deliver(path, render_report(load(options), format));
+  presenter.present(path, report::compose_page(load(options)));
+}
+
+bool is_markdown(const std::string& source) {
+  std::error_code ignored;
+  return report_format_of(source) == ReportFormat::md && !fs::is_directory(source, ignored);
+}
+
+void convert_markdown(const ReportOptions& options, ReportFormat format,
+                      const Presenter& presenter) {
+  if (options.results.size() > 1) throw usage_error("a Markdown file comes alone, without results");
+  if (!options.by.empty()) throw usage_error("--by is for results, and not for a Markdown file");
+  if (format != ReportFormat::pdf)
+    throw usage_error("a Markdown file can only become PDF; give --format pdf");
+  const fs::path source = options.results.front();
+  const fs::path path = output_path(options, format, source.stem().string());
+  refuse_to_replace_results(path, options.results);
+  presenter.convert(path, source);
 }
 
 }  // namespace
 
 int execute(const ReportOptions& options) {
-  const ReportFormat format =
-      asked_format(options.format, options.output).value_or(ReportFormat::html);
-  if (options.by.empty()) {
-    deliver_report(options, format);
+  const bool converts = std::ranges::any_of(options.results, is_markdown);
+  const ReportFormat format = asked_format(options.format, options.output)
+                                  .value_or(converts ? ReportFormat::pdf : ReportFormat::html);
+  const Presenter presenter(options.presentation, format);
+  if (converts) {
+    convert_markdown(options, format, presenter);
+  } else if (options.by.empty()) {
+    deliver_report(options, format, presenter);
   } else {
-    deliver_view(options, format);
+    deliver_view(options, format, presenter);
   }
   return 0;
 }

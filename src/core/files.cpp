@@ -66,8 +66,12 @@ std::string to_utf8(std::string bytes, const fs::path& path) {
 
 }  // namespace
 
+std::string read_binary_file(const fs::path& path, size_t limit_bytes) {
+  return read_all(*open_for_reading(path), path, limit_bytes);
+}
+
 std::string read_text_file(const fs::path& path, size_t limit_bytes) {
-  return to_utf8(read_all(*open_for_reading(path), path, limit_bytes), path);
+  return to_utf8(read_binary_file(path, limit_bytes), path);
 }
 
 void write_text_file(const fs::path& path, std::string_view text) {

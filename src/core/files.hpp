@@ -16,6 +16,8 @@ constexpr size_t kMaxTextBytes = size_t{16} << 20U;
 /// The byte order mark that Windows programs put before UTF-8.
 constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
 
+std::string read_binary_file(const std::filesystem::path& path, size_t limit_bytes = kMaxTextBytes);
+
 /// A whole file as UTF-8 without a byte order mark. It may have been saved as UTF-16.
 std::string read_text_file(const std::filesystem::path& path, size_t limit_bytes = kMaxTextBytes);
 

@@ -11,6 +11,8 @@
 #include "core/text.hpp"
 #include "report/compare_parts.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
+#include "report/pdf/pdf.hpp"
 #include "report/writers.hpp"
 
 namespace warpgauge::report {
@@ -38,18 +40,18 @@ void add_warnings(std::string_view letter, const Side& side, std::vector<std::st
   warnings.insert(warnings.end(), side.results.warnings.begin(), side.results.warnings.end());
   const std::vector<std::string> cards = cards_of(side.results);
   if (cards.size() < 2) return;
-  warnings.push_back(fmt::format("{} mixes kinds of card, whose rows are taken as repeats: {}",
-                                 letter, join(cards, ", ")));
+  warnings.push_back(tr("{} mixes kinds of card, whose rows are taken as repeats: {}", letter,
+                        join(cards, tr(", "))));
 }
 
 std::string describe_failure(const Changes& changes, const std::string& limit) {
   const size_t broken = std::ranges::count_if(changes.rows, &RowChange::broke);
   const size_t slower = changes.regressions() - broken;
   std::vector<std::string> parts;
-  if (slower > 0) parts.push_back(fmt::format("{} slower by {} or more", slower, limit));
-  if (broken > 0) parts.push_back(fmt::format("{} newly failing or no longer measured", broken));
-  return fmt::format("Failed: {} ({}).", format_count(changes.regressions(), "regression"),
-                     join(parts, ", "));
+  if (slower > 0) parts.push_back(tr("{} slower by {} or more", slower, limit));
+  if (broken > 0) parts.push_back(tr("{} newly failing or no longer measured", broken));
+  return tr("Failed: {} ({}).", format_count(changes.regressions(), "regression"),
+            join(parts, tr(", ")));
 }
 
 std::string describe_pass(const Changes& changes, double limit) {
@@ -62,12 +64,12 @@ std::string describe_pass(const Changes& changes, double limit) {
     if (count > 0) unjudged.push_back(fmt::format("{} {}", format_count(count, "row"), what));
   };
   add(changes.count(Outcome::inconclusive),
-      fmt::format("inconclusive ({} with a median that much slower)", doubtful));
-  add(changes.count(Outcome::only_a), "only in A");
-  add(changes.count(Outcome::only_b), "only in B");
-  return fmt::format("Passed: no regression of {} in {}.{}", format_percentage(limit),
-                     format_count(judged, "row"),
-                     unjudged.empty() ? "" : " Not judged: " + join(unjudged, "; ") + ".");
+      tr("inconclusive ({} with a median that much slower)", doubtful));
+  add(changes.count(Outcome::only_a), tr("only in A"));
+  add(changes.count(Outcome::only_b), tr("only in B"));
+  const std::string passed = tr("Passed: no regression of {} in {}.", format_percentage(limit),
+                                format_count(judged, "row"));
+  return unjudged.empty() ? passed : tr("{} Not judged: {}.", passed, join(unjudged, tr("; ")));
 }
 
 }  // namespace
@@ -99,8 +101,8 @@ void part_shared_runs(Side& a, Side& b) {
     const size_t dropped = std::erase_if(results.runs, is_shared);
     if (dropped == 0) continue;
     std::erase_if(results.results, [&](const Result& row) { return ids.contains(row.run); });
-    results.warnings.push_back(fmt::format("left out of {}: {} that {} has too", side->name,
-                                           format_count(dropped, "run"), other->name));
+    results.warnings.push_back(tr("left out of {}: {} that {} has too", side->name,
+                                  format_count(dropped, "run"), other->name));
   }
 }
 
@@ -123,10 +125,14 @@ std::string describe_gate(const Changes& changes) {
   if (changes.gate == Gate::passed) return describe_pass(changes, limit);
   if (changes.gate == Gate::failed) return describe_failure(changes, format_percentage(limit));
   if (std::ranges::none_of(changes.rows, &RowChange::is_matched)) {
-    return "Nothing was compared: no row of A matches a row of B.";
+    return tr("Nothing was compared: no row of A matches a row of B.");
   }
-  return fmt::format("Nothing was compared: no row{} could be called faster, slower or the same.",
-                     std::ranges::any_of(changes.rows, has_verdict) ? " but the ceilings" : "");
+  if (std::ranges::any_of(changes.rows, has_verdict)) {
+    return tr(
+        "Nothing was compared: no row but the ceilings could be called faster, slower or the "
+        "same.");
+  }
+  return tr("Nothing was compared: no row could be called faster, slower or the same.");
 }
 
 std::string render_changes(const Changes& changes, ReportFormat format) {
@@ -134,6 +140,8 @@ std::string render_changes(const Changes& changes, ReportFormat format) {
     case ReportFormat::md: return write_markdown(compose_changes_page(changes));
     case ReportFormat::csv: return write_changes_csv(changes);
     case ReportFormat::json: return write_changes_json(changes);
+    case ReportFormat::pdf:
+      return print_pdf(manuscript_of(compose_changes_page(changes), {}), {}).bytes;
     case ReportFormat::html: break;
   }
   return write_html(compose_changes_page(changes));

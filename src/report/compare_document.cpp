@@ -11,6 +11,7 @@
 #include "report/compare_parts.hpp"
 #include "report/compare_tables.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 #include "report/references.hpp"
 
 namespace warpgauge::report {
@@ -48,12 +49,12 @@ std::vector<Part> changed_parts(const Changes& changes) {
   const auto has_other_status = [](const RowChange& row) {
     return row.status_changed() && !row.broke;
   };
-  return {{"Newly failing or no longer measured", rows_where(changes, &RowChange::broke),
+  return {{tr("Newly failing or no longer measured"), rows_where(changes, &RowChange::broke),
            statuses_table},
-          {"Slower", rows_with(changes, Outcome::slower)},
-          {"Faster", rows_with(changes, Outcome::faster)},
-          {"Other changes of status", rows_where(changes, has_other_status), statuses_table},
-          {"Changed findings and facts", rows_with(changes, Outcome::changed), facts_table}};
+          {tr("Slower"), rows_with(changes, Outcome::slower)},
+          {tr("Faster"), rows_with(changes, Outcome::faster)},
+          {tr("Other changes of status"), rows_where(changes, has_other_status), statuses_table},
+          {tr("Changed findings and facts"), rows_with(changes, Outcome::changed), facts_table}};
 }
 
 /// "op/add (12), op/mul (3) and 2 other benchmarks".
@@ -68,10 +69,12 @@ std::string name_benchmarks(const ChangeList& rows) {
   std::vector<std::string> parts;
   parts.reserve(sorted.size());
   for (const auto& [name, count] : sorted) {
-    parts.push_back(fmt::format("{} ({})", name, count_cell(count).text));
+    parts.push_back(tr("{} ({})", name, count_cell(count).text));
   }
   const size_t others = counts.size() - sorted.size();
-  return join(parts, ", ") + (others == 0 ? "" : " and " + format_count(others, "other benchmark"));
+  return others == 0
+             ? join(parts, tr(", "))
+             : tr("{} and {}", join(parts, tr(", ")), format_count(others, "other benchmark"));
 }
 
 /// Each benchmark's first row before any second one, so that no long curve hides the rest.
@@ -91,9 +94,9 @@ ChangeList sample_of(const ChangeList& rows) {
 }
 
 Section begin_section(const Part& part) {
-  return {.title = part.title,
-          .subtitle = fmt::format("{}: {}", format_count(part.rows.size(), "row"),
-                                  name_benchmarks(part.rows))};
+  return {
+      .title = part.title,
+      .subtitle = tr("{}: {}", format_count(part.rows.size(), "row"), name_benchmarks(part.rows))};
 }
 
 std::string describe_outcomes(const Changes& changes) {
@@ -103,32 +106,32 @@ std::string describe_outcomes(const Changes& changes) {
   std::vector<std::string> speeds;
   for (const Outcome outcome :
        {Outcome::slower, Outcome::faster, Outcome::same, Outcome::inconclusive}) {
-    speeds.push_back(counted(changes.count(outcome), name_of(outcome)));
+    speeds.push_back(counted(changes.count(outcome), tr(name_of(outcome))));
   }
   std::vector<std::string> others;
   const auto add = [&](size_t count, std::string_view what) {
     if (count > 0) others.push_back(counted(count, what));
   };
-  add(std::ranges::count_if(changes.rows, &RowChange::status_changed), "with another status");
-  add(changes.count(Outcome::changed), "with changed facts");
-  add(changes.count(Outcome::only_a), "only in A");
-  add(changes.count(Outcome::only_b), "only in B");
-  return fmt::format("B against A: {}{}{}", join(speeds, ", "), others.empty() ? "" : "; ",
-                     join(others, ", "));
+  add(std::ranges::count_if(changes.rows, &RowChange::status_changed), tr("with another status"));
+  add(changes.count(Outcome::changed), tr("with changed facts"));
+  add(changes.count(Outcome::only_a), tr("only in A"));
+  add(changes.count(Outcome::only_b), tr("only in B"));
+  const std::string rest = others.empty() ? "" : tr("; ") + join(others, tr(", "));
+  return tr("B against A: {}", join(speeds, tr(", ")) + rest);
 }
 
 std::string describe_side(const Side& side) {
   const std::vector<RunInfo>& runs = side.results.runs;
   std::vector<std::string> parts = cards_of(side.results);
-  if (!runs.empty() && is_reference(runs.front().id)) parts.emplace_back("a recording");
+  if (!runs.empty() && is_reference(runs.front().id)) parts.emplace_back(tr("a recording"));
   parts.push_back(runs.size() == 1 ? runs.front().started : format_count(runs.size(), "run"));
   parts.push_back(format_count(side.results.results.size(), "row"));
   std::erase(parts, "");
-  return fmt::format("{} ({})", side.name, join(parts, ", "));
+  return tr("{} ({})", side.name, join(parts, tr(", ")));
 }
 
 Document begin_document(const Changes& changes) {
-  Document document{.title = "warpgauge comparison"};
+  Document document{.title = tr("warpgauge comparison")};
   document.preface.emplace_back(Paragraph{describe_outcomes(changes), Tone::strong});
   if (changes.rules.limit || changes.gate == Gate::nothing_compared) {
     document.preface.emplace_back(
@@ -141,9 +144,9 @@ Document begin_document(const Changes& changes) {
 }
 
 Section differences_section(const Changes& changes) {
-  Section section{.title = "Card, software and clocks"};
+  Section section{.title = tr("Card, software and clocks")};
   if (changes.differences.empty()) {
-    section.blocks.emplace_back(Paragraph{"No difference is recorded.", Tone::muted});
+    section.blocks.emplace_back(Paragraph{tr("No difference is recorded."), Tone::muted});
   } else {
     section.blocks.emplace_back(differences_table(changes));
   }
@@ -152,7 +155,7 @@ Section differences_section(const Changes& changes) {
 
 /// With no blocks if every row is matched.
 Section unmatched_section(const Changes& changes) {
-  Section section{.title = "Unmatched"};
+  Section section{.title = tr("Unmatched")};
   bool settings_differ = false;
   for (const auto& [outcome, side] : {std::pair{Outcome::only_a, "A"}, {Outcome::only_b, "B"}}) {
     std::map<std::string, ChangeList> by_obstacle;
@@ -161,24 +164,23 @@ Section unmatched_section(const Changes& changes) {
     }
     settings_differ = settings_differ || by_obstacle.contains(kSettingsDiffer);
     for (const auto& [obstacle, rows] : by_obstacle) {
-      section.blocks.emplace_back(
-          Paragraph{fmt::format("{} only in {}{}: {}", format_count(rows.size(), "row"), side,
-                                obstacle.empty() ? "" : ", as " + obstacle, name_benchmarks(rows)),
-                    obstacle.empty() ? Tone::plain : Tone::warning});
+      std::string which = tr("{} only in {}", format_count(rows.size(), "row"), side);
+      if (!obstacle.empty()) which = tr("{}, as {}", which, tr(obstacle));
+      section.blocks.emplace_back(Paragraph{tr("{}: {}", which, name_benchmarks(rows)),
+                                            obstacle.empty() ? Tone::plain : Tone::warning});
     }
   }
   if (settings_differ && !changes.rules.across_settings) {
     section.blocks.emplace_back(
-        Paragraph{"--across-settings compares rows whose settings differ.", Tone::muted});
+        Paragraph{tr("--across-settings compares rows whose settings differ."), Tone::muted});
   }
   return section;
 }
 
 void add_folded(Section& section, const Part& part) {
   if (part.rows.empty()) return;
-  section.blocks.emplace_back(
-      Folded{fmt::format("{}: {}", part.title, format_count(part.rows.size(), "row")),
-             part.tabulate(part.rows)});
+  section.blocks.emplace_back(Folded{
+      tr("{}: {}", part.title, format_count(part.rows.size(), "row")), part.tabulate(part.rows)});
 }
 
 void add_unless_empty(Document& document, Section section) {
@@ -188,13 +190,13 @@ void add_unless_empty(Document& document, Section section) {
 Section key_section(const CompareRules& rules) {
   const std::string effect = format_percentage(rules.minimum_effect);
   const Facts key{
-      {"A, B", "The median of each side's samples, ± half of its 95% interval."},
-      {"time", "How much more time B takes than A. For a rate, the time of the same work."},
-      {"slower, faster", "The medians differ by " + effect + ", and the intervals are apart."},
-      {"same", "The intervals rule out a difference of " + effect + "."},
-      {"inconclusive", "The samples are too few or too scattered to say."},
+      {tr("A, B"), tr("The median of each side's samples, ± half of its 95% interval.")},
+      {tr("time"), tr("How much more time B takes than A. For a rate, the time of the same work.")},
+      {tr("slower, faster"), tr("The medians differ by {}, and the intervals are apart.", effect)},
+      {tr("same"), tr("The intervals rule out a difference of {}.", effect)},
+      {tr("inconclusive"), tr("The samples are too few or too scattered to say.")},
   };
-  return {.title = "How to read the tables", .blocks = {key}};
+  return {.title = tr("How to read the tables"), .blocks = {key}};
 }
 
 }  // namespace
@@ -208,15 +210,16 @@ Document compose_changes_page(const Changes& changes) {
     document.sections.back().blocks.emplace_back(part.tabulate(part.rows));
   }
   Section unmatched = unmatched_section(changes);
-  add_folded(unmatched, {"Only in A", rows_with(changes, Outcome::only_a), statuses_table});
-  add_folded(unmatched, {"Only in B", rows_with(changes, Outcome::only_b), statuses_table});
+  add_folded(unmatched, {tr("Only in A"), rows_with(changes, Outcome::only_a), statuses_table});
+  add_folded(unmatched, {tr("Only in B"), rows_with(changes, Outcome::only_b), statuses_table});
   add_unless_empty(document, std::move(unmatched));
 
-  Section matched{.title = "Matched"};
-  add_folded(matched, {"Inconclusive", rows_with(changes, Outcome::inconclusive)});
-  add_folded(matched, {"Same", rows_with(changes, Outcome::same)});
-  add_folded(matched, {"Unchanged findings and facts", rows_with(changes, Outcome::unchanged)});
-  add_folded(matched, {"Not measured", rows_with(changes, Outcome::not_measured), statuses_table});
+  Section matched{.title = tr("Matched")};
+  add_folded(matched, {tr("Inconclusive"), rows_with(changes, Outcome::inconclusive)});
+  add_folded(matched, {tr("Same"), rows_with(changes, Outcome::same)});
+  add_folded(matched, {tr("Unchanged findings and facts"), rows_with(changes, Outcome::unchanged)});
+  add_folded(matched,
+             {tr("Not measured"), rows_with(changes, Outcome::not_measured), statuses_table});
   Table benchmarks = benchmarks_table(changes);
   if (!benchmarks.groups.empty()) matched.blocks.emplace_back(std::move(benchmarks));
   add_unless_empty(document, std::move(matched));
@@ -235,8 +238,8 @@ Document compose_changes_screen(const Changes& changes) {
     section.blocks.emplace_back(std::move(table));
     if (sample.size() < part.rows.size()) {
       section.blocks.emplace_back(
-          Paragraph{fmt::format("and {}, which -o compare.html lists",
-                                format_count(part.rows.size() - sample.size(), "more row")),
+          Paragraph{tr("and {}, which -o compare.html lists",
+                       format_count(part.rows.size() - sample.size(), "more row")),
                     Tone::muted});
     }
     document.sections.push_back(std::move(section));

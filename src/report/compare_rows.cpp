@@ -1,13 +1,12 @@
 #include "report/compare_rows.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <set>
 
 #include "core/statistics.hpp"
+#include "report/language.hpp"
 #include "report/notes.hpp"
 #include "report/quantities.hpp"
 
@@ -91,7 +90,7 @@ bool figures_differ(const std::string& name, double a, double b, double minimum_
   // In points, since a share near 0 is all noise when it is taken relative to itself.
   if (name.ends_with("_percent") || name.starts_with("percent_"))
     return gap >= 100 * minimum_effect;
-  const bool is_count = !is_speed(name) && quantity_name(name) == in_words(name);
+  const bool is_count = !is_speed(name) && !has_stem_and_unit(name);
   return is_count || gap >= minimum_effect * std::min(std::abs(a), std::abs(b));
 }
 
@@ -163,14 +162,14 @@ void note_side(std::string_view side, const Rows& repeats, std::vector<std::stri
     }
   }
   if (failures > 0 && failures < repeats.size()) {
-    warnings.insert(fmt::format("{} of {} repeats failed", failures, repeats.size()));
+    warnings.insert(tr("{} of {} repeats failed", failures, repeats.size()));
   }
   if (const size_t measured = measured_rows(repeats).size();
       measured > 0 && measured + failures < repeats.size()) {
-    warnings.insert(fmt::format("{} of {} repeats not measured",
-                                repeats.size() - measured - failures, repeats.size()));
+    warnings.insert(
+        tr("{} of {} repeats not measured", repeats.size() - measured - failures, repeats.size()));
   }
-  for (const std::string& text : warnings) notes.push_back(fmt::format("{} in {}", text, side));
+  for (const std::string& text : warnings) notes.push_back(tr("{} in {}", text, side));
 }
 
 void note_contrasts(const Match& match, RowChange& change) {
@@ -178,18 +177,18 @@ void note_contrasts(const Match& match, RowChange& change) {
   const Result& b = *change.b;
   if (a.settings != b.settings) {
     const auto words = [](const Params& given) {
-      return given.empty() ? "the defaults" : to_string(given);
+      return given.empty() ? tr("the defaults") : to_string(given);
     };
-    change.notes.push_back(fmt::format("{} in A, {} in B", words(a.settings), words(b.settings)));
+    change.notes.push_back(tr("{} in A, {} in B", words(a.settings), words(b.settings)));
   }
   if (!a.sass.empty() && !b.sass.empty() && a.sass != b.sass) {
-    change.notes.emplace_back("the machine code differs");
+    change.notes.emplace_back(tr("the machine code differs"));
   }
   const auto clock_a = Readings(match.a, metric::kClock).median();
   const auto clock_b = Readings(match.b, metric::kClock).median();
   if (clock_a && clock_b && clocks_differ(*clock_a, *clock_b)) {
-    change.notes.push_back(
-        fmt::format("a {} SM clock in B", *clock_b < *clock_a ? "lower" : "higher"));
+    change.notes.push_back(*clock_b < *clock_a ? tr("a lower SM clock in B")
+                                               : tr("a higher SM clock in B"));
   }
 }
 
@@ -210,7 +209,7 @@ RowChange judge(const Match& match, double minimum_effect, double limit) {
   RowChange change{
       .a = leading_row(match.a), .b = leading_row(match.b), .obstacle = match.obstacle};
   judge_figures(measured_rows(match.a), measured_rows(match.b), minimum_effect, change);
-  if (!match.obstacle.empty()) change.notes.push_back(match.obstacle);
+  if (!match.obstacle.empty()) change.notes.push_back(tr(match.obstacle));
   note_side("A", match.a, change.notes);
   note_side("B", match.b, change.notes);
   if (change.is_matched()) {

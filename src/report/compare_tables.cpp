@@ -10,6 +10,7 @@
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 #include "report/notes.hpp"
 #include "report/quantities.hpp"
 
@@ -25,7 +26,7 @@ Table finish(std::vector<Column> columns, std::vector<Row> rows, Legend legend =
 }
 
 std::vector<Column> after_case(const std::vector<Column>& rest) {
-  std::vector<Column> columns{{"benchmark"}, {"impl"}, {"case"}};
+  std::vector<Column> columns{{tr("benchmark")}, {tr("impl")}, {tr("case")}};
   columns.insert(columns.end(), rest.begin(), rest.end());
   return columns;
 }
@@ -34,7 +35,7 @@ Row row_of(const RowChange& change, const std::vector<Cell>& rest) {
   const Result& result = change.row();
   std::vector<std::string> words{describe_params(result.params), to_string(result.settings)};
   if (!result.timing.empty() && result.timing != "steady") {
-    words.push_back("(" + result.timing + " timing)");
+    words.push_back("(" + tr("{} timing", result.timing) + ")");
   }
   std::erase(words, "");
   Row row{.cells = {{result.benchmark}, {result.impl}, {join(words, " ")}},
@@ -66,7 +67,7 @@ Cell time_change_cell(const RowChange& change) {
 }
 
 Cell status_cell(const Result* row) {
-  return row == nullptr ? Cell{.text = "absent", .tone = Tone::muted}
+  return row == nullptr ? Cell{.text = tr("absent"), .tone = Tone::muted}
                         : describe_status(row->status);
 }
 
@@ -75,10 +76,12 @@ Cell fact_cell(const std::string& name, std::optional<double> value) {
 }
 
 std::string difference_title(const std::string& name) {
-  const std::map<std::string, std::string> titles{
-      {"device_name", "card"},          {"device_uuid", "UUID"},
-      {"version", "warpgauge"},         {"cuda_driver", "CUDA driver"},
-      {"cuda_runtime", "CUDA toolkit"}, {"clock_mhz", "measured SM clock"}};
+  const std::map<std::string, std::string> titles{{"device_name", tr("card")},
+                                                  {"device_uuid", "UUID"},
+                                                  {"version", "warpgauge"},
+                                                  {"cuda_driver", tr("CUDA driver")},
+                                                  {"cuda_runtime", tr("CUDA toolkit")},
+                                                  {"clock_mhz", tr("measured SM clock")}};
   if (const auto title = titles.find(name); title != titles.end()) return title->second;
   constexpr std::string_view kDevice = "device_";
   return quantity_name(name.starts_with(kDevice) ? name.substr(kDevice.size()) : name);
@@ -99,8 +102,8 @@ Table speeds_table(const ChangeList& changes) {
                             {"", ColumnKind::interval},
                             {"B", ColumnKind::number},
                             {"", ColumnKind::interval},
-                            {"time", ColumnKind::number},
-                            {"notes"}}),
+                            {tr("time"), ColumnKind::number},
+                            {tr("notes")}}),
                 std::move(rows), legend);
 }
 
@@ -112,7 +115,7 @@ Table facts_table(const ChangeList& changes) {
           row_of(*change, {{quantity_name(metric)}, fact_cell(metric, a), fact_cell(metric, b)}));
     }
   }
-  return finish(after_case({{"figure"}, {"A", ColumnKind::number}, {"B", ColumnKind::number}}),
+  return finish(after_case({{tr("figure")}, {"A", ColumnKind::number}, {"B", ColumnKind::number}}),
                 std::move(rows));
 }
 
@@ -125,14 +128,14 @@ Table statuses_table(const ChangeList& changes) {
     if (explains.status != Status::ok) words.insert(words.begin(), describe_status(explains).text);
     rows.push_back(row_of(*change, {status_cell(change->a),
                                     status_cell(change->b),
-                                    {.text = join(words, "; "), .tone = Tone::muted}}));
+                                    {.text = join(words, tr("; ")), .tone = Tone::muted}}));
   }
-  return finish(after_case({{"A"}, {"B"}, {"why"}}), std::move(rows));
+  return finish(after_case({{"A"}, {"B"}, {tr("why")}}), std::move(rows));
 }
 
 void move_case_to_end(Table& table) {
   const auto place =
-      std::ranges::find(table.columns, "case", &Column::title) - table.columns.begin();
+      std::ranges::find(table.columns, tr("case"), &Column::title) - table.columns.begin();
   if (place == std::ssize(table.columns)) return;
   const auto shift = [&](auto& items) {
     std::rotate(items.begin() + place, items.begin() + place + 1, items.end());
@@ -156,8 +159,9 @@ Table benchmarks_table(const Changes& changes) {
     }
     rows.push_back(std::move(row));
   }
-  std::vector<Column> columns{{"benchmark"}, {"matched", ColumnKind::number}};
-  for (const Outcome outcome : kShown) columns.push_back({name_of(outcome), ColumnKind::number});
+  std::vector<Column> columns{{tr("benchmark")}, {tr("matched"), ColumnKind::number}};
+  for (const Outcome outcome : kShown)
+    columns.push_back({tr(name_of(outcome)), ColumnKind::number});
   return finish(std::move(columns), std::move(rows));
 }
 

@@ -1,7 +1,5 @@
 #include "report/compose.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <iterator>
 #include <map>
@@ -12,6 +10,7 @@
 #include "report/figures.hpp"
 #include "report/gemm_tables.hpp"
 #include "report/glance.hpp"
+#include "report/language.hpp"
 #include "report/probe_sections.hpp"
 #include "report/resources.hpp"
 #include "report/roofline.hpp"
@@ -32,14 +31,14 @@ Document begin_document(const ResultSet& results) {
   Document document;
   add_warnings(document, results.warnings);
   if (results.runs.empty() && results.results.empty()) {
-    document.preface.emplace_back(Paragraph{"There are no results."});
+    document.preface.emplace_back(Paragraph{tr("There are no results.")});
   }
   return document;
 }
 
 std::string join_known(std::vector<std::string> parts) {
   std::erase(parts, "");
-  return join(parts, ", ");
+  return join(parts, tr(", "));
 }
 
 /// With `in_full`, also what the one who has just made the run knows already.
@@ -49,15 +48,15 @@ Section card_section(const RunRows& run, bool in_full) {
   const RunInfo& info = *run.info;
   section.subtitle = describe_device(info.device);
   const std::string place =
-      info.host.empty() ? "" : fmt::format("GPU {} of {}", info.device.index, info.host);
-  Facts facts{{"Run", join_known({info.id, info.started, place})},
-              {"Software", describe_software(info.software)}};
+      info.host.empty() ? "" : tr("GPU {} of {}", info.device.index, info.host);
+  Facts facts{{tr("Run"), join_known({info.id, info.started, place})},
+              {tr("Software"), describe_software(info.software)}};
   if (in_full) {
     std::vector<std::string> words = info.command;
     std::ranges::transform(words, words.begin(), shell_word);
     facts.insert(facts.end(), {{"UUID", info.device.uuid},
                                {"warpgauge", join_known({info.version, info.commit})},
-                               {"Command", join(words, " ")}});
+                               {tr("Command"), join(words, " ")}});
   }
   std::erase_if(facts, [](const Fact& fact) { return fact.text.empty(); });
   if (!facts.empty()) section.blocks.emplace_back(std::move(facts));
@@ -65,23 +64,22 @@ Section card_section(const RunRows& run, bool in_full) {
 }
 
 Section summary_section(const RunRows& run, const SkippedRows& skipped) {
-  Section section{.level = 2, .title = "Summary"};
+  Section section{.level = 2, .title = tr("Summary")};
   const Cell counts = describe_counts(run.rows);
-  section.blocks.emplace_back(Paragraph{
-      run.rows.empty() ? "This run has no results."
-                       : fmt::format("{}: {}", format_count(run.rows.size(), "row"), counts.text),
-      counts.tone});
+  section.blocks.emplace_back(
+      Paragraph{run.rows.empty() ? tr("This run has no results.")
+                                 : tr("{}: {}", format_count(run.rows.size(), "row"), counts.text),
+                counts.tone});
   std::map<std::string, size_t> rows_by_warning;
   for (const Result* row : run.rows) {
     for (const Note& note : notes_of(*row)) {
       if (!note.is_warning) continue;
-      ++rows_by_warning[note.reason.empty() ? note.text
-                                            : fmt::format("{} ({})", note.text, note.reason)];
+      ++rows_by_warning[note.reason.empty() ? note.text : tr("{} ({})", note.text, note.reason)];
     }
   }
   for (const auto& [warning, rows] : rows_by_warning) {
     section.blocks.emplace_back(
-        Paragraph{fmt::format("{} marked: {}", format_count(rows, "row"), warning), Tone::warning});
+        Paragraph{tr("{} marked: {}", format_count(rows, "row"), warning), Tone::warning});
   }
   section.blocks.insert(section.blocks.end(), skipped.lines().begin(), skipped.lines().end());
   Table peers = peers_table(run);
@@ -92,7 +90,7 @@ Section summary_section(const RunRows& run, const SkippedRows& skipped) {
 void add_findings(Document& document, const RunRows& run) {
   Facts findings = findings_of(run);
   if (findings.empty()) return;
-  document.sections.push_back({.level = 2, .title = "Findings"});
+  document.sections.push_back({.level = 2, .title = tr("Findings")});
   document.sections.back().blocks.emplace_back(std::move(findings));
 }
 
@@ -101,27 +99,29 @@ void fold_resources(Document& document, const BenchmarkRows& benchmark,
                     RowGroup (*heading)(const Case&)) {
   Table table = Resources(benchmark).left_out(heading);
   if (table.groups.empty()) return;
-  document.sections.back().blocks.emplace_back(Folded{"Registers and occupancy", std::move(table)});
+  document.sections.back().blocks.emplace_back(
+      Folded{tr("Registers and occupancy"), std::move(table)});
 }
 
 /// The statistics are folded unless they were asked for.
 void add_gemm(Document& document, const BenchmarkRows& benchmark, Legend& legend,
               bool shows_statistics) {
   add_table_section(document, benchmark.name, gemm_table(benchmark, legend));
-  document.sections.back().subtitle = "C = alpha A B + beta C; shapes are MxNxK";
+  document.sections.back().subtitle = tr("C = alpha A B + beta C; shapes are MxNxK");
   fold_resources(document, benchmark, gemm_heading);
   Table statistics = statistics_table(benchmark);
   if (shows_statistics) {
-    add_table_section(document, benchmark.name + ": full statistics", std::move(statistics));
+    add_table_section(document, tr("{}: full statistics", benchmark.name), std::move(statistics));
   } else if (!statistics.groups.empty()) {
-    document.sections.back().blocks.emplace_back(Folded{"Full statistics", std::move(statistics)});
+    document.sections.back().blocks.emplace_back(
+        Folded{tr("Full statistics"), std::move(statistics)});
   }
 }
 
 void add_measurements(Document& document, const RunRows& run, const SkippedRows& skipped,
                       std::vector<Section> probes, bool statistics) {
   Legend legend;
-  add_table_section(document, "Ceilings", ceilings_table(run, skipped, legend));
+  add_table_section(document, tr("Ceilings"), ceilings_table(run, skipped, legend));
   std::ranges::move(probes, std::back_inserter(document.sections));
   for (const BenchmarkRows& benchmark : run.benchmarks) {
     if (benchmark.kind != BenchmarkKind::kernel) continue;
@@ -133,7 +133,7 @@ void add_measurements(Document& document, const RunRows& run, const SkippedRows&
       add_table_section(document, benchmark.name, kernel_table(benchmark, skipped, legend));
       fold_resources(document, benchmark, case_heading);
     }
-    add_table_section(document, benchmark.name + ": a corner of the output",
+    add_table_section(document, tr("{}: a corner of the output", benchmark.name),
                       corners_table(benchmark));
   }
 }
@@ -141,40 +141,41 @@ void add_measurements(Document& document, const RunRows& run, const SkippedRows&
 void add_roofline(Document& document, const RunRows& run) {
   std::optional<Roofline> roofline = roofline_of(run);
   if (!roofline) return;
-  document.sections.push_back({.level = 2, .title = "Roofline"});
+  document.sections.push_back({.level = 2, .title = tr("Roofline")});
   document.sections.back().blocks.emplace_back(std::move(*roofline));
 }
 
 Section key_section() {
   const Facts key{
-      {"time", "The median for one call, ± half of its 95% interval."},
-      {"% ceiling",
-       "The least time that this card's measured ceilings allow, over the time taken."},
-      {"% peak", "The same, against the datasheet."},
-      {"FLOP/byte", "The case's operations over the bytes that it must read and write."},
-      {"ratio",
-       "The best peer's time over ours, on the same case in the same run. Above 1, ours "
-       "is faster."},
-      {"vs cuBLASLt", "For GEMM, cuBLASLt's time over that of the row."},
-      {"vs naive", "For a kernel in tiers, the naive tier's time over that of the row."},
-      {"verdict",
-       "Ours is faster or slower if the medians differ by 2% and the intervals are "
-       "apart, and the same if the intervals rule out 2%. Otherwise it is inconclusive."},
-      {"PyTorch", "In each case, the better of torch and torch_compile."},
-      {"occupancy",
-       "The share of an SM's warps that the kernel's registers, shared memory and block size "
-       "allow."},
-      {"achieved", "The occupancy that the hardware counters saw."},
-      {"energy", "The whole card's, for one call. GOP/J are 10^9 operations for each joule of it."},
+      {tr("time"), tr("The median for one call, ± half of its 95% interval.")},
+      {tr("% ceiling"),
+       tr("The least time that this card's measured ceilings allow, over the time taken.")},
+      {tr("% peak"), tr("The same, against the datasheet.")},
+      {tr("FLOP/byte"), tr("The case's operations over the bytes that it must read and write.")},
+      {tr("ratio"),
+       tr("The best peer's time over ours, on the same case in the same run. Above 1, ours "
+          "is faster.")},
+      {tr("vs cuBLASLt"), tr("For GEMM, cuBLASLt's time over that of the row.")},
+      {tr("vs naive"), tr("For a kernel in tiers, the naive tier's time over that of the row.")},
+      {tr("verdict"),
+       tr("Ours is faster or slower if the medians differ by 2% and the intervals are "
+          "apart, and the same if the intervals rule out 2%. Otherwise it is inconclusive.")},
+      {"PyTorch", tr("In each case, the better of torch and torch_compile.")},
+      {tr("occupancy"),
+       tr("The share of an SM's warps that the kernel's registers, shared memory and block size "
+          "allow.")},
+      {tr("achieved"), tr("The occupancy that the hardware counters saw.")},
+      {tr("energy"),
+       tr("The whole card's, for one call. GOP/J are 10^9 operations for each joule of it.")},
   };
-  return {.title = "How to read the tables", .blocks = {key}};
+  return {.title = tr("How to read the tables"), .blocks = {key}};
 }
 
 }  // namespace
 
 Document compose_page(const ResultSet& results) {
   Document document = begin_document(results);
-  document.title = "warpgauge report";
+  document.title = tr("warpgauge report");
   const std::vector<RunRows> runs = group_by_run(results);
   std::vector<PlacedRun> placed;
   for (const RunRows& run : runs) {
@@ -182,7 +183,7 @@ Document compose_page(const ResultSet& results) {
     placed.push_back({&run, document.sections.size()});
     document.sections.push_back(card_section(run, true));
     document.sections.push_back(summary_section(run, skipped));
-    add_table_section(document, "Problems", problems_table(run));
+    add_table_section(document, tr("Problems"), problems_table(run));
     add_findings(document, run);
     add_roofline(document, run);
     add_measurements(document, run, skipped, probe_pages(run), false);

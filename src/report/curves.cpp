@@ -1,7 +1,5 @@
 #include "report/curves.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -13,6 +11,7 @@
 #include "report/axes.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 #include "report/probe_tables.hpp"
 #include "report/quantities.hpp"
 
@@ -44,9 +43,9 @@ std::string series_name(const Params& params) {
 }
 
 std::string describe_point(const ProbeRows& probe, const Result& row) {
-  std::string text = fmt::format("{}: {}", describe_params(probe.own_params(row)),
-                                 format_quantity(row.primary, y_of(row)));
-  for (const Note& note : probe.own_notes(row)) text += "; " + note.text;
+  std::string text =
+      tr("{}: {}", describe_params(probe.own_params(row)), format_quantity(row.primary, y_of(row)));
+  for (const Note& note : probe.own_notes(row)) text += tr("; ") + note.text;
   return text;
 }
 
@@ -77,7 +76,8 @@ std::vector<Knee> knees_of(const ProbeRows& probe, SeriesRows all, const Axis& a
     };
     if (!on_axis || std::ranges::none_of(all, concerns)) continue;
     const Value* name = finding->params.find(kFindingParameter);
-    knees.push_back({*x, name == nullptr ? "" : in_words(to_string(*name)), finding->finding});
+    knees.push_back(
+        {*x, name == nullptr ? "" : in_words(to_string(*name)), tr_recorded(finding->finding)});
   }
   std::ranges::sort(knees, {}, [](const Knee& knee) { return std::tie(knee.x, knee.label); });
   return knees;
@@ -93,8 +93,7 @@ std::vector<Paragraph> warnings_of(const ProbeRows& probe, const Rows& points) {
   std::vector<Paragraph> warnings;
   warnings.reserve(counts.size());
   for (const auto& [text, count] : counts) {
-    warnings.push_back(
-        {fmt::format("{} of {} points: {}", count, points.size(), text), Tone::warning});
+    warnings.push_back({tr("{} of {} points: {}", count, points.size(), text), Tone::warning});
   }
   return warnings;
 }
@@ -108,7 +107,7 @@ Table pivot_table(const ProbeRows& probe, SeriesRows all, const Chart& chart) {
       by_place.try_emplace(axis_value(*row).value_or(0), all.size()).first->second[i] = row;
     }
   }
-  table.columns.push_back({"notes"});
+  table.columns.push_back({tr("notes")});
   Legend legend;
   RowGroup& group = table.groups.emplace_back();
   for (const auto& [place, points] : by_place) {
@@ -137,7 +136,7 @@ Chart chart_of(const ProbeRows& probe, SeriesRows all, const Axis& x, const Axis
   for (const auto& [name, value] : series_params(probe, *points.front())) {
     names.push_back(quantity_name(name));
   }
-  if (!names.empty()) chart.series_title = "by " + join(names, ", ");
+  if (!names.empty()) chart.series_title = tr("by {}", join(names, tr(", ")));
   chart.measure = quantity_title(points.front()->primary);
   chart.warnings = warnings_of(probe, points);
   chart.points = {format_count(points.size(), "point"), figures_table(probe, points)};

@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 #include "report/quantities.hpp"
 #include "report/references.hpp"
 
@@ -22,7 +23,7 @@ Tone tone_of(Status status) {
 std::string in_words(Status status) {
   std::string words = to_string(status);
   std::ranges::replace(words, '_', ' ');
-  return words;
+  return tr(words);
 }
 
 /// Models that agree on what the dimensions are share one mention of them.
@@ -31,7 +32,7 @@ std::vector<std::string> describe_origins(const std::vector<Origin>& origins) {
   for (const Origin& origin : origins) models_by_dims[origin.dims].push_back(origin.model);
   std::vector<std::string> parts;
   for (const auto& [dims, models] : models_by_dims) {
-    parts.push_back(join(models, ", "));
+    parts.push_back(join(models, tr(", ")));
     if (!dims.empty()) parts.back() += fmt::format(" ({})", join(dims, " × "));
   }
   return parts;
@@ -55,10 +56,10 @@ std::string describe_params(const Params& params) {
 std::string describe_arithmetic(const Params& params) {
   std::vector<std::string> words;
   if (const Value* sums = params.find("accumulate"))
-    words.push_back(to_string(*sums) + " accumulation");
+    words.push_back(tr("{} accumulation", to_string(*sums)));
   if (const Value* cores = params.find("cores")) {
     const std::string name = to_string(*cores);
-    words.push_back(fmt::format("on {} cores", name == "cuda" ? "CUDA" : name));
+    words.push_back(tr(fmt::format("on {} cores", name == "cuda" ? "CUDA" : name)));
   }
   return join(words, " ");
 }
@@ -69,13 +70,13 @@ std::string describe_context(const Case& described) {
   const auto diverted = std::ranges::find_if(
       described.rows, [](const Result* row) { return !row->asked_timing.empty(); });
   if (diverted != described.rows.end()) {
-    parts.push_back(fmt::format("{} timing, as {} was not possible", described.timing,
-                                (*diverted)->asked_timing));
+    parts.push_back(
+        tr("{} timing, as {} was not possible", described.timing, (*diverted)->asked_timing));
   } else if (!described.timing.empty() && described.timing != "steady") {
-    parts.push_back(described.timing + " timing");
+    parts.push_back(tr("{} timing", described.timing));
   }
   if (!first.settings.empty()) parts.push_back(to_string(first.settings));
-  return join(parts, "; ");
+  return join(parts, tr("; "));
 }
 
 bool has_primary(const Result& row) {
@@ -86,20 +87,22 @@ Cell describe_status(Status status) { return {.text = in_words(status), .tone = 
 
 Cell describe_status(const Result& row) {
   if (row.status == Status::ok) {
-    const std::string why = row.notes.empty() ? "ok, with no figures" : join(row.notes, "; ");
+    std::vector<std::string> notes = row.notes;
+    std::ranges::transform(notes, notes.begin(), tr_recorded);
+    const std::string why = notes.empty() ? tr("ok, with no figures") : join(notes, tr("; "));
     return {.text = why, .tone = Tone::muted};
   }
   std::string text = in_words(row.status);
-  if (!row.reason.empty()) text += ": " + row.reason;
+  if (!row.reason.empty()) text = tr("{}: {}", text, tr_recorded(row.reason));
   if (const auto& bad = row.mismatch) {
-    text += fmt::format(" ({}[{}] is {:.7g}, expected {:.7g}; largest error {:.3g})", bad->tensor,
-                        bad->index, bad->found, bad->expected, bad->max_error);
+    text = tr("{} ({}[{}] is {:.7g}, expected {:.7g}; largest error {:.3g})", text, bad->tensor,
+              bad->index, bad->found, bad->expected, bad->max_error);
   }
   return {.text = text, .tone = tone_of(row.status)};
 }
 
 Cell describe_counts(const std::vector<const Result*>& rows) {
-  if (rows.empty()) return {.text = "no results", .tone = Tone::muted};
+  if (rows.empty()) return {.text = tr("no results"), .tone = Tone::muted};
   std::map<Status, size_t> counts;
   for (const Result* row : rows) ++counts[row->status];
   std::vector<std::string> parts;
@@ -108,19 +111,19 @@ Cell describe_counts(const std::vector<const Result*>& rows) {
     parts.push_back(count_cell(count).text + " " + in_words(status));
     worst = std::max(worst, tone_of(status));
   }
-  return {.text = join(parts, ", "), .tone = worst};
+  return {.text = join(parts, tr(", ")), .tone = worst};
 }
 
 std::string describe_run(const RunRows& run) {
   if (run.info != nullptr && !run.info->device.name.empty())
-    return run.info->device.name + (is_reference(run.id) ? ", a recording" : "");
-  return run.id.empty() ? "Unknown GPU" : fmt::format("Unknown GPU (run {})", run.id);
+    return run.info->device.name + (is_reference(run.id) ? tr(", ") + tr("a recording") : "");
+  return run.id.empty() ? tr("Unknown GPU") : tr("Unknown GPU (run {})", run.id);
 }
 
 std::string describe_software(const Params& software) {
   std::vector<std::string> parts;
   for (const auto& [name, version] : software) parts.push_back(name + " " + to_string(version));
-  return join(parts, ", ");
+  return join(parts, tr(", "));
 }
 
 std::string describe_device(const DeviceInfo& device) {
@@ -130,9 +133,9 @@ std::string describe_device(const DeviceInfo& device) {
   if (device.memory_bytes > 0) parts.push_back(format_size(device.memory_bytes));
   if (device.l2_bytes > 0) parts.push_back(format_size(device.l2_bytes) + " L2");
   if (device.max_clock_mhz > 0) {
-    parts.push_back(fmt::format("up to {} MHz", format_number(device.max_clock_mhz)));
+    parts.push_back(tr("up to {} MHz", format_number(device.max_clock_mhz)));
   }
-  return join(parts, ", ");
+  return join(parts, tr(", "));
 }
 
 }  // namespace warpgauge::report

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include "report/language.hpp"
 
 namespace warpgauge::report {
 
@@ -14,7 +15,8 @@ double Axis::place(double value) const {
 
 void add_warnings(Document& document, const std::vector<std::string>& warnings) {
   for (const std::string& warning : warnings) {
-    document.preface.emplace_back(Paragraph{"Warning: " + warning, Tone::warning});
+    document.preface.emplace_back(
+        Paragraph{tr("Warning: {}", tr_recorded(warning)), Tone::warning});
   }
 }
 

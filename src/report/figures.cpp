@@ -10,6 +10,7 @@
 #include "core/numbers.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
+#include "report/language.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -99,6 +100,8 @@ std::string format_scaled(double value, std::string_view unit, double least_step
 }
 
 std::string format_count(size_t count, std::string_view noun) {
+  if (const auto translation = find_translation(fmt::format("{{}} {}s", noun)))
+    return fmt::format(fmt::runtime(*translation), format_whole(count));
   return fmt::format("{} {}{}", format_whole(count), noun, count == 1 ? "" : "s");
 }
 

@@ -27,7 +27,7 @@ std::string format_size(int64_t size_bytes);
 /// "312 µJ", "1.50 GB": with the SI prefix that suits it, but none for less than `least_step`.
 std::string format_scaled(double value, std::string_view unit, double least_step);
 
-/// "1 row", "1,200 rows".
+/// "1 row", "1,200 rows". Its translation is that of "{} rows".
 std::string format_count(size_t count, std::string_view noun);
 
 Cell number_cell(std::optional<double> value);

@@ -11,6 +11,7 @@
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 #include "report/peers.hpp"
 #include "report/quantities.hpp"
 #include "report/resources.hpp"
@@ -36,9 +37,9 @@ Cell caveat_cell(const Result& row) {
     const auto says_it = [&](const std::string& note) {
       return note.find(caveat) != std::string::npos;
     };
-    if (std::ranges::any_of(row.notes, says_it)) caveats.emplace_back(caveat);
+    if (std::ranges::any_of(row.notes, says_it)) caveats.push_back(tr(caveat));
   }
-  return {.text = join(caveats, ", "), .tone = Tone::warning};
+  return {.text = join(caveats, tr(", ")), .tone = Tone::warning};
 }
 
 std::optional<double> standard_deviation(const std::vector<double>& samples) {
@@ -70,7 +71,7 @@ Cell clocks_cell(const Result& row) {
 
 Cell throttled_cell(const Result& row) {
   Cell cell = count_cell(row.throttled_samples.size());
-  if (!row.throttle_reasons.empty()) cell.text += " (" + join(row.throttle_reasons, ", ") + ")";
+  if (!row.throttle_reasons.empty()) cell.text += " (" + describe_throttling(row) + ")";
   if (is_throttled(row)) cell.tone = Tone::warning;
   return cell;
 }
@@ -113,7 +114,7 @@ RowGroup corner_group(const Case& each, const Rows& alike) {
   RowGroup group = gemm_heading(each);
   std::vector<std::string> impls;
   for (const Result* row : alike) impls.push_back(row->impl);
-  group.title += " by " + join(impls, ", ");
+  group.title = tr("{} by {}", group.title, join(impls, tr(", ")));
   for (const std::vector<double>& values : alike.front()->corner) {
     Row row{.cells = {{.text = std::to_string(group.rows.size()), .tone = Tone::muted}}};
     for (const double value : values) row.cells.push_back({format_element(value), value});
@@ -133,28 +134,28 @@ RowGroup gemm_heading(const Case& each) {
     if (name == "dtype" || name == "shape") {
       title.set(name, value);
     } else if (name != "accumulate" && name != "cores" && !is_neutral(name, value)) {
-      details.push_back(name + " " + to_string(value));
+      details.push_back(tr(name) + " " + to_string(value));
     }
   }
   std::erase(details, "");
-  std::vector<std::string> parts{join(details, ", "), describe_context(each)};
+  std::vector<std::string> parts{join(details, tr(", ")), describe_context(each)};
   std::erase(parts, "");
-  return {to_string(title), join(parts, "; ")};
+  return {to_string(title), join(parts, tr("; "))};
 }
 
 Table gemm_table(const BenchmarkRows& benchmark, Legend& legend) {
   const Resources resources(benchmark);
   Table table{.columns = {{""},
-                          {"time", ColumnKind::number},
+                          {tr("time"), ColumnKind::number},
                           {"", ColumnKind::interval},
                           {"TFLOP/s", ColumnKind::number},
                           {"TOP/s", ColumnKind::number},
-                          {"% ceiling", ColumnKind::meter},
-                          {"% peak", ColumnKind::number},
-                          {"clock", ColumnKind::number},
-                          {"vs cuBLASLt", ColumnKind::number},
-                          {"verdict"},
-                          {"caveat"}}};
+                          {tr("% ceiling"), ColumnKind::meter},
+                          {tr("% peak"), ColumnKind::number},
+                          {tr("clock"), ColumnKind::number},
+                          {tr("vs cuBLASLt"), ColumnKind::number},
+                          {tr("verdict")},
+                          {tr("caveat")}}};
   resources.end_columns(table);
   for (const Case& each : benchmark.cases) {
     RowGroup& group = table.groups.emplace_back(gemm_heading(each));
@@ -182,9 +183,9 @@ Table statistics_table(const BenchmarkRows& benchmark) {
   Table table{.columns = {{""}}};
   for (const char* title : {"samples", "calls", "min", "median", "max", "std dev", "95% interval",
                             "clock (MHz)", "tried"}) {
-    table.columns.push_back({title, ColumnKind::number});
+    table.columns.push_back({tr(title), ColumnKind::number});
   }
-  table.columns.push_back({"throttled"});
+  table.columns.push_back({tr("throttled")});
   for (const Case& each : benchmark.cases) {
     RowGroup group = gemm_heading(each);
     for (const Result* result : each.rows) {
@@ -194,13 +195,13 @@ Table statistics_table(const BenchmarkRows& benchmark) {
     add_unless_empty(table, std::move(group));
   }
   drop_empty_columns(table);
-  explain(table, "calls", "timed in all; a sample is the mean of its share of them");
-  explain(table, "tried", "the library's kernels, of which the fastest was kept");
+  explain(table, tr("calls"), tr("timed in all; a sample is the mean of its share of them"));
+  explain(table, tr("tried"), tr("the library's kernels, of which the fastest was kept"));
   return table;
 }
 
 Table corners_table(const BenchmarkRows& benchmark) {
-  Table table{.columns = {{"row"}}};
+  Table table{.columns = {{tr("row")}}};
   for (const Case& each : benchmark.cases) {
     for (const Rows& alike : split_by(each.rows, printed_corner)) {
       add_unless_empty(table, corner_group(each, alike));

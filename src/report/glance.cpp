@@ -1,7 +1,5 @@
 #include "report/glance.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
@@ -13,6 +11,7 @@
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 #include "report/notes.hpp"
 #include "report/peaks.hpp"
 #include "report/peers.hpp"
@@ -83,11 +82,11 @@ std::string format_highlight(std::string_view name, double figure) {
 
 Highlight highlight_of(const Source& source, const RunRows& run, const Result& row, double figure) {
   const Cell share = percent_cell(percent_of_peak(row, peaks_of(run)));
-  std::string detail = share.value ? share.text + " of peak" : row.benchmark;
+  std::string detail = share.value ? tr("{} of peak", share.text) : row.benchmark;
   if (const std::string doubts = describe_warnings(notes_of(row)); !doubts.empty()) {
-    detail += "; " + doubts;
+    detail += tr("; ") + doubts;
   }
-  return {source.label, format_highlight(source.metric, figure), detail};
+  return {tr(source.label), format_highlight(source.metric, figure), detail};
 }
 
 std::vector<Highlight> highlights_of(const Runs& runs) {
@@ -99,7 +98,7 @@ std::vector<Highlight> highlights_of(const Runs& runs) {
       for (const Result* row : rows_from(source, *run)) {
         const auto figure = row->find_metric(source.metric);
         if (!figure) continue;
-        if (highlights.empty() || highlights.back().label != source.label) {
+        if (highlights.empty() || highlights.back().label != tr(source.label)) {
           highlights.emplace_back();
         } else if (lower_is_better ? *figure >= best : *figure <= best) {
           continue;
@@ -119,11 +118,12 @@ Cell describe_state(const Rows& rows) {
   for (const Result* row : rows) {
     for (const Note& note : notes_of(*row)) {
       // The counts have the unverified ones.
-      if (note.is_warning && note.text != to_string(row->status)) ++rows_by_warning[note.text];
+      if (note.is_warning && note.text != describe_status(row->status).text)
+        ++rows_by_warning[note.text];
     }
   }
   for (const auto& [warning, count] : rows_by_warning) {
-    state.text += fmt::format("; {} marked {}", count_cell(count).text, warning);
+    state.text += tr("; ") + tr("{} marked {}", count_cell(count).text, warning);
     state.tone = std::max(state.tone, Tone::warning);
   }
   return state;
@@ -134,21 +134,21 @@ Glance glance_at(const Runs& runs, bool among_others) {
   Rows rows;
   for (const RunRows* run : runs) rows.insert(rows.end(), run->rows.begin(), run->rows.end());
   const Cell state = describe_state(rows);
-  const char* verdict = "Nothing is off";
-  if (state.tone < Tone::good) verdict = "Nothing was measured";
-  if (state.tone == Tone::warning) verdict = "Read with care";
-  if (state.tone == Tone::bad) verdict = "Something failed";
+  std::string verdict = tr("Nothing is off");
+  if (state.tone < Tone::good) verdict = tr("Nothing was measured");
+  if (state.tone == Tone::warning) verdict = tr("Read with care");
+  if (state.tone == Tone::bad) verdict = tr("Something failed");
   std::vector<std::string> parts;
   if (first.info != nullptr) {
     constexpr size_t kUuidStart = 12;  // "GPU-" and eight digits.
     parts.push_back(describe_device(first.info->device));
     if (among_others) parts.push_back(first.info->device.uuid.substr(0, kUuidStart));
   }
-  if (runs.size() > 1) parts.push_back("the best of " + format_count(runs.size(), "run"));
+  if (runs.size() > 1) parts.push_back(tr("the best of {}", format_count(runs.size(), "run")));
   std::erase(parts, "");
   return {.title = describe_run(first),
-          .subtitle = join(parts, "; "),
-          .state = {fmt::format("{}: {}", verdict, state.text), state.tone},
+          .subtitle = join(parts, tr("; ")),
+          .state = {tr("{}: {}", verdict, state.text), state.tone},
           .highlights = highlights_of(runs)};
 }
 
@@ -220,12 +220,12 @@ Table furthest_table(const std::vector<PlacedRun>& runs, const std::vector<Secti
     return std::tie(each.percent, each.row->benchmark, each.run->section);
   });
   laggards.resize(std::min(laggards.size(), kMostKernels));
-  Table table{.columns = {{"furthest from ceiling"},
-                          {"% ceiling", ColumnKind::meter},
-                          {"ratio", ColumnKind::number},
-                          {"best peer"},
-                          {"card"},
-                          {"worst case", ColumnKind::code}}};
+  Table table{.columns = {{tr("furthest from ceiling")},
+                          {tr("% ceiling"), ColumnKind::meter},
+                          {tr("ratio"), ColumnKind::number},
+                          {tr("best peer")},
+                          {tr("card")},
+                          {tr("worst case"), ColumnKind::code}}};
   RowGroup& group = table.groups.emplace_back();
   for (const Laggard& laggard : laggards) {
     group.rows.push_back(laggard_row(laggard, sections, cards.size() > 1));
@@ -241,12 +241,12 @@ std::string groups_in(const RunRows& run) {
     if (benchmark.kind == BenchmarkKind::ceiling) continue;
     groups.insert(benchmark.name.substr(0, benchmark.name.find('/')));
   }
-  return join({groups.begin(), groups.end()}, ", ");
+  return join({groups.begin(), groups.end()}, tr(", "));
 }
 
 /// So that a failure in the last run of many is seen at the top.
 Table runs_table(const std::vector<PlacedRun>& runs) {
-  Table table{.columns = {{"run"}, {"rows"}, {"card"}, {"host"}, {"measured"}}};
+  Table table{.columns = {{tr("run")}, {tr("rows")}, {tr("card")}, {tr("host")}, {tr("measured")}}};
   RowGroup& group = table.groups.emplace_back();
   for (const auto& [run, section] : runs) {
     group.rows.push_back({{{.text = run->id, .section = section},

@@ -1,20 +1,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/data_files.hpp"
-#include "core/text.hpp"
+#include "core/json.hpp"
 #include "report/html_parts.hpp"
+#include "report/language.hpp"
 #include "report/writers.hpp"
 
 namespace warpgauge::report {
 namespace {
 
 /// The policy has the browser itself refuse any request.
-constexpr std::string_view kHead = R"(<!DOCTYPE html>
-<html lang="en">
-<head>
+constexpr std::string_view kHead = R"(<head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
@@ -22,45 +20,19 @@ constexpr std::string_view kHead = R"(<!DOCTYPE html>
 <link rel="icon" href="data:,">
 )";
 
-/// The classes of data/report/report.css, for each Tone and each ColumnKind.
-constexpr std::array<std::string_view, 6> kToneClasses{"",     "muted",   "strong",
-                                                       "good", "warning", "bad"};
-constexpr std::array<std::string_view, 5> kKindClasses{"", "number", "interval", "number", "code"};
-
-std::string classes(Tone tone, ColumnKind kind = ColumnKind::text) {
-  const std::string_view first = kKindClasses.at(static_cast<size_t>(kind));
-  const std::string_view second = kToneClasses.at(static_cast<size_t>(tone));
-  if (first.empty() && second.empty()) return {};
-  return fmt::format(R"( class="{}{}{}")", first, first.empty() || second.empty() ? "" : " ",
-                     second);
-}
-
-std::string heading(const std::string& title, const std::string& subtitle) {
-  if (subtitle.empty()) return escape_html(title);
-  return fmt::format("{} <small>{}</small>", escape_html(title), escape_html(subtitle));
-}
+// Those of this namespace would hide them.
+using report::write_block;
 
 void write_cell(std::string& html, const Cell& cell, ColumnKind kind) {
   html.append("<td").append(classes(cell.tone, kind));
   if (cell.value) html += fmt::format(R"( data-v="{:.9g}")", *cell.value);
   html += '>';
-  const std::string text = escape_html(cell.text);
-  html += cell.section ? fmt::format(R"(<a href="#s{}">{}</a>)", *cell.section, text) : text;
+  html += cell_content(cell);
   if (kind == ColumnKind::meter && cell.value) {
     html += fmt::format(R"(<i class="bar" style="--fill:{:.0f}%"></i>)",
                         std::clamp(*cell.value, 0.0, 100.0));
   }
   html += "</td>";
-}
-
-/// A row that failed, or whose notes cast doubt on it, is tinted from end to end.
-std::string_view row_tag(const Table& table, const Row& row) {
-  Tone tone = row.remark.tone;
-  for (size_t i = 0; i < row.cells.size(); ++i) {
-    if (table.columns[i].title == "notes") tone = std::max(tone, row.cells[i].tone);
-  }
-  if (tone == Tone::bad) return R"(<tr class="failed">)";
-  return tone == Tone::warning ? R"(<tr class="doubted">)" : "<tr>";
 }
 
 void write_row(std::string& html, const Table& table, size_t slots, const Row& row) {
@@ -74,8 +46,8 @@ void write_row(std::string& html, const Table& table, size_t slots, const Row& r
                         escape_html(row.remark.text));
   }
   if (!row.command.empty()) {
-    html += fmt::format(R"(<td class="repeat"><button title="{}">repeat</button></td>)",
-                        escape_html(row.command));
+    html += fmt::format(R"(<td class="repeat"><button title="{}">{}</button></td>)",
+                        escape_html(row.command), tr("repeat"));
   }
   html += "</tr>\n";
 }
@@ -114,24 +86,15 @@ void write_block(std::string& html, const Table& table) {
   for (const RowGroup& group : table.groups) {
     html += "<tbody>\n";
     if (!group.title.empty() || !group.subtitle.empty()) {
-      html += fmt::format("<tr><th scope=\"rowgroup\" colspan=\"{}\"><div>{}</div></th></tr>\n",
-                          slots + (repeatable ? 1 : 0), heading(group.title, group.subtitle));
+      html +=
+          fmt::format("<tr><th scope=\"rowgroup\" colspan=\"{}\"><div>{}</div></th></tr>\n",
+                      slots + (repeatable ? 1 : 0), heading_content(group.title, group.subtitle));
     }
     for (const Row& row : group.rows) write_row(html, table, slots, row);
     html += "</tbody>\n";
   }
   html += waits ? "</table></noscript></div>\n" : "</table></div>\n";
-  if (table.footnotes.empty()) return;
-  html += "<ul class=\"footnotes\">\n";
-  for (const Footnote& footnote : table.footnotes) {
-    html += fmt::format("<li{}><b>{}</b> {}</li>\n", classes(footnote.tone),
-                        escape_html(footnote.mark), escape_html(footnote.text));
-  }
-  html += "</ul>\n";
-}
-
-void write_block(std::string& html, const Paragraph& paragraph) {
-  html += fmt::format("<p{}>{}</p>\n", classes(paragraph.tone), escape_html(paragraph.text));
+  write_footnotes(html, table.footnotes);
 }
 
 void write_block(std::string& html, const Facts& facts) {
@@ -160,18 +123,6 @@ void write_block(std::string& html, const Roofline& roofline) {
   if (!roofline.series.empty()) write_block(html, roofline.points);
 }
 
-void write_block(std::string& html, const Glance& glance) {
-  html += fmt::format("<div class=\"glance\">\n<header>{}</header>\n",
-                      heading(glance.title, glance.subtitle));
-  write_block(html, glance.state);
-  html += "<ul>\n";
-  for (const auto& [label, figure, detail] : glance.highlights) {
-    html += fmt::format("<li>{} <b>{}</b> <small>{}</small></li>\n", escape_html(label),
-                        escape_html(figure), escape_html(detail));
-  }
-  html += "</ul>\n</div>\n";
-}
-
 void write_blocks(std::string& html, const std::vector<Block>& blocks) {
   for (const Block& block : blocks) {
     std::visit([&](const auto& typed) { write_block(html, typed); }, block);
@@ -187,30 +138,26 @@ void write_contents(std::string& html, const std::vector<Section>& sections, siz
   if (!links.empty()) html += fmt::format("<nav>\n{}</nav>\n", links);
 }
 
-}  // namespace
-
-std::string escape_html(std::string_view raw) {
-  std::string safe;
-  for (const char c : printable(raw)) {
-    switch (c) {
-      case '&': safe += "&amp;"; break;
-      case '<': safe += "&lt;"; break;
-      case '>': safe += "&gt;"; break;
-      case '"': safe += "&quot;"; break;
-      default: safe += c;
-    }
+/// As JSON, by their English.
+std::string words_of_scripts() {
+  Json words;
+  for (const char* english :
+       {"notes", "name", "interval", "Filter rows", "{} row", "{} rows", "Show all {} rows"}) {
+    words[english] = tr(english);
   }
-  return safe;
+  return dump_json(words);
 }
 
+}  // namespace
+
 std::string write_html(const Document& document) {
-  std::string html(kHead);
+  std::string html = fmt::format("<!DOCTYPE html>\n<html lang=\"{}\">\n{}", language_tag(), kHead);
   html += fmt::format("<title>{0}</title>\n<style>\n{1}</style>\n</head>\n<body>\n<h1>{0}</h1>\n",
                       escape_html(document.title), data_file("report/report.css"));
   write_blocks(html, document.preface);
   for (size_t i = 0; i < document.sections.size(); ++i) {
     const Section& section = document.sections[i];
-    std::string title = heading(section.title, section.subtitle);
+    std::string title = heading_content(section.title, section.subtitle);
     if (!section.warning.empty()) {
       title += fmt::format(R"( <small class="warning">{}</small>)", escape_html(section.warning));
     }
@@ -219,8 +166,9 @@ std::string write_html(const Document& document) {
     if (section.level == 1) write_contents(html, document.sections, i);
     html += "</section>\n";
   }
-  html += fmt::format("<script>\n{}{}</script>\n</body>\n</html>\n", data_file("report/report.js"),
-                      data_file("report/tables.js"));
+  html +=
+      fmt::format("<script>\nconst WORDS = {};\n\n{}{}</script>\n</body>\n</html>\n",
+                  words_of_scripts(), data_file("report/report.js"), data_file("report/tables.js"));
   return html;
 }
 

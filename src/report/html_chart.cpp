@@ -3,15 +3,12 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
+#include "report/chart_layout.hpp"
 #include "report/html_parts.hpp"
+#include "report/language.hpp"
 
 namespace warpgauge::report {
 namespace {
-
-double across(const Axis& axis, double x) { return 100 * axis.place(x); }
-double down(const Axis& axis, double y) { return 100 * (1 - axis.place(y)); }
 
 constexpr std::string_view kFigureEnd = "</svg></div>\n<output></output>\n</figure>\n";
 
@@ -28,8 +25,8 @@ void draw_legend(std::string& html, const Chart& chart) {
 }
 
 void begin_plot(std::string& html, const Axis& x, const Axis& y) {
-  html += fmt::format("<div class=\"plot\"><svg role=\"img\" aria-label=\"{} against {}\">\n",
-                      escape_html(y.title), escape_html(x.title));
+  html += fmt::format("<div class=\"plot\"><svg role=\"img\" aria-label=\"{}\">\n",
+                      escape_html(describe_plot(x, y)));
   for (const Tick& tick : y.ticks) {
     html += fmt::format(R"(<line x2="100%" y1="{0:.2f}%" y2="{0:.2f}%"/>)"
                         R"(<text class="y" dx="-8" y="{0:.2f}%" dy="4">{1}</text>)",
@@ -44,28 +41,19 @@ void begin_plot(std::string& html, const Axis& x, const Axis& y) {
                         across(x, tick.value), escape_html(tick.label),
                         crowded && i % 2 == 1 ? " minor" : "");
   }
-  html += fmt::format("<text class=\"x\" x=\"50%\" y=\"100%\" dy=\"36\">{}{}</text>\n",
-                      escape_html(x.title), x.logarithmic ? ", log scale" : "");
+  html += fmt::format("<text class=\"x\" x=\"50%\" y=\"100%\" dy=\"36\">{}</text>\n",
+                      escape_html(axis_caption(x)));
 }
 
 void draw_knees(std::string& html, const Chart& chart) {
-  constexpr double kNear = 12;  // Percent of the width, which a short label takes on a phone.
-  constexpr int kLevels = 4;
   constexpr int kLineHeight = 14;
-  const Knee* last = nullptr;
-  int level = 0;
-  for (const Knee& knee : chart.knees) {
-    const double x = across(chart.x, knee.x);
+  for (const auto& [knee, x, line] : place_knees(chart)) {
     html += fmt::format(
         R"(<g class="knee"><title>{1}</title><line x1="{0:.2f}%" x2="{0:.2f}%" y2="100%"/>)", x,
-        escape_html(knee.text));
-    const bool near = last != nullptr && x - across(chart.x, last->x) < kNear;
-    // Several series often find the same knee.
-    if (!near || last->label != knee.label) {
-      level = near ? (level + 1) % kLevels : 0;
-      html += fmt::format(R"(<text x="{:.2f}%" dx="-4" y="{}">{}</text>)", x,
-                          (level + 1) * kLineHeight, escape_html(knee.label));
-      last = &knee;
+        escape_html(knee->text));
+    if (line > 0) {
+      html += fmt::format(R"(<text x="{:.2f}%" dx="-4" y="{}">{}</text>)", x, line * kLineHeight,
+                          escape_html(knee->label));
     }
     html += "</g>\n";
   }
@@ -95,8 +83,8 @@ void draw_series(std::string& html, const Chart& chart, size_t index) {
 }
 
 void draw_legend(std::string& html, const Roofline& roofline) {
-  html +=
-      fmt::format("<figcaption><span><b>{}</b> log scale</span>", escape_html(roofline.y.title));
+  html += fmt::format("<figcaption><span><b>{}</b> {}</span>", escape_html(roofline.y.title),
+                      tr("log scale"));
   for (size_t i = 0; i < roofline.series.size(); ++i) {
     html += fmt::format(R"(<span><i class="dot s{}"></i>{}</span>)", i,
                         escape_html(roofline.series[i].name));
@@ -104,29 +92,13 @@ void draw_legend(std::string& html, const Roofline& roofline) {
   html += "</figcaption>\n";
 }
 
-/// A level roof has its name at its right end, and a sloping one over its upper part.
-void draw_roof(std::string& html, const Axis& x, const Axis& y, const Series& roof,
-               bool named_below) {
-  const double x1 = across(x, roof.points.front().x);
-  const double y1 = down(y, roof.points.front().y);
-  const double x2 = across(x, roof.points.back().x);
-  const double y2 = down(y, roof.points.back().y);
-  const double along = y1 == y2 ? 1 : 0.7;
-  html +=
-      fmt::format(R"(<g class="roof"><line x1="{:.2f}%" y1="{:.2f}%" x2="{:.2f}%" y2="{:.2f}%"/>)"
-                  R"(<text x="{:.2f}%" y="{:.2f}%" dx="-3" dy="{}">{}</text></g>)",
-                  x1, y1, x2, y2, std::lerp(x1, x2, along), std::lerp(y1, y2, along),
-                  named_below ? 13 : -4, escape_html(roof.name));
-}
-
 void draw_roofs(std::string& html, const Roofline& roofline) {
-  constexpr double kNear = 2.5;  // Percent of the height, which a line of text takes.
-  double above = -kNear;
-  for (const Series& roof : roofline.roofs) {
-    const bool is_level = roof.points.front().y == roof.points.back().y;
-    const double place = down(roofline.y, roof.points.back().y);
-    draw_roof(html, roofline.x, roofline.y, roof, is_level && place - above < kNear);
-    if (is_level) above = place;
+  for (const PlacedRoof& at : place_roofs(roofline)) {
+    html +=
+        fmt::format(R"(<g class="roof"><line x1="{:.2f}%" y1="{:.2f}%" x2="{:.2f}%" y2="{:.2f}%"/>)"
+                    R"(<text x="{:.2f}%" y="{:.2f}%" dx="-3" dy="{}">{}</text></g>)",
+                    at.x1, at.y1, at.x2, at.y2, at.name_x, at.name_y, at.name_drop_px,
+                    escape_html(at.roof->name));
   }
 }
 
@@ -143,9 +115,8 @@ std::string draw_figure(const Chart& chart) {
 }
 
 std::string draw_figure(const Roofline& roofline) {
-  constexpr size_t kFewRoofs = 4;
-  std::string html = fmt::format("<figure class=\"roofline{}\">\n",
-                                 roofline.roofs.size() > kFewRoofs ? " tall" : "");
+  std::string html =
+      fmt::format("<figure class=\"roofline{}\">\n", is_tall(roofline) ? " tall" : "");
   draw_legend(html, roofline);
   begin_plot(html, roofline.x, roofline.y);
   draw_roofs(html, roofline);

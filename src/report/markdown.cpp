@@ -1,8 +1,15 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cctype>
+#include <functional>
+#include <utility>
 
 #include "core/text.hpp"
+#include "report/characters.hpp"
+#include "report/chart_layout.hpp"
+#include "report/language.hpp"
+#include "report/svg.hpp"
 #include "report/writers.hpp"
 
 namespace warpgauge::report {
@@ -80,7 +87,7 @@ ExtraColumns extra_columns(const Table& table) {
 void write_header(std::string& markdown, const Table& table, ExtraColumns extra) {
   std::vector<Column> columns = table.columns;
   if (extra.titles) columns.insert(columns.begin(), Column{});
-  if (extra.remarks) columns.push_back({"status"});
+  if (extra.remarks) columns.push_back({tr("status")});
   std::vector<std::string> titles;
   std::vector<std::string> rules;
   for (const Column& column : columns) {
@@ -101,10 +108,8 @@ void write_commands(std::string& markdown, const Table& table) {
     }
   }
   if (lines.empty()) return;
-  markdown += fmt::format(
-      "\n<details><summary>Commands that repeat these "
-      "rows</summary>\n\n```sh\n{}```\n\n</details>\n",
-      lines);
+  markdown += fmt::format("\n<details><summary>{}</summary>\n\n```sh\n{}```\n\n</details>\n",
+                          tr("Commands that repeat these rows"), lines);
 }
 
 void write_table(std::string& markdown, const Table& table) {
@@ -159,7 +164,7 @@ void write_block(std::string& markdown, const Facts& facts) {
 
 void write_block(std::string& markdown, const Roofline& roofline) {
   for (const Series& roof : roofline.roofs) {
-    markdown += fmt::format("- Ceiling: {}\n", escape(roof.name));
+    markdown += fmt::format("- {}\n", escape(tr("Ceiling: {}", roof.name)));
   }
   if (roofline.series.empty()) return;
   if (!roofline.roofs.empty()) markdown += '\n';
@@ -174,24 +179,58 @@ void write_block(std::string& markdown, const Glance& glance) {
   if (glance.highlights.empty()) return;
   Facts facts;
   for (const auto& [label, figure, detail] : glance.highlights) {
-    facts.push_back({label, fmt::format("{} ({})", figure, detail)});
+    facts.push_back({label, tr("{} ({})", figure, detail)});
   }
   markdown += '\n';
   write_block(markdown, facts);
 }
 
-void write_blocks(std::string& markdown, const std::vector<Block>& blocks) {
+struct Gallery {
+  std::string folder;  ///< As in a link.
+  std::map<std::string, std::string> charts;
+
+  /// Returns the Markdown that shows it. Its file is named as "3-memory-latency.svg".
+  template <class Drawing>
+  std::string add(const Drawing& drawing, std::string_view subject) {
+    constexpr size_t kLongest = 60;
+    std::string stem = to_lower(subject.substr(0, kLongest));
+    std::ranges::replace_if(stem, std::not_fn(is_word_character), '-');
+    const std::string file = fmt::format("{}-{}.svg", charts.size() + 1, stem);
+    charts.emplace(file, draw_svg(drawing));
+    return fmt::format("![{}]({}/{})\n\n", escape(describe_plot(drawing.x, drawing.y)), folder,
+                       file);
+  }
+};
+
+void write_illustrated(std::string& markdown, const Chart& chart) {
+  for (const Paragraph& warning : chart.warnings) {
+    write_block(markdown, warning);
+    markdown += '\n';
+  }
+  markdown += fmt::format("<details><summary>{}</summary>\n\n", tr("The figures of this chart"));
+  write_block(markdown, chart);
+  markdown += "\n</details>\n";
+}
+
+/// Without a `gallery`, there are no pictures.
+void write_blocks(std::string& markdown, const std::vector<Block>& blocks, std::string_view title,
+                  Gallery* gallery) {
   for (const Block& block : blocks) {
     markdown += '\n';
+    if (const auto* chart = std::get_if<Chart>(&block); chart != nullptr && gallery != nullptr) {
+      markdown += gallery->add(*chart, title);
+      write_illustrated(markdown, *chart);
+      continue;
+    }
+    const auto* roofline = std::get_if<Roofline>(&block);
+    if (roofline != nullptr && gallery != nullptr) markdown += gallery->add(*roofline, "roofline");
     std::visit([&](const auto& typed) { write_block(markdown, typed); }, block);
   }
 }
 
-}  // namespace
-
-std::string write_markdown(const Document& document) {
+std::string write_document(const Document& document, Gallery* gallery) {
   std::string markdown = fmt::format("# {}\n", escape(document.title));
-  write_blocks(markdown, document.preface);
+  write_blocks(markdown, document.preface, document.title, gallery);
   for (const Section& section : document.sections) {
     markdown +=
         fmt::format("\n{} {}\n", std::string(section.level + 1, '#'), escape(section.title));
@@ -201,9 +240,19 @@ std::string write_markdown(const Document& document) {
     if (!section.warning.empty()) {
       markdown += fmt::format("\n{}\n", in_tone(section.warning, Tone::strong));
     }
-    write_blocks(markdown, section.blocks);
+    write_blocks(markdown, section.blocks, section.title, gallery);
   }
   return markdown;
+}
+
+}  // namespace
+
+std::string write_markdown(const Document& document) { return write_document(document, nullptr); }
+
+IllustratedMarkdown write_illustrated_markdown(const Document& document, std::string_view folder) {
+  Gallery gallery{.folder = percent_encoded(folder)};
+  std::string markdown = write_document(document, &gallery);
+  return {std::move(markdown), std::move(gallery.charts)};
 }
 
 }  // namespace warpgauge::report

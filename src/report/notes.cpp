@@ -1,8 +1,10 @@
 #include "report/notes.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "core/text.hpp"
+#include "report/language.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -23,17 +25,25 @@ bool is_throttled(const Result& row) {
   return !row.throttled_samples.empty() || !row.throttle_reasons.empty();
 }
 
+std::string describe_throttling(const Result& row) {
+  std::vector<std::string> reasons = row.throttle_reasons;
+  std::ranges::transform(reasons, reasons.begin(), tr_recorded);
+  return join(reasons, tr(", "));
+}
+
 std::vector<Note> notes_of(const Result& row) {
   std::vector<Note> notes;
   notes.reserve(row.notes.size() + 2);
-  if (row.status == Status::unverified) notes.push_back({"unverified", true, row.reason});
+  if (row.status == Status::unverified)
+    notes.push_back({tr("unverified"), true, tr_recorded(row.reason)});
   for (const std::string& text : row.notes) {
-    notes.push_back({text, text == "above the physical limit" || text == "the GPU was busy"});
+    notes.push_back(
+        {tr_recorded(text), text == "above the physical limit" || text == "the GPU was busy"});
   }
   if (!row.throttle_reasons.empty()) {
-    notes.push_back({"throttled (" + join(row.throttle_reasons, ", ") + ")", true});
+    notes.push_back({tr("throttled ({})", describe_throttling(row)), true});
   } else if (!row.throttled_samples.empty()) {
-    notes.push_back({"throttled", true});
+    notes.push_back({tr("throttled"), true});
   }
   return notes;
 }
@@ -43,7 +53,7 @@ std::string describe_warnings(const std::vector<Note>& notes) {
   for (const Note& note : notes) {
     if (note.is_warning) warnings.push_back(note.text);
   }
-  return join(warnings, "; ");
+  return join(warnings, tr("; "));
 }
 
 Cell Legend::mark(const std::vector<Note>& notes) {

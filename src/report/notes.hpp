@@ -18,6 +18,9 @@ struct Note {
 
 bool is_throttled(const Result& row);
 
+/// "power_cap, thermal".
+std::string describe_throttling(const Result& row);
+
 /// A row's own notes, one if it is unverified, and one for throttling.
 std::vector<Note> notes_of(const Result& row);
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "report/figures.hpp"
+#include "report/language.hpp"
 #include "report/peers.hpp"
 #include "report/tables.hpp"
 #include "report/tiers.hpp"
@@ -46,7 +47,7 @@ std::map<std::string, Tally> tally_against(const Field& field, const RunRows& ru
         if (!comparison) continue;
         const bool stands_for_tiers = is_tier(row->impl) && is_peer(peer->impl);
         if (stands_for_tiers && row != best_tier) continue;
-        Tally& tally = tallies[stands_for_tiers ? "the fastest tier" : row->impl];
+        Tally& tally = tallies[stands_for_tiers ? tr("the fastest tier") : row->impl];
         ++tally.cases;
         tally.log_ratio_sum += std::log(comparison->ratio);
         ++tally.verdicts[comparison->verdict];
@@ -59,17 +60,19 @@ std::map<std::string, Tally> tally_against(const Field& field, const RunRows& ru
 }  // namespace
 
 Table peers_table(const RunRows& run) {
-  Table table{
-      .columns = {{""}, {"geomean ratio", ColumnKind::number}, {"cases", ColumnKind::number}}};
+  Table table{.columns = {{""},
+                          {tr("geomean ratio"), ColumnKind::number},
+                          {tr("cases"), ColumnKind::number}}};
   for (const Verdict verdict : kVerdicts) {
-    table.columns.push_back({to_string(verdict), ColumnKind::number});
+    table.columns.push_back({tr(to_string(verdict)), ColumnKind::number});
   }
   std::map<std::string, RowGroup> by_impl;
   for (const Field& field : kFields) {
     for (auto& [impl, tally] : tally_against(field, run)) {
       Cell mean = ratio_cell(std::exp(tally.log_ratio_sum / static_cast<double>(tally.cases)));
       mean.tone = Tone::strong;
-      Row row{.cells = {{impl + " against " + field.name}, mean, count_cell(tally.cases)}};
+      Row row{
+          .cells = {{tr("{} against {}", impl, tr(field.name))}, mean, count_cell(tally.cases)}};
       for (const Verdict verdict : kVerdicts) {
         row.cells.push_back(count_cell(tally.verdicts[verdict]));
       }

@@ -1,7 +1,5 @@
 #include "report/probe_rows.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -9,6 +7,7 @@
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -48,7 +47,7 @@ Params inputs_of(const Result& row) {
       if (name != kFindingParameter) inputs.set(name, value);
     }
   }
-  if (row.impl != "cuda") inputs.set("impl", row.impl);
+  if (row.impl != "cuda") inputs.set(tr("impl"), row.impl);
   return inputs;
 }
 
@@ -121,10 +120,9 @@ void ProbeRows::find_clock(const Rows& rows) {
   if (clocks_mhz.empty()) return;
   std::ranges::sort(clocks_mhz);
   shows_clock_ = clocks_mhz.back() > kAgreement * clocks_mhz.front();
-  clock_ = shows_clock_
-               ? fmt::format("at {} to {} MHz", format_number(clocks_mhz.front()),
+  clock_ = shows_clock_ ? tr("at {} to {} MHz", format_number(clocks_mhz.front()),
                              format_number(clocks_mhz.back()))
-               : fmt::format("at {} MHz", format_number(clocks_mhz[clocks_mhz.size() / 2]));
+                        : tr("at {} MHz", format_number(clocks_mhz[clocks_mhz.size() / 2]));
 }
 
 Params ProbeRows::own_params(const Result& row) const {
@@ -151,7 +149,7 @@ std::string ProbeRows::describe_shared() const {
     if (!note.is_warning) parts.push_back(note.text);
   }
   std::erase(parts, "");
-  return join(parts, "; ");
+  return join(parts, tr("; "));
 }
 
 std::string ProbeRows::shared_warnings() const { return describe_warnings(shared_notes_); }

@@ -9,6 +9,7 @@
 #include "report/curves.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 #include "report/pair_matrix.hpp"
 #include "report/probe_tables.hpp"
 
@@ -34,7 +35,8 @@ std::string describe_finding(const ProbeRows& probe, const Result& row,
   std::vector<std::string> remarks{describe_params(probe.own_params(row)),
                                    describe_warnings(notes)};
   std::erase(remarks, "");
-  return remarks.empty() ? row.finding : fmt::format("{} [{}]", row.finding, join(remarks, "; "));
+  const std::string finding = tr_recorded(row.finding);
+  return remarks.empty() ? finding : fmt::format("{} [{}]", finding, join(remarks, tr("; ")));
 }
 
 Table reasons_table(RowGroup reasons) {
@@ -63,7 +65,8 @@ Section page_section(const BenchmarkRows& benchmark) {
   const ProbeRows probe(benchmark);
   Section section = figures_section(benchmark.name, probe, probe.plain());
   if (reads_as_list(probe.plain())) {
-    std::get<Facts>(section.blocks.back()).push_back({"repeat", repeat_command(*probe.plain()[0])});
+    std::get<Facts>(section.blocks.back())
+        .push_back({tr("repeat"), repeat_command(*probe.plain()[0])});
   }
   for (const Result* row : probe.findings()) {
     section.blocks.emplace_back(Paragraph{describe_finding(probe, *row, probe.own_notes(*row))});
@@ -73,7 +76,7 @@ Section page_section(const BenchmarkRows& benchmark) {
   const RowGroup reasons = main_reasons(probe, failed);
   section.blocks.emplace_back(reasons_table(reasons));
   if (reasons.rows.size() < failed.size()) {
-    section.blocks.emplace_back(Folded{format_count(failed.size(), "row") + " without figures",
+    section.blocks.emplace_back(Folded{tr("{} without figures", format_count(failed.size(), "row")),
                                        reasons_table(each_reason(probe, failed))});
   }
   return section;

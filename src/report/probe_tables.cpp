@@ -1,13 +1,12 @@
 #include "report/probe_tables.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 #include "report/quantities.hpp"
 
 namespace warpgauge::report {
@@ -67,12 +66,13 @@ void add_main_reasons(RowGroup& group, const ProbeRows& probe, const Rows& same_
   for (size_t i = 0; i < shown; ++i) {
     const Rows& rows = by_reason[i];
     Row& row = group.rows.emplace_back(reason_row(probe, *rows.front()));
-    if (rows.size() > 1) row.cells[0].text += fmt::format(" and {} more", rows.size() - 1);
+    if (rows.size() > 1)
+      row.cells[0].text = tr("{} and {} more", row.cells[0].text, rows.size() - 1);
     rest -= rows.size();
   }
   if (rest == 0) return;
   Cell remark = describe_status(same_status.front()->status);
-  remark.text += ", for other reasons";
+  remark.text = tr("{}, for other reasons", remark.text);
   group.rows.push_back({.cells = {{format_count(rest, "more row")}}, .remark = remark});
 }
 
@@ -95,7 +95,7 @@ Table figures_table(const ProbeRows& probe, const Rows& rows) {
     if (has_interval && name == metrics.front())
       table.columns.push_back({"", ColumnKind::interval});
   }
-  table.columns.insert(table.columns.end(), {{"notes"}, {"SASS", ColumnKind::code}});
+  table.columns.insert(table.columns.end(), {{tr("notes")}, {"SASS", ColumnKind::code}});
 
   Legend legend;
   RowGroup& group = table.groups.emplace_back();
@@ -129,7 +129,7 @@ Facts figures_list(const ProbeRows& probe, const Result& row) {
     facts.push_back({quantity_name(name), format_quantity(name, value)});
   }
   if (!row.sass.empty()) facts.push_back({"SASS", row.sass});
-  for (const Note& note : probe.own_notes(row)) facts.push_back({"note", note.text});
+  for (const Note& note : probe.own_notes(row)) facts.push_back({tr("note"), note.text});
   return facts;
 }
 

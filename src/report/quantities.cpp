@@ -8,6 +8,7 @@
 
 #include "core/text.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -72,6 +73,7 @@ std::string format_figure(Form form, double value) {
 }  // namespace
 
 std::string in_words(std::string_view name) {
+  if (const auto translation = find_name(name)) return std::string(*translation);
   constexpr std::array<std::string_view, 11> kSpellings{"SM",  "SMs", "L1",  "L2",   "DRAM", "PCIe",
                                                         "TLB", "ECC", "GPC", "GPCs", "GPU"};
   std::vector<std::string> words = split(name, "_");
@@ -84,6 +86,11 @@ std::string in_words(std::string_view name) {
 
 bool is_size(std::string_view name) { return parse_name(name).unit.form == Form::size; }
 
+bool has_stem_and_unit(std::string_view name) {
+  const std::string_view stem = parse_name(name).stem;
+  return !stem.empty() && stem != name;
+}
+
 std::string quantity_name(std::string_view name) {
   const std::string_view stem = parse_name(name).stem;
   return in_words(stem.empty() ? name : stem);
@@ -92,8 +99,8 @@ std::string quantity_name(std::string_view name) {
 std::string quantity_title(std::string_view name) {
   const auto [stem, unit] = parse_name(name);
   if (unit.symbol.empty()) return quantity_name(name);
-  if (!stem.empty()) return fmt::format("{} ({})", in_words(stem), unit.symbol);
-  return unit.symbol.starts_with('/') ? quantity_name(name) : std::string(unit.symbol);
+  if (!stem.empty()) return tr("{} ({})", in_words(stem), tr(unit.symbol));
+  return unit.symbol.starts_with('/') ? quantity_name(name) : tr(unit.symbol);
 }
 
 Cell quantity_cell(std::string_view name, std::optional<double> value) {
@@ -104,7 +111,7 @@ Cell quantity_cell(std::string_view name, std::optional<double> value) {
 std::string format_quantity(std::string_view name, double value) {
   const Unit unit = parse_name(name).unit;
   const std::string figure = format_figure(unit.form, value);
-  return unit.symbol.empty() ? figure : fmt::format("{} {}", figure, unit.symbol);
+  return unit.symbol.empty() ? figure : fmt::format("{} {}", figure, tr(unit.symbol));
 }
 
 Cell metric_cell(std::string_view name, std::optional<double> value) {

@@ -16,6 +16,9 @@ std::string in_words(std::string_view name);
 
 bool is_size(std::string_view name);
 
+/// As latency_cycles has, and neither sms nor gflops.
+bool has_stem_and_unit(std::string_view name);
+
 /// Without the unit: "L2 latency" from l2_latency_cycles.
 std::string quantity_name(std::string_view name);
 

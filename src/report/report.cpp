@@ -6,13 +6,14 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "report/compose.hpp"
+#include "report/pdf/pdf.hpp"
 #include "report/writers.hpp"
 
 namespace warpgauge {
 namespace {
 
 /// In the order of ReportFormat.
-constexpr std::array kFormatNames{"html", "md", "csv", "json"};
+constexpr std::array kFormatNames{"html", "md", "csv", "json", "pdf"};
 
 std::optional<ReportFormat> find_format(std::string_view text) {
   const std::string wanted = to_lower(trim(text));
@@ -42,6 +43,8 @@ std::string render_report(const ResultSet& results, ReportFormat format) {
     case ReportFormat::md: return report::write_markdown(report::compose_page(results));
     case ReportFormat::csv: return report::write_csv(results);
     case ReportFormat::json: return report::write_json(results);
+    case ReportFormat::pdf:
+      return report::print_pdf(report::manuscript_of(report::compose_page(results), {}), {}).bytes;
     case ReportFormat::html: break;
   }
   return report::write_html(report::compose_page(results));

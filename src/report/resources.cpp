@@ -8,6 +8,7 @@
 
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 #include "report/tiers.hpp"
 
 namespace warpgauge::report {
@@ -59,8 +60,8 @@ Resources::Resources(const BenchmarkRows& benchmark)
 
 void Resources::end_columns(Table& table) const {
   for (const size_t i : shown_)
-    table.columns.push_back({kResources.at(i).title, ColumnKind::number});
-  table.columns.push_back({"notes"});
+    table.columns.push_back({tr(kResources.at(i).title), ColumnKind::number});
+  table.columns.push_back({tr("notes")});
 }
 
 void Resources::end_row(Row& row, const Result& result, Legend& legend) const {
@@ -73,8 +74,8 @@ Table Resources::left_out(RowGroup (*heading)(const Case&)) const {
   if (shows_occupancy_) return {};
   const auto& [registers, occupancy] = std::tie(kResources[0], kResources[1]);
   Table table{.columns = {{""},
-                          {registers.title, ColumnKind::number},
-                          {occupancy.title, ColumnKind::number}}};
+                          {tr(registers.title), ColumnKind::number},
+                          {tr(occupancy.title), ColumnKind::number}}};
   for (const Case& each : benchmark_->cases) {
     std::vector<Row> rows;
     for (const Result* row : each.rows) {

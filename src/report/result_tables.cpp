@@ -6,6 +6,7 @@
 
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 #include "report/peaks.hpp"
 #include "report/peers.hpp"
 #include "report/probe_tables.hpp"
@@ -33,10 +34,10 @@ std::string probe_label(const Result& result, const Case& its_case) {
   if (label.empty()) {
     label = result.impl;
   } else if (result.impl != "cuda") {
-    label += ", " + result.impl;
+    label += tr(", ") + result.impl;
   }
   const std::string context = describe_context({its_case.timing, {&result}});
-  return context.empty() ? label : label + "; " + context;
+  return context.empty() ? label : label + tr("; ") + context;
 }
 
 bool is_problem(const Result* row) {
@@ -55,14 +56,15 @@ RowGroup probe_problems(const BenchmarkRows& benchmark) {
 
 Table ceilings_table(const RunRows& run, const SkippedRows& skipped, Legend& legend) {
   const Peaks peaks = peaks_of(run);
-  Table table{.columns = {{""},
-                          {"measured", ColumnKind::number},
-                          {"", ColumnKind::interval},
-                          {peaks.model.empty() ? "derived peak" : "datasheet", ColumnKind::number},
-                          {"% peak", ColumnKind::meter},
-                          {"reference", ColumnKind::number},
-                          {"% reference", ColumnKind::number},
-                          {"notes"}}};
+  Table table{
+      .columns = {{""},
+                  {tr("measured"), ColumnKind::number},
+                  {"", ColumnKind::interval},
+                  {peaks.model.empty() ? tr("derived peak") : tr("datasheet"), ColumnKind::number},
+                  {tr("% peak"), ColumnKind::meter},
+                  {tr("reference"), ColumnKind::number},
+                  {tr("% reference"), ColumnKind::number},
+                  {tr("notes")}}};
   for (const BenchmarkRows& benchmark : run.benchmarks) {
     if (benchmark.kind != BenchmarkKind::ceiling) continue;
     RowGroup group{.title = benchmark.name};
@@ -82,23 +84,23 @@ Table ceilings_table(const RunRows& run, const SkippedRows& skipped, Legend& leg
     add_unless_empty(table, std::move(group));
   }
   finish(table, legend);
-  explain(table, "reference", "a recording of a card of this model");
+  explain(table, tr("reference"), tr("a recording of a card of this model"));
   return table;
 }
 
 Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, Legend& legend) {
   const Resources resources(benchmark);
   Table table{.columns = {{""},
-                          {"time", ColumnKind::number},
+                          {tr("time"), ColumnKind::number},
                           {"", ColumnKind::interval},
                           {"GB/s", ColumnKind::number},
                           {"GFLOP/s", ColumnKind::number},
                           {"GOP/s", ColumnKind::number},
-                          {"% ceiling", ColumnKind::meter},
-                          {"% peak", ColumnKind::number},
-                          {"ratio", ColumnKind::number},
-                          {"best peer"},
-                          {"verdict"}}};
+                          {tr("% ceiling"), ColumnKind::meter},
+                          {tr("% peak"), ColumnKind::number},
+                          {tr("ratio"), ColumnKind::number},
+                          {tr("best peer")},
+                          {tr("verdict")}}};
   resources.end_columns(table);
   for (const Case& each : benchmark.cases) {
     RowGroup group = case_heading(each);

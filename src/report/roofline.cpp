@@ -14,6 +14,7 @@
 #include "report/axes.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 #include "report/notes.hpp"
 #include "report/quantities.hpp"
 
@@ -64,12 +65,12 @@ class Work {
   void add(bool of_integers) { (of_integers ? integers_ : reals_) = true; }
 
   [[nodiscard]] std::string rate() const { return choose("GFLOP/s", "GOP/s"); }
-  [[nodiscard]] std::string intensity() const { return choose("FLOP/byte", "OP/byte"); }
+  [[nodiscard]] std::string intensity() const { return choose(tr("FLOP/byte"), tr("OP/byte")); }
 
  private:
   [[nodiscard]] std::string choose(const std::string& real, const std::string& integer) const {
     if (!integers_) return real;
-    return reals_ ? real + " or " + integer : integer;
+    return reals_ ? tr("{} or {}", real, integer) : integer;
   }
 
   bool reals_ = false;
@@ -88,7 +89,7 @@ Series& series_for(Roofline& roofline, const std::string& impl) {
 void merge_last_series(std::vector<Series>& all) {
   if (all.size() <= kMostSeries) return;
   Series& others = all[kMostSeries - 1];
-  others.name = "others";
+  others.name = tr("others");
   for (size_t i = kMostSeries; i < all.size(); ++i) {
     std::ranges::move(all[i].points, std::back_inserter(others.points));
   }
@@ -106,10 +107,11 @@ void add_point(Roofline& roofline, Legend& legend, const Result& row, const std:
   const std::vector<Note> notes = notes_of(row);
   Work work;
   work.add(counts_integers(row));
-  std::string text = fmt::format("{} {}, {}: {} {} at {} {}", row.benchmark, its_case, row.impl,
-                                 y.text, work.rate(), x.text, work.intensity());
-  if (share.value) text += fmt::format(", {} of its ceiling", share.text);
-  for (const Note& note : notes) text += "; " + note.text;
+  std::string text =
+      fmt::format("{} {}, {}: {}", row.benchmark, its_case, row.impl,
+                  tr("{} {} at {} {}", y.text, work.rate(), x.text, work.intensity()));
+  if (share.value) text += tr(", ") + tr("{} of its ceiling", share.text);
+  for (const Note& note : notes) text += tr("; ") + note.text;
   series_for(roofline, row.impl).points.push_back({intensity, rate, std::move(text)});
   roofline.points.table.groups.front().rows.push_back(
       {{{row.benchmark}, {its_case}, {row.impl}, x, y, share, legend.mark(notes)}});
@@ -124,7 +126,7 @@ void add_points(Roofline& roofline, const RunRows& run, Work& work) {
     for (const Case& each : benchmark.cases) {
       std::string its_case = describe_params(each.rows.front()->params);
       if (const std::string context = describe_context(each); !context.empty()) {
-        its_case += "; " + context;
+        its_case += tr("; ") + context;
       }
       for (const Result* row : each.rows) {
         if (!row->was_measured() || drawable(operation_rate(*row)) == 0) continue;
@@ -134,13 +136,13 @@ void add_points(Roofline& roofline, const RunRows& run, Work& work) {
     }
   }
   merge_last_series(roofline.series);
-  table.columns = {{"kernel"},
-                   {"case"},
-                   {"impl"},
+  table.columns = {{tr("kernel")},
+                   {tr("case")},
+                   {tr("impl")},
                    {work.intensity(), ColumnKind::number},
                    {work.rate(), ColumnKind::number},
-                   {"% ceiling", ColumnKind::meter},
-                   {"notes"}};
+                   {tr("% ceiling"), ColumnKind::meter},
+                   {tr("notes")}};
   table.footnotes = legend.take_footnotes();
   drop_empty_columns(table);
   roofline.points.summary = format_count(table.groups.front().rows.size(), "point");
@@ -198,7 +200,7 @@ struct Roof {
       const bool is_tensor = unit.starts_with(kTensorPrefix);
       const bool is_first_tensor = is_tensor && !std::exchange(among_tensors, true);
       if (!text.empty()) text += is_first_tensor ? "; " : ", ";
-      if (is_first_tensor) text += "tensor ";
+      if (is_first_tensor) text += tr("tensor") + " ";
       text += unit.substr(is_tensor ? kTensorPrefix.size() : 0);
     }
     return fmt::format("{} {} {}", text, format_number(rate), work.rate());

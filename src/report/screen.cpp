@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "report/characters.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -10,10 +11,6 @@ namespace {
 /// Text that starts far to the right overflows, where it would else run down in a thin strip.
 constexpr size_t kLeastRoom = 40;
 constexpr size_t kLeastClipped = 16;
-
-size_t count_characters(std::string_view utf8) {
-  return std::ranges::count_if(utf8, [](unsigned char c) { return (c & 0xc0U) != 0x80; });
-}
 
 /// The bytes of as many whole words as fit in `room`, and of one at least.
 size_t fitting_length(std::string_view raw, size_t room) {
@@ -30,7 +27,7 @@ size_t fitting_length(std::string_view raw, size_t room) {
 
 }  // namespace
 
-size_t width_of(std::string_view raw) { return count_characters(printable(raw)); }
+size_t width_of(std::string_view raw) { return terminal_width(printable(raw)); }
 
 void Screen::write(size_t column, std::string_view raw, std::string_view style) {
   if (raw.empty()) return;
@@ -42,7 +39,7 @@ void Screen::write(size_t column, std::string_view raw, std::string_view style) 
   } else {
     text_ += safe;
   }
-  column_ = start + count_characters(safe);
+  column_ = start + terminal_width(safe);
 }
 
 void Screen::wrap(size_t column, size_t indent, std::string_view raw, std::string_view style) {

@@ -9,7 +9,7 @@ namespace warpgauge::report {
 /// Prose wraps here. A table is as wide as its cells, and a kernel table with every column fits.
 constexpr size_t kLineWidth = 120;
 
-/// The characters that Screen writes for `raw`.
+/// The columns that Screen takes for `raw`.
 size_t width_of(std::string_view raw);
 
 /// Terminal output that knows which column it has reached. All text passes through printable().

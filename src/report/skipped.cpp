@@ -1,13 +1,12 @@
 #include "report/skipped.hpp"
 
-#include <fmt/format.h>
-
 #include <map>
 #include <set>
 
 #include "core/text.hpp"
 #include "report/figures.hpp"
 #include "report/gemm_tables.hpp"
+#include "report/language.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -23,7 +22,7 @@ struct Extent {
 
 std::string name_or_count(const std::set<std::string>& names, std::string_view noun) {
   if (names.size() > kMostNamesListed) return format_count(names.size(), noun);
-  return join({names.begin(), names.end()}, ", ");
+  return join({names.begin(), names.end()}, tr(", "));
 }
 
 }  // namespace
@@ -44,10 +43,10 @@ SkippedRows::SkippedRows(const RunRows& run) {
   for (const auto& [reason, extent] : by_reason) {
     if (extent.rows < kFewestToCollapse) continue;
     reasons_.insert(reason);
-    lines_.push_back({fmt::format("{} unsupported ({} in {}){}{}", format_count(extent.rows, "row"),
-                                  name_or_count(extent.impls, "implementation"),
-                                  name_or_count(extent.benchmarks, "benchmark"),
-                                  reason.empty() ? "" : ": ", reason)});
+    const std::string line = tr("{} unsupported ({} in {})", format_count(extent.rows, "row"),
+                                name_or_count(extent.impls, "implementation"),
+                                name_or_count(extent.benchmarks, "benchmark"));
+    lines_.push_back({reason.empty() ? line : tr("{}: {}", line, tr_recorded(reason))});
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 
 namespace warpgauge::report {
 
@@ -38,7 +39,7 @@ Cell ratio_cell(const std::optional<Comparison>& comparison) {
 
 Cell verdict_cell(const std::optional<Comparison>& comparison) {
   if (!comparison) return {};
-  Cell verdict{.text = to_string(comparison->verdict)};
+  Cell verdict{.text = tr(to_string(comparison->verdict))};
   if (comparison->verdict == Verdict::faster) verdict.tone = Tone::good;
   if (comparison->verdict == Verdict::slower) verdict.tone = Tone::warning;
   return verdict;

@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 #include "report/resources.hpp"
 #include "report/table_parts.hpp"
 
@@ -20,7 +21,7 @@ RowGroup tier_heading(const Case& each) {
   }
   std::vector<std::string> parts{describe_context(each), to_string(lists)};
   std::erase(parts, "");
-  return {describe_params(title), join(parts, "; ")};
+  return {describe_params(title), join(parts, tr("; "))};
 }
 
 }  // namespace
@@ -28,17 +29,17 @@ RowGroup tier_heading(const Case& each) {
 Table tier_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, Legend& legend) {
   const Resources resources(benchmark);
   Table table{.columns = {{""},
-                          {"time", ColumnKind::number},
+                          {tr("time"), ColumnKind::number},
                           {"", ColumnKind::interval},
-                          {"tokens/s", ColumnKind::number},
+                          {tr("tokens/s"), ColumnKind::number},
                           {"GB/s", ColumnKind::number},
                           {"GFLOP/s", ColumnKind::number},
                           {"GOP/s", ColumnKind::number},
-                          {"% ceiling", ColumnKind::meter},
-                          {"vs naive", ColumnKind::number},
-                          {"ratio", ColumnKind::number},
-                          {"best peer"},
-                          {"verdict"}}};
+                          {tr("% ceiling"), ColumnKind::meter},
+                          {tr("vs naive"), ColumnKind::number},
+                          {tr("ratio"), ColumnKind::number},
+                          {tr("best peer")},
+                          {tr("verdict")}}};
   resources.end_columns(table);
   for (const Case& each : benchmark.cases) {
     RowGroup group = tier_heading(each);
@@ -64,7 +65,7 @@ Table tier_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, Leg
     add_unless_empty(table, std::move(group));
   }
   finish(table, legend);
-  explain(table, "tokens/s", "for a whole token, whose GB/s is the effective bandwidth");
+  explain(table, tr("tokens/s"), tr("for a whole token, whose GB/s is the effective bandwidth"));
   return table;
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "report/describe.hpp"
+#include "report/language.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -30,7 +31,7 @@ std::unordered_map<std::string, std::string> card_names(const std::vector<RunRow
   std::unordered_map<std::string, std::string> names;
   for (const auto& [key, run] : first_runs) {
     const std::string name = describe_run(*run);
-    names[key] = uses[name] == 1 ? name : fmt::format("{} (run {})", name, run->id);
+    names[key] = uses[name] == 1 ? name : tr("{} (run {})", name, run->id);
   }
   return names;
 }
@@ -47,8 +48,8 @@ std::string asked_timing(const RunRows& run) {
 }
 
 std::string name_setup(std::string card, const std::string& timing, const Params& settings) {
-  if (!timing.empty()) card += fmt::format("; {} timing", timing);
-  if (!settings.empty()) card += "; " + to_string(settings);
+  if (!timing.empty()) card += tr("; ") + tr("{} timing", timing);
+  if (!settings.empty()) card += tr("; ") + to_string(settings);
   return card;
 }
 
@@ -110,10 +111,10 @@ std::string type_of(const OperatorCase& each) {
     if (const Value* value = params.find(name)) parts.push_back(to_string(*value));
   }
   if (const Value* layer = params.find("layer"); layer != nullptr && to_string(*layer) == "token")
-    parts.emplace_back("a whole token");
+    parts.emplace_back(tr("a whole token"));
   parts.push_back(describe_arithmetic(params));
   std::erase(parts, "");
-  return join(parts, ", ");
+  return join(parts, tr(", "));
 }
 
 Rows rows_of(const Cases& cases) {

@@ -1,7 +1,5 @@
 #include "report/view_tables.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
@@ -12,6 +10,7 @@
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -48,13 +47,13 @@ double greatest(const Values& values) { return std::ranges::max(values); }
 /// Why no average holds `row`, in words that can follow a count. Empty if it is averaged.
 Cell why_left_out(const Result& row) {
   if (row.status != Status::ok) return describe_status(row.status);
-  if (!has_primary(row)) return {.text = "not timed", .tone = Tone::muted};
+  if (!has_primary(row)) return {.text = tr("not timed"), .tone = Tone::muted};
   if (is_throttled(row)) {
-    return {.text = "throttled", .tone = Tone::warning};
+    return {.text = tr("throttled"), .tone = Tone::warning};
   }
   const std::string warnings = describe_warnings(notes_of(row));
   if (warnings.empty()) return {};
-  return {.text = fmt::format("marked '{}'", warnings), .tone = Tone::warning};
+  return {.text = tr("marked '{}'", warnings), .tone = Tone::warning};
 }
 
 bool is_left_out(const Result* row) { return !why_left_out(*row).text.empty(); }
@@ -80,19 +79,19 @@ void add_counts(Row& line, const Rows& rows) {
   parts.reserve(counts.size());
   for (const auto& [why, count] : counts) parts.push_back(count_cell(count).text + " " + why);
   Cell share = count_cell(kept);
-  if (kept < rows.size()) share.text += " of " + count_cell(rows.size()).text;
-  line.cells.insert(line.cells.end(), {share, {.text = join(parts, ", "), .tone = worst}});
+  if (kept < rows.size()) share.text = tr("{} of {}", share.text, count_cell(rows.size()).text);
+  line.cells.insert(line.cells.end(), {share, {.text = join(parts, tr(", ")), .tone = worst}});
 }
 
 Table begin_table(const std::vector<Column>& after_figures) {
   Table table{.columns = {{""}}};
-  for (const Figure& figure : kFigures) table.columns.push_back({figure.title, figure.kind});
+  for (const Figure& figure : kFigures) table.columns.push_back({tr(figure.title), figure.kind});
   table.columns.insert(table.columns.end(), after_figures.begin(), after_figures.end());
   return table;
 }
 
 std::vector<Column> count_columns() {
-  return {{"rows averaged", ColumnKind::number}, {"left out"}};
+  return {{tr("rows averaged"), ColumnKind::number}, {tr("left out")}};
 }
 
 /// Ours first, then the peers.
@@ -154,11 +153,11 @@ Table finish(Table table) {
 
 Table results_table(const Cases& cases, const CaseHeading& heading, Legend& legend,
                     bool (*shows)(const Result*)) {
-  Table table = begin_table({{"left out"}, {"notes"}});
+  Table table = begin_table({{tr("left out")}, {tr("notes")}});
   for (const OperatorCase* each : cases) {
     RowGroup& group = table.groups.emplace_back(heading(*each));
     if (each->is_repeated) {
-      group.subtitle += (group.subtitle.empty() ? "run " : "; run ") + each->first().run;
+      group.subtitle += (group.subtitle.empty() ? "" : tr("; ")) + tr("run {}", each->first().run);
     }
     for (const Result* result : each->measured.rows) {
       if (shows(result)) group.rows.push_back(result_row(*result, legend));
@@ -175,9 +174,9 @@ Table spread_table(const Cases& cases) {
   for (const Cases& typed : by_type(cases)) {
     const std::string type = type_of(*typed.front());
     const std::vector<Rows> impls = by_implementation(typed);
-    table.groups.push_back(average_group("average", type, impls));
-    table.groups.push_back(extreme_group("minimum", type, impls, least));
-    table.groups.push_back(extreme_group("maximum", type, impls, greatest));
+    table.groups.push_back(average_group(tr("average"), type, impls));
+    table.groups.push_back(extreme_group(tr("minimum"), type, impls, least));
+    table.groups.push_back(extreme_group(tr("maximum"), type, impls, greatest));
   }
   return finish(std::move(table));
 }
@@ -204,7 +203,7 @@ Table left_out_table(const Cases& cases, const CaseHeading& heading, Legend& leg
 
 Table setups_table(const Cases& cases) {
   Table table{.columns = count_columns()};
-  table.columns.insert(table.columns.begin(), Column{"measured on"});
+  table.columns.insert(table.columns.begin(), Column{tr("measured on")});
   RowGroup& group = table.groups.emplace_back();
   for (const Cases& of_setup : by_setup(cases)) {
     group.rows.push_back({.cells = {{of_setup.front()->setup_name}}});

@@ -12,6 +12,7 @@
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/language.hpp"
 #include "report/table_parts.hpp"
 #include "report/view_tables.hpp"
 
@@ -20,6 +21,8 @@ namespace {
 
 /// In the order of View.
 constexpr std::array kViewNames{"operator", "summary", "model"};
+constexpr std::array kViewTitles{"warpgauge report by operator", "warpgauge summary of operators",
+                                 "warpgauge report by model"};
 
 struct SizeClass {
   std::string_view name;
@@ -46,7 +49,11 @@ std::vector<std::pair<std::string, Cases>> by_size_class(const Cases& cases) {
   }
   std::vector<std::pair<std::string, Cases>> classes;
   classes.reserve(ranked.size());
-  for (auto& [rank, of_class] : ranked) classes.emplace_back(rank.second, std::move(of_class));
+  for (auto& [rank, of_class] : ranked) {
+    const bool is_known = rank.first < std::ssize(kSizeClasses);
+    classes.emplace_back(is_known ? tr(rank.second) : std::string(rank.second),
+                         std::move(of_class));
+  }
   return classes;
 }
 
@@ -69,7 +76,7 @@ std::string name_dimensions(std::vector<std::string> dims, const Params& params)
   if (shape != nullptr && shape->size() == dims.size()) {
     for (size_t i = 0; i < dims.size(); ++i) dims[i] += fmt::format(" = {}", (*shape)[i]);
   }
-  return join(dims, ", ");
+  return join(dims, tr(", "));
 }
 
 /// A model may use one shape in several places.
@@ -80,7 +87,7 @@ RowGroup model_heading(const OperatorCase& each, const std::string& model) {
     if (origin.model != model || origin.dims.empty()) continue;
     uses.push_back(name_dimensions(origin.dims, row.params));
   }
-  return {describe_params(row.params), join(uses, "; ")};
+  return {describe_params(row.params), join(uses, tr("; "))};
 }
 
 void add_operators(Document& document, const Cases& cases) {
@@ -102,13 +109,13 @@ void add_summary(Document& document, const Cases& cases) {
   for (const Cases& of_setup : by_setup(cases)) {
     document.sections.push_back(
         {.title = of_setup.front()->setup_name,
-         .subtitle = "averages of " + format_count(by_operator(of_setup).size(), "operator")});
+         .subtitle = tr("averages of {}", format_count(by_operator(of_setup).size(), "operator"))});
     for (const auto& [title, of_class] : by_size_class(of_setup)) {
       add_part(document, title, averages_table(of_class));
       Table left_out = left_out_table(of_class, operator_heading, legend);
       if (left_out.groups.empty()) continue;
       document.sections.back().blocks.emplace_back(
-          Folded{"The rows that are left out", std::move(left_out)});
+          Folded{tr("The rows that are left out"), std::move(left_out)});
     }
   }
 }
@@ -127,7 +134,7 @@ void add_models(Document& document, const Cases& cases) {
     const auto heading = [&](const OperatorCase& each) { return model_heading(each, model); };
     for (const Cases& of_setup : by_setup(entry.second)) {
       document.sections.push_back({.title = model, .subtitle = of_setup.front()->setup_name});
-      add_part(document, "Averages", averages_table(of_setup));
+      add_part(document, tr("Averages"), averages_table(of_setup));
       for (const Cases& of_operator : by_operator(of_setup)) {
         add_part(document, of_operator.front()->first().benchmark,
                  shapes_table(of_operator, heading, legend));
@@ -142,7 +149,7 @@ std::string describe_source(const RunInfo& run) {
   parts.push_back(run.commit);
   parts.push_back(describe_software(run.software));
   std::erase(parts, "");
-  return join(parts, ", ");
+  return join(parts, tr(", "));
 }
 
 void add_runs(Document& document, const Cases& cases) {
@@ -150,27 +157,29 @@ void add_runs(Document& document, const Cases& cases) {
   for (const Cases& of_run : split_by(cases, [](const auto& each) { return each.first().run; })) {
     if (const RunInfo* run = of_run.front()->run) runs.push_back({run->id, describe_source(*run)});
   }
-  if (!runs.empty()) document.sections.push_back({.title = "Runs", .blocks = {runs}});
+  if (!runs.empty()) document.sections.push_back({.title = tr("Runs"), .blocks = {runs}});
 }
 
 Section key_section() {
   const Facts key{
-      {"average",
-       "The arithmetic mean of a column over the rows of one implementation and type. Each row "
-       "counts once, whatever its size. No average mixes cards, builds, software, settings or "
-       "timing modes."},
-      {"left out",
-       "Rows that are in no average, minimum or maximum: those that are not ok, were not timed, "
-       "were throttled or carry another warning. Averages of different rows do not compare."},
-      {"time", "The median for one call."},
-      {"% bandwidth", "Utilisation of bandwidth: GB/s over the card's peak DRAM bandwidth."},
-      {"% compute",
-       "Utilisation of compute: GFLOP/s or GOP/s over the card's peak for that arithmetic."},
-      {"peak", "From the datasheet, or from the card's clocks if warpgauge has none for it."},
-      {"% ceiling",
-       "The least time that this card's measured ceilings allow, over the time taken."},
+      {tr("average"),
+       tr("The arithmetic mean of a column over the rows of one implementation and type. Each row "
+          "counts once, whatever its size. No average mixes cards, builds, software, settings or "
+          "timing modes.")},
+      {tr("left out"),
+       tr("Rows that are in no average, minimum or maximum: those that are not ok, were not timed, "
+          "were throttled or carry another warning. Averages of different rows do not compare.")},
+      {tr("time"), tr("The median for one call.")},
+      {tr("% bandwidth"),
+       tr("Utilisation of bandwidth: GB/s over the card's peak DRAM bandwidth.")},
+      {tr("% compute"),
+       tr("Utilisation of compute: GFLOP/s or GOP/s over the card's peak for that arithmetic.")},
+      {tr("peak"),
+       tr("From the datasheet, or from the card's clocks if warpgauge has none for it.")},
+      {tr("% ceiling"),
+       tr("The least time that this card's measured ceilings allow, over the time taken.")},
   };
-  return {.title = "How to read the tables", .blocks = {key}};
+  return {.title = tr("How to read the tables"), .blocks = {key}};
 }
 
 Document compose(const ResultSet& results, const Cases& cases, View view, std::string title) {
@@ -224,8 +233,7 @@ std::string view_name(View view) { return kViewNames.at(static_cast<size_t>(view
 Document compose_view(const ResultSet& results, View view) {
   const std::vector<OperatorCase> all = operator_cases(results);
   return compose(results, cases_for(view, all), view,
-                 view == View::summary ? "warpgauge summary of operators"
-                                       : "warpgauge report by " + view_name(view));
+                 tr(kViewTitles.at(static_cast<size_t>(view))));
 }
 
 std::vector<OperatorPage> compose_operator_pages(const ResultSet& results) {
@@ -236,7 +244,8 @@ std::vector<OperatorPage> compose_operator_pages(const ResultSet& results) {
     const std::string& name = cases.front()->first().benchmark;
     std::string stem = file_stem(name);
     if (const size_t use = ++uses[stem]; use > 1) stem += fmt::format("-{}", use);
-    pages.push_back({stem, compose(results, cases, View::operators, "warpgauge report: " + name)});
+    pages.push_back(
+        {stem, compose(results, cases, View::operators, tr("warpgauge report: {}", name))});
   }
   return pages;
 }

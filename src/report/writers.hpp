@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <string>
+#include <string_view>
 
 #include "core/result.hpp"
 #include "report/document.hpp"
@@ -10,8 +12,17 @@ namespace warpgauge::report {
 /// One file that needs no other and makes no request.
 std::string write_html(const Document& document);
 
-/// With GitHub's tables.
+/// With GitHub's tables. A chart is only its table.
 std::string write_markdown(const Document& document);
+
+/// GitHub shows no picture that is inside the Markdown, so each chart is a file.
+struct IllustratedMarkdown {
+  std::string markdown;
+  std::map<std::string, std::string> charts;  ///< SVG, by the name of its file.
+};
+
+/// `folder` is the name of the one beside the Markdown that will hold the charts.
+IllustratedMarkdown write_illustrated_markdown(const Document& document, std::string_view folder);
 
 std::string write_terminal(const Document& document, bool colour);
 

@@ -114,7 +114,7 @@ def test_a_bad_value_gets_one_line_that_names_the_option(warpgauge, option):
         (["report"], "RESULTS"),
         (["report", "."], "holds no results.jsonl"),
         (["report", ".", "--format", "htlm"], "did you mean 'html'?"),
-        (["report", ".", "-o", "a.pdf"], "no PDF"),
+        (["report", ".", "-o", "a.html", "--no-toc"], "--no-toc goes with --format pdf"),
         (["report", ".", "-o", ""], "--output: the value is empty"),
     ],
 )

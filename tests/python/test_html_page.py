@@ -70,9 +70,9 @@ def open_report(browser, warpgauge, tmp_path):
     events = []
     context = browser.new_context(offline=True)
 
-    def open_page(rows, width=1200):
+    def open_page(rows, *options, width=1200):
         (tmp_path / "results.jsonl").write_text("".join(json.dumps(r) + "\n" for r in [RUN, *rows]))
-        done = warpgauge("report", "results.jsonl")
+        done = warpgauge("report", "results.jsonl", *options)
         assert done.returncode == 0, done.stderr
         page = context.new_page()
         page.set_viewport_size({"width": width, "height": 800})
@@ -233,6 +233,17 @@ def test_a_models_name_stays_text(open_report, name):
     page.locator(".roofline circle").last.hover()
     assert name in page.locator(".roofline output").text_content()
     assert page.locator("script, img").count() == 1
+
+
+def test_the_controls_and_the_filter_work_in_chinese(open_report):
+    page = open_report(sample_rows(), "--lang", "zh")
+    page.get_by_role("searchbox", name="筛选行").fill("降频")
+    assert lines(page) == ["fp16 16x64", "torch"]
+    assert page.locator(".filter output").text_content() == "2 行"
+    assert page.locator(f"{NORM} tr.doubted:visible").count() == 1
+    filter_by(page, "")
+    heading(page, "耗时").click()
+    assert lines(page)[:3] == ["fp16 2x64", "torch", "cuda"]
 
 
 def test_nothing_overflows_a_phone(open_report):

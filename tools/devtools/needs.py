@@ -47,6 +47,7 @@ _CUSOLVER = Wheels(
 )
 _CUPTI = Wheels(("nvidia-cuda-cupti==13.0.85",), folder="cupti")
 _CUTLASS = Wheels(("nvidia-cutlass==4.2.0.0",), folder="cutlass")
+_WEASYPRINT = SystemPackage("weasyprint", "weasyprint=69.0")
 _TORCH = (
     "torch==2.11.0",
     "triton==3.6.0",
@@ -106,6 +107,19 @@ GROUPS: dict[str, list[Need]] = {
     "browser": [
         Need("Chromium", toolchain.find_chromium, SystemPackage("chromium", "")),
         Need("Playwright", partial(find_python, "playwright"), Wheels(("playwright==1.66.1",))),
+    ],
+    "pdf": [Need("a PDF engine", toolchain.find_pdf_engine, _WEASYPRINT)],
+    "pdf-markdown": [Need("md4c", toolchain.find_md4c, SystemPackage("libmd4c-html0", ""))],
+    "pdf-chinese": [
+        Need(
+            "a Chinese font",
+            toolchain.find_chinese_font,
+            SystemPackage("fontconfig fonts-noto-cjk", ""),
+        )
+    ],
+    "pdf-test": [
+        Need("WeasyPrint", toolchain.find_weasyprint, _WEASYPRINT),
+        Need("pypdf", partial(find_python, "pypdf"), Wheels(("pypdf==7.4.2",))),
     ],
     "lint": [
         _llvm_program("clang-format", "clang-format"),

@@ -1,9 +1,10 @@
 """Finds the host compiler, the build programs and the C++ libraries."""
 
+import ctypes
 import os
 from pathlib import Path
 
-from devtools.host import conda_dir, env_paths, find_program
+from devtools.host import conda_dir, env_paths, find_program, output_of
 
 LIBRARY_HEADERS = {
     "CLI11": "CLI/CLI.hpp",
@@ -31,6 +32,29 @@ def find_ccache() -> Path | None:
 
 def find_chromium() -> Path | None:
     return find_program(["chromium", "chromium-browser", "google-chrome"], (120,))
+
+
+def find_weasyprint() -> Path | None:
+    return find_program(["weasyprint"], (57,))
+
+
+def find_pdf_engine() -> Path | None:
+    return find_chromium() or find_weasyprint()
+
+
+def find_md4c() -> Path | None:
+    """Under the name by which warpgauge loads it."""
+    name = os.environ.get("WARPGAUGE_MD4C") or "libmd4c-html.so.0"
+    try:
+        ctypes.CDLL(name)
+    except OSError:
+        return None
+    return Path(name)
+
+
+def find_chinese_font() -> Path | None:
+    files = output_of("fc-list", "--format=%{file}\n", ":lang=zh-cn:scalable=true").splitlines()
+    return next((Path(file) for file in files if Path(file).is_file()), None)
 
 
 def prefixes() -> list[Path]:

@@ -1,0 +1,132 @@
+// A document for paper. WeasyPrint runs no script and knows less CSS than a browser, so this is
+// plainer than the HTML report.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "report/html_parts.hpp"
+#include "report/pdf/manuscript.hpp"
+#include "report/pdf/table_fit.hpp"
+#include "report/svg.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+std::string cell_tag(const char* name, const Cell& cell, ColumnKind kind, std::string_view fit) {
+  return fmt::format("<{0}{1}>{2}</{0}>", name, classes(cell.tone, kind, fit), cell_content(cell));
+}
+
+std::string row_of(const Table& table, size_t slots, const Row& row, TableFit& fit) {
+  std::string html(row_tag(table, row));
+  for (size_t i = 0; i < row.cells.size(); ++i) {
+    const Cell& cell = row.cells[i];
+    html += cell_tag("td", cell, table.columns[i].kind, fit.add(i, cell.text, false));
+  }
+  if (row.cells.size() < slots) {
+    html += fmt::format(R"(<td colspan="{}"{}>{}</td>)", slots - row.cells.size(),
+                        classes(row.remark.tone, ColumnKind::text, "prose"),
+                        escape_html(row.remark.text));
+  }
+  return html + "</tr>\n";
+}
+
+class Printer {
+ public:
+  explicit Printer(const PageLayout& layout) : layout_(&layout) {}
+
+  void write(const std::vector<Block>& blocks) {
+    for (const Block& block : blocks) std::visit([&](const auto& typed) { write(typed); }, block);
+  }
+
+  void write_heading(const Section& section, size_t place) {
+    html_ += fmt::format("<h{0} id=\"s{1}\">{2}</h{0}>\n", section.level + 1, place,
+                         escape_html(section.title));
+    if (section.subtitle.empty() && section.warning.empty()) return;
+    html_ += fmt::format("<p class=\"caption\">{} <span class=\"warning\">{}</span></p>\n",
+                         escape_html(section.subtitle), escape_html(section.warning));
+  }
+
+  std::string take() { return std::exchange(html_, {}); }
+
+ private:
+  void write(const Table& table) {
+    constexpr size_t kMostRowsKeptTogether = 8;
+    const size_t slots = std::max<size_t>(table.columns.size(), 2);
+    TableFit fit;
+    std::string rows;
+    if (table.columns.size() > 1) {
+      rows += "<thead><tr>";
+      for (size_t i = 0; i < slots; ++i) {
+        const auto& [title, kind] = table.columns[i];
+        rows += cell_tag("th", {title}, kind, fit.add(i, title, true));
+      }
+      rows += "</tr></thead>\n";
+    }
+    for (const RowGroup& group : table.groups) {
+      rows += group.rows.size() > kMostRowsKeptTogether ? "<tbody>\n" : "<tbody class=\"whole\">\n";
+      if (!group.title.empty() || !group.subtitle.empty()) {
+        rows += fmt::format("<tr class=\"case\"><td class=\"prose\" colspan=\"{}\">{}</td></tr>\n",
+                            slots, heading_content(group.title, group.subtitle));
+      }
+      for (const Row& row : group.rows) rows += row_of(table, slots, row, fit);
+      rows += "</tbody>\n";
+    }
+    html_.append(fit.tag(*layout_)).append(rows).append("</table>\n");
+    write_footnotes(html_, table.footnotes);
+  }
+
+  void write(const Paragraph& paragraph) { write_block(html_, paragraph); }
+  void write(const Glance& glance) { write_block(html_, glance); }
+
+  void write(const Facts& facts) {
+    html_ += "<table class=\"facts\">\n";
+    for (const auto& [label, text] : facts) {
+      html_ += fmt::format("<tr><td{}>{}</td><td class=\"prose\">{}</td></tr>\n",
+                           classes(Tone::muted, ColumnKind::text, TableFit().add(0, label, false)),
+                           escape_html(label), escape_html(text));
+    }
+    html_ += "</table>\n";
+  }
+
+  void write(const Folded& folded) {
+    html_ += fmt::format("<p class=\"caption\">{}</p>\n", escape_html(folded.summary));
+    write(folded.table);
+  }
+
+  /// A point on paper cannot show its values, so the table follows.
+  void write(const Chart& chart) {
+    html_ += fmt::format("<figure>{}</figure>\n", draw_svg(chart));
+    for (const Paragraph& warning : chart.warnings) write(warning);
+    write(chart.pivot);
+  }
+
+  /// Its points are the rows of the kernels' own tables.
+  void write(const Roofline& roofline) {
+    html_ += fmt::format("<figure>{}</figure>\n", draw_svg(roofline));
+  }
+
+  const PageLayout* layout_;
+  std::string html_;
+};
+
+}  // namespace
+
+Manuscript manuscript_of(const Document& document, const PageLayout& layout) {
+  Manuscript manuscript{.title = escape_html(document.title)};
+  Printer printer(layout);
+  printer.write(document.preface);
+  manuscript.opening = fmt::format("<h1>{}</h1>\n{}", manuscript.title, printer.take());
+  for (size_t i = 0; i < document.sections.size(); ++i) {
+    const Section& section = document.sections[i];
+    manuscript.contents.push_back(
+        {section.level, fmt::format("s{}", i), escape_html(section.title)});
+    printer.write_heading(section, i);
+    printer.write(section.blocks);
+  }
+  manuscript.body = printer.take();
+  return manuscript;
+}
+
+}  // namespace warpgauge::report
