@@ -13,7 +13,7 @@ endfunction()
 warpgauge_tests(core warpgauge_core)
 warpgauge_tests(models warpgauge_core warpgauge_models)
 warpgauge_tests(report warpgauge_core warpgauge_report)
-foreach(name measure probes loops run api)
+foreach(name measure probes loops kernels run api)
   warpgauge_tests(${name} warpgauge CUDA::toolkit)
 endforeach()
 # The probes' machine code is checked for every architecture, whichever the product is built for.

@@ -78,18 +78,21 @@ __device__ inline void store_matrices([[maybe_unused]] uint32_t row, [[maybe_unu
   ", "                                                                                         \
   "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, " \
   "%50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define WG_NAMES_128                                                                           \
-  WG_NAMES_64                                                                                  \
-  ", "                                                                                         \
-  "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, " \
-  "%82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98, %99, " \
-  "%100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114, " \
-  "%115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+#define WG_NAMES_96                                                                    \
+  WG_NAMES_64                                                                          \
+  ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, " \
+  "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define WG_NAMES_128                                                                     \
+  WG_NAMES_96                                                                            \
+  ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, "   \
+  "%110, %111, %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, " \
+  "%124, %125, %126, %127"
 #define WG_SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
 #define WG_SUMS_16(i) WG_SUMS_4(i), WG_SUMS_4((i) + 4), WG_SUMS_4((i) + 8), WG_SUMS_4((i) + 12)
 #define WG_SUMS_32 WG_SUMS_16(0), WG_SUMS_16(16)
 #define WG_SUMS_64 WG_SUMS_32, WG_SUMS_16(32), WG_SUMS_16(48)
-#define WG_SUMS_128 WG_SUMS_64, WG_SUMS_16(64), WG_SUMS_16(80), WG_SUMS_16(96), WG_SUMS_16(112)
+#define WG_SUMS_96 WG_SUMS_64, WG_SUMS_16(64), WG_SUMS_16(80)
+#define WG_SUMS_128 WG_SUMS_96, WG_SUMS_16(96), WG_SUMS_16(112)
 
 #define WG_ISSUE(form, count, factors, adding, transposes)                \
   asm volatile("{\n.reg .pred adds;\nsetp.ne.b32 adds, " adding           \
@@ -116,12 +119,14 @@ __device__ __forceinline__ void multiply([[maybe_unused]] float (&sums)[kCount],
                                          [[maybe_unused]] uint64_t a, [[maybe_unused]] uint64_t b,
                                          [[maybe_unused]] bool adds) {
   static_assert(sizeof(T) == 2 || !(kAAlongM || kBAlongN), "the rows of fp8 must run along K");
-  static_assert(kCount == 32 || kCount == 64 || kCount == 128);
+  static_assert(kCount == 32 || kCount == 64 || kCount == 96 || kCount == 128);
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   if constexpr (kCount == 32) {
     WG_ISSUE_FOR_TYPE("m64n64", 32, "%32, %33", "%34", ", %35, %36")
   } else if constexpr (kCount == 64) {
     WG_ISSUE_FOR_TYPE("m64n128", 64, "%64, %65", "%66", ", %67, %68")
+  } else if constexpr (kCount == 96) {
+    WG_ISSUE_FOR_TYPE("m64n192", 96, "%96, %97", "%98", ", %99, %100")
   } else {
     WG_ISSUE_FOR_TYPE("m64n256", 128, "%128, %129", "%130", ", %131, %132")
   }

@@ -51,6 +51,12 @@ class Command:
         command = [self.program, *map(str, words)]
         return subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
 
+    def planned(self, *words):
+        """The parameters of each case of a run."""
+        done = self("run", *words, "--dry-run", "--json")
+        assert done.returncode == 0, done.stderr
+        return [json.loads(line)["params"] for line in done.stdout.splitlines()]
+
     def rows(self, out="out", kind="result"):
         path = self.folder / out / "results.jsonl"
         lines = path.read_text().splitlines(keepends=True) if path.exists() else []

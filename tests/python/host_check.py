@@ -1,4 +1,4 @@
-"""Runs a peer on the library's inputs, and has the library's reference judge it on the CPU."""
+"""Runs code on the library's inputs, and has the library's reference judge it on the CPU."""
 
 import torch
 
@@ -20,3 +20,18 @@ def check(package, name, dtype, params, sparse, device="cpu", spoil=lambda outpu
     inputs = [t.cpu() for t in inputs]
     spoil(outputs)
     case.check_host(make_call([*map(borrow, inputs)], [*map(borrow, outputs)]), 7, sparse)
+
+
+def judge(name, function, sparse=False, **params):
+    """`function` takes the inputs, and gives the outputs as tensors or arrays of any type."""
+    case = warpgauge.Case(name, **params)
+    described = case.description
+    inputs = [torch.empty(i["shape"], dtype=DTYPES[i["dtype"]]) for i in described["inputs"]]
+    case.fill_host(make_call([*map(borrow, inputs)]), 3, sparse)
+    returned = function(*inputs)
+    results = returned if isinstance(returned, tuple) else (returned,)
+    outputs = [
+        torch.as_tensor(result).to(DTYPES[output["dtype"]]).reshape(output["shape"]).contiguous()
+        for result, output in zip(results, described["outputs"], strict=True)
+    ]
+    case.check_host(make_call([*map(borrow, inputs)], [*map(borrow, outputs)]), 3, sparse)

@@ -1,15 +1,12 @@
 """The references of the group gemm against PyTorch on the CPU, and the rules of its cases."""
 
-import json
-
 import pytest
 import torch
-from host_check import check
+from host_check import check, judge
 
 import warpgauge as package
-from warpgauge._library import make_call
-from warpgauge._tensors import DTYPES, borrow
 
+GEMM = "gemm/gemm"
 CONVOLUTIONS = [
     {"shape": [2, 5, 7, 8], "filters": 3},
     {"shape": [1, 9, 8, 3], "filters": 4, "kernel": [1, 7]},
@@ -46,29 +43,20 @@ def test_the_reference_takes_pytorchs_result_and_no_other(name, dtype, params):
         check("eager", name, dtype, params, False, spoil=spoil)
 
 
-def judge(product, sparse=False, **params):
-    case = package.Case("gemm/gemm", **params)
-    described = case.description
-    inputs = [torch.empty(i["shape"], dtype=DTYPES[i["dtype"]]) for i in described["inputs"]]
-    case.fill_host(make_call([*map(borrow, inputs)]), 3, sparse)
-    c = product(*inputs).to(DTYPES[described["outputs"][0]["dtype"]])
-    case.check_host(make_call([*map(borrow, inputs)], [borrow(c)]), 3, sparse)
-
-
 def test_int4_is_two_signed_values_a_byte_with_the_first_in_the_low_half():
     def unpacked(pairs):
         return torch.stack([pairs << 4 >> 4, pairs >> 4], -1).flatten(-2)[:, :33].long()
 
-    judge(lambda a, b: unpacked(a) @ unpacked(b).T, dtype="int4", shape=[4, 5, 33])
+    judge(GEMM, lambda a, b: unpacked(a) @ unpacked(b).T, dtype="int4", shape=[4, 5, 33])
 
 
 def test_only_the_lossy_types_may_round_their_factors():
     def through_fp16(a, b):
         return a.half().double() @ b.half().double().T
 
-    judge(through_fp16, dtype="fp32_via_fp16", shape=[16, 16, 512])
+    judge(GEMM, through_fp16, dtype="fp32_via_fp16", shape=[16, 16, 512])
     with pytest.raises(package.WrongResultError):
-        judge(through_fp16, dtype="fp32", shape=[16, 16, 512])
+        judge(GEMM, through_fp16, dtype="fp32", shape=[16, 16, 512])
 
 
 @pytest.mark.parametrize(
@@ -84,19 +72,13 @@ def test_the_loosest_tolerance_still_misses_no_term_of_a_long_sum(params):
     def up_to(k):
         return lambda a, b: a.double()[:, :k] @ b.double()[:, :k].T
 
-    judge(up_to(8192), sparse=True, shape=[4, 8, 8192], **params)
+    judge(GEMM, up_to(8192), sparse=True, shape=[4, 8, 8192], **params)
     with pytest.raises(package.WrongResultError):
-        judge(up_to(8191), sparse=True, shape=[4, 8, 8192], **params)
-
-
-def planned(warpgauge, *words):
-    done = warpgauge("run", *words, "--dry-run", "--json")
-    assert done.returncode == 0, done.stderr
-    return [json.loads(line)["params"] for line in done.stdout.splitlines()]
+        judge(GEMM, up_to(8191), sparse=True, shape=[4, 8, 8192], **params)
 
 
 def test_a_case_says_which_sums_and_cores_it_has(warpgauge):
-    cases = planned(warpgauge, "gemm/gemm", "--shape", "8x8x8", "--dtype", "all")
+    cases = warpgauge.planned("gemm/gemm", "--shape", "8x8x8", "--dtype", "all")
     assert {c["dtype"]: (c["accumulate"], c["cores"]) for c in cases} == {
         "fp16": ("fp32", "tensor"),
         "bf16": ("fp32", "tensor"),
@@ -112,7 +94,7 @@ def test_a_case_says_which_sums_and_cores_it_has(warpgauge):
 
 def test_a_model_gives_its_linear_layers(warpgauge):
     layers = [[6144, 4096], [4096, 4096], [24576, 4096], [4096, 12288], [151936, 4096]]
-    cases = planned(warpgauge, "gemm/gemm", "gemv", "--model", "qwen3-8b", "--tokens", "16")
+    cases = warpgauge.planned("gemm/gemm", "gemv", "--model", "qwen3-8b", "--tokens", "16")
     assert [c["shape"] for c in cases] == [[16, *layer] for layer in layers] + layers
 
 

@@ -80,17 +80,17 @@ Problem conv_problem(const Params& params) {
   const Shape result{c.images, c.down.output(), c.across.output(), c.filters};
   const int64_t depth = element_count(filters) / c.filters;
   const int64_t pixels = element_count(result) / c.filters;
-  const Accuracy accuracy{.roundings = 2, .terms = depth, .loss = truncation_loss(c.dtype, depth)};
+  const Accuracy accuracy{.roundings = 2, .terms = depth, .loss = summing_loss(c.dtype, depth)};
   Problem problem{.inputs = {{"x", c.dtype, params.shape(), {.reduced_width = c.channels}},
                              {"w", c.dtype, filters}},
                   .outputs = {{"y", c.dtype, result, accuracy}},
-                  .reference = product_reference({1, pixels, c.filters, depth}, ImageTerms{c}),
-                  .budget_ms = kPowerLimitedBudgetMs};
+                  .reference = product_reference({1, pixels, c.filters, depth}, ImageTerms{c})};
   problem.streaming(2 * static_cast<double>(element_count(result)) * static_cast<double>(depth));
   problem.cost.read_bytes =
       size_in_bytes(c.dtype, filters) +
       size_in_bytes(c.dtype, {c.images, touched(c.down), touched(c.across), c.channels});
   problem.cost.unit = std::string(kTensorPrefix) + to_string(c.dtype);
+  problem.budget_ms = power_limited_budget_ms(problem.cost.flops);
   return problem;
 }
 

@@ -36,7 +36,7 @@ Problem gemv_problem(const Params& params) {
   // The sum must fit in fp16, and no x is so small that it hides a lost element of A.
   const float scale = std::min(1.0F, 2048 / std::sqrt(static_cast<float>(width)));
   const DType dtype = params.dtype();
-  const Accuracy accuracy{.roundings = 1, .terms = width, .loss = truncation_loss(dtype, width)};
+  const Accuracy accuracy{.roundings = 1, .terms = width, .loss = summing_loss(dtype, width)};
   return Problem{
       .inputs =
           {{"a", dtype, shape, {.scale = scale, .reduced_width = width}, Layout::strided_rows},

@@ -33,21 +33,22 @@ struct ProductTerms {
   }
 };
 
-/// Of the largest error among some 10^8 elements, in units of the terms' size. Each rounding of a
-/// partial sum adds an independent error.
+/// Each rounding of a partial sum adds an independent error, and the partial sums may be several
+/// times the size of the terms.
+double walk(double unit_roundoff, double steps) { return 4 * unit_roundoff * std::sqrt(steps); }
+
 double loss_of(const Product& product) {
   constexpr double kPromotionInterval = 128;
   const auto k = static_cast<double>(product.k);
   switch (product.sums) {
-    case Sums::fp16: return 3 * 0x1p-11 * std::sqrt(product.on_cuda_cores ? k : k / 8);
+    case Sums::fp16: return walk(0x1p-11, product.on_cuda_cores ? k : k / 8);
     case Sums::fast: return 6 * 0x1p-13 * std::sqrt(k);
     case Sums::promoted: return 6 * 0x1p-13 * std::sqrt(std::min(k, kPromotionInterval));
     default: break;
   }
   // Both keep 11 bits of each factor.
   const bool narrows = product.dtype == DType::tf32 || product.dtype == DType::fp32_via_fp16;
-  return (product.on_cuda_cores ? 0 : truncation_loss(product.dtype, product.k)) +
-         (narrows ? 0x1p-8 : 0);
+  return summing_loss(product.dtype, product.k) + (narrows ? 0x1p-8 : 0);
 }
 
 Shape batched(const Product& product, int64_t rows, int64_t width) {
@@ -63,9 +64,14 @@ Input factor(const Product& product, const std::string& name, int64_t rows, int6
 
 }  // namespace
 
-double truncation_loss(DType dtype, int64_t terms) {
-  if (dtype == DType::fp32 || dtype == DType::fp64) return 0;
-  return 0x1p-23 * static_cast<double>(terms * size_of(dtype)) / 32;
+double power_limited_budget_ms(double flops) { return std::clamp(flops * 1.5e-9, 50.0, 1500.0); }
+
+double summing_loss(DType dtype, int64_t terms) {
+  const double rounding =
+      walk(dtype == DType::fp64 ? 0x1p-53 : 0x1p-24, static_cast<double>(terms));
+  if (dtype == DType::fp32 || dtype == DType::fp64) return rounding;
+  // Tensor cores truncate the sum once for every 32 bytes of factors, and those errors add up.
+  return rounding + 0x1p-23 * static_cast<double>(terms * size_of(dtype)) / 32;
 }
 
 Problem product_problem(const Product& product) {
@@ -77,8 +83,7 @@ Problem product_problem(const Product& product) {
                    product.c_dtype(),
                    batched(product, m, n),
                    {.roundings = 2, .terms = k, .loss = loss_of(product)}}},
-      .reference = product_reference({product.batch, m, n, k}, ProductTerms{product}),
-      .budget_ms = kPowerLimitedBudgetMs};
+      .reference = product_reference({product.batch, m, n, k}, ProductTerms{product})};
   const bool is_real = is_floating(product.dtype);
   if (is_real) problem.inputs[0].fill.reduced_width = product.a_width();
   if (product.c_dtype() == DType::fp16) {
@@ -96,6 +101,7 @@ Problem product_problem(const Product& product) {
   problem.streaming(2.0 * static_cast<double>(element_count({product.batch, m, n})) *
                     static_cast<double>(k));
   problem.cost.unit = product.unit();
+  problem.budget_ms = power_limited_budget_ms(problem.cost.flops);
   problem.cost.is_integer = !is_real;
   return problem;
 }

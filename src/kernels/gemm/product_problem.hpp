@@ -4,13 +4,13 @@
 
 namespace warpgauge::gemm {
 
-/// For the samples of one implementation. The power limit takes tens of milliseconds to act.
-constexpr double kPowerLimitedBudgetMs = 250;
+/// For the samples of one implementation. At the power limit the clock swings over tens of
+/// milliseconds, so that long samples differ by several percent, and need to be many.
+double power_limited_budget_ms(double flops);
 
-/// The relative error that tensor cores add to a sum of so many terms. They truncate it to fp32
-/// once for every 32 bytes of factors, and those errors have one sign. They do not take fp32
-/// itself.
-double truncation_loss(DType dtype, int64_t terms);
+/// The largest error among some 10^8 sums of so many terms, each added up in order in fp32 (fp64
+/// for fp64), in units of the terms' size.
+double summing_loss(DType dtype, int64_t terms);
 
 Problem product_problem(const Product& product);
 

@@ -34,7 +34,7 @@ Problem fir_problem(const Params& params) {
   const DType dtype = filter.dtype;
   // No tap is so small that its loss would pass.
   const Fill weights{.kind = Fill::Kind::nonzero, .scale = 0.25, .offset = 0.25};
-  const Accuracy accuracy{.roundings = 1, .terms = taps, .loss = truncation_loss(dtype, taps)};
+  const Accuracy accuracy{.roundings = 1, .terms = taps, .loss = summing_loss(dtype, taps)};
   Problem problem{.inputs = {{"x", dtype, {filter.samples}}, {"h", dtype, {taps}, weights}},
                   .outputs = {{"y", dtype, {filter.outputs()}, accuracy}},
                   .reference = element_reference(filter.outputs(), reference)};

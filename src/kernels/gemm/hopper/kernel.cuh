@@ -5,7 +5,7 @@
 //   Ring       A and B come through a ring of stages in shared memory, which barriers hand over.
 //   produce()  One thread keeps the ring full. Two blocks each fetch half of B for both.
 //   compute()  Two groups of four warps each multiply 64 rows of the tile.
-//   store()    Each warp sends its rows through shared memory, and does not wait for them.
+//   Outbox     Each warp sends its rows of C through shared memory, during the next tile.
 //   the kernel Blocks stay for all their tiles, so the ring fills while the last tile is stored.
 
 #include "gpu/grid.hpp"
@@ -122,6 +122,51 @@ __device__ __forceinline__ void produce(const Arguments& args, Shared& shared) {
   });
 }
 
+/// One warp's rows of a finished tile. They wait in registers, rounded, and leave a box at a time
+/// while the tensor cores work on the next tile.
+template <class F>
+struct Outbox {
+  static constexpr int kBoxes = F::kColumns / kOutColumns;
+  static constexpr int kPerBox = kOutColumns / 16;
+
+  const CUtensorMap& map;
+  uint32_t buffers;  ///< The warp fills one of two while TMA reads the other.
+  uint32_t turn = 0;
+  bool is_full = false;
+  BoxAt at{};
+  uint4 rounded[kBoxes * kPerBox];
+
+  __device__ __forceinline__ void take(const float (&sums)[F::kColumns / 2], BoxAt first) {
+    unrolled<kBoxes * kPerBox>([&](int i) {
+      rounded[i] = cuda::std::bit_cast<uint4>(
+          make_pack<typename F::Out, 8>([&](int e) { return sums[8 * i + e]; }));
+    });
+    at = first;
+    is_full = true;
+  }
+
+  __device__ __forceinline__ void send(int box) {
+    if (!is_full) return;
+    const unsigned lane = threadIdx.x % kWarpSize;
+    const uint32_t buffer = buffers + turn++ % 2 * kOutBytes;
+    wait_for_stores_to_read<1>();
+    __syncwarp();
+    unrolled<kPerBox>([&](int i) {
+      const unsigned swizzled = (2 * i + lane / kWarpRows) ^ lane % 8;
+      wgmma::store_matrices(buffer + lane % kWarpRows * wgmma::kSwizzleBytes + swizzled * 16,
+                            rounded[box * kPerBox + i]);
+    });
+    show_writes_to_tma();
+    __syncwarp();
+    if (elect_one()) store_box(map, {at.column + box * kOutColumns, at.row, at.matrix}, buffer);
+  }
+
+  __device__ __forceinline__ void send_all() {
+    unrolled<kBoxes>([&](int box) { send(box); });
+    is_full = false;
+  }
+};
+
 /// One group's 64 rows of a tile, in the registers of its threads.
 template <class F>
 struct Accumulator {
@@ -129,7 +174,8 @@ struct Accumulator {
   float values[kCount];
 
   /// Takes all of K from the ring.
-  __device__ __forceinline__ void compute(const Arguments& args, Ring<F>& ring, int group) {
+  __device__ __forceinline__ void compute(const Arguments& args, Ring<F>& ring, int group,
+                                          Outbox<F>& outbox) {
     // A stage is free when the warps of both blocks have left it, since each block fills both.
     const auto release = [&](Barrier empty) {
       if (const int lane = threadIdx.x % kWarpSize; lane < args.plan.cluster)
@@ -144,13 +190,20 @@ struct Accumulator {
     } else {
       // One stage's products are queued while those of the stage before still run.
       Barrier before = ring.empty();
-      for (int step = 0; step < args.steps; ++step, ring.advance()) {
+      const auto take_step = [&](int step) {
         ring.full().wait(ring.lap);
         multiply_stage(values, ring.box(group), ring.box(kGroups), step > 0);
         wgmma::wait_for_groups<1>();
         if (step > 0) release(before);
         before = ring.empty();
-      }
+        ring.advance();
+      };
+      unrolled<Outbox<F>::kBoxes>([&](int step) {
+        if (step == 0 || step < args.steps) take_step(step);
+        outbox.send(step);
+      });
+#pragma unroll 1
+      for (int step = Outbox<F>::kBoxes; step < args.steps; ++step) take_step(step);
       wgmma::wait_for_groups<0>();
       wgmma::pin(values);
       release(before);
@@ -179,7 +232,7 @@ struct Accumulator {
   template <class Release>
   __device__ __forceinline__ void add_in_fp32(const Ring<F>& ring, int group,
                                               const Release& release) {
-    constexpr int kPart = kCount > 64 ? 64 : kCount;
+    constexpr int kPart = kCount > 96 ? kCount / 2 : kCount;
     float part[kPart];
     unrolled<kCount / kPart>([&](int half) {
       multiply_stage(part, ring.box(group), ring.box(kGroups + 2 * half), false);
@@ -211,39 +264,20 @@ __device__ __forceinline__ void scale(Accumulator<F>& sums, const Arguments& arg
   });
 }
 
-/// The warp fills one of its two buffers while TMA reads the other. `turn` counts its boxes.
-template <class F>
-__device__ __forceinline__ void store(const Accumulator<F>& sums, const Arguments& args, BoxAt at,
-                                      uint32_t buffers, uint32_t& turn) {
-  const unsigned lane = threadIdx.x % kWarpSize;
-  unrolled<F::kColumns / kOutColumns>([&](int box) {
-    const uint32_t buffer = buffers + turn++ % 2 * kOutBytes;
-    wait_for_stores_to_read<1>();
-    __syncwarp();
-    unrolled<kOutColumns / 16>([&](int i) {
-      const auto eight = make_pack<typename F::Out, 8>(
-          [&](int e) { return sums.values[box * kOutColumns / 2 + 8 * i + e]; });
-      const unsigned swizzled = (2 * i + lane / kWarpRows) ^ lane % 8;
-      wgmma::store_matrices(buffer + lane % kWarpRows * wgmma::kSwizzleBytes + swizzled * 16,
-                            cuda::std::bit_cast<uint4>(eight));
-    });
-    show_writes_to_tma();
-    __syncwarp();
-    if (elect_one()) store_box(args.c, {at.column + box * kOutColumns, at.row, at.matrix}, buffer);
-  });
-}
-
 template <class F>
 __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, int warp) {
   Ring<F> ring{shared};
   Accumulator<F> sums;
-  uint32_t turn = 0;
+  Outbox<F> outbox{args.c, shared_address(shared.out[warp])};
+  const int group = warp / (kWarps / kGroups);
   for_each_tile<F>(args.plan, [&](BoxAt at) {
     at.row += warp * kWarpRows;
-    sums.compute(args, ring, warp / (kWarps / kGroups));
+    sums.compute(args, ring, group, outbox);
     scale(sums, args, at);
-    store(sums, args, at, shared_address(shared.out[warp]), turn);
+    outbox.take(sums.values, at);
+    if (F::kPromotes) outbox.send_all();  // Its registers are needed for the partial sums.
   });
+  if (!F::kPromotes) outbox.send_all();
   wait_for_stores_to_read<0>();
 }
 

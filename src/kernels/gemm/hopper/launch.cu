@@ -27,6 +27,7 @@ Entry kernel_in_layout(const Product& product) {
 template <class T>
 Entry kernel_of_width(const Product& product, int columns) {
   if (columns == 256) return kernel_in_layout<T, 256>(product);
+  if (columns == 192) return kernel_in_layout<T, 192>(product);
   return columns == 128 ? kernel_in_layout<T, 128>(product) : kernel_in_layout<T, 64>(product);
 }
 
@@ -62,10 +63,8 @@ void launch_product(const Product& product, const Call& call) {
       .steps = static_cast<int>(ceil_div(product.k * size_of(product.dtype), wgmma::kSwizzleBytes)),
       .alpha = static_cast<float>(product.alpha),
       .beta = static_cast<float>(product.beta)};
-  const int64_t clusters = std::min(plan.places, gpu.sms / plan.cluster);
   launch(kernel_for(product, plan.tile_columns),
-         {clusters * plan.cluster, kThreads, plan.cluster, sizeof(Shared)}, call.context,
-         arguments);
+         {plan.blocks, kThreads, plan.cluster, sizeof(Shared)}, call.context, arguments);
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ struct Width {
   double cost;  ///< Of one tile. A narrow one waits for shared memory, since A is read as often.
 };
 
-constexpr std::array kWidths{Width{256, 256}, Width{128, 148}, Width{64, 100}};
+constexpr std::array kWidths{Width{256, 256}, Width{192, 196}, Width{128, 137}, Width{64, 91}};
 
 int64_t tiles_of(const Product& product, int columns) {
   return product.batch * ceil_div(product.m, kTileRows) * ceil_div(product.n, columns);
@@ -40,7 +40,10 @@ void require_support(const Product& product) {
 
 Plan plan_product(const Product& product, int sms, bool has_clusters) {
   const Width width = std::ranges::min(kWidths, {}, [&](const Width& each) {
-    return static_cast<double>(ceil_div(tiles_of(product, each.columns), sms)) * each.cost;
+    // Promoted sums take the widest tile in two halves, and wait for each.
+    const double halving = product.sums == Sums::promoted && each.columns == 256 ? 1.055 : 1;
+    return static_cast<double>(ceil_div(tiles_of(product, each.columns), sms)) * each.cost *
+           halving;
   });
   Plan plan{.tile_columns = width.columns};
   const int64_t tiles_down = ceil_div(product.m, kTileRows);
@@ -50,6 +53,7 @@ Plan plan_product(const Product& product, int sms, bool has_clusters) {
   plan.down = static_cast<int>(ceil_div(tiles_down, plan.cluster));
   plan.across = static_cast<int>(ceil_div(product.n, width.columns));
   plan.places = static_cast<int>(product.batch * plan.down * plan.across);
+  plan.blocks = std::min(plan.places, sms / plan.cluster) * plan.cluster;
   const double side = std::sqrt(sms * kTileRows * width.columns);
   plan.band = std::clamp(static_cast<int>(side / kTileRows / plan.cluster), 1, plan.down);
   return plan;

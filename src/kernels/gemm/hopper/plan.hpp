@@ -24,6 +24,7 @@ struct Plan {
   int across = 1;
   int band = 1;  ///< The rows of places that are swept together.
   int places = 1;
+  int blocks = 1;
 
   /// Places that are at work together form a rough square, which reads the least of A and B from
   /// DRAM. Each band starts at the end where the last one stopped, whose B is still in L2.
