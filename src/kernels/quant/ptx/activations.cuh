@@ -3,7 +3,6 @@
 // Q8_1 in the order of the mma's operands. A vector of the batch is a column of the mma.
 
 #include "gpu/bits.cuh"
-#include "gpu/mma.cuh"
 #include "kernels/quant/blocks.cuh"
 #include "kernels/quant/ptx/layout.hpp"
 
@@ -30,36 +29,5 @@ __device__ __forceinline__ void put_block(UnitOfActivations* units, unsigned blo
   unit.d[vector][j] = __half2float(quantiser.d());
   unit.s[vector][j] = quantiser.s(sum_of_lanes(code, kWarpSize));
 }
-
-/// A lane's share of a unit of activations. Its sums are for kVectors vectors: one, or two of
-/// eight.
-template <int kVectors>
-struct Operands {
-  uint4 codes[kUnitBlocks / 2];
-  float4 steps[kVectors][2];
-  uint32_t sums;  ///< The `s` of two blocks.
-
-  /// From L2, since other SMs have written them. Columns past the batch repeat its last vector.
-  __device__ __forceinline__ void load(const UnitOfActivations& unit, unsigned batch) {
-    const unsigned t = threadIdx.x % 4;
-    const unsigned last = kVectors == 1 ? 0 : batch - 1;
-    const unsigned vector = min(threadIdx.x % kWarpSize / 4, last);
-    unrolled<kUnitBlocks / 2>([&](int i) { codes[i] = __ldcg(&unit.codes[i][4 * vector + t]); });
-    unrolled<2 * kVectors>([&](int i) {
-      steps[i / 2][i % 2] =
-          __ldcg(reinterpret_cast<const float4*>(unit.d[min(2 * t + i / 2, last)]) + i % 2);
-    });
-    sums = __ldcg(reinterpret_cast<const uint32_t*>(unit.s[vector]) + t);
-  }
-
-  [[nodiscard]] __device__ __forceinline__ uint2 block(int j) const {
-    const uint4& two = codes[j / 2];
-    return j % 2 == 0 ? uint2{two.x, two.y} : uint2{two.z, two.w};
-  }
-
-  [[nodiscard]] __device__ __forceinline__ float d(int v, int j) const {
-    return mma::element(steps[v][j / 4], j % 4);
-  }
-};
 
 }  // namespace warpgauge::quant::ptx

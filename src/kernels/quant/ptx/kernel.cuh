@@ -7,18 +7,21 @@
 //   Multiplier  Sixteen share a strip's columns, and leave their sums in shared memory.
 //   finish()    Three add those up, store them, and quantise them for the next stage.
 //
-// Finished strips are counted in global memory, and a stage starts when the count has all before
-// it.
+// Finished strips are counted in global memory. A stage starts when all earlier ones are in.
 
 #include <cuda/atomic>
 
 #include "gpu/tma.cuh"
+#include "kernels/quant/ptx/batch.cuh"
 #include "kernels/quant/ptx/schedule.hpp"
-#include "kernels/quant/ptx/unit.cuh"
+#include "kernels/quant/ptx/single.cuh"
 
 namespace warpgauge::quant::ptx {
 
 constexpr int kFinishers = 3;
+/// The most pieces on their way at once. More only fill the queues in which the count and the
+/// activations then wait.
+constexpr int kWindow = 2;
 constexpr int kThreads = (kMultipliers + kFinishers + 1) * kWarpSize;
 
 struct Arguments {
@@ -30,7 +33,6 @@ struct Arguments {
   int job_count;
   int batch;
   int slots;
-  int window;  ///< The most pieces on their way at once.
   bool has_tma;
 };
 
@@ -101,7 +103,7 @@ __device__ __forceinline__ void fetch(Place place) {
     for (int strip = first_strip(job); strip < job.strips; strip += static_cast<int>(gridDim.x)) {
       const std::byte* from = args.weights + job.weights_at + int64_t{strip} * strip_bytes;
       for (int at = 0; at < strip_bytes; at += piece_bytes, place.next_piece()) {
-        if (on_their_way < args.window) {
+        if (on_their_way < kWindow) {
           ++on_their_way;
         } else {
           oldest.full().wait(oldest.lap);
@@ -126,7 +128,7 @@ __device__ __forceinline__ void fetch(Place place) {
   for (; on_their_way > 0; --on_their_way, oldest.next_piece()) oldest.full().wait(oldest.lap);
 }
 
-template <Format kFormat, int kVectors>
+template <Format kFormat, template <Format> class Products>
 class Multiplier {
  public:
   __device__ Multiplier(Place& place, int warp) : place_(place), warp_(warp) {}
@@ -160,7 +162,6 @@ class Multiplier {
   /// Every warp passes every piece, since a barrier tells only one lap from the next.
   __device__ __forceinline__ void multiply_strip(const Job& job) {
     constexpr int kUnits = units_in_piece(kFormat);
-    Sums<kVectors> sums[2];
 #pragma unroll 1
     for (int first = 0; first < job.units; first += kUnits, place_.next_piece()) {
       const int in_piece = (warp_ - first) & (kMultipliers - 1);
@@ -168,22 +169,15 @@ class Multiplier {
       const bool has_work = in_piece < kUnits && unit < job.units;
       // Up to a width of 4,096 a warp has one unit, whose activations stay for the whole stage.
       if (has_work && unit != loaded_unit_) {
-        x_.load(place_.args.activations[job.side][unit], place_.args.batch);
+        products_.load(place_.args.activations[job.side][unit], place_.args.batch);
         loaded_unit_ = unit;
       }
       place_.full().wait(place_.lap);
-      if (has_work)
-        multiply_unit<kFormat>(place_.piece() + in_piece * unit_bytes(kFormat), x_, sums);
+      if (has_work) products_.add(place_.piece() + in_piece * unit_bytes(kFormat));
       arrive_as_warp(place_.empty());
     }
     place_.taken().wait(place_.strips / 2 - 1);
-    const unsigned lane = threadIdx.x % kWarpSize;
-    unrolled<kVectors>([&](int v) {
-      const unsigned vector = lane % 4 * 2 + v;
-      if (vector >= place_.args.batch) return;
-      float* partials = place_.partials(vector, warp_) + lane / 4;
-      unrolled<4>([&](int r) { partials[8 * r] = sums[r / 2].of[r % 2][v] * correction(kFormat); });
-    });
+    products_.hand_in(place_.partials(0, warp_), place_.args.batch);
     arrive_as_warp(place_.summed());
     ++place_.strips;
   }
@@ -192,7 +186,7 @@ class Multiplier {
   int warp_;
   uint32_t waited_for_ = 0;
   int loaded_unit_ = -1;
-  Operands<kVectors> x_{};
+  Products<kFormat> products_;
 };
 
 /// A lane has a row of the strip, and a warp every third vector.
@@ -223,7 +217,7 @@ __device__ __forceinline__ void finish(Place place, int first_vector) {
   }
 }
 
-template <int kVectors>
+template <template <Format> class Products>
 __global__ void __launch_bounds__(kThreads, 1)
     chain_kernel(const __grid_constant__ Arguments args) {
   extern __shared__ __align__(128) std::byte ring[];
@@ -247,7 +241,7 @@ __global__ void __launch_bounds__(kThreads, 1)
   if (warp < kMultipliers) {
     for (int i = 0; i < args.job_count;) {
       with_format(place.jobs()[i].format, [&](auto tag) {
-        i = Multiplier<decltype(tag)::value, kVectors>(place, warp).run(i);
+        i = Multiplier<decltype(tag)::value, Products>(place, warp).run(i);
       });
     }
   } else if (warp - kMultipliers < args.batch) {

@@ -12,7 +12,6 @@ namespace {
 constexpr int kStartThreads = 128;
 /// The workspace starts with the count of strips, alone in its lines.
 constexpr int kCountBytes = 256;
-constexpr int kWindow = 4;
 
 /// Quantises the first stage's vectors, and clears the count.
 __global__ void start_kernel(const float* x, int width, UnitOfActivations* units,
@@ -53,11 +52,10 @@ class Launcher {
                          .job_count = static_cast<int>(schedule_.jobs.size()),
                          .batch = batch_,
                          .slots = schedule_.slots,
-                         .window = std::min(kWindow, schedule_.slots),
                          .has_tma = call.context.clusters && current_gpu().has_hopper_features};
     launch(start_kernel, {batch_ * width_ / kStartThreads, kStartThreads}, call.context,
            call.inputs[0].as<const float>(), width_, units, args.finished);
-    launch(batch_ == 1 ? chain_kernel<1> : chain_kernel<2>,
+    launch(batch_ == 1 ? chain_kernel<Single> : chain_kernel<Batch>,
            {current_gpu().sms, kThreads, 1, schedule_.shared_bytes}, call.context, args);
   }
 

@@ -1,4 +1,4 @@
-// From ggml's layout to the one that unit.cuh reads.
+// From ggml's layout to the one that tile.cuh reads.
 //
 // A quad is the four weights in one register of an mma. A lane has 64 in a unit: four for each
 // block of 32 columns in the upper 16 rows, and then the same in the lower. A code is signed, and
@@ -47,8 +47,9 @@ struct SourceUnit {
         byte = code(lane, w / 3 * 4 + w % 3, i) << 2U |
                (code(lane, w / 3 * 4 + 3, i) >> w % 3 * 2 & 3U);
       } else {
+        // A block's four quads have the same field of four words.
         for (int field = 0; field < 8 / kBits; ++field)
-          byte = byte << kBits | code(lane, w * 8 / kBits + field, i);
+          byte = byte << kBits | code(lane, 4 * (w / 4 * (8 / kBits) + field) + w % 4, i);
       }
       word |= byte << 8 * i;
     }
