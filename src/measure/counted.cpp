@@ -14,9 +14,9 @@ void add_counters(Rig& rig, Timer& timer, Timing timing, Result& row) {
     timer.enqueue();
     rig.stream.synchronize();
   };
-  // After a sample, L2 holds as many unwritten lines as the next one will leave there.
+  // The cache starts as it does in a timed sample.
   const auto prepare = [&] {
-    if (timing != Timing::cold) return run_sample();
+    if (timing == Timing::hot || timing == Timing::host) return run_sample();
     rig.evictor.evict(rig.stream.get());
     rig.stream.synchronize();
   };

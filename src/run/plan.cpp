@@ -59,7 +59,7 @@ class Planner {
       seen_reasons_.clear();
     }
     if (plan_.cases.empty()) {
-      throw usage_error(skipped_.empty() ? "these options leave nothing to run" : skipped_.front());
+      throw usage_error(skipped_.empty() ? why_nothing_ : skipped_.front());
     }
     for (const std::string& reason : skipped_) plan_.notes.push_back("skipped " + reason);
     return std::move(plan_);
@@ -160,14 +160,16 @@ class Planner {
   }
 
   /// False if the user has selected other cases.
-  bool assign(Params& params, const std::vector<Parameter>& parameters) const {
-    for (const Parameter& parameter : parameters) {
+  bool assign(Params& params, const Benchmark& benchmark) {
+    for (const Parameter& parameter : benchmark.parameters) {
       const Value* asked = assigned_.find(parameter.name);
       const Value* own = params.find(parameter.name);
       if (asked == nullptr || (own != nullptr && *own == *asked)) continue;
       if (!parameter.selects || own == nullptr) {
         params.set(parameter.name, *asked);
       } else if (!contains(split(to_string(*own), "/"), to_lower(to_string(*asked)))) {
+        why_nothing_ = "no case of " + benchmark.name + " has " + parameter.name + " " +
+                       quote(to_string(*asked)) + "; it " + parameter.help;
         return false;
       }
     }
@@ -252,7 +254,7 @@ class Planner {
   void add(Case planned, const Params& params, const std::optional<Origin>& origin = std::nullopt) {
     const Benchmark& benchmark = *planned.benchmark;
     planned.params.update(params);
-    if (!assign(planned.params, benchmark.parameters)) return;
+    if (!assign(planned.params, benchmark)) return;
     try {
       planned.params = benchmark.complete(planned.params);
       if (!benchmark.probe) (void)benchmark.problem(planned.params).footprint_bytes();
@@ -279,6 +281,7 @@ class Planner {
   size_t sample_ = kMostCases;
   std::map<std::string, size_t> places_;
   std::vector<std::string> skipped_;
+  std::string why_nothing_ = "these options leave nothing to run";
   std::set<std::string> seen_reasons_;  ///< Of the benchmark being planned.
   Plan plan_;
 };

@@ -150,10 +150,9 @@ struct Chunk {
   }
 };
 
-/// Part of a warp shares a pair. The ptx tier has four chunks on their way before it uses one.
-template <Data kForm, Tier kTier>
+/// Part of a warp shares a pair. The ptx tier has up to four chunks on their way at once.
+template <Data kForm, Tier kTier, int kChunks>
 __global__ void __launch_bounds__(kThreads) shared_dot(const Pairs pairs) {
-  constexpr int kChunks = kTier == Tier::ptx ? kInFlight : 1;
   const int lanes = 1 << pairs.lanes_log2;
   const int64_t pair = thread_in_grid() >> pairs.lanes_log2;
   const int lane = static_cast<int>(threadIdx.x) & (lanes - 1);
@@ -176,19 +175,30 @@ __global__ void __launch_bounds__(kThreads) shared_dot(const Pairs pairs) {
 }
 
 template <Data kForm>
-auto kernel_of(Tier tier) {
+auto kernel_of(Tier tier, int64_t each) {
   if (tier == Tier::naive) return naive_dot<kForm>;
-  return tier == Tier::warp ? shared_dot<kForm, Tier::warp> : shared_dot<kForm, Tier::ptx>;
+  if (tier == Tier::warp) return shared_dot<kForm, Tier::warp, 1>;
+  if (each >= kInFlight) return shared_dot<kForm, Tier::ptx, kInFlight>;
+  return each > 1 ? shared_dot<kForm, Tier::ptx, 2> : shared_dot<kForm, Tier::ptx, 1>;
+}
+
+/// A load takes whole lines of a vector where it can, since the rest may have left the caches by
+/// the next load.
+unsigned lanes_of_pair(int chunks) {
+  constexpr unsigned kLine = 8;
+  return std::max<unsigned>(lanes_for(chunks, kInFlight, kWarpSize),
+                            std::min(kLine, std::bit_ceil<unsigned>(chunks)));
 }
 
 Kernel dot_kernel(const Params& params, Tier tier) {
   const Data data = chosen_in<Data>(params, kData);
-  const std::array kernels{kernel_of<Data::dense>(tier), kernel_of<Data::packed_float>(tier),
-                           kernel_of<Data::packed_int8>(tier), kernel_of<Data::packed>(tier)};
   const int64_t count = params.shape()[0];
   const auto length = static_cast<int>(params.shape()[1]);
-  const unsigned lanes =
-      tier == Tier::naive ? 1 : lanes_for(length / per_chunk(data), kInFlight, kWarpSize);
+  const unsigned lanes = tier == Tier::naive ? 1 : lanes_of_pair(length / per_chunk(data));
+  const int64_t each = ceil_div(length / per_chunk(data), lanes);
+  const std::array kernels{
+      kernel_of<Data::dense>(tier, each), kernel_of<Data::packed_float>(tier, each),
+      kernel_of<Data::packed_int8>(tier, each), kernel_of<Data::packed>(tier, each)};
   return {[=](const Call& call) {
     launch(kernels.at(static_cast<size_t>(data)), {ceil_div(count * lanes, kThreads), kThreads},
            call.context,
@@ -202,7 +212,7 @@ std::vector<Shape> shapes_of(SizeClass size_class) {
     case SizeClass::quick: return {{1000, 64}, {1'000'000, 1024}};
     case SizeClass::reference:
       return {{1000, 64}, {10'000, 256}, {100'000, 384}, {1'000'000, 64}, {1'000'000, 1024}};
-    case SizeClass::small: return {{1, 64}, {33, 192}, {1001, 1088}, {7, 65'536}};
+    case SizeClass::small: return {{1, 64}, {33, 192}, {65, 832}, {1001, 1088}, {7, 65'536}};
     case SizeClass::large: return {{4'200'000, 1024}};
     default: return {};
   }

@@ -76,11 +76,12 @@ __device__ __forceinline__ void load_block(uint32_t (&words)[32], const uint8_t*
                                            bool is_aligned) {
   const int skew =
       is_aligned ? 0 : static_cast<int>(reinterpret_cast<uintptr_t>(from) % kVectorBytes);
-  const auto* vectors = reinterpret_cast<const float*>(from - skew);
-  Pack<float, 4> packs[kBlockVectors + 1] = {};
+  const auto* vectors = reinterpret_cast<const __half*>(from - skew);
+  // splice() shifts by single bytes only for elements that are narrower than a word.
+  Pack<__half, 8> packs[kBlockVectors + 1] = {};
   unrolled<kBlockVectors + 1>([&](int i) {
     if (left > 0 && i * kVectorBytes < min(left, kBlakeBlockBytes) + skew)
-      packs[i] = load_pack<4>(vectors + 4 * i);
+      packs[i] = load_pack<8>(vectors + 8 * i);
   });
   if (!is_aligned)
     unrolled<kBlockVectors>([&](int i) { packs[i] = splice(packs[i], packs[i + 1], skew); });

@@ -1,6 +1,10 @@
 // Scores go straight into lists of the best. A block scans its share of the corpus for a group of
 // queries, and a second kernel merges the blocks' lists. A query's norm cannot change its ranking,
 // so it comes in only then.
+//
+// With many queries, putting rows into lists costs more than scoring them. So a sample of the
+// corpus is scanned first for each share's one best row. The k-th of those is a floor that few rows
+// pass.
 
 #include <algorithm>
 
@@ -24,7 +28,8 @@ struct Scan {
   Search search;
   const uint4* corpus;
   const uint4* queries;
-  Key* lists;  ///< For each query, one from each share.
+  Key* lists;   ///< For each query, one from each share.
+  Key* floors;  ///< For each query, if there are any: at least k rows are above it.
   int shares;
   int group;  ///< The queries of a block.
   int lanes;  ///< That share a row, in the warp tier.
@@ -67,9 +72,13 @@ class Block {
     all_lists_ = reinterpret_cast<Key*>(memory + scan.group * scan.stride());
     lists = all_lists_ + warp_ * scan.group * scan.search.k;
     count = min(scan.group, scan.search.queries - first_query_);
-    for (unsigned i = threadIdx.x; i < kWarps * scan.group * scan.search.k; i += kThreads)
-      all_lists_[i] = 0;
     wait_for_earlier_kernels();
+    for (unsigned query = threadIdx.x % kWarpSize; query < scan.group; query += kWarpSize) {
+      const Key floor =
+          scan.floors != nullptr && query < count ? scan.floors[first_query_ + query] : 0;
+      for (int place = 0; place < scan.search.k; ++place)
+        lists[query * scan.search.k + place] = floor;
+    }
     const int chunks = scan.search.chunks();
     for (int query = warp_; query < scan.group; query += kWarps) {
       for (int i = static_cast<int>(threadIdx.x) % kWarpSize; i < scan.stride(); i += kWarpSize) {
@@ -93,11 +102,19 @@ class Block {
     return scan_.corpus + uint64_t{min(i, scan_.search.rows - 1)} * scan_.search.chunks();
   }
 
+  /// Brings the first 4 KiB of this warp's next tile to L2.
+  __device__ void prefetch_after(unsigned first) const {
+    const unsigned next = first + scan_.shares * kWarps * kTileRows;
+    const unsigned chunk = threadIdx.x % kWarpSize * 8;
+    if (next + kTileRows <= scan_.search.rows && chunk < kTileRows * scan_.search.chunks())
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(row(next) + chunk)));
+  }
+
   __device__ void hand_in() const {
     __syncthreads();
     const int k = scan_.search.k;
     for (int query = warp_; query < count; query += kWarps) {
-      const Key key = merge_lists(all_lists_ + query * k, kWarps, scan_.group * k, k);
+      const Key key = merge_lists({all_lists_ + query * k, kWarps, scan_.group * k, k}, k);
       if (const unsigned lane = threadIdx.x % kWarpSize; lane < k)
         scan_.lists[((first_query_ + query) * scan_.shares + share()) * k + lane] = key;
     }
@@ -197,6 +214,8 @@ __global__ void __launch_bounds__(kThreads, kTiles == 1 ? 4 : 2)
   const int chunks = scan.search.chunks();
   block.for_each_run(kTileRows, [&](unsigned first) {
     const uint4* rows[] = {block.row(first + g) + t, block.row(first + g + 8) + t};
+    // A packed run is too short to keep DRAM busy by itself.
+    if (kForm == Vectors::packed) block.prefetch_after(first);
     Tile<kForm> tiles[kTiles];
     float squares[2] = {};
 #pragma unroll 1
@@ -227,30 +246,54 @@ __global__ void __launch_bounds__(kThreads, kTiles == 1 ? 4 : 2)
   block.hand_in();
 }
 
-/// A block for each query. Each warp merges 32 lists, and the first merges theirs.
+/// A block for each query. Each warp merges 32 lists, and the first merges theirs. Lane i of the
+/// first warp gets place i, of `k`.
+__device__ __forceinline__ Key merge_shares(const Scan& scan, int k) {
+  __shared__ Key merged[kWarpSize][Search::kMostK + 1];
+  const int length = scan.search.k;
+  const int warp = static_cast<int>(threadIdx.x) / kWarpSize;
+  merged[warp][threadIdx.x % kWarpSize] =
+      merge_lists({scan.lists + (blockIdx.x * scan.shares + warp * kWarpSize) * length,
+                   scan.shares - warp * kWarpSize, length, length},
+                  k);
+  __syncthreads();
+  if (warp > 0) return 0;
+  return merge_lists({merged[0], static_cast<int>(blockDim.x) / kWarpSize, Search::kMostK + 1, k},
+                     k);
+}
+
+__global__ void __launch_bounds__(kMostLists)
+    find_floors(const __grid_constant__ Scan sample, int k, Key* floors) {
+  wait_for_earlier_kernels();
+  const Key key = merge_shares(sample, k);
+  if (threadIdx.x == k - 1) floors[blockIdx.x] = key > 0 ? key - 1 : 0;
+}
+
 template <Vectors kForm>
 __global__ void __launch_bounds__(kMostLists)
-    merge_shares(const __grid_constant__ Scan scan, float* scores, int* rows) {
-  __shared__ Key merged[kWarpSize][Search::kMostK + 1];
+    write_best(const __grid_constant__ Scan scan, float* scores, int* rows) {
   const int k = scan.search.k;
-  const int warp = static_cast<int>(threadIdx.x) / kWarpSize;
-  const int lane = static_cast<int>(threadIdx.x) % kWarpSize;
   wait_for_earlier_kernels();
   float squares = 0;
-  for (int i = lane; warp == 0 && i < scan.search.chunks(); i += kWarpSize) {
+  for (unsigned i = threadIdx.x; threadIdx.x < kWarpSize && i < scan.search.chunks();
+       i += kWarpSize) {
     const uint4 chunk = scan.queries[blockIdx.x * scan.search.chunks() + i];
     squares += dot<kForm>(chunk, chunk);
   }
-  merged[warp][lane] = merge_lists(scan.lists + (blockIdx.x * scan.shares + warp * kWarpSize) * k,
-                                   scan.shares - warp * kWarpSize, k, k);
-  __syncthreads();
-  if (warp > 0) return;
-  const Key key =
-      merge_lists(merged[0], static_cast<int>(blockDim.x) / kWarpSize, Search::kMostK + 1, k);
+  const Key key = merge_shares(scan, k);
   const float inverse = inverse_norm(squares, kWarpSize);
-  if (lane >= k) return;
-  scores[blockIdx.x * k + lane] = score_of(key) * inverse;
-  rows[blockIdx.x * k + lane] = row_of(key);
+  if (threadIdx.x >= k) return;
+  scores[blockIdx.x * k + threadIdx.x] = score_of(key) * inverse;
+  rows[blockIdx.x * k + threadIdx.x] = row_of(key);
+}
+
+/// The rows to find the floors in, or 0 if that would not pay.
+int sample_rows(const Scan& scan) {
+  const Search& search = scan.search;
+  if (search.queries < 3 || search.k == 1 || scan.shares < search.k) return 0;
+  // Every share then has some, and the sample holds enough to give a high floor.
+  const int rows = std::max(scan.shares * kWarps * kTileRows, std::min(search.rows / 8, 1 << 16));
+  return rows <= search.rows / 2 ? rows : 0;
 }
 
 template <Vectors kForm>
@@ -277,17 +320,26 @@ Kernel bind(const Search& search, Tier tier) {
   const int64_t most = std::min<int64_t>(kMostLists, ceil_div(search.rows, kWarps * kTileRows));
   scan.shares = static_cast<int>(std::clamp<int64_t>(places / scan.groups(), 1, most));
   grid.blocks = int64_t{scan.shares} * scan.groups();
+  const int64_t keys = int64_t{search.queries} * scan.shares * search.k;
+  const Grid merging{search.queries, static_cast<unsigned>(round_up(scan.shares, kWarpSize))};
   return {[=](const Call& call) {
             Scan args = scan;
             args.corpus = call.inputs[0].as<const uint4>();
             args.queries = call.inputs[1].as<const uint4>();
             args.lists = static_cast<Key*>(call.context.workspace);
+            Scan sample = args;
+            sample.search.rows = sample_rows(scan);
+            sample.search.k = 1;
+            if (sample.search.rows > 0) {
+              args.floors = args.lists + keys;
+              launch(kernel, grid, call.context, sample);
+              launch(find_floors, merging, call.context, sample, search.k, args.floors);
+            }
             launch(kernel, grid, call.context, args);
-            launch(merge_shares<kForm>,
-                   {search.queries, static_cast<unsigned>(round_up(scan.shares, kWarpSize))},
-                   call.context, args, call.outputs[0].as<float>(), call.outputs[1].as<int>());
+            launch(write_best<kForm>, merging, call.context, args, call.outputs[0].as<float>(),
+                   call.outputs[1].as<int>());
           },
-          int64_t{search.queries} * scan.shares * search.k * int64_t{sizeof(Key)}};
+          (keys + search.queries) * int64_t{sizeof(Key)}};
 }
 
 }  // namespace

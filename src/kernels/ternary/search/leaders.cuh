@@ -25,7 +25,11 @@ __device__ __forceinline__ void offer(Key* lists, int k, int list, float score, 
                                       bool is_real) {
   const Key key = Key{rank_of(score)} << 32U | ~row;
   const unsigned lane = threadIdx.x % kWarpSize;
-  const auto* last = lists + list * k + k - 1;
+  Key* last = lists + list * k + k - 1;
+  if (k == 1) {
+    if (is_real && key > *last) atomicMax(reinterpret_cast<unsigned long long*>(last), key);
+    return;
+  }
   for (unsigned waiting = __ballot_sync(kAllLanes, is_real && key > *last); waiting != 0;) {
     const int from = __ffs(static_cast<int>(waiting)) - 1;
     const Key entering = __shfl_sync(kAllLanes, key, from);
@@ -39,11 +43,20 @@ __device__ __forceinline__ void offer(Key* lists, int k, int list, float score, 
   }
 }
 
-/// The best k of up to 32 lists, `stride` keys apart. Lane i gets place i.
-__device__ __forceinline__ Key merge_lists(const Key* lists, int count, int stride, int k) {
+struct Lists {
+  const Key* first;
+  int count;
+  int stride;
+  int length;
+};
+
+/// The best k of up to 32 lists. Lane i gets place i.
+__device__ __forceinline__ Key merge_lists(const Lists& lists, int k) {
   const int lane = static_cast<int>(threadIdx.x) % kWarpSize;
-  const Key* own = lists + lane * stride;
-  const auto key_at = [&](int place) { return lane < count && place < k ? own[place] : 0; };
+  const Key* own = lists.first + lane * lists.stride;
+  const auto key_at = [&](int place) {
+    return lane < lists.count && place < lists.length ? own[place] : 0;
+  };
   Key head = key_at(0);
   Key next = key_at(1);
   Key result = 0;

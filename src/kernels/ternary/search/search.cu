@@ -95,7 +95,8 @@ std::vector<Params> cases_of(SizeClass size_class) {
       return {of(corpus, 1), of(corpus, 8), of(corpus, 128), of({1 << 16, 384}, 1000)};
     case SizeClass::small:
       return {of({1, 64}, 1, 1),        of({32, 64}, 3, 32),     of({1001, 192}, 9),
-              of({100'003, 64}, 1, 32), of({2001, 4096}, 70, 5), of({517, 128}, 1000, 32)};
+              of({100'003, 64}, 1, 32), of({2001, 4096}, 70, 5), of({517, 128}, 1000, 32),
+              of({40'001, 64}, 300, 7), of({300'007, 64}, 5, 32)};
     case SizeClass::large: return {of({12'000'000, 384}, 1), of(corpus, 1000)};
     default: return {};
   }
