@@ -23,6 +23,12 @@ add_custom_command(OUTPUT python/copied
   COMMENT "Copying the Python package")
 add_custom_target(warpgauge_python DEPENDS python/copied)
 
+# `--plugin FILE.cu` compiles against these.
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} include/warpgauge/*)
+foreach(header ${headers})
+  configure_file(${header} ${header} COPYONLY)
+endforeach()
+
 add_executable(warpgauge_command)
 set_target_properties(warpgauge_command PROPERTIES OUTPUT_NAME warpgauge)
 target_link_libraries(warpgauge_command PRIVATE warpgauge_cli warpgauge)

@@ -1,7 +1,8 @@
-/* The C API of warpgauge: its kernels on your tensors, and its references for your results.
+/* The C API of warpgauge: its kernels on your tensors, its references for your results, and its
+ * timer for your kernels.
  *
  * A function that can fail returns a status, and wg_last_error() then gives the cause. Text is
- * UTF-8. Only wg_case_launch() needs a GPU. */
+ * UTF-8. Only wg_case_launch() and wg_bench_run() need a GPU. */
 
 #ifndef WARPGAUGE_WARPGAUGE_H
 #define WARPGAUGE_WARPGAUGE_H
@@ -107,6 +108,53 @@ wg_status wg_case_fill_host(const wg_case* self, const wg_call* call, uint64_t s
  * are unchanged. All tensors are contiguous and in host memory. */
 wg_status wg_case_check_host(const wg_case* self, const wg_call* call, uint64_t seed,
                              wg_pattern pattern);
+
+/* One output of your function. */
+typedef struct wg_output {
+  wg_tensor expected; /* Its shape, and the right values in any type. Null data is not checked. */
+  int32_t dtype;      /* The wg_dtype that your function writes. */
+  int32_t overwrites; /* The number of the input that it is written in place of, or -1. */
+} wg_output;
+
+/* Your function's data, contiguous and in host or device memory, and its cost. Start from a zeroed
+ * one. */
+typedef struct wg_bench {
+  const char* name;
+  const wg_tensor* inputs;
+  const wg_output* outputs;
+  int32_t input_count;
+  int32_t output_count;
+  int64_t size_bytes; /* Read and written by one call. 0 stands for those of the tensors. */
+  double flops;
+  const char* unit;     /* What does the flops, such as "fp32" or "tensor_fp16". */
+  const char* timing;   /* As for --timing. */
+  const char* settings; /* As for --set: "rtol=1e-3,budget_ms=100". */
+} wg_bench;
+
+/* Queues one call on call->stream, with the call's tensors, which are copies of yours on the GPU.
+ * Returns null, or the cause of a failure. */
+typedef const char* (*wg_function)(const wg_call* call, void* user);
+
+typedef struct wg_result wg_result;
+
+/* Checks, times and scores `function` on the current GPU. If it is wrong or fails, that is the
+ * status of the result, and this still returns WG_OK. */
+wg_status wg_bench_run(const wg_bench* bench, wg_function function, void* user, wg_result** result);
+
+void wg_result_destroy(wg_result* self);
+
+/* 1 if it was checked, and right. */
+int32_t wg_result_is_ok(const wg_result* self);
+
+/* Such as "time_us" or "percent_of_ceiling". NaN if it was not measured. */
+double wg_result_metric(const wg_result* self, const char* name);
+
+/* A line for people, and the row of results.jsonl. Both last as long as the result. */
+const char* wg_result_text(const wg_result* self);
+const char* wg_result_json(const wg_result* self);
+
+/* Adds it and its ceilings to the folder's results.jsonl. */
+wg_status wg_result_save(const wg_result* self, const char* folder);
 
 #ifdef __cplusplus
 }

@@ -3,10 +3,14 @@
 // The C API with ownership and exceptions.
 
 #include <cstdint>
+#include <exception>
+#include <functional>
 #include <initializer_list>
 #include <memory>
+#include <ostream>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "warpgauge/warpgauge.h"
 
@@ -64,5 +68,77 @@ class Case {
  private:
   std::unique_ptr<wg_case, void (*)(wg_case*)> case_{nullptr, wg_case_destroy};
 };
+
+/// An output with the type, shape and values of `expected`.
+inline wg_output expect(const wg_tensor& expected, int32_t overwrites = -1) {
+  return {expected, expected.dtype, overwrites};
+}
+
+class Result {
+ public:
+  explicit Result(wg_result* owned) : result_(owned, wg_result_destroy) {}
+
+  [[nodiscard]] bool ok() const { return wg_result_is_ok(result_.get()) != 0; }
+  [[nodiscard]] double metric(const std::string& name) const {
+    return wg_result_metric(result_.get(), name.c_str());
+  }
+  [[nodiscard]] std::string json() const { return wg_result_json(result_.get()); }
+  void save(const std::string& folder) const {
+    check(wg_result_save(result_.get(), folder.c_str()));
+  }
+
+  friend std::ostream& operator<<(std::ostream& stream, const Result& result) {
+    return stream << wg_result_text(result.result_.get());
+  }
+
+ private:
+  std::unique_ptr<wg_result, void (*)(wg_result*)> result_;
+};
+
+/// The members of wg_bench that have defaults.
+struct BenchOptions {
+  int64_t size_bytes = 0;
+  double flops = 0;
+  std::string unit;
+  std::string timing;
+  std::string settings;
+};
+
+/// An exception from `function` comes out of this.
+inline Result bench(const std::string& name, const std::function<void(const wg_call&)>& function,
+                    const std::vector<wg_tensor>& inputs, const std::vector<wg_output>& outputs,
+                    const BenchOptions& options = {}) {
+  struct Caller {
+    const std::function<void(const wg_call&)>& function;
+    std::exception_ptr thrown;
+  } caller{function, nullptr};
+  const auto call_once = [](const wg_call* call, void* user) -> const char* {
+    Caller& own = *static_cast<Caller*>(user);
+    try {
+      own.function(*call);
+      return nullptr;
+    } catch (...) {
+      own.thrown = std::current_exception();
+      return "it threw an exception";
+    }
+  };
+  const wg_bench spec{name.c_str(),
+                      inputs.data(),
+                      outputs.data(),
+                      static_cast<int32_t>(inputs.size()),
+                      static_cast<int32_t>(outputs.size()),
+                      options.size_bytes,
+                      options.flops,
+                      options.unit.c_str(),
+                      options.timing.c_str(),
+                      options.settings.c_str()};
+  wg_result* created = nullptr;
+  const wg_status status = wg_bench_run(&spec, call_once, &caller, &created);
+  Result result(created);
+  // A function that throws only while it is being captured is timed without a graph.
+  if (caller.thrown && !(result.metric("time_us") > 0)) std::rethrow_exception(caller.thrown);
+  check(status);
+  return result;
+}
 
 }  // namespace wg

@@ -6,7 +6,7 @@ import json
 import math
 import os
 from collections.abc import Sequence
-from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_uint64, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_uint64, c_void_p
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
@@ -64,6 +64,25 @@ class CCall(ctypes.Structure):
     )
 
 
+class COutput(ctypes.Structure):
+    _fields_ = (("expected", CTensor), ("dtype", c_int32), ("overwrites", c_int32))
+
+
+class CBench(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("inputs", POINTER(CTensor)),
+        ("outputs", POINTER(COutput)),
+        ("input_count", c_int32),
+        ("output_count", c_int32),
+        ("size_bytes", c_int64),
+        ("flops", c_double),
+        ("unit", c_char_p),
+        ("timing", c_char_p),
+        ("settings", c_char_p),
+    )
+
+
 def make_call(inputs: Sequence[CTensor], outputs: Sequence[CTensor] = ()) -> CCall:
     arrays = [(CTensor * len(tensors))(*tensors) for tensors in (inputs, outputs)]
     return CCall(*arrays, len(inputs), len(outputs))
@@ -92,6 +111,11 @@ def library() -> ctypes.CDLL:
         "wg_case_launch": (c_int, [c_void_p, POINTER(CCall)]),
         "wg_case_fill_host": (c_int, on_host),
         "wg_case_check_host": (c_int, on_host),
+        "wg_result_destroy": (None, [c_void_p]),
+        "wg_result_json": (c_char_p, [c_void_p]),
+        "wg_result_text": (c_char_p, [c_void_p]),
+        "wg_result_save": (c_int, [c_void_p, c_char_p]),
+        "wg_worker_bench": (c_int, [POINTER(CBench), c_void_p, POINTER(c_void_p)]),
         "wg_worker_set_error": (None, [c_char_p]),
         "wg_worker_serve": (c_int, [c_int32, c_void_p]),
     }
@@ -101,7 +125,7 @@ def library() -> ctypes.CDLL:
     return loaded
 
 
-def _check(status: int) -> None:
+def check(status: int) -> None:
     if status == Status.OK:
         return
     kinds: dict[int, type[Error]] = {
@@ -128,7 +152,7 @@ class Case:
         self._handle = c_void_p()
         self._destroy = library().wg_case_destroy
         text = json.dumps({name: _for_json(value) for name, value in params.items()}).encode()
-        _check(library().wg_case_create(benchmark.encode(), text, ctypes.byref(self._handle)))
+        check(library().wg_case_create(benchmark.encode(), text, ctypes.byref(self._handle)))
         self.description: dict[str, Any] = json.loads(library().wg_case_describe(self._handle))
 
     def __del__(self) -> None:
@@ -136,10 +160,10 @@ class Case:
             self._destroy(self._handle)
 
     def launch(self, call: CCall) -> None:
-        _check(library().wg_case_launch(self._handle, call))
+        check(library().wg_case_launch(self._handle, call))
 
     def fill_host(self, call: CCall, seed: int, sparse: bool = False) -> None:
-        _check(library().wg_case_fill_host(self._handle, call, seed, sparse))
+        check(library().wg_case_fill_host(self._handle, call, seed, sparse))
 
     def check_host(self, call: CCall, seed: int, sparse: bool = False) -> None:
-        _check(library().wg_case_check_host(self._handle, call, seed, sparse))
+        check(library().wg_case_check_host(self._handle, call, seed, sparse))

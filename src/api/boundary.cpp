@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "core/json.hpp"
+#include "measure/c_calls.hpp"
 
 namespace warpgauge::api {
 namespace {
@@ -54,9 +55,7 @@ wg_status guarded(const std::function<void()>& action) noexcept {
 }
 
 void throw_unless_ok(wg_status status) {
-  if (status == WG_OK) return;
-  const bool has_kind = status >= WG_ERROR_USAGE && status <= WG_ERROR_FAILED;
-  throw Error(has_kind ? static_cast<ErrorKind>(status - 1) : ErrorKind::failed, last_error.data());
+  if (status != WG_OK) throw Error(error_kind_of(status), last_error.data());
 }
 
 Tensor from_c(const wg_tensor& tensor) { return std::bit_cast<Tensor>(tensor); }
@@ -71,17 +70,6 @@ Call from_c(const wg_call& call) {
            .pdl = (call.flags & WG_NO_PDL) == 0,
            .clusters = (call.flags & WG_NO_CLUSTERS) == 0,
            .bad_index = call.bad_index}};
-}
-
-wg_call to_c(const Call& call) {
-  const LaunchContext& context = call.context;
-  return {.inputs = reinterpret_cast<const wg_tensor*>(call.inputs.data()),
-          .outputs = reinterpret_cast<const wg_tensor*>(call.outputs.data()),
-          .input_count = static_cast<int32_t>(call.inputs.size()),
-          .output_count = static_cast<int32_t>(call.outputs.size()),
-          .stream = context.stream,
-          .flags = static_cast<uint64_t>((context.pdl ? 0 : WG_NO_PDL) |
-                                         (context.clusters ? 0 : WG_NO_CLUSTERS))};
 }
 
 std::string describe_case(const Benchmark& benchmark, const Params& params,

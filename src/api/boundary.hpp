@@ -21,8 +21,11 @@ void throw_unless_ok(wg_status status);
 Tensor from_c(const wg_tensor& tensor);
 Call from_c(const wg_call& call);
 
-/// It points into `call`.
-wg_call to_c(const Call& call);
+template <class T>
+T& required(T* pointer, const char* name) {
+  if (pointer == nullptr) throw usage_error(std::string(name) + " is null");
+  return *pointer;
+}
 
 /// The JSON of wg_case_describe().
 std::string describe_case(const Benchmark& benchmark, const Params& params,

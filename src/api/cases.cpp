@@ -19,11 +19,7 @@ struct wg_case {
 
 namespace {
 
-template <class T>
-T& required(T* pointer, const char* name) {
-  if (pointer == nullptr) throw usage_error(std::string(name) + " is null");
-  return *pointer;
-}
+using api::required;
 
 /// Outside the operators, a case that the first kernel cannot take is one for the others, and so it
 /// still has its inputs and its reference.

@@ -1,17 +1,19 @@
-// The worker inside a Python process. This interface is private to python/warpgauge/_worker.py,
-// which always comes from the same build.
+// Implementations in a Python process, for the worker and for `warpgauge.bench`. This interface is
+// private to python/warpgauge, which always comes from the same build.
 
+#include "api/bench.hpp"
 #include "api/boundary.hpp"
 #include "core/json.hpp"
+#include "measure/c_calls.hpp"
 #include "run/worker.hpp"
 
 extern "C" {
 
 /// The methods of Implementation, for the peer with a given number.
 struct wg_provider {
-  const char* description;  ///< JSON, with the members of Ready.
-  wg_status (*create)(int64_t peer, const char* impl, const char* case_json, int32_t rehearsal,
-                      int32_t pdl, int32_t* uses_pdl);
+  const char* description;  ///< JSON: the members of Ready, or what api::bench() is told.
+  wg_status (*create)(int64_t peer, const char* impl, const char* plugin, const char* case_json,
+                      int32_t rehearsal, int32_t pdl, int32_t* uses_pdl);
   wg_status (*bind)(int64_t peer, const wg_call* sets, int64_t count);
   wg_status (*enqueue)(int64_t peer, int64_t count);
   wg_status (*record)(int64_t peer, int64_t count);
@@ -25,6 +27,7 @@ struct wg_provider {
 void wg_worker_set_error(const char* message) { warpgauge::api::set_last_error(message); }
 
 int wg_worker_serve(int32_t device, const wg_provider* provider);
+wg_status wg_worker_bench(const wg_bench* bench, const wg_provider* provider, wg_result** result);
 }
 
 namespace warpgauge::api {
@@ -32,12 +35,17 @@ namespace {
 
 class PythonPeer final : public Implementation {
  public:
+  /// A request with no benchmark is for the function that `warpgauge.bench` was given.
   PythonPeer(const wg_provider& python, int64_t id, const Request& request, const std::string& impl)
       : python_(python), id_(id) {
-    const std::string json = describe_case(find_benchmark(request.benchmark), request.params, 0);
+    const std::string json =
+        request.benchmark.empty()
+            ? ""
+            : describe_case(find_benchmark(request.benchmark), request.params, 0);
+    const std::string plugin = request.plugins.contains(impl) ? request.plugins.at(impl) : "";
     const bool pdl = request.settings.pdl && current_gpu().has_hopper_features;
-    throw_unless_ok(python_.create(id_, impl.c_str(), json.c_str(), request.rehearsal ? 1 : 0,
-                                   pdl ? 1 : 0, &uses_pdl_));
+    throw_unless_ok(python_.create(id_, impl.c_str(), plugin.c_str(), json.c_str(),
+                                   request.rehearsal ? 1 : 0, pdl ? 1 : 0, &uses_pdl_));
   }
 
   ~PythonPeer() override { python_.destroy(id_); }
@@ -105,4 +113,13 @@ int wg_worker_serve(int32_t device, const wg_provider* provider) {
     exit_code = warpgauge::serve(device, &peers);
   });
   return exit_code;
+}
+
+wg_status wg_worker_bench(const wg_bench* bench, const wg_provider* provider, wg_result** result) {
+  using namespace warpgauge;
+  return api::guarded([&] {
+    *result = api::bench(bench, params_from_json(parse_json(provider->description)), [&] {
+      return std::make_unique<api::PythonPeer>(*provider, 0, Request{}, "");
+    });
+  });
 }

@@ -82,6 +82,8 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
   add_text(run, "--sample", "N", asked.sample, "Only N cases of each benchmark, drawn by --seed");
   add_repeating(run, "--impl", "NAMES", asked.impls,
                 "Only these, such as cuda, torch, torch_compile, triton, cublas, cutlass");
+  add_repeating(run, "--plugin", "FILE", asked.plugins,
+                "Your own operators beside the others: a .py file, a .cu file or a shared library");
   add_measuring_options(run, options);
   run.add_flag("--resume", options.resume,
                "Measure only what DIR lacks; alone, it repeats DIR's command");
@@ -180,6 +182,39 @@ CLI::App* add_compare(CLI::App& app, CompareOptions& options) {
   return &compare;
 }
 
+CLI::App* add_check(CLI::App& app, CheckOptions& options) {
+  CLI::App& check = *app.add_subcommand("check", "Give each GPU pass, warn, fail or untested");
+  add_text(check, "--device", "N|UUID|all", options.device,
+           "Default: all, or under srun or mpirun this rank's share");
+  add_text(check, "--out", "DIR", options.out,
+           "Also write DIR/HOST/UUID/results.jsonl, for `fleet`");
+  add_text(check, "--reference", "FILE", options.reference,
+           "The results of a good card, to judge by in place of the built-in ones");
+  add_repeating(check, "--set", "KEY=VALUE", options.assignments,
+                "Thresholds, such as dram_warn=97%");
+  add_text(check, "--soak", "TIME", options.soak,
+           "Go on loading the card for this long, such as 10m, and follow its rate");
+  add_text(check, "--timeout", "SECONDS", options.timeout, "For all but the soak (default: 20)");
+  check.add_flag("--strict", options.strict, "Exit with 1 on a warning too");
+  check.add_flag("--json", options.json, "As JSON");
+  return &check;
+}
+
+CLI::App* add_fleet(CLI::App& app, FleetOptions& options) {
+  CLI::App& fleet = *app.add_subcommand("fleet", "Find the outliers among many GPUs' results");
+  fleet.add_option("DIR", options.folder, "The --out of `check` or `run`")
+      ->type_name("")
+      ->required()
+      ->check(fault_of_value);
+  add_text(fleet, "--expect", "FILE", options.expect, "The hosts that should have reported");
+  add_text(fleet, "--min-effect", "PERCENT", options.min_effect,
+           "The least shortfall that makes an outlier (default: 6%)");
+  add_text(fleet, "-o,--output", "PATH", options.output, "Also write a page: .html, .md or .pdf");
+  fleet.add_flag("--drain", options.drain, "Print only the hosts to drain, one a line");
+  fleet.add_flag("--json", options.json, "As JSON");
+  return &fleet;
+}
+
 /// Names the first word that nothing took, with the nearest that would have been valid.
 void refuse_extras(const CLI::App& app) {
   const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
@@ -263,9 +298,16 @@ Command parse_arguments(const std::vector<std::string>& words) {
   CompareOptions compare;
   const CLI::App& compare_command = *add_compare(app, compare);
 
+  CheckOptions check{.command = run.command};
+  const CLI::App& check_command = *add_check(app, check);
+
+  FleetOptions fleet;
+  const CLI::App& fleet_command = *add_fleet(app, fleet);
+
   WorkerOptions worker;
   CLI::App& worker_command = *app.add_subcommand("worker")->group("");
   worker_command.add_option("DEVICE", worker.device);
+  worker_command.add_option("--check", worker.visible);
 
   refuse_empty_assignments(words);
   try {
@@ -285,6 +327,8 @@ Command parse_arguments(const std::vector<std::string>& words) {
   if (model_command) return model;
   if (report_command) return report;
   if (compare_command) return compare;
+  if (check_command) return check;
+  if (fleet_command) return fleet;
   if (worker_command) return worker;
   return run;
 }

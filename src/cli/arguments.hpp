@@ -14,7 +14,8 @@ struct ShowText {
 };
 
 using Command = std::variant<RunOptions, GemmOptions, PtxOptions, ListOptions, DevicesOptions,
-                             ModelOptions, ReportOptions, CompareOptions, WorkerOptions, ShowText>;
+                             ModelOptions, ReportOptions, CompareOptions, CheckOptions,
+                             FleetOptions, WorkerOptions, ShowText>;
 
 /// `words` start with the program's name. Throws a usage error.
 Command parse_arguments(const std::vector<std::string>& words);

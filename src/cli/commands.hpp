@@ -94,8 +94,30 @@ struct CompareOptions {
   PresentationOptions presentation;
 };
 
+struct CheckOptions {
+  std::string device;
+  std::string out;
+  std::string reference;
+  std::string soak;
+  std::string timeout;
+  std::vector<std::string> assignments;
+  bool strict = false;
+  bool json = false;
+  std::vector<std::string> command;  ///< As typed, for the record.
+};
+
+struct FleetOptions {
+  std::string folder;
+  std::string expect;
+  std::string min_effect;
+  std::string output;
+  bool drain = false;
+  bool json = false;
+};
+
 struct WorkerOptions {
   int device = 0;
+  std::string visible;  ///< For a health check.
 };
 
 /// The run that a front stands for. Each needs no GPU, and throws a usage error.
@@ -110,5 +132,7 @@ int execute(const DevicesOptions& options);
 int execute(const ModelOptions& options);
 int execute(const ReportOptions& options);
 int execute(const CompareOptions& options);
+int execute(const CheckOptions& options);
+int execute(const FleetOptions& options);
 
 }  // namespace warpgauge::cli

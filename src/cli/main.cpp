@@ -13,7 +13,9 @@ namespace {
 constexpr int kExitBySignal = 128;
 
 struct Dispatch {
-  int operator()(const WorkerOptions& options) const { return serve(options.device, nullptr); }
+  int operator()(const WorkerOptions& options) const {
+    return options.visible.empty() ? serve(options.device, nullptr) : serve_check(options.visible);
+  }
 
   int operator()(const ShowText& shown) const {
     print(shown.text);
@@ -31,7 +33,8 @@ int exit_code_for(const Error& error) {
   if (error.kind() == ErrorKind::usage) return kExitUsage;
   if (error.kind() != ErrorKind::no_gpu) return kExitFailed;
   note(
-      "without a GPU, these work: list, model, report, compare, run --dry-run, gemm --dry-run and "
+      "without a GPU, these work: list, model, report, compare, fleet, run --dry-run, gemm "
+      "--dry-run and "
       "ptx --sass");
   return kExitNoGpu;
 }

@@ -11,6 +11,7 @@
 #include "core/text.hpp"
 #include "gpu/devices.hpp"
 #include "report/report.hpp"
+#include "run/gpu_claim.hpp"
 #include "run/interrupt.hpp"
 #include "run/launcher.hpp"
 #include "run/run_folder.hpp"
@@ -32,10 +33,19 @@ void show_plan(const Plan& plan, bool json) {
   print(text);
 }
 
-bool has_peers(const Case& planned) {
-  return std::ranges::any_of(planned.impls, [&](const std::string& impl) {
-    return planned.benchmark->find_native(impl) == nullptr;
+bool needs_python(const Plan& plan) {
+  return std::ranges::any_of(plan.cases, [&](const Case& planned) {
+    return std::ranges::any_of(planned.impls, [&](const std::string& impl) {
+      return plan.is_in_python(*planned.benchmark, impl);
+    });
   });
+}
+
+std::vector<Gpu> gpus_for(const RunOptions& options, const std::optional<Rank>& rank) {
+  const std::vector<Gpu> here = survey_gpus();
+  if (rank && options.device.empty()) return {here.at(share_of(*rank, here.size()).front())};
+  return with_context(options.resume ? "--resume needs the same GPU" : "--device",
+                      [&] { return choose_gpus(here, options.device); });
 }
 
 void announce(const Gpu& gpu) {
@@ -86,7 +96,10 @@ bool sweep_and_present(const Plan& plan, SweepOptions sweep, bool statistics) {
 RunOptions resumed(RunOptions options) {
   if (options.out.empty()) options.out = newest_run_folder();
   const bool names_cases = options.selection != Selection{};
-  const std::optional<RunInfo> last = last_run_in(options.out);
+  const std::optional<Rank> rank = find_rank();
+  const std::optional<RunInfo> last =
+      last_run_in(rank ? fleet_folder(options.out, gpus_for(options, rank).front().info.uuid)
+                       : fs::path(options.out));
   if (!last) {
     if (names_cases) return options;  // A job script may pass --resume from its first start on.
     throw usage_error(printable(options.out) + " holds no run");
@@ -129,19 +142,22 @@ int run(const RunOptions& options) {
     return 0;
   }
 
-  const bool wants_python = !options.python.empty() || std::ranges::any_of(plan.cases, has_peers);
+  const bool wants_python = !options.python.empty() || needs_python(plan);
   const auto python = wants_python ? find_python(options.python) : std::nullopt;
-  const std::vector<Gpu> here = survey_gpus();
-  const std::vector<Gpu> gpus =
-      with_context(options.resume ? "--resume needs the same GPU" : "--device",
-                   [&] { return choose_gpus(here, options.device); });
+  sweep.rank = find_rank();
+  const std::vector<Gpu> gpus = gpus_for(options, sweep.rank);
   const fs::path folder = options.out.empty() ? new_run_folder() : fs::path(options.out);
   sweep.run = {.command = options.command, .software = cuda_versions()};
   catch_interrupts();
   bool fine = true;
   for (const Gpu& gpu : gpus) {
     sweep.gpu = gpu;
-    sweep.folder = folder_of_gpu(folder, gpu.info.index, gpus.size());
+    sweep.folder = sweep.rank ? fleet_folder(folder, gpu.info.uuid)
+                              : folder_of_gpu(folder, gpu.info.index, gpus.size());
+    std::optional<GpuClaim> claim;
+    if (sweep.rank && claim.emplace(gpu.info.uuid).is_refused())
+      throw Error(ErrorKind::no_gpu,
+                  fmt::format("GPU {} is taken: {}", gpu.info.index, kClaimedReason));
     announce(gpu);
     sweep.native_worker = native_worker_command(gpu.info.index);
     if (python) sweep.python_worker = python_worker_command(*python, gpu.info.index);

@@ -32,6 +32,7 @@ Json to_json(const Result& result);
 
 /// These ignore keys that they do not know, and throw a usage error that names a bad one.
 Params params_from_json(const Json& json);
+DeviceInfo device_from_json(const Json& json);
 RunInfo run_from_json(const Json& json);
 Result result_from_json(const Json& json);
 

@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/ptx_parameter.hpp"
 #include "core/text.hpp"
+#include "core/user_rows.hpp"
 
 namespace warpgauge {
 namespace {
@@ -34,7 +35,13 @@ bool is_peer(std::string_view impl) {
 }
 
 std::string repeat_command(const Result& result) {
+  if (result.benchmark.starts_with(kUserGroup)) return "";
   std::vector<std::string> words{"warpgauge", "run", result.benchmark, "--impl", result.impl};
+  for (const std::string& note : result.notes) {
+    if (!note.starts_with(kPluginNote)) continue;
+    words.resize(3);
+    words.insert(words.end(), {"--impl", "plugin", "--plugin", note.substr(kPluginNote.size())});
+  }
   std::vector<std::string> assignments;
   for (const Params* params : {&result.params, &result.settings}) {
     for (const auto& [name, value] : *params) {

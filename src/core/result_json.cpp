@@ -77,6 +77,8 @@ void write_samples(Json& json, const Result& result) {
   write_unless_empty(json, "throttled_samples", throttled);
 }
 
+}  // namespace
+
 DeviceInfo device_from_json(const Json& json) {
   DeviceInfo device;
   read(json, "index", device.index);
@@ -91,8 +93,6 @@ DeviceInfo device_from_json(const Json& json) {
   read(json, "memory_bus_bits", device.memory_bus_bits);
   return device;
 }
-
-}  // namespace
 
 Json to_json(const DeviceInfo& device) {
   Json json{{"index", device.index},

@@ -24,15 +24,16 @@ bool looks_torn(std::string_view line) {
          (line.find('\0') != std::string_view::npos || !Json::accept(line));
 }
 
-void read_row(std::string_view line, ResultSet& into) {
+void read_row(std::string_view line, ResultSet& into, const OtherRows& other) {
   const Json row = parse_json(line);
   if (!row.is_object()) throw usage_error("a row must be a JSON object");
   const Json type = row.value("type", Json());
-  if (type == "run") into.runs.push_back(run_from_json(row));
-  if (type == "result") into.results.push_back(result_from_json(row));
+  if (type == "run") return into.runs.push_back(run_from_json(row));
+  if (type == "result") return into.results.push_back(result_from_json(row));
+  if (other) other(line);
 }
 
-void read_file(const fs::path& path, ResultSet& into) {
+void read_file(const fs::path& path, ResultSet& into, const OtherRows& other) {
   const size_t rows_before = into.runs.size() + into.results.size();
   LineReader reader(path);
   const auto next_row = [&] {
@@ -43,7 +44,7 @@ void read_file(const fs::path& path, ResultSet& into) {
   while (const auto line = next_row()) {
     const std::string where = reader.where();
     try {
-      read_row(*line, into);
+      read_row(*line, into, other);
     } catch (const Error& error) {
       if (!looks_torn(trim(*line)) || next_row()) throw usage_error(where + ": " + error.what());
       into.warnings.push_back(where + ": skipped the last line, which was cut short");
@@ -57,40 +58,53 @@ void read_file(const fs::path& path, ResultSet& into) {
 std::vector<fs::path> files_in(const fs::path& folder) {
   std::error_code error;
   if (fs::exists(folder / kResultsFileName, error)) return {folder / kResultsFileName};
-  std::vector<fs::path> files;
-  for (const auto& entry : fs::directory_iterator(folder, error)) {
-    const fs::path file = entry.path() / kResultsFileName;
-    // A run that was killed as it started leaves an empty file, which must not hide the others.
-    if (fs::file_size(file, error) > 0 && !error) files.push_back(file);
-  }
+  std::vector<fs::path> files = find_results_files(folder, 2);
+  // A run that was killed as it started leaves an empty file, which must not hide the others.
+  std::erase_if(files,
+                [&](const fs::path& file) { return fs::file_size(file, error) == 0 || error; });
   if (files.empty()) {
     throw usage_error(printable(folder.string()) + " holds no " + kResultsFileName);
   }
-  std::ranges::sort(files);
   return files;
 }
 
 }  // namespace
 
-void read_results(const fs::path& path, ResultSet& into) {
+void read_results(const fs::path& path, ResultSet& into, const OtherRows& other) {
   std::error_code ignored;
   for (const fs::path& file :
        fs::is_directory(path, ignored) ? files_in(path) : std::vector{path}) {
-    read_file(file, into);
+    read_file(file, into, other);
   }
 }
 
-ResultsWriter::ResultsWriter(const fs::path& folder) : path_(folder / kResultsFileName) {
+std::vector<fs::path> find_results_files(const fs::path& folder, int depth) {
+  std::error_code error;
+  if (fs::exists(folder / kResultsFileName, error)) return {folder / kResultsFileName};
+  std::vector<fs::path> files;
+  if (depth == 0) return files;
+  for (const auto& entry : fs::directory_iterator(folder, error)) {
+    if (entry.is_directory(error))
+      std::ranges::move(find_results_files(entry.path(), depth - 1), std::back_inserter(files));
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+void create_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
-  if (error) {
-    errno = error.value();
-    throw usage_error(system_failure("create the folder", folder));
-  }
+  if (!error) return;
+  errno = error.value();
+  throw usage_error(system_failure("create the folder", folder));
+}
+
+ResultsWriter::ResultsWriter(const fs::path& folder, Lock lock) : path_(folder / kResultsFileName) {
+  create_folder(folder);
   file_ = FileDescriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
   if (!file_) throw usage_error(system_failure("write", path_));
   // A file system without locks gives another error, and is used without one.
-  if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  if (lock == Lock::yes && flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw usage_error("another run is writing to " + printable(path_.string()));
   }
   mend_last_line();

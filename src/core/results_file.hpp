@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -11,18 +12,31 @@ namespace warpgauge {
 
 constexpr const char* kResultsFileName = "results.jsonl";
 
-/// Adds to `into` the rows of a results file, of a run's folder, or of a folder of such folders.
-/// A torn last line is skipped with a warning; any other bad line is an error that names it.
-void read_results(const std::filesystem::path& path, ResultSet& into);
+/// Takes the line of a row that is neither a run nor a result.
+using OtherRows = std::function<void(std::string_view)>;
+
+/// Adds to `into` the rows of a results file, of a run's folder, or of those one or two folders
+/// down. A torn last line is skipped with a warning; any other bad line is an error that names it.
+void read_results(const std::filesystem::path& path, ResultSet& into, const OtherRows& other = {});
+
+/// The results files in the folder, or failing that in those at most `depth` down, in order.
+std::vector<std::filesystem::path> find_results_files(const std::filesystem::path& folder,
+                                                      int depth);
+
+/// With its parents. Throws a usage error.
+void create_folder(const std::filesystem::path& folder);
 
 /// Appends rows to a folder's results file. Each call reaches the file whole or not at all.
 class ResultsWriter {
  public:
+  enum class Lock { no, yes };
+
   /// Creates the folder if need be, and drops a torn last line.
-  explicit ResultsWriter(const std::filesystem::path& folder);
+  explicit ResultsWriter(const std::filesystem::path& folder, Lock lock = Lock::yes);
 
   void append(const RunInfo& run);
   void append(std::span<const Result> results);
+  void append_row(const std::string& json) { write_lines(json + "\n"); }
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 

@@ -1,35 +1,27 @@
 #include "gpu/nvml.hpp"
 
 #include <dlfcn.h>
-#include <nvml.h>
 
 #include <array>
 #include <chrono>
 #include <thread>
 #include <utility>
 
-namespace warpgauge {
-namespace {
+#include "gpu/nvml_call.hpp"
 
-/// NVML comes with the driver, so it is looked for at run time.
-void* library() {
-  static void* const handle = []() -> void* {
+namespace warpgauge {
+
+void* nvml::symbol(const char* name) {
+  static void* const library = []() -> void* {
     void* loaded = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
     if (loaded == nullptr) return nullptr;
     auto* init = reinterpret_cast<decltype(&nvmlInit_v2)>(dlsym(loaded, "nvmlInit_v2"));
     return init != nullptr && init() == NVML_SUCCESS ? loaded : nullptr;
   }();
-  return handle;
+  return library != nullptr ? dlsym(library, name) : nullptr;
 }
 
-template <class Function, class... Args>
-nvmlReturn_t call(const char* name, Args... args) {
-  void* symbol = library() != nullptr ? dlsym(library(), name) : nullptr;
-  if (symbol == nullptr) return NVML_ERROR_FUNCTION_NOT_FOUND;
-  return reinterpret_cast<Function>(symbol)(args...);
-}
-
-#define WG_NVML(function, ...) call<decltype(&(function))>(#function, __VA_ARGS__)
+namespace {
 
 constexpr std::array<std::pair<unsigned long long, const char*>, 7> kThrottleReasons{{
     {nvmlClocksEventReasonApplicationsClocksSetting, "clock_setting"},

@@ -136,6 +136,7 @@ class Trial {
     rotation_ = plan_rotation(problem_, timing_, current_gpu().l2_bytes, share_bytes);
     if (settings_.iterations) rotation_ = rotation_.dividing(*settings_.iterations);
     needs.sets = rotation_.sets;
+    needs.given = what_.given;
     try {
       workload_ = std::make_unique<Workload>(rig_, problem_, settings_, needs);
     } catch (const Error& error) {
@@ -208,7 +209,8 @@ class Trial {
   }
 
   void add_occupancy(Entrant& entrant) {
-    if (is_peer(entrant.row.impl)) return;
+    if (is_peer(entrant.row.impl) || what_.benchmark.find_native(entrant.row.impl) == nullptr)
+      return;
     bind_first_set(entrant);
     if (const auto use = find_occupancy(rig_.stream.get(), [&] { entrant.impl->enqueue(1); })) {
       entrant.row.metrics[metric::kRegisters] = use->registers_per_thread;
@@ -394,7 +396,7 @@ std::vector<Result> run_trial(Rig& rig, TrialHost& host, const TrialCase& what,
   for (Result& row : rows) {
     if (row.status != Status::out_of_memory || rows.size() == 1) continue;
     const Settings same_mode(parse_timing(row.timing), settings.changed);
-    const TrialCase alone{what.benchmark, what.params, {row.impl}};
+    const TrialCase alone{what.benchmark, what.params, {row.impl}, what.given};
     const std::string asked_timing = row.asked_timing;
     host.release_memory();
     row = Trial(rig, host, alone, same_mode).run().front();

@@ -34,6 +34,7 @@ struct TrialCase {
   const Benchmark& benchmark;
   Params params;
   std::vector<std::string> impls;
+  std::vector<Tensor> given;  ///< A user's inputs on the GPU, in place of those that are drawn.
 };
 
 /// Checks, times and checks again some implementations of one case, on the same buffers, and gives

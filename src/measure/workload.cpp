@@ -8,6 +8,8 @@
 
 #include "core/numbers.hpp"
 #include "gpu/check.hpp"
+#include "measure/c_calls.hpp"
+#include "measure/given.hpp"
 
 namespace warpgauge {
 namespace {
@@ -54,17 +56,6 @@ class Placement {
   int64_t end_ = 0;
 };
 
-Call call_without_data(const Problem& problem) {
-  Call call;
-  for (const Input& input : problem.inputs) {
-    call.inputs.push_back(Tensor::contiguous(nullptr, input.dtype, input.shape));
-  }
-  for (const Output& output : problem.outputs) {
-    call.outputs.push_back(Tensor::contiguous(nullptr, output.dtype, output.shape));
-  }
-  return call;
-}
-
 }  // namespace
 
 Workload::Workload(Rig& rig, const Problem& problem, const Settings& settings, const Needs& needs)
@@ -75,6 +66,7 @@ Workload::Workload(Rig& rig, const Problem& problem, const Settings& settings, c
       next_seed_(first_seed_),
       workspace_bytes_(needs.workspace_bytes),
       repacking_(needs.repacking),
+      given_(needs.given),
       calls_(needs.sets, call_without_data(problem)),
       sources_(needs.sets, std::vector<Source>(problem.inputs.size())) {
   const int inputs = static_cast<int>(problem.inputs.size());
@@ -113,6 +105,12 @@ int64_t Workload::owner_of(int64_t set, int input) const {
 }
 
 void Workload::fill_input(int64_t set, int input, Pattern pattern) {
+  if (!given_.empty()) {
+    return warpgauge::check(
+        cudaMemcpyAsync(calls_[set].inputs[input].data, given_[input].data,
+                        given_[input].size_bytes(), cudaMemcpyDefault, rig_.stream.get()),
+        "copying an input");
+  }
   Source& source = sources_[owner_of(set, input)][input];
   source = make_source(problem_, input, next_seed_++, pattern);
   fill_on_device(source, calls_[set].inputs[input], rig_.stream.get());
@@ -160,12 +158,30 @@ void Workload::arm() const {
                    "poisoning the workspace");
 }
 
+/// The checker knows inputs only by their sources, so it is shown each of these as an output.
+std::optional<Flaw> Workload::check_given(const Call& call) const {
+  const auto examine = [&](const Problem& problem, const std::vector<Tensor>& tensors) {
+    return rig_.checker.check({problem, {{}, tensors, call.context}, {}, tolerance_});
+  };
+  if (auto flaw = examine({{}, problem_.outputs, problem_.reference}, call.outputs)) return flaw;
+  for (int i = 0; i < std::ssize(given_); ++i) {
+    if (problem_.is_overwritten(i)) continue;
+    const Input& input = problem_.inputs[i];
+    auto flaw =
+        examine({{}, {{input.name, input.dtype, input.shape}}, given_reference({{given_[i]}})},
+                {call.inputs[i]});
+    if (flaw) return Flaw{"an input was changed: " + flaw->reason, flaw->mismatch};
+  }
+  return std::nullopt;
+}
+
 std::optional<Flaw> Workload::check(int64_t set, const Call& call) const {
   if (const auto band = rig_.guards.first_broken(rig_.stream.get())) {
     return Flaw{fmt::format("it wrote {} of {}",
                             *band % 2 == 0 ? "before the start" : "past the end",
                             guarded_names_.at(*band / 2))};
   }
+  if (!given_.empty()) return check_given(call);
   std::vector<Source> sources;
   sources.reserve(problem_.inputs.size());
   for (int i = 0; i < std::ssize(problem_.inputs); ++i)

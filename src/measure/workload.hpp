@@ -19,6 +19,7 @@ class Workload {
     int64_t workspace_bytes = 0;
     bool outputs = true;  ///< False if every implementation allocates its own.
     Repacking repacking;
+    std::vector<Tensor> given;  ///< If there are any, every fill copies the inputs from these.
   };
 
   /// Throws an out_of_memory error that gives the bytes needed.
@@ -47,6 +48,7 @@ class Workload {
   [[nodiscard]] int64_t owner_of(int64_t set, int input) const;
   void fill_input(int64_t set, int input, Pattern pattern);
   void repack(int64_t set) const;
+  [[nodiscard]] std::optional<Flaw> check_given(const Call& call) const;
 
   Rig& rig_;
   const Problem& problem_;
@@ -55,6 +57,7 @@ class Workload {
   uint64_t next_seed_;
   int64_t workspace_bytes_;
   Repacking repacking_;
+  std::vector<Tensor> given_;
   std::vector<Call> calls_;
   std::vector<std::vector<Source>> sources_;  ///< By set and input.
   std::vector<std::string> guarded_names_;    ///< Each has a band before it and one after.

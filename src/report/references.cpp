@@ -68,6 +68,13 @@ const ResultSet& reference_named(std::string_view name) {
   throw usage_error("there is no " + quote(name) + "; the references are " + join(valid, ", "));
 }
 
+std::optional<std::string> reference_for(const DeviceInfo& device) {
+  for (const auto& [name, reference] : references()) {
+    if (reference.is_of(device)) return name;
+  }
+  return std::nullopt;
+}
+
 std::optional<double> reference_figure(const DeviceInfo& device, const Result& row) {
   for (auto& [name, reference] : references()) {
     if (!reference.is_of(device)) continue;

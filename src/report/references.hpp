@@ -15,6 +15,9 @@ bool is_reference(std::string_view name);
 /// Takes "ref:h100". Throws a usage error with the valid names.
 const ResultSet& reference_named(std::string_view name);
 
+/// The name of the one for this model of card.
+std::optional<std::string> reference_for(const DeviceInfo& device);
+
 /// The primary metric of the same measurement in the reference for this model of card.
 std::optional<double> reference_figure(const DeviceInfo& device, const Result& row);
 

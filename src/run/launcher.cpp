@@ -74,6 +74,12 @@ std::vector<std::string> native_worker_command(int device) {
   return {fs::read_symlink("/proc/self/exe"), "worker", std::to_string(device)};
 }
 
+std::vector<std::string> check_worker_command(const std::string& visible) {
+  return {fs::read_symlink("/proc/self/exe"), "worker", "--check", visible};
+}
+
+fs::path headers_folder() { return library_path().parent_path().parent_path() / "include"; }
+
 std::vector<std::string> python_worker_command(const fs::path& python, int device) {
   const fs::path library = library_path();
   return {python,

@@ -18,6 +18,10 @@ constexpr const char* kPeerAdvice =
 std::optional<std::filesystem::path> find_python(const std::string& asked);
 
 std::vector<std::string> native_worker_command(int device);
+std::vector<std::string> check_worker_command(const std::string& visible);
+
+/// The one that holds warpgauge/plugin.h.
+std::filesystem::path headers_folder();
 
 /// Names of peers may be added to it. The worker then loads their compilers as it starts.
 std::vector<std::string> python_worker_command(const std::filesystem::path& python, int device);

@@ -27,7 +27,8 @@ bool contains(const std::vector<T>& items, const T& item) {
 class Planner {
  public:
   explicit Planner(const Selection& asked) : benchmarks_(select_benchmarks(asked.patterns)) {
-    const bool is_overview = asked.patterns.empty();
+    with_context("--plugin", [&] { read_plugin_files(asked); });
+    const bool is_overview = asked.patterns.empty() && asked.plugins.empty();
     if (is_overview)
       std::erase_if(benchmarks_,
                     [](const Benchmark* benchmark) { return !benchmark->in_overview; });
@@ -36,7 +37,8 @@ class Planner {
     read_settings(asked);
     if (!asked.sample.empty()) with_context("--sample", [&] { read_sample(asked.sample); });
     with_context("--dtype", [&] { read_dtypes(asked.dtypes); });
-    impls_ = with_context("--impl", [&] { return parse_impls(asked.impls, benchmarks_); });
+    impls_ = with_context("--impl",
+                          [&] { return parse_impls(asked.impls, benchmarks_, plugin_names()); });
     if (!is_overview) return;
     // The overview has a minute, which leaves no time for compilers.
     if (asked.impls.empty())
@@ -83,6 +85,37 @@ class Planner {
     refuse("--shape", asked.shapes);
     refuse("--shapes", asked.shape_files);
     refuse("--model", asked.models);
+  }
+
+  /// With no pattern, the plugins' own operators are those to run.
+  void read_plugin_files(const Selection& asked) {
+    plan_.plugins = read_plugins(asked.plugins);
+    std::set<std::string> entered;
+    for (Plugin& plugin : plan_.plugins) {
+      const auto is_defined = [&](const Benchmark* b) {
+        return plugin.benchmarks.contains(b->name);
+      };
+      if (std::ranges::none_of(benchmarks_, is_defined)) {
+        if (asked.patterns.empty())
+          throw usage_error(printable(plugin.typed) + " shows no function named after an operator");
+        plugin.benchmarks.clear();
+        for (const Benchmark* benchmark : benchmarks_) {
+          if (benchmark->name.starts_with("op/")) plugin.benchmarks.insert(benchmark->name);
+        }
+      }
+      if (plugin.benchmarks.empty()) throw usage_error("it is for operators, and none is selected");
+      entered.insert(plugin.benchmarks.begin(), plugin.benchmarks.end());
+    }
+    if (asked.patterns.empty() && !entered.empty())
+      std::erase_if(benchmarks_, [&](const Benchmark* b) { return !entered.contains(b->name); });
+  }
+
+  /// Plugins always run, so naming one to --impl only leaves the built-in ones out.
+  [[nodiscard]] std::vector<std::string> plugin_names() const {
+    std::vector<std::string> names;
+    for (const Plugin& plugin : plan_.plugins) names.push_back(plugin.impl);
+    if (!names.empty()) names.emplace_back("plugin");
+    return names;
   }
 
   void read_sizes(const Selection& asked) {
@@ -205,6 +238,9 @@ class Planner {
     }
     Case base{.benchmark = &benchmark, .impls = benchmark.impls()};
     std::erase_if(base.impls, [&](const std::string& impl) { return !contains(impls_, impl); });
+    for (const Plugin& plugin : plan_.plugins) {
+      if (plugin.benchmarks.contains(benchmark.name)) base.impls.push_back(plugin.impl);
+    }
     if (base.impls.empty()) return skip(benchmark.name + ": it has none of those implementations");
     for (const DType dtype : dtypes_of(benchmark)) {
       if (!benchmark.dtypes.empty()) base.params.set("dtype", to_string(dtype));
@@ -290,12 +326,25 @@ class Planner {
 
 Plan make_plan(const Selection& selection) { return Planner(selection).finish(); }
 
+bool Plan::is_in_python(const Benchmark& benchmark, const std::string& impl) const {
+  const auto plugin = std::ranges::find(plugins, impl, &Plugin::impl);
+  if (plugin != plugins.end()) return plugin->kind == Plugin::Kind::python;
+  return benchmark.find_native(impl) == nullptr;
+}
+
 std::vector<Case> plan_ceilings(const std::vector<Case>& cases, int64_t memory_bytes) {
+  std::vector<Cost> costs;
+  for (const Case& planned : cases) {
+    if (planned.benchmark->primary == metric::kTime)
+      costs.push_back(planned.benchmark->problem(planned.params).cost);
+  }
+  return plan_ceilings_for(costs, memory_bytes);
+}
+
+std::vector<Case> plan_ceilings_for(const std::vector<Cost>& costs, int64_t memory_bytes) {
   bool moves_bytes = false;
   std::set<std::string> units;
-  for (const Case& planned : cases) {
-    if (planned.benchmark->primary != metric::kTime) continue;
-    const Cost cost = planned.benchmark->problem(planned.params).cost;
+  for (const Cost& cost : costs) {
     moves_bytes = moves_bytes || cost.read_bytes + cost.written_bytes > 0;
     if (cost.flops > 0) units.insert(cost.unit);
   }

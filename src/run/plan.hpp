@@ -6,6 +6,7 @@
 #include "core/result.hpp"
 #include "measure/benchmark.hpp"
 #include "measure/settings.hpp"
+#include "run/plugins.hpp"
 #include "run/selection.hpp"
 
 namespace warpgauge {
@@ -22,6 +23,10 @@ struct Plan {
   std::vector<Case> cases;
   Settings settings;
   std::vector<std::string> notes;  ///< What was left out and why, and what a model's file implied.
+  std::vector<Plugin> plugins;
+
+  /// Whether it takes the worker with Python.
+  [[nodiscard]] bool is_in_python(const Benchmark& benchmark, const std::string& impl) const;
 };
 
 /// Needs no GPU. A usage error names the option. With no pattern, it plans the overview.
@@ -29,6 +34,7 @@ Plan make_plan(const Selection& selection);
 
 /// The ceilings that these cases are scored against, sized for a card with this much memory.
 std::vector<Case> plan_ceilings(const std::vector<Case>& cases, int64_t memory_bytes);
+std::vector<Case> plan_ceilings_for(const std::vector<Cost>& costs, int64_t memory_bytes);
 
 /// The line that `--dry-run --json` prints.
 std::string case_json(const Case& planned);

@@ -53,7 +53,9 @@ bool ends_within(pid_t pid, double patience_s) {
 
 }  // namespace
 
-Process::Process(const std::vector<std::string>& command, const std::filesystem::path& log) {
+Process::Process(const std::vector<std::string>& command, const std::filesystem::path& log,
+                 double teardown_s)
+    : teardown_s_(teardown_s) {
   const FileDescriptor input = out_of_the_way(open("/dev/null", O_RDONLY | O_CLOEXEC));
   const int opened = open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   if (opened < 0) throw Error(ErrorKind::failed, system_failure("write", log));
@@ -78,15 +80,13 @@ Process::Process(const std::vector<std::string>& command, const std::filesystem:
 }
 
 std::string Process::stop(double patience_s) {
-  // A process stuck in a broken driver never ends, and must not hold up this one for good.
-  constexpr double kLongestTeardownS = 60;
   if (pid_ == 0) return "was stopped";
   const pid_t pid = std::exchange(pid_, 0);
   channel_ = {};
   ends_within(pid, patience_s);
   kill(-pid, SIGKILL);
   int status = 0;
-  if (!ends_within(pid, kLongestTeardownS) || waitpid(pid, &status, 0) != pid)
+  if (!ends_within(pid, teardown_s_) || waitpid(pid, &status, 0) != pid)
     return "could not be stopped";
   if (WIFEXITED(status)) return "exited with code " + std::to_string(WEXITSTATUS(status));
   return "was killed by signal " + std::to_string(WTERMSIG(status)) + " (" +

@@ -14,8 +14,10 @@ namespace warpgauge {
 /// this process, and the kernel kills it if this process dies.
 class Process {
  public:
-  /// `command[0]` is a path. The child's output is appended to `log`.
-  Process(const std::vector<std::string>& command, const std::filesystem::path& log);
+  /// `command[0]` is a path. The child's output is appended to `log`. One that is stuck in a broken
+  /// driver never ends, and is waited for no longer than `teardown_s`.
+  Process(const std::vector<std::string>& command, const std::filesystem::path& log,
+          double teardown_s = 60);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process() { stop(0); }
@@ -27,6 +29,7 @@ class Process {
   std::string stop(double patience_s);
 
  private:
+  double teardown_s_;
   pid_t pid_ = 0;
   Channel channel_;
 };

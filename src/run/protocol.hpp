@@ -3,6 +3,7 @@
 // What a supervisor and its worker say to each other, as one line of JSON each.
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -20,13 +21,22 @@ struct Request {
   Params params;
   std::vector<std::string> impls;
   Settings settings;
-  bool rehearsal = false;  ///< Only compile, and give no rows.
+  bool rehearsal = false;                      ///< Only compile, and give no rows.
+  std::map<std::string, std::string> plugins;  ///< The file of each implementation that is one.
+};
+
+/// A GPU, as it is before the worker has a context on it.
+struct GpuSighting {
+  DeviceInfo device;
+  Metrics condition;
+  bool is_busy = false;
 };
 
 /// A worker's first message.
 struct Ready {
   Params software;
   std::map<std::string, std::string> missing;  ///< The peers that it cannot run, and why.
+  std::optional<GpuSighting> gpu;              ///< From the worker of a health check.
 };
 
 /// Whose code runs from now on. Empty is the worker's own.

@@ -139,13 +139,14 @@ std::vector<int64_t> parse_tokens(const std::vector<std::string>& given) {
 }
 
 std::vector<std::string> parse_impls(const std::vector<std::string>& given,
-                                     const std::vector<const Benchmark*>& benchmarks) {
+                                     const std::vector<const Benchmark*>& benchmarks,
+                                     std::vector<std::string> also_valid) {
   static const std::map<std::string, std::string> aliases{{"pytorch", "torch"},
                                                           {"eager", "torch"},
                                                           {"compile", "torch_compile"},
                                                           {"torch.compile", "torch_compile"},
                                                           {"torch-compile", "torch_compile"}};
-  std::vector<std::string> valid;
+  std::vector<std::string> valid = std::move(also_valid);
   for (const Benchmark* benchmark : benchmarks) {
     for (const std::string& impl : benchmark->impls()) {
       if (std::ranges::find(valid, impl) == valid.end()) valid.push_back(impl);

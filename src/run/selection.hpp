@@ -22,6 +22,7 @@ struct Selection {
   std::vector<std::string> sizes;
   std::vector<std::string> impls;
   std::vector<std::string> assignments;
+  std::vector<std::string> plugins;
   std::string timing = "steady";
   std::string seed;
   std::string sample;
@@ -44,7 +45,8 @@ std::vector<int64_t> parse_tokens(const std::vector<std::string>& given);
 
 /// Takes the names that people use for the peers too, such as "torch.compile".
 std::vector<std::string> parse_impls(const std::vector<std::string>& given,
-                                     const std::vector<const Benchmark*>& benchmarks);
+                                     const std::vector<const Benchmark*>& benchmarks,
+                                     std::vector<std::string> also_valid = {});
 
 /// The settings, and the parameters of these benchmarks.
 std::vector<Parameter> known_parameters(const std::vector<const Benchmark*>& benchmarks);

@@ -9,8 +9,6 @@
 namespace warpgauge {
 namespace {
 
-/// Importing PyTorch from a cold network file system can take minutes.
-constexpr double kStartTimeoutS = 600;
 constexpr double kExitPatienceS = 10;
 
 /// Whether it has a row for each implementation of the request and no other, or all those of a
@@ -23,8 +21,11 @@ bool answers(const Finished& finished, const Request& request) {
 
 }  // namespace
 
-Supervisor::Supervisor(WorkerSetup setup)
-    : setup_(std::move(setup)), worker_(std::make_unique<Process>(setup_.command, setup_.log)) {}
+Supervisor::Supervisor(WorkerSetup setup) : setup_(std::move(setup)) { start_worker(); }
+
+void Supervisor::start_worker() {
+  worker_ = std::make_unique<Process>(setup_.command, setup_.log, setup_.teardown_s);
+}
 
 Reply Supervisor::listen(double timeout_s) {
   const std::optional<std::string> line = worker_->channel().receive(timeout_s);
@@ -36,18 +37,20 @@ Reply Supervisor::listen(double timeout_s) {
     reply =
         Failed{.message = fmt::format("no answer in {:g} s; --timeout sets the limit", timeout_s)};
   } else {
-    reply = Failed{.message = fmt::format("the worker {}; its output is in {}",
-                                          worker_->stop(kExitPatienceS),
-                                          printable(setup_.log.filename().string()))};
+    std::string message =
+        "the worker " + worker_->stop(std::min(kExitPatienceS, setup_.teardown_s));
+    if (setup_.log != "/dev/null")
+      message += "; its output is in " + printable(setup_.log.filename().string());
+    reply = Failed{.message = message};
   }
   if (std::holds_alternative<Failed>(reply)) discard_worker();
   return reply;
 }
 
 const Ready& Supervisor::ready() {
-  if (!worker_) worker_ = std::make_unique<Process>(setup_.command, setup_.log);
+  if (!worker_) start_worker();
   while (!ready_) {
-    const Reply reply = listen(std::max(kStartTimeoutS, setup_.timeout_s));
+    const Reply reply = listen(std::max(setup_.start_timeout_s, setup_.timeout_s));
     if (const auto* failed = std::get_if<Failed>(&reply))
       throw Error(failed->kind, failed->message);
     if (const auto* first = std::get_if<Ready>(&reply)) ready_ = *first;

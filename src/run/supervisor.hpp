@@ -15,6 +15,9 @@ struct WorkerSetup {
   std::vector<std::string> command;
   std::filesystem::path log;
   double timeout_s = 0;  ///< For one step of one implementation, compiling included.
+  /// Importing PyTorch from a cold network file system can take minutes.
+  double start_timeout_s = 600;
+  double teardown_s = 60;
 };
 
 /// Keeps one worker alive, and replaces it when it crashes or hangs.
@@ -30,6 +33,8 @@ class Supervisor {
   /// others are measured again by the next worker.
   std::vector<Result> measure(Request request);
 
+  void set_timeout(double timeout_s) { setup_.timeout_s = timeout_s; }
+
   /// Lets the worker end by itself, as a profiler needs it to.
   void finish();
 
@@ -37,6 +42,7 @@ class Supervisor {
   /// The worker's next message. If it is Failed, the worker is gone.
   Reply listen(double timeout_s);
 
+  void start_worker();
   void discard_worker();
 
   WorkerSetup setup_;

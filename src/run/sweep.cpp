@@ -1,22 +1,21 @@
 #include "run/sweep.hpp"
 
-#include <fmt/chrono.h>
-#include <unistd.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <list>
 #include <map>
-#include <random>
 #include <set>
 #include <span>
 
 #include "core/results_file.hpp"
 #include "core/text.hpp"
-#include "core/version.hpp"
+#include "core/user_rows.hpp"
 #include "measure/ceilings.hpp"
 #include "run/interrupt.hpp"
 #include "run/launcher.hpp"
 #include "run/precompile.hpp"
+#include "run/run_stamp.hpp"
 #include "run/supervisor.hpp"
 
 namespace warpgauge {
@@ -39,19 +38,6 @@ std::span<const Result> finished_rows(std::span<const Result> rows) {
   return rows.last(count);
 }
 
-RunInfo stamped(RunInfo run, const DeviceInfo& device) {
-  const std::tm now = fmt::gmtime(std::time(nullptr));
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  run.id = fmt::format("{:%Y%m%d-%H%M%S}-{:08x}", now, std::random_device()());
-  run.started = fmt::format("{:%Y-%m-%dT%H:%M:%S}Z", now);
-  run.version = version();
-  run.commit = commit();
-  run.host = host.data();
-  run.device = device;
-  return run;
-}
-
 /// A case, and what of it is still to be measured.
 struct Job {
   Case planned;
@@ -60,24 +46,34 @@ struct Job {
 
 class Sweep {
  public:
-  Sweep(const SweepOptions& options, ResultSet& outcome)
-      : options_(options), outcome_(outcome), writer_(options.folder), ceilings_(options.gpu.info) {
+  Sweep(const Plan& plan, const SweepOptions& options, ResultSet& outcome)
+      : plan_(plan),
+        options_(options),
+        outcome_(outcome),
+        writer_(options.folder, options.rank ? ResultsWriter::Lock::no : ResultsWriter::Lock::yes),
+        ceilings_(options.gpu.info) {
+    for (const Plugin& plugin : plan.plugins) {
+      options.on_progress("preparing " + plugin.typed, 0, 0);
+      with_context("--plugin", [&] {
+        plugin_files_[plugin.impl] = loadable_.emplace_back(plugin, options.gpu.info).path();
+      });
+    }
     if (options.resume && std::filesystem::file_size(writer_.path()) > 0) read_earlier_rows();
   }
 
-  void run(const Plan& plan) {
+  void run() {
     // Ceilings are always steady and take no settings, so that every row has the same yardstick.
-    if (!plan.settings.profile) {
-      for (const Case& ceiling : plan_ceilings(plan.cases, options_.gpu.info.memory_bytes))
+    if (!plan_.settings.profile) {
+      for (const Case& ceiling : plan_ceilings(plan_.cases, options_.gpu.info.memory_bytes))
         add_job(ceiling, {});
     }
-    for (const Case& planned : plan.cases) add_job(planned, plan.settings);
+    for (const Case& planned : plan_.cases) add_job(planned, plan_.settings);
     if (options_.resume) {
       options_.on_note(fmt::format("resuming: {} rows are done, and {} cases are left",
                                    outcome_.results.size(), jobs_.size()));
     }
     if (jobs_.empty()) return;
-    begin(plan.settings);
+    begin(plan_.settings);
     for (size_t i = 0; i < jobs_.size(); ++i) {
       throw_if_interrupted();
       options_.on_progress(jobs_[i].request.benchmark + " " + to_string(jobs_[i].request.params), i,
@@ -102,7 +98,7 @@ class Sweep {
   }
 
   void add_job(const Case& planned, const Settings& settings) {
-    Request request{planned.benchmark->name, planned.params, {}, settings};
+    Request request{planned.benchmark->name, planned.params, {}, settings, false, plugin_files_};
     for (const std::string& impl : planned.impls) {
       Result blank = row_without_measurement(request, impl, {}, {});
       if (planned.benchmark->probe) blank.timing.clear();
@@ -129,18 +125,23 @@ class Sweep {
       start_worker(settings);
       run_.software.update(supervisor_->ready().software);
     } catch (...) {
-      writer_.append(run_);
+      write_run();
       throw;
     }
-    writer_.append(run_);
+    write_run();
     outcome_.runs.push_back(run_);
+  }
+
+  void write_run() {
+    writer_.append(run_);
+    if (options_.rank) writer_.append_row(rank_row(run_, *options_.rank));
   }
 
   void start_worker(const Settings& settings) {
     std::set<std::string> peers;
     for (const Job& job : jobs_) {
       for (const std::string& impl : job.request.impls) {
-        if (job.planned.benchmark->find_native(impl) == nullptr) peers.insert(impl);
+        if (plan_.is_in_python(*job.planned.benchmark, impl)) peers.insert(impl);
       }
     }
     std::string obstacle = std::string("no Python 3.10+ with PyTorch was found; ") + kPeerAdvice;
@@ -206,6 +207,9 @@ class Sweep {
       row.origins = job.planned.origins;
       if (benchmark.probe) row.timing.clear();
       if (options_.gpu.busy == true) row.notes.emplace_back(kBusyNote);
+      for (const Plugin& plugin : plan_.plugins) {
+        if (plugin.impl == row.impl) row.notes.push_back(std::string(kPluginNote) + plugin.typed);
+      }
       ceilings_.learn(row);
       ceilings_.score(cost, row);
     }
@@ -213,11 +217,14 @@ class Sweep {
     outcome_.results.insert(outcome_.results.end(), rows.begin(), rows.end());
   }
 
+  const Plan& plan_;
   const SweepOptions& options_;
   ResultSet& outcome_;
   ResultsWriter writer_;
   Ceilings ceilings_;
   RunInfo run_;
+  std::list<LoadablePlugin> loadable_;
+  std::map<std::string, std::string> plugin_files_;
   std::map<std::string, std::vector<Result>> earlier_;
   std::set<std::string> planned_keys_;
   std::vector<Job> jobs_;
@@ -228,7 +235,7 @@ class Sweep {
 }  // namespace
 
 void run_sweep(const Plan& plan, const SweepOptions& options, ResultSet& outcome) {
-  Sweep(options, outcome).run(plan);
+  Sweep(plan, options, outcome).run();
 }
 
 }  // namespace warpgauge

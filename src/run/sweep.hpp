@@ -5,17 +5,18 @@
 #include <string>
 #include <vector>
 
+#include "core/health_rows.hpp"
+#include "core/rank.hpp"
 #include "run/device_choice.hpp"
 #include "run/plan.hpp"
 
 namespace warpgauge {
 
-constexpr const char* kBusyNote = "the GPU was busy";
-
 struct SweepOptions {
   Gpu gpu;
   std::filesystem::path folder;
   bool resume = false;
+  std::optional<Rank> rank;  ///< With one, the folder is this process's own, and is not locked.
   double timeout_s = 300;
   RunInfo run;  ///< Its command and software. The sweep fills in the rest.
   std::vector<std::string> native_worker;

@@ -2,14 +2,17 @@
 
 #include <fcntl.h>
 
+#include <cstdlib>
 #include <limits>
 
 #include "core/stopwatch.hpp"
 #include "gpu/check.hpp"
+#include "gpu/condition.hpp"
 #include "gpu/devices.hpp"
 #include "measure/survey.hpp"
 #include "measure/trial.hpp"
 #include "run/channel.hpp"
+#include "run/plugins.hpp"
 
 namespace warpgauge {
 namespace {
@@ -20,7 +23,13 @@ class Host final : public TrialHost {
       : channel_(channel), peers_(peers), request_(request) {}
 
   std::unique_ptr<Implementation> create(const std::string& impl) override {
-    if (const NativeImpl* native = find_benchmark(request_.benchmark).find_native(impl)) {
+    const Benchmark& benchmark = find_benchmark(request_.benchmark);
+    if (const auto plugin = request_.plugins.find(impl);
+        plugin != request_.plugins.end() && !is_python_file(plugin->second)) {
+      return std::make_unique<NativeImplementation>(
+          load_plugin_kernel(plugin->second, benchmark, request_.params), false);
+    }
+    if (const NativeImpl* native = benchmark.find_native(impl)) {
       return std::make_unique<NativeImplementation>(native->bind(request_.params),
                                                     request_.settings.pdl);
     }
@@ -51,9 +60,9 @@ std::unique_ptr<Rig> open_gpu(int device) {
   }
 }
 
-void answer_requests(Channel& channel, Rig& rig, PeerProvider* peers) {
-  channel.send(encode(peers != nullptr ? peers->describe() : Ready{}));
+void answer_requests(Channel& channel, const std::function<Rig&()>& open_rig, PeerProvider* peers) {
   while (const auto line = channel.receive(std::numeric_limits<double>::infinity())) {
+    Rig& rig = open_rig();
     const Request request = decode_request(*line);
     const TrialCase what{find_benchmark(request.benchmark), request.params, request.impls};
     Host host(channel, peers, request);
@@ -75,17 +84,21 @@ void answer_requests(Channel& channel, Rig& rig, PeerProvider* peers) {
   }
 }
 
-}  // namespace
-
-int serve(int device, PeerProvider* peers) {
+/// `introduce` is given the means to open the GPU.
+int serve_as(int device, PeerProvider* peers,
+             const std::function<Ready(const std::function<Rig&()>&)>& introduce) {
   // A compiler that a peer starts must not keep the channel open after this process dies.
   if (fcntl(kWorkerDescriptor, F_SETFD, FD_CLOEXEC) != 0)
     throw usage_error("only `warpgauge run` can start a worker");
   Channel channel{FileDescriptor(kWorkerDescriptor)};
   std::unique_ptr<Rig> rig;
+  const auto open_rig = [&]() -> Rig& {
+    if (!rig) rig = open_gpu(device);
+    return *rig;
+  };
   try {
-    rig = open_gpu(device);
-    answer_requests(channel, *rig, peers);
+    channel.send(encode(introduce(open_rig)));
+    answer_requests(channel, open_rig, peers);
     return 0;
   } catch (const Error& error) {
     channel.send(encode(Failed{error.kind(), error.what()}));
@@ -93,6 +106,25 @@ int serve(int device, PeerProvider* peers) {
     channel.send(encode(Failed{ErrorKind::failed, error.what()}));
   }
   return 1;
+}
+
+}  // namespace
+
+int serve(int device, PeerProvider* peers) {
+  return serve_as(device, peers, [&](const std::function<Rig&()>& open_rig) {
+    open_rig();
+    return peers != nullptr ? peers->describe() : Ready{};
+  });
+}
+
+int serve_check(const std::string& visible) {
+  setenv("CUDA_VISIBLE_DEVICES", visible.c_str(), 1);
+  return serve_as(0, nullptr, [](const std::function<Rig&()>& /*open_rig*/) {
+    const DeviceInfo device = list_devices().front();
+    return Ready{.software = cuda_versions(),
+                 .gpu = GpuSighting{device, read_condition(device.uuid),
+                                    Sensors(device.uuid).busy().value_or(false)}};
+  });
 }
 
 }  // namespace warpgauge

@@ -26,4 +26,8 @@ class PeerProvider {
 /// `peers` may be null.
 int serve(int device, PeerProvider* peers);
 
+/// The same for a health check, on the GPU that this value of CUDA_VISIBLE_DEVICES shows. It says
+/// how it finds that GPU, and leaves it alone until the first request.
+int serve_check(const std::string& visible);
+
 }  // namespace warpgauge

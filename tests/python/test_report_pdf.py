@@ -161,7 +161,9 @@ def test_markdown_keeps_its_links_and_shows_unknown_html_as_text(pdf_of, engine,
 def test_an_edited_report_keeps_its_charts(warpgauge, engine, tmp_path):
     assert warpgauge("report", "a.jsonl", "-o", "out/my notes.md").returncode == 0
     with (tmp_path / "out/my notes.md").open("a") as notes:
-        notes.write("\nAn added line. ![a lost one](lost.png) ![a far one](//example.invalid/a.png)")
+        notes.write(
+            "\nAn added line. ![a lost one](lost.png) ![a far one](//example.invalid/a.png)"
+        )
     done = warpgauge("report", "out/my notes.md", "--format", "pdf", "--pdf-engine", engine)
     assert done.returncode == 0
     assert done.stderr.count("is left out") == 2

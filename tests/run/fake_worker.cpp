@@ -4,6 +4,8 @@
 //   IMPL=MISDEED    when that implementation's turn comes; IMPL@SHAPE for one shape only
 //   own=MISDEED     before any implementation's turn
 //   missing=IMPL    says that it cannot run that peer
+//   gpu=UUID        says that it sees that GPU, which is idle unless `busy` is given
+//   BENCHMARK=MISDEED   when it is asked for that benchmark
 //   lose_a_row      leaves the last row out of each answer
 //
 // It prints "started PID", and a line for each request, which the supervisor puts in its log.
@@ -81,6 +83,11 @@ void serve(std::map<std::string, std::string> script) {
   commit(script["start"], channel);
   Ready ready{.software = {{"fake", std::string("1.0")}}};
   if (script.contains("missing")) ready.missing[script["missing"]] = "it is not installed";
+  if (script.contains("gpu")) {
+    ready.gpu = {{.name = "Fake", .uuid = script["gpu"], .sms = 4, .memory_bytes = 1 << 30},
+                 {{"has_ecc", 1}},
+                 script.contains("busy")};
+  }
   channel.send(encode(ready));
   while (const auto line = channel.receive(std::numeric_limits<double>::infinity())) {
     const Request request = decode_request(*line);
@@ -89,7 +96,8 @@ void serve(std::map<std::string, std::string> script) {
     say(join({request.rehearsal ? "rehearse" : "measure", request.benchmark,
               to_string(request.params), join(request.impls, ",")},
              " "));
-    commit(script["own"], channel);
+    commit(script["own"] + script[request.benchmark], channel);
+    if (request.params.find("load_ms") != nullptr) usleep(1000 * request.params.integer("load_ms"));
     Finished finished;
     for (const std::string& impl : request.impls) {
       channel.send(encode(Running{impl}));

@@ -7,7 +7,7 @@ from devtools.host import ROOT, ToolError
 
 UNIT_SUFFIXES = (".c", ".cpp", ".cu")
 HEADER_SUFFIXES = (".h", ".hpp", ".cuh")
-CODE_FOLDERS = ("src", "include", "tests", "python", "tools")
+CODE_FOLDERS = ("src", "include", "tests", "python", "tools", "examples")
 TYPED_FOLDERS = ("python", "tools")
 
 

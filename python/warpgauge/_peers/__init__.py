@@ -62,7 +62,12 @@ def arguments_for(
 
 def outputs_of(case: dict[str, Any], inputs: Sequence[torch.Tensor], returned: Any) -> list[Any]:
     """What a peer returned, in the case's order. An output written in place is its input."""
-    fresh = iter(returned if isinstance(returned, tuple | list) else [returned])
+    items = returned if isinstance(returned, tuple | list) else [returned]
+    count = sum(declared["overwrites"] is None for declared in case["outputs"])
+    if len(items) < count or not all(isinstance(item, torch.Tensor) for item in items[:count]):
+        wanted = "a tensor" if count == 1 else f"{count} tensors"
+        raise TypeError(f"it must return {wanted}, and returned {type(returned).__name__}")
+    fresh = iter(items)
     return [
         next(fresh) if declared["overwrites"] is None else inputs[declared["overwrites"]]
         for declared in case["outputs"]

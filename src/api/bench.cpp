@@ -1,0 +1,113 @@
+#include "api/bench.hpp"
+
+#include <algorithm>
+
+#include "api/boundary.hpp"
+#include "core/json.hpp"
+#include "core/results_file.hpp"
+#include "core/text.hpp"
+#include "measure/c_calls.hpp"
+#include "report/bench_line.hpp"
+#include "run/bench.hpp"
+#include "run/selection.hpp"
+
+using namespace warpgauge;
+
+struct wg_result {
+  ResultSet results;
+  std::string json;
+  std::string text;
+};
+
+namespace {
+
+std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+Settings settings_of(const wg_bench& spec) {
+  std::vector<Parameter> known = measurement_parameters();
+  known.insert(known.end(), {{"energy", false}, {"counters", false}});
+  const std::string typed = text_or_empty(spec.settings);
+  const std::string timing = text_or_empty(spec.timing);
+  return {timing.empty() ? Timing::steady : parse_timing(timing),
+          typed.empty() ? Params() : parse_assignments({typed}, known)};
+}
+
+Bench bench_of(const wg_bench& spec, const Params& about) {
+  Bench bench{
+      .name = text_or_empty(spec.name),
+      .impl = "cuda",
+      .inputs = api::from_c(wg_call{.inputs = spec.inputs, .input_count = spec.input_count}).inputs,
+      .flops = spec.flops,
+      .unit = text_or_empty(spec.unit),
+      .settings = settings_of(spec)};
+  if (spec.size_bytes != 0) bench.size_bytes = spec.size_bytes;
+  if (spec.output_count < 1 || spec.output_count > kMaxOutputs)
+    throw usage_error("a function has 1 to 4 outputs");
+  for (int32_t i = 0; i < spec.output_count; ++i) {
+    const wg_output& output = (&api::required(spec.outputs, "outputs"))[i];
+    bench.outputs.push_back(
+        {static_cast<DType>(output.dtype), api::from_c(output.expected),
+         output.overwrites == -1 ? std::nullopt : std::optional(output.overwrites)});
+  }
+  for (const auto& [name, value] : about) {
+    name == "impl" ? void(bench.impl = to_string(value)) : bench.params.set(name, value);
+  }
+  return bench;
+}
+
+}  // namespace
+
+wg_result* api::bench(const wg_bench* spec, const Params& about,
+                      const std::function<std::unique_ptr<Implementation>()>& create) {
+  ResultSet results = run_bench(bench_of(required(spec, "bench"), about), create);
+  std::string json = dump_json(to_json(results.results.back()));
+  std::string text = report::bench_line(results.results.back());
+  return new wg_result{std::move(results), std::move(json), std::move(text)};
+}
+
+wg_status wg_bench_run(const wg_bench* bench, wg_function function, void* user,
+                       wg_result** result) {
+  return api::guarded([&] {
+    api::required(result, "result") = nullptr;
+    if (function == nullptr) throw usage_error("function is null");
+    const auto launch = [=](const Call& arguments) {
+      const wg_call call = to_c(arguments);
+      const char* why = function(&call, user);
+      if (why != nullptr) throw Error(ErrorKind::failed, printable(why));
+    };
+    *result = api::bench(bench, {}, [&] {
+      return std::make_unique<NativeImplementation>(Kernel{.launch = launch, .uses_pdl = false},
+                                                    false);
+    });
+  });
+}
+
+void wg_result_destroy(wg_result* self) { delete self; }
+
+const char* wg_result_json(const wg_result* self) {
+  return self != nullptr ? self->json.c_str() : "null";
+}
+
+const char* wg_result_text(const wg_result* self) {
+  return self != nullptr ? self->text.c_str() : "";
+}
+
+int32_t wg_result_is_ok(const wg_result* self) {
+  return self != nullptr && self->results.results.back().status == Status::ok ? 1 : 0;
+}
+
+double wg_result_metric(const wg_result* self, const char* name) {
+  if (self == nullptr || name == nullptr) return NAN;
+  return self->results.results.back().find_metric(name).value_or(NAN);
+}
+
+wg_status wg_result_save(const wg_result* self, const char* folder) {
+  return api::guarded([&] {
+    const ResultSet& results = api::required(self, "the result").results;
+    if (trim(&api::required(folder, "folder")).empty())
+      throw usage_error("the folder's name is empty");
+    ResultsWriter writer(folder);
+    writer.append(results.runs.front());
+    writer.append(results.results);
+  });
+}

@@ -1,0 +1,126 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "core/numbers.hpp"
+#include "core/results_file.hpp"
+#include "report/health/judge.hpp"
+#include "report/health/verdicts.hpp"
+#include "report/writers.hpp"
+#include "run/examination.hpp"
+#include "run/interrupt.hpp"
+#include "run/launcher.hpp"
+#include "run/run_stamp.hpp"
+
+namespace warpgauge::cli {
+namespace {
+
+using health::Checkup;
+using health::Grade;
+
+ExaminationOptions examination_of(const CheckOptions& options) {
+  ExaminationOptions examination{
+      .run = {.command = options.command},
+      .worker_command = [](const GpuSlot& slot) { return check_worker_command(slot.visible); }};
+  if (!options.timeout.empty())
+    examination.limit_s =
+        with_context("--timeout", [&] { return parse_duration_s(options.timeout); });
+  if (!options.soak.empty())
+    examination.soak_s = with_context("--soak", [&] { return parse_duration_s(options.soak); });
+  return examination;
+}
+
+/// A host with no GPU to check still gives a verdict.
+std::vector<Checkup> examine_here(const CheckOptions& options, ExaminationOptions examination,
+                                  const std::optional<Rank>& rank) {
+  std::vector<GpuSlot> slots;
+  try {
+    slots = find_slots();
+  } catch (const Error& error) {
+    return {{.run = stamped(examination.run, {}), .obstacle = error.what()}};
+  }
+  slots = with_context("--device", [&] { return choose_slots(slots, options.device, rank); });
+  Progress progress;
+  examination.on_progress = [&](double elapsed_s) {
+    progress.show(fmt::format("checking: {:.0f} s of at most {:g}", elapsed_s,
+                              examination.limit_s + examination.soak_s),
+                  0, 0);
+  };
+  return examine(slots, examination);
+}
+
+void store(const Checkup& checkup, const std::string& out, const std::optional<Rank>& rank) {
+  const RunInfo& run = checkup.run;
+  const std::string otherwise =
+      fmt::format("{}gpu{}", rank ? fmt::format("rank{}-", rank->number) : "", run.device.index);
+  ResultsWriter writer(fleet_folder(out, run.device.uuid, otherwise), ResultsWriter::Lock::no);
+  writer.append(run);
+  if (rank) writer.append_row(rank_row(run, *rank));
+  writer.append(checkup.rows);
+  writer.append_row(health::verdict_row(checkup));
+}
+
+int exit_code_of(const std::vector<Checkup>& checkups, bool strict) {
+  const auto any = [&](Grade grade) {
+    return std::ranges::any_of(checkups, [&](const Checkup& checkup) {
+      return std::ranges::count(checkup.findings, grade, &health::Finding::grade) > 0;
+    });
+  };
+  if (any(Grade::fail) || (strict && any(Grade::warn))) return kExitFailed;
+  return any(Grade::untested) ? kExitNoGpu : 0;
+}
+
+/// A launcher may end every rank when one exits with an error, so that one waits for the others.
+void wait_until(const Stopwatch& stopwatch, double time_s) {
+  while (stopwatch.elapsed_ms() < 1e3 * time_s) {
+    throw_if_interrupted();
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+}
+
+}  // namespace
+
+int execute(const CheckOptions& options) {
+  const Stopwatch stopwatch;
+  const ExaminationOptions examination = examination_of(options);
+  const health::Thresholds thresholds =
+      with_context("--set", [&] { return health::parse_thresholds(options.assignments); });
+  const health::Yardstick yardstick =
+      options.reference.empty()
+          ? health::Yardstick()
+          : with_context("--reference", [&] { return health::Yardstick(options.reference); });
+  const std::optional<Rank> rank = find_rank();
+  if (!options.out.empty())
+    with_context("--out", [&] { create_folder(fleet_folder(options.out, "").parent_path()); });
+
+  catch_interrupts();
+  std::vector<Checkup> checkups = examine_here(options, examination, rank);
+  for (Checkup& checkup : checkups) {
+    if (checkup.run.device.sms > 0 && yardstick.lacks(checkup.run.device))
+      note("--reference holds no run on the model " + checkup.run.device.name);
+    checkup.findings = health::judge(checkup, yardstick, thresholds);
+  }
+  const std::string text = options.json ? health::verdicts_json(checkups)
+                                        : report::write_terminal(health::compose_verdicts(checkups),
+                                                                 stdout_takes_colour());
+  // The files come first, since printing to a closed pipe ends the process.
+  try {
+    for (const Checkup& checkup : checkups) {
+      if (!options.out.empty()) store(checkup, options.out, rank);
+    }
+  } catch (const Error&) {
+    print(text);
+    throw;
+  }
+  print(text);
+  throw_if_interrupted();
+  const int code = exit_code_of(checkups, options.strict);
+  if (code != 0 && rank && rank->count > 1)
+    wait_until(stopwatch, 0.97 * examination.limit_s + examination.soak_s);
+  return code;
+}
+
+}  // namespace warpgauge::cli

@@ -1,0 +1,21 @@
+#pragma once
+
+// References for a case whose values come from a user, in device memory.
+
+#include <vector>
+
+#include "measure/problem.hpp"
+
+namespace warpgauge {
+
+struct GivenOutput {
+  Tensor values;     ///< Contiguous, of any type. Without data, the output is not examined.
+  double scale = 0;  ///< The least magnitude that a relative tolerance is taken of.
+};
+
+Reference given_reference(const std::vector<GivenOutput>& outputs);
+
+/// Of the finite values. It waits for the stream.
+double root_mean_square(const Tensor& values, cudaStream_t stream);
+
+}  // namespace warpgauge

@@ -1,0 +1,20 @@
+#include "core/health_rows.hpp"
+#include "gpu/condition.hpp"
+#include "measure/survey.hpp"
+
+namespace warpgauge::health {
+namespace {
+
+void probe_state(Survey& survey) {
+  survey.row({}, {}, [&] {
+    Metrics metrics = read_condition(survey.device().uuid);
+    if (metrics.empty()) throw unsupported_error("NVML says nothing of this GPU");
+    return Reading{.metrics = std::move(metrics)};
+  });
+}
+
+const Registration kProbe = register_probe(
+    kState, "ECC errors, remapped rows and limits, as the driver counts them", {}, probe_state);
+
+}  // namespace
+}  // namespace warpgauge::health

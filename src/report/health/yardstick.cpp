@@ -1,0 +1,84 @@
+#include "report/health/yardstick.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/ceiling_rows.hpp"
+#include "core/datasheet.hpp"
+#include "core/health_rows.hpp"
+#include "core/statistics.hpp"
+#include "core/text.hpp"
+#include "report/references.hpp"
+#include "report/sources.hpp"
+
+namespace warpgauge::health {
+namespace {
+
+bool is_model_of(const RunInfo& run, const DeviceInfo& device) {
+  return run.device.name == device.name && run.device.sms == device.sms;
+}
+
+/// Sizes and lengths of time may differ, and a user's settings may not.
+bool measures_the_same(const Result& known, const Result& row, int64_t l2_bytes) {
+  if (known.benchmark != row.benchmark || known.status != Status::ok || !known.settings.empty())
+    return false;
+  if (row.benchmark != kDramBenchmark) return !known.find_metric(kElapsed);
+  const Value* mix = known.params.find("mix");
+  return sets_ceiling(known, l2_bytes) && mix != nullptr && *mix == Value(row.params.text("mix"));
+}
+
+std::optional<double> median_in(const ResultSet& results, const DeviceInfo& device,
+                                const Result& row, const std::string& name) {
+  std::set<std::string> runs;
+  for (const RunInfo& run : results.runs) {
+    if (is_model_of(run, device)) runs.insert(run.id);
+  }
+  std::vector<double> values;
+  for (const Result& known : results.results) {
+    if (!runs.contains(known.run) || !measures_the_same(known, row, device.l2_bytes)) continue;
+    if (const auto value = known.find_metric(name); value && *value > 0) values.push_back(*value);
+  }
+  return values.empty() ? std::nullopt : std::optional(estimate(values).median);
+}
+
+}  // namespace
+
+Yardstick::Yardstick(const std::string& source) : source_(source) {
+  load_results(source, site_);
+  const bool has_rates = std::ranges::any_of(site_.results, [](const Result& row) {
+    return row.status == Status::ok &&
+           (row.benchmark == kDramBenchmark || row.benchmark == kTensor);
+  });
+  if (!has_rates) {
+    throw usage_error(printable(source) +
+                      " has no rate to judge by; `check --out DIR` on a good card records them");
+  }
+}
+
+std::optional<Expectation> Yardstick::recorded(const DeviceInfo& device, const Result& row,
+                                               const std::string& name) const {
+  if (const auto value = median_in(site_, device, row, name)) return Expectation{*value, source_};
+  const std::optional<std::string> built_in = reference_for(device);
+  if (!built_in) return std::nullopt;
+  const auto value = median_in(reference_named(*built_in), device, row, name);
+  return value ? std::optional(Expectation{*value, *built_in}) : std::nullopt;
+}
+
+std::optional<Expectation> Yardstick::rate(const DeviceInfo& device, const Result& row) const {
+  if (auto known = recorded(device, row, row.primary)) return known;
+  const Peaks peaks = datasheet_peaks(device);
+  const std::string source = peaks.model.empty() ? "the memory's clock and width" : "the datasheet";
+  if (row.benchmark == kDramBenchmark && peaks.bandwidth_gbs)
+    return Expectation{*peaks.bandwidth_gbs, source, true};
+  const auto tensor = peaks.gflops.find("tensor_fp16");
+  if (row.benchmark != kTensor || tensor == peaks.gflops.end()) return std::nullopt;
+  return Expectation{tensor->second, source, true};
+}
+
+bool Yardstick::lacks(const DeviceInfo& device) const {
+  return !source_.empty() && std::ranges::none_of(site_.runs, [&](const RunInfo& run) {
+    return is_model_of(run, device);
+  });
+}
+
+}  // namespace warpgauge::health

@@ -1,0 +1,42 @@
+#pragma once
+
+// What a healthy card of some model reads.
+
+#include <optional>
+#include <string>
+
+#include "core/result.hpp"
+
+namespace warpgauge::health {
+
+struct Expectation {
+  double value = 0;
+  std::string source;  ///< "ref:h100", "the datasheet".
+  bool is_datasheet = false;
+};
+
+class Yardstick {
+ public:
+  Yardstick() = default;
+
+  /// With a site's own results, which come first. Throws a usage error if they cannot be read, or
+  /// hold nothing to judge by.
+  explicit Yardstick(const std::string& source);
+
+  /// The median of `name` over the rows of this model that measure what `row` does: the site's,
+  /// else those of the built-in reference.
+  [[nodiscard]] std::optional<Expectation> recorded(const DeviceInfo& device, const Result& row,
+                                                    const std::string& name) const;
+
+  /// Of the row's primary metric, with the datasheet's as the last resort.
+  [[nodiscard]] std::optional<Expectation> rate(const DeviceInfo& device, const Result& row) const;
+
+  /// Whether there are a site's results, and none is of this model.
+  [[nodiscard]] bool lacks(const DeviceInfo& device) const;
+
+ private:
+  std::string source_;
+  ResultSet site_;
+};
+
+}  // namespace warpgauge::health

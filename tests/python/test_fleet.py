@@ -1,0 +1,134 @@
+"""`warpgauge fleet`, on synthetic fleets."""
+
+import json
+import random
+import resource
+
+import pytest
+from synthetic_fleet import host_of, uuid_of, write
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "fleet"
+
+
+def fill(folder, ranks=32, skip=()):
+    for rank in set(range(ranks)) - set(skip):
+        write(folder, rank, ranks)
+
+
+def assess(warpgauge, *words, **options):
+    done = warpgauge("fleet", "fleet", "--json", *words, **options)
+    assert done.stdout, done.stderr
+    return done.returncode, json.loads(done.stdout)
+
+
+def test_of_10000_every_slow_card_is_named_and_no_other_within_1_gb(warpgauge, folder):
+    planted = random.Random(9).sample(range(10_000), 60)
+    slow = {rank: ["memory/dram", "health/tensor"][rank % 2] for rank in planted}
+    for rank in range(10_000):
+        write(folder, rank, 10_000, slow=slow.get(rank, ""))
+    code, fleet = assess(
+        warpgauge, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
+    )
+    named = {(o["host"], o["uuid"], o["measurement"].split()[0]) for o in fleet["outliers"]}
+    assert named == {(host_of(rank), uuid_of(rank), part) for rank, part in slow.items()}
+    assert fleet["drain"] == sorted({host_of(rank) for rank in planted})
+    assert (code, fleet["gpus"], len(fleet["models"])) == (1, 10_000, 2)
+
+
+def test_a_healthy_fleet_passes_and_is_drawn(warpgauge, folder):
+    fill(folder)
+    done = warpgauge("fleet", "fleet", "-o", "fleet.html")
+    assert done.returncode == 0
+    assert "No host needs draining" in done.stdout
+    assert (folder.parent / "fleet.html").read_text().count("<svg") >= 12
+
+
+def test_one_node_is_enough_for_an_outlier(warpgauge, folder):
+    fill(folder, 8, skip=[3])
+    write(folder, 3, 8, slow="health/tensor")
+    assert uuid_of(3) in warpgauge("fleet", "fleet").stdout
+    assert warpgauge("fleet", "fleet", "--drain").stdout == "node0000\n"
+    assert assess(warpgauge, "--min-effect", "15%")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("verdict", "code", "drain"), [("warn", 0, []), ("untested", 3, []), ("fail", 1, ["node0001"])]
+)
+def test_verdicts_decide_the_exit_code(warpgauge, folder, verdict, code, drain):
+    fill(folder, skip=[9])
+    write(folder, 9, 32, verdict=verdict)
+    found, fleet = assess(warpgauge)
+    assert (found, fleet["drain"]) == (code, drain)
+    assert [gpu["reason"] for gpu in fleet["not_passed"]] == ["ecc: a made-up count"]
+
+
+def test_ranks_and_hosts_that_never_reported(warpgauge, folder):
+    fill(folder, skip=[2, *range(24, 32)])
+    (folder.parent / "hosts").write_text("node[0000-0003]\n")
+    code, fleet = assess(warpgauge, "--expect", "hosts")
+    assert (code, fleet["missing_hosts"]) == (1, ["node0003"])
+    assert fleet["missing_ranks"] == [{"job": "1.0", "of": 32, "ranks": [2, *range(24, 32)]}]
+    assert "2, 24-31" in warpgauge("fleet", "fleet").stdout
+
+
+def test_an_older_result_does_not_stand_in_for_a_silent_rank(warpgauge, folder):
+    fill(folder, 8)
+    for rank in range(7):
+        write(folder, rank, 8, job="2.0")
+    assert assess(warpgauge)[1]["missing_ranks"] == [{"job": "2.0", "of": 8, "ranks": [7]}]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda text: "", lambda text: "x" + text, lambda text: text[:-40]]
+)
+def test_a_damaged_file_is_untested_and_hides_no_other(warpgauge, folder, damage):
+    fill(folder, skip=[5])
+    path = write(folder, 5, 32)
+    path.write_text(damage(path.read_text()))
+    code, fleet = assess(warpgauge)
+    assert code != 0
+    assert fleet["gpus"] == 32
+    assert [(g["host"], g["verdict"]) for g in fleet["not_passed"]] == [("node0000", "untested")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"node0000\nnode0001\ngone\n",
+        b"\xef\xbb\xbfHostname\r\nNODE0000\r\n\r\nnode0001.example.org\r\ngone",
+        "node0000\r\nnode0001\r\ngone\r\n".encode("utf-16"),
+        b"# rack 1\nnode0000 slots=8\nnode0001:8  # new\ngone max_slots=8\ngone\n",
+        b'"node0000";;\r"node0001";;\r"gone";;\r',
+        b"node000[0,1],gone",
+    ],
+)
+def test_lists_of_hosts_as_people_save_them(warpgauge, folder, content):
+    fill(folder, 16)
+    (folder.parent / "hosts").write_bytes(content)
+    assert assess(warpgauge, "--expect", "hosts")[1]["missing_hosts"] == ["gone"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "holds no hosts"),
+        ("a\nnode[3-1]", "hosts:2: '3-1' is not a range"),
+        ("node[1", "is not the name of a host"),
+        ("n[0-99999999999]", "at most 1,000,000"),
+    ],
+)
+def test_a_bad_list_is_refused(warpgauge, folder, content, message):
+    fill(folder, 8)
+    (folder.parent / "hosts").write_text(content)
+    done = warpgauge("fleet", "fleet", "--expect", "hosts")
+    assert done.returncode == 2
+    assert message in done.stderr
+
+
+def test_a_folder_without_results_is_an_error(warpgauge, folder):
+    assert "is not a folder" in warpgauge("fleet", "fleet").stderr
+    folder.mkdir()
+    assert "holds no results.jsonl" in warpgauge("fleet", "fleet").stderr
