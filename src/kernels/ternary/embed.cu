@@ -15,7 +15,9 @@ enum class Data { dense, one_bit, two_bits };
 
 const Parameter kData = choice_of("data", "the table", {"dense", "1bit", "2bit"});
 constexpr int kThreads = 256;
+constexpr int kStagedThreads = 1024;
 constexpr int kInFlight = 4;
+constexpr int kChunksInWord = 8;
 
 WG_HOST_DEVICE int code_at(Data data, const uint32_t* table, int64_t i) {
   if (data == Data::two_bits) return trit_at(table, i);
@@ -131,6 +133,59 @@ __global__ void __launch_bounds__(kThreads) vector_embed(const Lookups args) {
   if (!is_valid) (void)args.indices.accept(op::Indices::kBad);
 }
 
+/// DRAM loses time whenever it turns from writing to reading, and a table of bits is read in
+/// crumbs. So each warp first brings the words for many KiB of its output to shared memory, and
+/// then only writes. A lane fetches the words of 32 values.
+template <Data kForm>
+__global__ void __launch_bounds__(kStagedThreads, 1) staged_embed(const Lookups args, int depth) {
+  extern __shared__ uint2 memory[];
+  const unsigned lane = threadIdx.x % kWarpSize;
+  const unsigned place = threadIdx.x / kWarpSize * depth * kWarpSize;
+  uint2* pairs = memory + place;
+  float* scales = reinterpret_cast<float*>(memory + depth * kStagedThreads) + place;
+  const int64_t last = args.count * args.chunks.value() / kChunksInWord - 1;
+  const int64_t step = threads_in_grid();
+  wait_for_earlier_kernels();
+  for (int64_t first = thread_in_grid() - lane; first <= last; first += depth * step) {
+    bool is_valid = true;
+    for (int i = 0; i < depth; i += kInFlight) {
+      uint4 fetched[kInFlight];
+      unrolled<kInFlight>([&](int n) {
+        const auto at =
+            args.chunks.divide(min(first + (i + n) * step + lane, last) * kChunksInWord);
+        const int64_t id = args.indices.checked(args.indices.ids[at.quotient]);
+        is_valid = is_valid && id != op::Indices::kBad;
+        fetched[n] = fetch<kForm, Tier::ptx>(args, op::or_first(id), at.remainder);
+      });
+      unrolled<kInFlight>([&](int n) {
+        pairs[(i + n) * kWarpSize + lane] = {fetched[n].x, fetched[n].y};
+        scales[(i + n) * kWarpSize + lane] = __uint_as_float(fetched[n].z);
+      });
+    }
+    if (!is_valid) (void)args.indices.accept(op::Indices::kBad);
+    __syncwarp();
+    for (int i = 0; i < depth && first + i * step <= last; ++i) {
+      const int64_t words = first + i * step;
+      unrolled<kChunksInWord>([&](int n) {
+        const unsigned word = (n * kWarpSize + lane) / kChunksInWord;
+        const uint2 pair = pairs[i * kWarpSize + word];
+        const uint4 fetched{pair.x, pair.y, __float_as_uint(scales[i * kWarpSize + word])};
+        store_pack(args.y + 4 * (words * kChunksInWord + n * kWarpSize + lane),
+                   expand<kForm, Tier::ptx>(fetched), words + word <= last);
+      });
+    }
+    __syncwarp();
+  }
+}
+
+template <Data kForm>
+void launch_staged(const Lookups& args, const LaunchContext& context) {
+  constexpr int kBytesForEach = kStagedThreads * (sizeof(uint2) + sizeof(float));
+  const int depth = current_gpu().shared_bytes / kBytesForEach / kInFlight * kInFlight;
+  launch(staged_embed<kForm>, {current_gpu().sms, kStagedThreads, 1, depth * kBytesForEach},
+         context, args, depth);
+}
+
 template <Data kForm>
 void launch_embed(const Call& call, Tier tier) {
   const Tensor& y = call.outputs[0];
@@ -148,6 +203,9 @@ void launch_embed(const Call& call, Tier tier) {
   if (tier == Tier::naive) return run(naive_embed<kForm>, y.rows());
   if (tier == Tier::warp) return run(vector_embed<kForm, Tier::warp, 1>, chunks);
   const bool fills_card = chunks > int64_t{current_gpu().sms} * 2048 * kInFlight;
+  if constexpr (kForm != Data::dense) {
+    if (fills_card) return launch_staged<kForm>(args, call.context);
+  }
   if (fills_card)
     return run(vector_embed<kForm, Tier::ptx, kInFlight>, ceil_div(chunks, kInFlight));
   run(vector_embed<kForm, Tier::ptx, 1>, chunks);
