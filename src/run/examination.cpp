@@ -131,11 +131,8 @@ class Examination {
   void copy_in_turn() {
     std::unique_lock turn(ward_.pcie, std::defer_lock);
     while (!turn.try_lock() && ward_.share_spent() < kLatestLoadShare) pause();
-    for (const std::string direction : {"to_device", "to_host"}) {
-      take(health::kCopies, {{"memory", std::string("pinned")},
-                             {"direction", direction},
-                             {metric::kSize, 64 * kMiB}});
-    }
+    // A smaller buffer may lie in the host's caches, from which the card reads at half the rate.
+    take(health::kCopies, {{"memory", std::string("pinned")}, {metric::kSize, 256 * kMiB}});
   }
 
   void load(double time_s) {

@@ -126,7 +126,7 @@ class Judge {
     const double full_gbs = link_gbs(*best_generation, *best_lanes);
     for (const Result* row : rows) {
       const auto rate = row->find_metric(metric::kBandwidth);
-      if (!rate) continue;
+      if (!rate || row->params.text("direction") == "both") continue;
       const bool is_up = row->params.text("direction") == "to_device";
       part.weigh(fmt::format("{} GB/s to the {}", format_number(*rate), is_up ? "card" : "host"),
                  100 * *rate / full_gbs, "the full link", limits_.pcie);
@@ -157,7 +157,7 @@ class Judge {
     for (const auto& [name, unit] :
          {std::pair{metric::kClock, " MHz"}, {metric::kPower, " W"}, {kTemperature, " °C"}}) {
       if (const auto value = rows.front()->find_metric(name))
-        figures.push_back(format_number(std::round(*value)) + unit);
+        figures.push_back(report::format_brief(std::round(*value)) + unit);
     }
     part.add(Grade::pass, "under load, " + join(figures, ", "));
     if (const auto limit_w = state(kPowerLimit))
