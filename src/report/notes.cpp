@@ -31,7 +31,7 @@ std::string describe_throttling(const Result& row) {
   return join(reasons, tr(", "));
 }
 
-std::vector<Note> notes_of(const Result& row) {
+std::vector<Note> notes_without_throttling(const Result& row) {
   std::vector<Note> notes;
   notes.reserve(row.notes.size() + 2);
   if (row.status == Status::unverified)
@@ -40,6 +40,11 @@ std::vector<Note> notes_of(const Result& row) {
     notes.push_back(
         {tr_recorded(text), text == "above the physical limit" || text == "the GPU was busy"});
   }
+  return notes;
+}
+
+std::vector<Note> notes_of(const Result& row) {
+  std::vector<Note> notes = notes_without_throttling(row);
   if (!row.throttle_reasons.empty()) {
     notes.push_back({tr("throttled ({})", describe_throttling(row)), true});
   } else if (!row.throttled_samples.empty()) {

@@ -21,7 +21,10 @@ bool is_throttled(const Result& row);
 /// "power_cap, thermal".
 std::string describe_throttling(const Result& row);
 
-/// A row's own notes, one if it is unverified, and one for throttling.
+/// A row's own notes, and one if it is unverified.
+std::vector<Note> notes_without_throttling(const Result& row);
+
+/// The same, and one for throttling.
 std::vector<Note> notes_of(const Result& row);
 
 /// Those of `notes` that are warnings: "unverified; throttled".

@@ -48,10 +48,8 @@ double greatest(const Values& values) { return std::ranges::max(values); }
 Cell why_left_out(const Result& row) {
   if (row.status != Status::ok) return describe_status(row.status);
   if (!has_primary(row)) return {.text = tr("not timed"), .tone = Tone::muted};
-  if (is_throttled(row)) {
-    return {.text = tr("throttled"), .tone = Tone::warning};
-  }
-  const std::string warnings = describe_warnings(notes_of(row));
+  // A throttled row stays: it is what the card sustains, and the fastest kernels throttle first.
+  const std::string warnings = describe_warnings(notes_without_throttling(row));
   if (warnings.empty()) return {};
   return {.text = tr("marked '{}'", warnings), .tone = Tone::warning};
 }
@@ -63,14 +61,18 @@ Rows averaged(Rows rows) {
   return rows;
 }
 
-/// "3 of 6", and "2 throttled, 1 wrong" in the tone of the worst.
+/// "3 of 6", how many of the 3 were throttled, and "2 unverified, 1 wrong" in the worst tone.
 void add_counts(Row& line, const Rows& rows) {
   std::map<std::string, size_t> counts;
   size_t kept = rows.size();
+  size_t throttled = 0;
   Tone worst = Tone::plain;
   for (const Result* row : rows) {
     const Cell why = why_left_out(*row);
-    if (why.text.empty()) continue;
+    if (why.text.empty()) {
+      throttled += is_throttled(*row) ? 1 : 0;
+      continue;
+    }
     --kept;
     ++counts[why.text];
     worst = std::max(worst, why.tone);
@@ -80,7 +82,10 @@ void add_counts(Row& line, const Rows& rows) {
   for (const auto& [why, count] : counts) parts.push_back(count_cell(count).text + " " + why);
   Cell share = count_cell(kept);
   if (kept < rows.size()) share.text = tr("{} of {}", share.text, count_cell(rows.size()).text);
-  line.cells.insert(line.cells.end(), {share, {.text = join(parts, tr(", ")), .tone = worst}});
+  Cell slowed = throttled == 0 ? Cell{} : count_cell(throttled);
+  if (throttled > 0) slowed.tone = Tone::warning;
+  line.cells.insert(line.cells.end(),
+                    {share, slowed, {.text = join(parts, tr(", ")), .tone = worst}});
 }
 
 Table begin_table(const std::vector<Column>& after_figures) {
@@ -91,7 +96,9 @@ Table begin_table(const std::vector<Column>& after_figures) {
 }
 
 std::vector<Column> count_columns() {
-  return {{tr("rows averaged"), ColumnKind::number}, {tr("left out")}};
+  return {{tr("rows averaged"), ColumnKind::number},
+          {tr("of them throttled"), ColumnKind::number},
+          {tr("left out")}};
 }
 
 /// Ours first, then the peers.

@@ -168,7 +168,10 @@ Section key_section() {
           "timing modes.")},
       {tr("left out"),
        tr("Rows that are in no average, minimum or maximum: those that are not ok, were not timed, "
-          "were throttled or carry another warning. Averages of different rows do not compare.")},
+          "shared the GPU or passed its physical limit. Averages of different rows do not "
+          "compare.")},
+      {tr("of them throttled"),
+       tr("Averaged rows during which the card lowered its clock, as at its power limit.")},
       {tr("time"), tr("The median for one call.")},
       {tr("% bandwidth"),
        tr("Utilisation of bandwidth: GB/s over the card's peak DRAM bandwidth.")},

@@ -147,6 +147,7 @@ TEST(Views, DoubtfulRowsAreShownAndCountedButNeverAveraged) {
   rows[2].status = Status::unsupported;
   rows[2].reason = "too wide";
   rows[3].throttled_samples = {0};
+  rows[3].notes = {"above the physical limit"};
   rows[4].notes = {"the GPU was busy"};
   rows[5].status = Status::unverified;
   rows[6].metrics.clear();
@@ -154,14 +155,30 @@ TEST(Views, DoubtfulRowsAreShownAndCountedButNeverAveraged) {
   for (Result& row : rows) row.origins = {{"Tiny"}};
   for (const View view : {View::operators, View::summary, View::models}) {
     const std::string text = markdown(one_run(rows), view);
-    EXPECT_THAT(text,
-                HasSubstr("| cuda | 100.0 µs | 2,000 | 1,000 | 50.0% | 2.0% | 80.0% | 1 of 7 | "
-                          "**1 marked 'the GPU was busy', 1 not timed, 1 throttled, "
-                          "1 unsupported, 1 unverified, 1 wrong** |"));
+    EXPECT_THAT(
+        text,
+        HasSubstr(
+            "| cuda | 100.0 µs | 2,000 | 1,000 | 50.0% | 2.0% | 80.0% | 1 of 7 | "
+            "**1 marked 'above the physical limit', 1 marked 'the GPU was busy', 1 not timed, "
+            "1 unsupported, 1 unverified, 1 wrong** |"));
     EXPECT_THAT(text, AllOf(HasSubstr("**wrong: a bad sum**"), HasSubstr("unsupported: too wide"),
-                            HasSubstr("| 20.0% | throttled |")));
+                            HasSubstr("| 20.0% | unverified |")));
     EXPECT_EQ(occurrences(text, "400.0 µs"), 3);
   }
+}
+
+TEST(Views, ThrottledRowsAreAveragedAndLabelled) {
+  ResultSet results = two_runs();
+  results.results[1].throttle_reasons = {"power_cap"};
+  for (Result& row : results.results) row.origins = {{"Tiny"}};
+  for (const View view : {View::operators, View::summary, View::models}) {
+    const std::string text = markdown(results, view);
+    EXPECT_THAT(text, HasSubstr("| rows averaged | of them throttled |\n"));
+    EXPECT_THAT(text, HasSubstr("| 250.0 µs | 1,250 | 625 | 31.2% | 1.2% | 50.0% | 2 | 1 |"));
+  }
+  EXPECT_THAT(
+      markdown(results, View::operators),
+      AllOf(HasSubstr("**maximum** fp16 | cuda | 400.0 µs"), HasSubstr("throttled (power")));
 }
 
 TEST(Views, ACaseThatWasNeverTimedIsCountedWithTheRestOfItsRun) {
