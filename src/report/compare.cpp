@@ -57,13 +57,16 @@ std::string describe_failure(const Changes& changes, const std::string& limit) {
 std::string describe_pass(const Changes& changes, double limit) {
   const size_t judged = std::ranges::count_if(changes.rows, has_verdict);
   const size_t doubtful = std::ranges::count_if(changes.rows, [&](const RowChange& row) {
-    return row.outcome == Outcome::inconclusive && row.time_ratio >= 1 + limit;
+    return row.outcome == Outcome::inconclusive && !row.within_host_noise &&
+           row.time_ratio >= 1 + limit;
   });
+  const size_t noisy = std::ranges::count_if(changes.rows, &RowChange::within_host_noise);
   std::vector<std::string> unjudged;
   const auto add = [&](size_t count, std::string_view what) {
     if (count > 0) unjudged.push_back(fmt::format("{} {}", format_count(count, "row"), what));
   };
-  add(changes.count(Outcome::inconclusive),
+  add(noisy, tr("within the host's noise"));
+  add(changes.count(Outcome::inconclusive) - noisy,
       tr("inconclusive ({} with a median that much slower)", doubtful));
   add(changes.count(Outcome::only_a), tr("only in A"));
   add(changes.count(Outcome::only_b), tr("only in B"));

@@ -45,6 +45,14 @@ ChangeList rows_with(const Changes& changes, Outcome outcome) {
   return rows;
 }
 
+/// Those that the host may have moved, or else the rest.
+ChangeList inconclusive_rows(const Changes& changes, bool within_host_noise) {
+  ChangeList rows = rows_with(changes, Outcome::inconclusive);
+  std::erase_if(rows,
+                [&](const RowChange* row) { return row->within_host_noise != within_host_noise; });
+  return rows;
+}
+
 std::vector<Part> changed_parts(const Changes& changes) {
   const auto has_other_status = [](const RowChange& row) {
     return row.status_changed() && !row.broke;
@@ -54,7 +62,8 @@ std::vector<Part> changed_parts(const Changes& changes) {
           {tr("Slower"), rows_with(changes, Outcome::slower)},
           {tr("Faster"), rows_with(changes, Outcome::faster)},
           {tr("Other changes of status"), rows_where(changes, has_other_status), statuses_table},
-          {tr("Changed findings and facts"), rows_with(changes, Outcome::changed), facts_table}};
+          {tr("Changed findings and facts"), rows_with(changes, Outcome::changed), facts_table},
+          {tr("Within the host's noise"), inconclusive_rows(changes, true)}};
 }
 
 /// "op/add (12), op/mul (3) and 2 other benchmarks".
@@ -194,7 +203,9 @@ Section key_section(const CompareRules& rules) {
       {tr("time"), tr("How much more time B takes than A. For a rate, the time of the same work.")},
       {tr("slower, faster"), tr("The medians differ by {}, and the intervals are apart.", effect)},
       {tr("same"), tr("The intervals rule out a difference of {}.", effect)},
-      {tr("inconclusive"), tr("The samples are too few or too scattered to say.")},
+      {tr("inconclusive"),
+       tr("The samples are too few or too scattered to say, or the row depends on the host and "
+          "moved no further than it may between two processes.")},
   };
   return {.title = tr("How to read the tables"), .blocks = {key}};
 }
@@ -215,7 +226,7 @@ Document compose_changes_page(const Changes& changes) {
   add_unless_empty(document, std::move(unmatched));
 
   Section matched{.title = tr("Matched")};
-  add_folded(matched, {tr("Inconclusive"), rows_with(changes, Outcome::inconclusive)});
+  add_folded(matched, {tr("Inconclusive"), inconclusive_rows(changes, false)});
   add_folded(matched, {tr("Same"), rows_with(changes, Outcome::same)});
   add_folded(matched, {tr("Unchanged findings and facts"), rows_with(changes, Outcome::unchanged)});
   add_folded(matched,

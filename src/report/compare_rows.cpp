@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/statistics.hpp"
+#include "report/host_rows.hpp"
 #include "report/language.hpp"
 #include "report/notes.hpp"
 #include "report/quantities.hpp"
@@ -84,6 +85,18 @@ void judge_speed(const Readings& a, const Readings& b, bool is_rate, double mini
   }
 }
 
+/// Takes back a verdict that another process of the same build could have earned.
+void allow_for_host(const Readings& a, const Readings& b, RowChange& change) {
+  const bool moved = change.outcome == Outcome::slower || change.outcome == Outcome::faster;
+  if (!moved || !change.time_ratio) return;
+  const double effect = host_effect(a.medians, b.medians);
+  if (std::max(*change.time_ratio, 1 / *change.time_ratio) >= 1 + effect) return;
+  change.outcome = Outcome::inconclusive;
+  change.within_host_noise = true;
+  change.notes.push_back(
+      tr("depends on the host, so a change under {:.0f}% is inconclusive", 100 * effect));
+}
+
 bool figures_differ(const std::string& name, double a, double b, double minimum_effect) {
   if (a == b) return false;
   const double gap = std::abs(a - b);
@@ -133,6 +146,7 @@ void judge_figures(const Rows& rows_a, const Rows& rows_b, double minimum_effect
   if (!is_speed(last.primary)) return judge_facts(rows_a, rows_b, minimum_effect, change);
   const bool is_rate = last.better.empty() ? !is_time(last.primary) : last.better == "higher";
   judge_speed(a, b, is_rate, minimum_effect, change);
+  if (depends_on_host(last)) allow_for_host(a, b, change);
 }
 
 /// A failure is old only if every repeat of A failed, and a wrong result only if one was wrong.

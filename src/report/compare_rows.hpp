@@ -44,6 +44,7 @@ struct RowChange {
   std::optional<double> time_ratio;  ///< B's time over A's, for the same work.
   std::vector<FigurePair> changed;   ///< What makes the outcome `changed`.
   std::vector<std::string> notes;    ///< What else may explain the outcome.
+  bool within_host_noise = false;    ///< It moved, but no further than the host may move it.
   bool broke = false;                ///< B newly fails, or has lost a speed that A measured.
   bool regression = false;
 
