@@ -33,7 +33,10 @@ report::PdfOptions pdf_options(const PresentationOptions& options, ReportFormat 
   read("--page-size", options.page_size, report::parse_page_size, layout.size);
   read("--margin", options.margin, report::parse_margins, layout.margins);
   read("--font-size", options.font_size, report::parse_font_size, layout.font_size);
-  with_context("--margin", [&] { report::require_room(layout); });
+  const char* blamed = !options.margin.empty()      ? "--margin"
+                       : !options.font_size.empty() ? "--font-size"
+                                                    : "--page-size";
+  with_context(blamed, [&] { report::require_room(layout); });
   return {layout, options.pdf_engine};
 }
 

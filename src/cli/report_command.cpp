@@ -40,12 +40,20 @@ void deliver_operator_pages(const ReportOptions& options, ReportFormat format,
   }
 }
 
-void deliver_view(const ReportOptions& options, ReportFormat format, const Presenter& presenter) {
+/// As "pages", which is no file's name for a report.
+bool names_a_new_folder(const fs::path& output) {
+  std::error_code ignored;
+  return output != "-" && output.has_filename() && !output.has_extension() &&
+         !fs::exists(output, ignored);
+}
+
+void deliver_view(ReportOptions options, ReportFormat format, const Presenter& presenter) {
   const report::View view = with_context("--by", [&] { return report::parse_view(options.by); });
   if (is_for_programs(format)) {
     throw usage_error("--by: a view comes as html, md or pdf; " + to_string(format) +
                       " holds every row, so leave --by out");
   }
+  if (view == report::View::operators && names_a_new_folder(options.output)) options.output += '/';
   const fs::path path = output_path(options, format, "report-by-" + report::view_name(view));
   const bool into_folder = !options.output.empty() && !path.empty() && path != options.output;
   if (view == report::View::operators && into_folder)

@@ -11,6 +11,7 @@ namespace warpgauge::report {
 namespace {
 
 constexpr int kMostSteps = 7;
+constexpr int kMostLogarithmicSteps = 10;
 constexpr int kMostMetricSteps = 5;
 
 /// The least round step that is no less than `least`: 1, 2 or 5 in a decade, or a power of two.
@@ -27,7 +28,7 @@ double round_step(double least, bool binary) {
 /// leave it unchanged.
 std::vector<double> multiples(double step, double low, double high) {
   std::vector<double> values;
-  for (int i = 0; i <= kMostSteps; ++i) {
+  for (int i = 0; i <= kMostLogarithmicSteps; ++i) {
     const double value = (std::ceil(low / step) + i) * step;
     if (value <= high) values.push_back(value);
   }
@@ -63,7 +64,7 @@ Axis parameter_axis(std::string_view name, const std::vector<double>& values) {
     const double low = std::log2(axis.low);
     const double high = std::log2(axis.high);
     // Steps of 1, 2, 5 or 10 doublings all meet 1 KiB, 1 MiB and 1 GiB.
-    const double step = round_step(std::max((high - low) / kMostSteps, 1.0), false);
+    const double step = round_step(std::max((high - low) / kMostLogarithmicSteps, 1.0), false);
     for (const double power : multiples(step, low, high)) add_tick(axis, name, std::exp2(power));
   } else {
     const double step =

@@ -35,7 +35,7 @@ std::vector<PlacedRoof> place_roofs(const Roofline& roofline) {
     const double along = is_level ? 1 : 0.7;
     placed.name_x = std::lerp(placed.x1, placed.x2, along);
     placed.name_y = std::lerp(placed.y1, placed.y2, along);
-    placed.name_drop_px = is_level && placed.y2 - above < kNear ? 13 : -4;
+    placed.name_drop_px = is_level && placed.y2 - above < kNear ? 13 : -5;
     if (is_level) above = placed.y2;
     all.push_back(placed);
   }

@@ -177,11 +177,16 @@ Document compose_page(const ResultSet& results) {
   Document document = begin_document(results);
   document.title = tr("warpgauge report");
   const std::vector<RunRows> runs = group_by_run(results);
+  std::map<std::string, size_t> runs_by_title;
+  for (const RunRows& run : runs) ++runs_by_title[describe_run(run)];
   std::vector<PlacedRun> placed;
   for (const RunRows& run : runs) {
     const SkippedRows skipped(run);
     placed.push_back({&run, document.sections.size()});
     document.sections.push_back(card_section(run, true));
+    if (std::string& title = document.sections.back().title; runs_by_title[title] > 1) {
+      title = tr("{} (run {})", title, run.id);
+    }
     document.sections.push_back(summary_section(run, skipped));
     add_table_section(document, tr("Problems"), problems_table(run));
     add_findings(document, run);

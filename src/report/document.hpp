@@ -135,6 +135,7 @@ struct Roofline {
   std::vector<Series> roofs;
   std::vector<Series> series;  ///< Points that no line joins, in any order. Ours come first.
   Folded points;               ///< A line for each point.
+  std::string absent;          ///< Names the kernels that no such axes can show, if there are any.
 };
 
 struct Highlight {

@@ -16,6 +16,7 @@
 #include "report/peaks.hpp"
 #include "report/peers.hpp"
 #include "report/quantities.hpp"
+#include "report/references.hpp"
 #include "report/tiers.hpp"
 
 namespace warpgauge::report {
@@ -83,6 +84,9 @@ std::string format_highlight(std::string_view name, double figure) {
 Highlight highlight_of(const Source& source, const RunRows& run, const Result& row, double figure) {
   const Cell share = percent_cell(percent_of_peak(row, peaks_of(run)));
   std::string detail = share.value ? tr("{} of peak", share.text) : row.benchmark;
+  if (const auto recorded = reference_figure(run.info, row, source.metric)) {
+    detail += tr("; ") + tr("reference {}", format_highlight(source.metric, *recorded));
+  }
   if (const std::string doubts = describe_warnings(notes_of(row)); !doubts.empty()) {
     detail += tr("; ") + doubts;
   }
@@ -111,12 +115,19 @@ std::vector<Highlight> highlights_of(const Runs& runs) {
   return highlights;
 }
 
+/// That probe drives the card to its power limit on purpose, so nothing is off if it gets there.
+bool is_meant_to_throttle(const Result& row) {
+  return row.benchmark == "tensor/power" &&
+         row.throttle_reasons == std::vector<std::string>{"power_cap"};
+}
+
 /// "12 ok, 1 wrong; 2 throttled", in the tone of the worst.
 Cell describe_state(const Rows& rows) {
   Cell state = describe_counts(rows);
   std::map<std::string, size_t> rows_by_warning;
   for (const Result* row : rows) {
-    for (const Note& note : notes_of(*row)) {
+    for (const Note& note :
+         is_meant_to_throttle(*row) ? notes_without_throttling(*row) : notes_of(*row)) {
       // The counts have the unverified ones.
       if (note.is_warning && note.text != describe_status(row->status).text)
         ++rows_by_warning[note.text];

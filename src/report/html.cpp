@@ -120,6 +120,7 @@ void write_block(std::string& html, const Chart& chart) {
 
 void write_block(std::string& html, const Roofline& roofline) {
   html += draw_figure(roofline);
+  if (!roofline.absent.empty()) write_block(html, Paragraph{roofline.absent, Tone::muted});
   if (!roofline.series.empty()) write_block(html, roofline.points);
 }
 

@@ -163,6 +163,7 @@ void write_block(std::string& markdown, const Facts& facts) {
 }
 
 void write_block(std::string& markdown, const Roofline& roofline) {
+  if (!roofline.absent.empty()) markdown += escape(roofline.absent) + "\n\n";
   for (const Series& roof : roofline.roofs) {
     markdown += fmt::format("- {}\n", escape(tr("Ceiling: {}", roof.name)));
   }

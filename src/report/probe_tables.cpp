@@ -28,7 +28,23 @@ Names parameter_names(const ProbeRows& probe, const Rows& rows) {
   return names;
 }
 
-/// The primary ones first.
+/// Equal for one quantity in several units: latency_cycles and latency_ns, or gflops and gops.
+std::string family_of(const std::string& name) {
+  if (name == metric::kOps) return metric::kFlops;
+  return has_stem_and_unit(name) ? name.substr(0, name.rfind('_')) : name;
+}
+
+Names by_family(const Names& names) {
+  Names sorted;
+  for (const std::string& first : names) {
+    for (const std::string& name : names) {
+      if (family_of(name) == family_of(first)) add_once(sorted, name);
+    }
+  }
+  return sorted;
+}
+
+/// The primary ones first, and each with its other units beside it.
 Names metric_names(const ProbeRows& probe, const Rows& rows) {
   Names names;
   for (const Result* row : rows) {
@@ -39,7 +55,7 @@ Names metric_names(const ProbeRows& probe, const Rows& rows) {
       if (probe.shows(name)) add_once(names, name);
     }
   }
-  return names;
+  return by_family(names);
 }
 
 Column parameter_column(const std::string& name, const Rows& rows) {

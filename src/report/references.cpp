@@ -68,16 +68,18 @@ const ResultSet& reference_named(std::string_view name) {
   throw usage_error("there is no " + quote(name) + "; the references are " + join(valid, ", "));
 }
 
-std::optional<double> reference_figure(const DeviceInfo& device, const Result& row) {
-  for (auto& [name, reference] : references()) {
-    if (!reference.is_of(device)) continue;
+std::optional<double> reference_figure(const RunInfo* run, const Result& row,
+                                       std::string_view name) {
+  if (run == nullptr || is_reference(run->id)) return std::nullopt;
+  for (auto& [source, reference] : references()) {
+    if (!reference.is_of(run->device)) continue;
     const std::vector<Result>& recorded = reference.rows().results;
     const auto same = std::ranges::find_if(recorded, [&](const Result& other) {
       return other.benchmark == row.benchmark && other.impl == row.impl &&
              other.timing == row.timing && other.params.key() == row.params.key() &&
              other.settings.key() == row.settings.key();
     });
-    if (same != recorded.end()) return same->find_metric(row.primary);
+    if (same != recorded.end()) return same->find_metric(name);
   }
   return std::nullopt;
 }

@@ -15,7 +15,9 @@ bool is_reference(std::string_view name);
 /// Takes "ref:h100". Throws a usage error with the valid names.
 const ResultSet& reference_named(std::string_view name);
 
-/// The primary metric of the same measurement in the reference for this model of card.
-std::optional<double> reference_figure(const DeviceInfo& device, const Result& row);
+/// The metric `name` of the same measurement in the reference for the model of card that `run` was
+/// on. Nothing if `run` is null, or a recording itself.
+std::optional<double> reference_figure(const RunInfo* run, const Result& row,
+                                       std::string_view name);
 
 }  // namespace warpgauge

@@ -20,9 +20,7 @@ namespace warpgauge::report {
 namespace {
 
 std::vector<Cell> reference_cells(const RunRows& run, const Result& row) {
-  const auto figure = run.info == nullptr || is_reference(run.id)
-                          ? std::nullopt
-                          : reference_figure(run.info->device, row);
+  const auto figure = reference_figure(run.info, row, row.primary);
   if (!figure) return std::vector<Cell>(2);
   return {metric_cell(row.primary, figure),
           percent_cell(100 * row.metrics.at(row.primary) / *figure)};

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "core/ceiling_rows.hpp"
+#include "core/text.hpp"
 #include "report/axes.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
@@ -148,6 +149,24 @@ void add_points(Roofline& roofline, const RunRows& run, Work& work) {
   roofline.points.summary = format_count(table.groups.front().rows.size(), "point");
 }
 
+/// The kernels that were timed and count no operations, such as copies.
+std::string describe_absent(const RunRows& run) {
+  std::vector<std::string> names;
+  for (const BenchmarkRows& benchmark : run.benchmarks) {
+    const auto was_timed = [](const Result* row) {
+      return row->was_measured() && row->metrics.contains(metric::kTime);
+    };
+    const auto computes = [](const Result* row) { return drawable(operation_rate(*row)) > 0; };
+    if (benchmark.kind == BenchmarkKind::kernel && std::ranges::any_of(benchmark.rows, was_timed) &&
+        std::ranges::none_of(benchmark.rows, computes)) {
+      names.push_back(benchmark.name);
+    }
+  }
+  if (names.empty()) return {};
+  return tr("Not drawn, as they count no operations: {}. Their tables give their % ceiling.",
+            join(names, tr(", ")));
+}
+
 struct Extent {
   double least = kInfinity;
   double greatest = 0;
@@ -250,6 +269,7 @@ std::optional<Roofline> roofline_of(const RunRows& run) {
   }
   add_axes(roofline, ceilings, work);
   add_roofs(roofline, ceilings);
+  roofline.absent = describe_absent(run);
   return roofline;
 }
 

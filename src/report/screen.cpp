@@ -12,12 +12,22 @@ namespace {
 constexpr size_t kLeastRoom = 40;
 constexpr size_t kLeastClipped = 16;
 
+/// Where the word at `start` ends. Chinese has no spaces, so its commas end a word too.
+size_t end_of_word(std::string_view raw, size_t start) {
+  size_t end = std::min(raw.find(' ', start + 1), raw.size());
+  for (const std::string_view mark : {"，", "；", "：", "。"}) {
+    const size_t at = raw.substr(0, end).find(mark, start);
+    if (at != std::string_view::npos) end = at + mark.size();
+  }
+  return end;
+}
+
 /// The bytes of as many whole words as fit in `room`, and of one at least.
 size_t fitting_length(std::string_view raw, size_t room) {
   size_t end = 0;
   size_t width = 0;
   while (end < raw.size()) {
-    const size_t next = std::min(raw.find(' ', end + 1), raw.size());
+    const size_t next = end_of_word(raw, end);
     width += width_of(raw.substr(end, next - end));
     if (width > room && end > 0) break;
     end = next;
@@ -48,7 +58,7 @@ void Screen::wrap(size_t column, size_t indent, std::string_view raw, std::strin
     write(column, raw.substr(0, end), style);
     if (end == raw.size()) return;
     end_line();
-    raw.remove_prefix(end + 1);
+    raw.remove_prefix(raw[end] == ' ' ? end + 1 : end);
     column = std::min(indent, kLineWidth - kLeastRoom);
   }
 }

@@ -21,7 +21,7 @@ class Screen {
   /// Starts at `column`, or as soon after it as there is room.
   void write(size_t column, std::string_view raw, std::string_view style = {});
 
-  /// As write(), but breaks at spaces, and goes on at `indent` in the lines after the first.
+  /// As write(), but breaks between words, and goes on at `indent` in the lines after the first.
   void wrap(size_t column, size_t indent, std::string_view raw, std::string_view style = {});
 
   /// As write(), but ends in an ellipsis where the line would be too long.

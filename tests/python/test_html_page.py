@@ -251,6 +251,15 @@ def test_nothing_overflows_a_phone(open_report):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
+def test_the_instruction_tables_of_a_real_card_fit_a_laptop(open_report):
+    page = open_report([], "ref:h100", width=1280)
+    page.add_style_tag(content=".results { content-visibility: visible }")
+    hidden = page.locator("section:has(h3:has-text('instruction/')) .table").evaluate_all(
+        "boxes => boxes.map(box => box.scrollWidth - box.clientWidth)"
+    )
+    assert set(hidden) == {0}
+
+
 def test_a_page_without_results_has_no_filter(open_report):
     page = open_report([])
     assert page.get_by_text("This run has no results.").is_visible()

@@ -161,7 +161,9 @@ def test_markdown_keeps_its_links_and_shows_unknown_html_as_text(pdf_of, engine,
 def test_an_edited_report_keeps_its_charts(warpgauge, engine, tmp_path):
     assert warpgauge("report", "a.jsonl", "-o", "out/my notes.md").returncode == 0
     with (tmp_path / "out/my notes.md").open("a") as notes:
-        notes.write("\nAn added line. ![a lost one](lost.png) ![a far one](//example.invalid/a.png)")
+        notes.write(
+            "\nAn added line. ![a lost one](lost.png) ![a far one](//example.invalid/a.png)"
+        )
     done = warpgauge("report", "out/my notes.md", "--format", "pdf", "--pdf-engine", engine)
     assert done.returncode == 0
     assert done.stderr.count("is left out") == 2
@@ -214,6 +216,7 @@ def test_without_md4c_the_message_names_it(warpgauge, tmp_path):
         (["a.jsonl", "--page-size", "1x9in"], "each side is from 2in to 200in"),
         (["a.jsonl", "--margin", "20"], "--margin: '20' needs a unit"),
         (["a.jsonl", "--margin", "10cm"], "too little room"),
+        (["a.jsonl", "--font-size", "36", "--page-size", "a5"], "--font-size: a page of 148x210mm"),
         (["a.jsonl", "--margin", "1mm,1mm,1mm,1mm,1mm"], "one to four lengths"),
         (["a.jsonl", "--font-size", "100"], "--font-size: '100' is not from 4pt to 36pt"),
         (["a.jsonl", "--pdf-engine", "./absent"], "--pdf-engine: './absent' was not found"),

@@ -68,6 +68,11 @@ def test_a_folder_gets_a_file_for_each_operator(report, tmp_path):
     assert "op/add" not in text
 
 
+def test_a_new_name_without_an_extension_is_a_folder_of_operators(report, tmp_path):
+    report("--by", "operator", "-o", "new")
+    assert names(tmp_path / "new") == ["add.html", "sort.html"]
+
+
 def test_a_folder_gets_one_file_of_the_other_views(report, tmp_path):
     for view in ("summary", "model"):
         report("--by", view, "-o", "new/")

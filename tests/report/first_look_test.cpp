@@ -50,6 +50,35 @@ Roofline roofline_in(const ResultSet& results) {
   throw std::runtime_error("there is no roofline");
 }
 
+TEST(Roofline, NamesTheKernelsThatItCannotDraw) {
+  Result copy = named(kernel_row("cuda", 100), "op/clone");
+  copy.metrics.erase(metric::kFlops);
+  const ResultSet results = one_run(
+      {copy, kernel_row("cuda", 100), named(failed_row("cuda", Status::wrong, "no"), "op/add")});
+  for (const ReportFormat format : {ReportFormat::html, ReportFormat::md}) {
+    EXPECT_THAT(render_report(results, format), HasSubstr("count no operations: op/clone. "));
+  }
+  EXPECT_EQ(roofline_in(one_run({kernel_row("cuda", 100)})).absent, "");
+}
+
+TEST(FirstLook, ThePowerProbeMayReachThePowerLimit) {
+  Result row = probe_row("tensor/power", {}, metric::kFlops, 6e5, 60);
+  row.throttle_reasons = {"power_cap"};
+  EXPECT_THAT(top_of(one_run({row})), HasSubstr("Nothing is off"));
+  EXPECT_THAT(markdown_of(one_run({row})), HasSubstr("1 row marked: throttled"));
+  EXPECT_THAT(top_of(one_run({named(row, "tensor/mma")})), HasSubstr("Read with care"));
+  row.throttle_reasons.emplace_back("thermal");
+  EXPECT_THAT(top_of(one_run({row})), HasSubstr("Read with care"));
+}
+
+TEST(FirstLook, RunsOfOneCardHaveHeadingsOfTheirOwn) {
+  ResultSet results = one_run({kernel_row("cuda", 100)});
+  EXPECT_THAT(markdown_of(results), HasSubstr("## NVIDIA H100 80GB HBM3\n"));
+  results.runs.push_back(example_run("r2"));
+  EXPECT_THAT(markdown_of(results), AllOf(HasSubstr("## NVIDIA H100 80GB HBM3 (run r1)\n"),
+                                          HasSubstr("## NVIDIA H100 80GB HBM3 (run r2)\n")));
+}
+
 TEST(Roofline, HasTheCeilingsThatKernelsAreScoredAgainst) {
   Result hot = dram_row("read", 8000);
   hot.timing = "hot";
@@ -108,7 +137,7 @@ TEST(FirstLook, GivesTheBestOfOneCardsRunsAndKeepsCardsApart) {
   EXPECT_THAT(top_of(results), AllOf(HasSubstr("GPU-0000; the best of 2 runs)\n\n"
                                                "Nothing is off: 3 ok\n\n"
                                                "- **DRAM read**: 3,000 GB/s (90.0% of peak)\n"
-                                               "- **fp32**: 60.0 TFLOP/s (95.0% of peak)\n"),
+                                               "- **fp32**: 60.0 TFLOP/s (95.0% of peak"),
                                      HasSubstr("- **DRAM read**: 1,000 GB/s")));
 }
 

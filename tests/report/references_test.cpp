@@ -1,6 +1,7 @@
 #include "report/references.hpp"
 
 #include "report/fixtures.hpp"
+#include "report/quantities.hpp"
 #include "report/reading.hpp"
 #include "report/sources.hpp"
 
@@ -54,6 +55,21 @@ TEST(References, StandBesideTheCeilingsOfTheSameModel) {
   EXPECT_THAT(
       words_of(at_half_the_recording()),
       AllOf(HasSubstr("reference % reference"), HasSubstr("GB/s 50.0%"), HasSubstr("a recording")));
+}
+
+TEST(References, StandBesideTheHighlightsOfTheSameModel) {
+  const std::vector<Result>& recorded = reference_named("ref:h100").results;
+  const auto found = std::ranges::find_if(recorded, [](const Result& each) {
+    return each.benchmark == "memory/latency" && each.finding.starts_with("DRAM");
+  });
+  ASSERT_NE(found, recorded.end());
+  Result row = *found;
+  const std::string figure =
+      report::format_quantity(metric::kLatency, row.metrics.at(metric::kLatency));
+  row.run = "r1";
+  row.metrics.at(metric::kLatency) = 999;
+  EXPECT_THAT(render_report(one_run({row}), ReportFormat::html),
+              HasSubstr("<b>999 ns</b> <small>memory/latency; reference " + figure));
 }
 
 TEST(References, DoNotStandBesideAnotherCardOrAnotherMeasurement) {

@@ -6,23 +6,36 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/text.hpp"
 #include "report/html_parts.hpp"
 #include "report/pdf/manuscript.hpp"
+#include "report/pdf/side_by_side.hpp"
 #include "report/pdf/table_fit.hpp"
 #include "report/svg.hpp"
 
 namespace warpgauge::report {
 namespace {
 
-std::string cell_tag(const char* name, const Cell& cell, ColumnKind kind, std::string_view fit) {
-  return fmt::format("<{0}{1}>{2}</{0}>", name, classes(cell.tone, kind, fit), cell_content(cell));
+std::string cell_tag(const Cell& cell, ColumnKind kind, std::string_view fit) {
+  return fmt::format("<td{}>{}</td>", classes(cell.tone, kind, fit), cell_content(cell));
+}
+
+/// It breaks only between words and before a unit. WeasyPrint would break "GOP/s", and any Chinese.
+std::string title_tag(const Column& column, size_t place, TableFit& fit) {
+  std::string title = column.title;
+  if (const size_t unit = title.find("（"); unit != std::string::npos) title.insert(unit, " ");
+  std::vector<std::string> words = split(title, " ");
+  for (std::string& word : words) word = fmt::format("<span>{}</span>", escape_html(word));
+  return fmt::format("<th{}>{}</th>",
+                     classes(Tone::plain, column.kind, fit.add(place, title, true)),
+                     join(words, " "));
 }
 
 std::string row_of(const Table& table, size_t slots, const Row& row, TableFit& fit) {
   std::string html(row_tag(table, row));
   for (size_t i = 0; i < row.cells.size(); ++i) {
     const Cell& cell = row.cells[i];
-    html += cell_tag("td", cell, table.columns[i].kind, fit.add(i, cell.text, false));
+    html += cell_tag(cell, table.columns[i].kind, fit.add(i, cell.text, false));
   }
   if (row.cells.size() < slots) {
     html += fmt::format(R"(<td colspan="{}"{}>{}</td>)", slots - row.cells.size(),
@@ -58,10 +71,7 @@ class Printer {
     std::string rows;
     if (table.columns.size() > 1) {
       rows += "<thead><tr>";
-      for (size_t i = 0; i < slots; ++i) {
-        const auto& [title, kind] = table.columns[i];
-        rows += cell_tag("th", {title}, kind, fit.add(i, title, true));
-      }
+      for (size_t i = 0; i < slots; ++i) rows += title_tag(table.columns[i], i, fit);
       rows += "</tr></thead>\n";
     }
     for (const RowGroup& group : table.groups) {
@@ -99,12 +109,14 @@ class Printer {
   void write(const Chart& chart) {
     html_ += fmt::format("<figure>{}</figure>\n", draw_svg(chart));
     for (const Paragraph& warning : chart.warnings) write(warning);
-    write(chart.pivot);
+    write(side_by_side(chart.pivot, *layout_));
   }
 
   /// Its points are the rows of the kernels' own tables.
   void write(const Roofline& roofline) {
     html_ += fmt::format("<figure>{}</figure>\n", draw_svg(roofline));
+    if (roofline.absent.empty()) return;
+    html_ += fmt::format("<p class=\"caption\">{}</p>\n", escape_html(roofline.absent));
   }
 
   const PageLayout* layout_;
