@@ -18,7 +18,9 @@ const ResultSet& reference_named(std::string_view name);
 /// The name of the one for this model of card.
 std::optional<std::string> reference_for(const DeviceInfo& device);
 
-/// The primary metric of the same measurement in the reference for this model of card.
-std::optional<double> reference_figure(const DeviceInfo& device, const Result& row);
+/// The metric `name` of the same measurement in the reference for the model of card that `run` was
+/// on. Nothing if `run` is null, or a recording itself.
+std::optional<double> reference_figure(const RunInfo* run, const Result& row,
+                                       std::string_view name);
 
 }  // namespace warpgauge

@@ -216,6 +216,7 @@ def test_without_md4c_the_message_names_it(warpgauge, tmp_path):
         (["a.jsonl", "--page-size", "1x9in"], "each side is from 2in to 200in"),
         (["a.jsonl", "--margin", "20"], "--margin: '20' needs a unit"),
         (["a.jsonl", "--margin", "10cm"], "too little room"),
+        (["a.jsonl", "--font-size", "36", "--page-size", "a5"], "--font-size: a page of 148x210mm"),
         (["a.jsonl", "--margin", "1mm,1mm,1mm,1mm,1mm"], "one to four lengths"),
         (["a.jsonl", "--font-size", "100"], "--font-size: '100' is not from 4pt to 36pt"),
         (["a.jsonl", "--pdf-engine", "./absent"], "--pdf-engine: './absent' was not found"),

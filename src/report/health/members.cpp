@@ -11,6 +11,7 @@
 #include "core/statistics.hpp"
 #include "core/text.hpp"
 #include "report/health/fleet.hpp"
+#include "report/host_rows.hpp"
 
 namespace warpgauge::health {
 namespace {
@@ -28,7 +29,7 @@ std::optional<Figure> figure_of(const Result& row) {
   Figure figure{.measurement = join(words, " "),
                 .metric = row.primary,
                 .higher_is_better = row.better == "higher",
-                .depends_on_host = row.benchmark.starts_with("transfer/") || row.timing == "host",
+                .depends_on_host = report::depends_on_host(row) || row.timing == "host",
                 .value = *value,
                 .at_best = *value};
   if (!row.samples.empty()) {
