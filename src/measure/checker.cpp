@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -33,9 +34,14 @@ void run_references(const Evidence& evidence, Findings* findings, double* scratc
   io.scratch = scratch;
   std::ranges::copy(evidence.sources, io.sources);
   std::ranges::transform(evidence.call.inputs, io.inputs, &Tensor::data);
+  const bool is_sparse =
+      std::ranges::count(evidence.sources, Pattern::sparse, &Source::pattern) > 0;
   for (size_t i = 0; i < problem.outputs.size(); ++i) {
-    io.sinks[i] = {evidence.call.outputs[i].data, problem.outputs[i].dtype,
-                   tolerance_for(problem.outputs[i], evidence.tolerance), findings + i};
+    Output output = problem.outputs[i];
+    if (is_sparse)
+      output.accuracy.loss = output.accuracy.sparse_loss.value_or(output.accuracy.loss);
+    io.sinks[i] = {evidence.call.outputs[i].data, output.dtype,
+                   tolerance_for(output, evidence.tolerance), findings + i};
   }
   run(problem.reference, io);
   for (int i = 0; i < std::ssize(problem.inputs); ++i) {

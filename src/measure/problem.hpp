@@ -41,6 +41,7 @@ struct Fill {
   /// to 2.
   int64_t reduced_width = 0;
   float background = 0;
+  int64_t reduced_step = 1;  ///< From one element of such a row to the next in memory.
 
   /// Where a block's factors start, in bytes, and how many there are.
   int32_t factors_at = 0;
@@ -74,6 +75,7 @@ struct Accuracy {
   int roundings = 0;  ///< To the output's type, on the way to one element.
   int64_t terms = 0;  ///< In the longest sum behind one element.
   double loss = 0;    ///< The relative error that arithmetic narrower than fp32 adds.
+  std::optional<double> sparse_loss;  ///< In its place for the sparse pattern, which has few terms.
 };
 
 struct Output {

@@ -65,8 +65,11 @@ WG_HOST_DEVICE inline float near_normal(uint64_t bits) {
 /// is exact even in bf16, and losing one changes it by a tenth or more.
 WG_HOST_DEVICE inline float sparse_value(const Source& source, int64_t i) {
   const int64_t width = source.fill.reduced_width;
-  const int64_t row = i / width;
-  const int64_t column = i - row * width;
+  const int64_t step = source.fill.reduced_step;
+  const int64_t along = step == 1 ? i : i / step;
+  const int64_t outer = along / width;
+  const int64_t row = outer * step + (i - along * step);
+  const int64_t column = along - outer * width;
   const bool at_an_end = column == 0 || column == width - 1;
   if (!at_an_end && (column + 1) % 8 > 1) return source.fill.background;
   int place = column == 0 ? 0 : 1;

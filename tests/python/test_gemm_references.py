@@ -68,13 +68,16 @@ def test_only_the_lossy_types_may_round_their_factors():
         {"dtype": "fp16", "accumulate": "fp16", "cores": "cuda"},
     ],
 )
-def test_the_loosest_tolerance_still_misses_no_term_of_a_long_sum(params):
+@pytest.mark.parametrize("layout", ["nt", "tt"])
+def test_the_loosest_tolerance_still_misses_no_term_of_a_long_sum(params, layout):
     def up_to(k):
-        return lambda a, b: a.double()[:, :k] @ b.double()[:, :k].T
+        return lambda a, b: (a.T if layout == "tt" else a).double()[:, :k] @ b.double()[:, :k].T
 
-    judge(GEMM, up_to(8192), sparse=True, shape=[4, 8, 8192], **params)
+    depth = 2**18
+    case = {"shape": [4, 4, depth], "layout": layout, **params}
+    judge(GEMM, up_to(depth), sparse=True, **case)
     with pytest.raises(package.WrongResultError):
-        judge(GEMM, up_to(8191), sparse=True, shape=[4, 8, 8192], **params)
+        judge(GEMM, up_to(depth - 1), sparse=True, **case)
 
 
 def test_a_case_says_which_sums_and_cores_it_has(warpgauge):
@@ -106,6 +109,8 @@ def test_a_model_gives_its_linear_layers(warpgauge):
         ("gemm/gemm --dtype fp32 --set cores=tensor", "tf32 and fp32_via_fp16 use the tensor"),
         ("gemm/gemm --dtype fp8 --set cores=cuda", "fp8 takes cores=tensor"),
         ("gemm/gemm --dtype int8 --set alpha=0.5", "alpha must be a whole number"),
+        ("gemm/gemm --set beta=1e5", "with fp16, beta must be within ±1000"),
+        ("gemm/gemm --dtype fp32 --set alpha=1e40", "alpha must be within"),
         ("gemm/gemm --set batch=0", "batch must be from 1"),
         ("gemm/gemm --shape 4000000000x4000000000x8", "does not fit in 64 bits"),
         ("gemv --shape 8", "MxK"),

@@ -44,6 +44,12 @@ double scalar_of(const Params& params, const std::string& name) {
   constexpr double kLargestWhole = 16;
   const double value = params.real(name);
   if (!std::isfinite(value)) throw usage_error(name + " must be finite");
+  // With larger ones, C or the scalar itself could leave the type's range.
+  const double largest = params.dtype() == DType::fp16 ? 1e3 : 1e15;
+  if (is_floating(params.dtype()) && std::abs(value) > largest) {
+    throw usage_error(
+        fmt::format("with {}, {} must be within ±{:g}", to_string(params.dtype()), name, largest));
+  }
   if (!is_floating(params.dtype()) &&
       (value != std::trunc(value) || std::abs(value) > kLargestWhole)) {
     throw usage_error(fmt::format("with {}, {} must be a whole number from -{} to {}",

@@ -37,9 +37,9 @@ struct ProductTerms {
 /// times the size of the terms.
 double walk(double unit_roundoff, double steps) { return 4 * unit_roundoff * std::sqrt(steps); }
 
-double loss_of(const Product& product) {
+double loss_of(const Product& product, int64_t terms) {
   constexpr double kPromotionInterval = 128;
-  const auto k = static_cast<double>(product.k);
+  const auto k = static_cast<double>(terms);
   switch (product.sums) {
     case Sums::fp16: return walk(0x1p-11, product.on_cuda_cores ? k : k / 8);
     case Sums::fast: return 6 * 0x1p-13 * std::sqrt(k);
@@ -48,7 +48,7 @@ double loss_of(const Product& product) {
   }
   // Both keep 11 bits of each factor.
   const bool narrows = product.dtype == DType::tf32 || product.dtype == DType::fp32_via_fp16;
-  return summing_loss(product.dtype, product.k) + (narrows ? 0x1p-8 : 0);
+  return summing_loss(product.dtype, terms) + (narrows ? 0x1p-8 : 0);
 }
 
 Shape batched(const Product& product, int64_t rows, int64_t width) {
@@ -75,6 +75,8 @@ double summing_loss(DType dtype, int64_t terms) {
 }
 
 Problem product_problem(const Product& product) {
+  // Adding a zero loses nothing. Each of the six other terms may cost as much as a whole mma does.
+  constexpr int64_t kSparseTerms = 128;
   const auto [m, n, k] = std::array{product.m, product.n, product.k};
   Problem problem{
       .inputs = {factor(product, "a", product.a_is_transposed ? k : m, product.a_width()),
@@ -82,10 +84,16 @@ Problem product_problem(const Product& product) {
       .outputs = {{"c",
                    product.c_dtype(),
                    batched(product, m, n),
-                   {.roundings = 2, .terms = k, .loss = loss_of(product)}}},
+                   {.roundings = 2,
+                    .terms = k,
+                    .loss = loss_of(product, k),
+                    .sparse_loss = loss_of(product, std::min(k, kSparseTerms))}}},
       .reference = product_reference({product.batch, m, n, k}, ProductTerms{product})};
   const bool is_real = is_floating(product.dtype);
-  if (is_real) problem.inputs[0].fill.reduced_width = product.a_width();
+  if (is_real) {
+    problem.inputs[0].fill.reduced_width = k;
+    problem.inputs[0].fill.reduced_step = product.a_is_transposed ? m : 1;
+  }
   if (product.c_dtype() == DType::fp16) {
     // alpha A B must fit, with room for beta to work on it.
     const double size = std::abs(product.alpha) * std::sqrt(static_cast<double>(k));
@@ -97,6 +105,8 @@ Problem product_problem(const Product& product) {
         {"c", product.c_dtype(), batched(product, m, n), is_real ? Fill{} : whole});
     problem.outputs[0].overwrites = 2;
     if (std::abs(product.beta) >= 1) problem.calls_before_refill = 0;
+    if (is_real && std::abs(product.beta) > 1)
+      problem.notes = {"beta is above 1, so C may overflow where timed calls repeat on it"};
   }
   problem.streaming(2.0 * static_cast<double>(element_count({product.batch, m, n})) *
                     static_cast<double>(k));
