@@ -135,6 +135,7 @@ class Planner {
       if (!asked.tokens.empty()) throw usage_error("--tokens needs --model or --sizes model");
       return;
     }
+    has_users_tokens_ = !asked.tokens.empty();
     tokens_ = with_context("--tokens", [&] { return parse_tokens(asked.tokens); });
     for (const std::string& given : asked.models.empty() ? preset_names() : asked.models) {
       // A comma parts names, unless it is in the name of a file.
@@ -276,8 +277,12 @@ class Planner {
       for (const ModelRule& rule : base.benchmark->sizes.by_model) {
         try {
           for (const int64_t tokens : tokens_) {
-            for (const ModelCase& given : rule(model, tokens))
+            const std::vector<ModelCase> cases = rule(model, tokens);
+            for (const ModelCase& given : cases)
               add(base, given.params, Origin{model.name, given.dims});
+            if (cases.empty() && has_users_tokens_ && !rule(model, 1).empty())
+              skip(base.benchmark->name + " with " + std::to_string(tokens) +
+                   " tokens: it takes fewer");
           }
         } catch (const Error& error) {
           skip(base.benchmark->name + " for " + model.name + ": " + error.what());
@@ -310,6 +315,7 @@ class Planner {
   std::vector<Shape> shapes_;
   std::vector<Model> models_;
   std::vector<int64_t> tokens_;
+  bool has_users_tokens_ = false;
   std::vector<DType> dtypes_;
   bool all_dtypes_ = false;
   std::vector<std::string> impls_;

@@ -59,6 +59,7 @@ def test_counters_see_the_bytes_of_a_streaming_kernel_or_say_why_not(warpgauge):
         metrics = row["metrics"]
         if any(note.startswith("no hardware counters: ") for note in row["notes"]):
             assert "dram_read_bytes" not in metrics
+            assert not any("warpgauge's request" in note for note in row["notes"])
             continue
         assert metrics["dram_read_bytes"] == pytest.approx(metrics["read_bytes"], rel=0.1)
         assert metrics["dram_written_bytes"] == pytest.approx(metrics["written_bytes"], rel=0.1)
@@ -80,3 +81,8 @@ def test_energy_gives_operations_per_joule(warpgauge):
     assert 10 < metrics["energy_j"] / metrics["time_us"] * 1e6 < 1500
     operations = metrics["operations_per_j"] * metrics["energy_j"]
     assert operations == pytest.approx(2 * 32768 * 4096, rel=1e-4)
+
+
+def test_a_tall_svd_keeps_its_accuracy_on_tensor_cores(warpgauge):
+    words = ["--shape", "524288x64", "--impl", "ptx", "--set", "iterations=1"]
+    assert not left_out(run(warpgauge, "ternary/svd", *words))

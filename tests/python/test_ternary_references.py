@@ -161,6 +161,7 @@ def test_svd_takes_the_steps_that_were_asked_for_and_not_far_fewer():
         ("ternary/dot --shape 8x100", "a multiple of 64"),
         ("ternary/dot --set data=pakced", "packed"),
         ("ternary/softmax --set data=integer,scale=1", "scale x range at most 32"),
+        ("ternary/softmax --shape 8x8 --set scale=-1", "need data=integer"),
         ("ternary/embed --shape 8", "LOOKUPSxWIDTH"),
         ("ternary/hash --shape 16", "VECTORSxBYTES"),
         ("ternary/search --shape 5x64", "k is more than the rows"),
@@ -173,3 +174,8 @@ def test_a_case_that_cannot_be_is_refused_with_its_cause(warpgauge, words, cause
     done = warpgauge("run", *words.split(), "--dry-run")
     assert done.returncode == 2
     assert cause in done.stderr
+
+
+def test_the_logits_of_the_longest_dot_get_a_scale_that_fits(warpgauge):
+    words = ["ternary/softmax", "--shape", "8x8", "--set", "data=integer,range=1024"]
+    assert warpgauge.planned(*words)[0]["scale"] == 1 / 32

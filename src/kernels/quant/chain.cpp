@@ -141,6 +141,10 @@ void resolve_chain(Params& params) {
       throw usage_error(unknown_name("layer", part, valid));
   }
   const bool is_mixed = layer == kToken && to_lower(params.text("format")) == kMixed;
+  if (layer == "custom" && params.find("layers") != nullptr)
+    throw usage_error("layers needs layer=token");
+  if (layer == "custom" && params.find("types") != nullptr)
+    throw usage_error("types needs layer=token and format=mixed");
   Params kept;
   for (const auto& [name, value] : params) {
     if ((name != "types" || is_mixed) && (name != "layers" || layer == kToken))

@@ -152,10 +152,9 @@ __device__ float dot(FormatTag<Format::f16>, const uint8_t* block, unsigned part
   return factors_of(*x).x * total;
 }
 
-/// kVectors is the batch, rounded up. Those past its end repeat the last.
 template <Format kFormat, int kVectors>
 __global__ void __launch_bounds__(kThreads)
-    warp_product(const uint8_t* weights, const ActivationBlock* x, float* y, int width, int batch) {
+    warp_product(const uint8_t* weights, const ActivationBlock* x, float* y, int width) {
   constexpr FormatInfo kInfo = info_of(kFormat);
   constexpr unsigned kParts = parts_of(kFormat);
   const unsigned blocks = width / kInfo.elements;
@@ -164,7 +163,7 @@ __global__ void __launch_bounds__(kThreads)
   float totals[kVectors] = {};
   for (unsigned block = threadIdx.x / kParts; block < blocks; block += kThreads / kParts) {
     unrolled<kVectors>([&](int v) {
-      const unsigned beside = (min(v, batch - 1) * blocks + block) * (kInfo.elements / kBlock);
+      const unsigned beside = (v * blocks + block) * (kInfo.elements / kBlock);
       totals[v] +=
           dot(FormatTag<kFormat>{}, row + block * kInfo.bytes, threadIdx.x % kParts, x + beside);
     });
@@ -173,16 +172,18 @@ __global__ void __launch_bounds__(kThreads)
   unrolled<kVectors>(
       [&](int v) { of_warp[v][threadIdx.x / kWarpSize] = Sum{totals[v]}.across(kWarpSize).total; });
   __syncthreads();
-  if (threadIdx.x >= batch) return;
+  if (threadIdx.x >= kVectors) return;
   float total = 0;
   unrolled<kWarps>([&](int warp) { total += of_warp[threadIdx.x][warp]; });
   y[threadIdx.x * gridDim.x + blockIdx.x] = total;
 }
 
-template <Format kFormat>
-auto product_for(int batch) {
-  if (batch <= 2) return batch == 1 ? warp_product<kFormat, 1> : warp_product<kFormat, 2>;
-  return batch <= 4 ? warp_product<kFormat, 4> : warp_product<kFormat, kMostBatch>;
+template <Format kFormat, int kVectors = kMostBatch>
+auto product_for(int batch) -> decltype(&warp_product<kFormat, 1>) {
+  if constexpr (kVectors > 1) {
+    if (batch < kVectors) return product_for<kFormat, kVectors - 1>(batch);
+  }
+  return warp_product<kFormat, kVectors>;
 }
 
 void launch_warp(const Chain& chain, const Call& call) {
@@ -194,8 +195,7 @@ void launch_warp(const Chain& chain, const Call& call) {
     for (const Product& product : stage.products) {
       with_format(product.format, [&](auto tag) {
         launch(product_for<decltype(tag)::value>(chain.batch), {product.rows, kThreads},
-               call.context, product.weights(call), blocks, product.y(call), product.width,
-               chain.batch);
+               call.context, product.weights(call), blocks, product.y(call), product.width);
       });
     }
   }

@@ -68,16 +68,14 @@ struct Lookups {
 template <Data kForm>
 __global__ void naive_embed(const Lookups args) {
   wait_for_earlier_kernels();
-  const int64_t lookup = thread_in_grid();
-  if (lookup >= args.count) return;
-  const int64_t id = args.indices.checked(args.indices.ids[lookup]);
-  if (!args.indices.accept(id)) return;
   const int64_t width = 4 * args.chunks.value();
-  for (int64_t i = 0; i < width; ++i) {
-    args.y[lookup * width + i] = kForm == Data::dense
-                                     ? __uint_as_float(args.table[id * width + i])
-                                     : args.scales[id] * code_at(kForm, args.table, id * width + i);
-  }
+  const int64_t i = thread_in_grid();
+  if (i >= args.count * width) return;
+  const int64_t id = args.indices.checked(args.indices.ids[i / width]);
+  if (!args.indices.accept(id)) return;
+  const int64_t at = id * width + i % width;
+  args.y[i] = kForm == Data::dense ? __uint_as_float(args.table[at])
+                                   : args.scales[id] * code_at(kForm, args.table, at);
 }
 
 /// The four values of a dense table, or the pair of words that holds them and their row's scale.
@@ -200,7 +198,7 @@ void launch_embed(const Call& call, Tier tier) {
     launch(kernel, {ceil_div(threads, kThreads), kThreads}, call.context, args);
   };
   const int64_t chunks = y.count() / 4;
-  if (tier == Tier::naive) return run(naive_embed<kForm>, y.rows());
+  if (tier == Tier::naive) return run(naive_embed<kForm>, y.count());
   if (tier == Tier::warp) return run(vector_embed<kForm, Tier::warp, 1>, chunks);
   const bool fills_card = chunks > int64_t{current_gpu().sms} * 2048 * kInFlight;
   if constexpr (kForm != Data::dense) {

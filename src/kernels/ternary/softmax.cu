@@ -2,6 +2,8 @@
 
 #include <cfloat>
 
+#include <bit>
+
 #include "core/numbers.hpp"
 #include "kernels/op/engine/rows.cuh"
 #include "kernels/op/max_and_sum.cuh"
@@ -15,6 +17,8 @@ namespace {
 const Parameter kData = choice_of("data", "the logits, fp32 or int32", {"dense", "integer"});
 constexpr int kThreads = 256;
 constexpr int kMostRange = 4096;
+constexpr int64_t kUsualRange = 128;
+constexpr double kUsualScale = 0.0625;
 /// Of scale times a difference. Past it, the smallest results would be subnormal.
 constexpr double kMostExponent = 64;
 
@@ -28,6 +32,17 @@ struct Logits {
         range(static_cast<int>(params.integer("range"))),
         scale(is_integer ? static_cast<float>(params.real("scale")) : 1) {}
 };
+
+void resolve_scale(Params& params) {
+  const int64_t range = params.integer("range");
+  const bool is_usual = params.real("scale") == kUsualScale;
+  if (params.text("data") != "integer" &&
+      ((!is_usual && params.real("scale") != 1) || range != kUsualRange))
+    throw usage_error("range and scale need data=integer");
+  if (!is_usual) return;
+  const auto widest = static_cast<double>(std::bit_ceil<uint64_t>(2 * range));
+  params.set("scale", std::min(kUsualScale, kMostExponent / widest));
+}
 
 Problem softmax_problem(const Params& params) {
   const Shape& shape = matrix_shape(params, "ROWSxWIDTH");
@@ -224,15 +239,17 @@ const Registration kSoftmax({
     .flops_formula = "5 n",
     .parameters = {kData,
                    {.name = "range",
-                    .initial = int64_t{128},
+                    .initial = kUsualRange,
                     .help = "integer logits are from -range to range",
                     .range = IntegerRange{1, kMostRange}},
-                   {"scale", 0.0625, "what an integer logit is multiplied by"}},
+                   {"scale", kUsualScale,
+                    "what an integer logit is multiplied by; less for a range past 512"}},
     .sizes = {[](SizeClass size_class, DType) {
       return with_each(kData, of_shapes(shapes_of(size_class)));
     }},
     .problem = softmax_problem,
     .native = tiers(softmax_kernel),
+    .resolve = resolve_scale,
 });
 
 }  // namespace

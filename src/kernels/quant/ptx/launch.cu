@@ -76,7 +76,8 @@ Kernel ptx_kernel(const Chain& chain) {
   Kernel kernel{
       .launch = [launcher](const Call& call) { (*launcher)(call); },
       .workspace_bytes = launcher->workspace_bytes(),
-      .notes = {"weights repacked at load time, in the same bytes"},
+      .notes = {"weights repacked at load time, in the same bytes",
+                "the weights are constant, and are fetched before the call ahead has ended"},
       .repacking = {chain.weight_bytes(), [chain](const Call& call) { ptx::repack(chain, call); }}};
   if (chain.stages.size() > 1)
     kernel.notes.emplace_back(

@@ -111,6 +111,8 @@ __global__ void __launch_bounds__(kThreads)
         };
         float4 sums[4] = {};
         for (int first = start; first < factor.depth; first += kThreads) {
+          // Tensor cores round towards zero, which would add up over a long sum.
+          float4 parts[4] = {};
           unrolled<kWarpSize / 8>([&](int step) {
             const int k = first + 8 * step + t;
             const int row = first_row + g;
@@ -118,7 +120,11 @@ __global__ void __launch_bounds__(kThreads)
                            factor.at(row + 8, k + 4)};
             const auto near = x_at(k);
             const auto far = x_at(k + 4);
-            unrolled<4>([&](int i) { sums[i] = mma::fp32(a, {near[i], far[i]}, sums[i]); });
+            unrolled<4>([&](int i) { parts[i] = mma::fp32(a, {near[i], far[i]}, parts[i]); });
+          });
+          unrolled<4>([&](int i) {
+            sums[i] = {sums[i].x + parts[i].x, sums[i].y + parts[i].y, sums[i].z + parts[i].z,
+                       sums[i].w + parts[i].w};
           });
         }
         unrolled<16>([&](int i) {

@@ -164,7 +164,7 @@ std::vector<Params> cases_of(SizeClass size_class) {
     case SizeClass::reference: return of_shapes({{4096, 1024}});
     case SizeClass::small:
       return {of({1, 32}, 1, 1), of({33, 32}, 25, 2), of({101, 480}, 7, 0), of({1000, 96}, 50, 3)};
-    case SizeClass::large: return of_shapes({{65'536, 2048}});
+    case SizeClass::large: return of_shapes({{65'536, 2048}, {1'048'576, 64}});
     default: return {};
   }
 }
