@@ -11,6 +11,8 @@ std::string explain_cupti_result(const std::string& name) {
   }
   if (name.ends_with("HARDWARE_BUSY") || name.ends_with("MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED"))
     return "another program has them, such as Nsight or DCGM (`dcgmi profile --pause` frees them)";
+  if (name.ends_with("INVALID_PARAMETER") || name.ends_with("INVALID_METRIC_NAME"))
+    return "this release of CUPTI refused warpgauge's request (" + name + ")";
   return "this card, its driver or a sandbox around it does not offer them (" + name + ")";
 }
 

@@ -45,6 +45,12 @@ void Event::synchronize() const {
   check(cudaEventSynchronize(event_.get()), "waiting for the GPU");
 }
 
+bool Event::is_done() const {
+  const cudaError_t status = cudaEventQuery(event_.get());
+  if (status != cudaErrorNotReady) check(status, "waiting for the GPU");
+  return status == cudaSuccess;
+}
+
 double Event::since_us(const Event& start) const {
   synchronize();
   float time_ms = 0;

@@ -64,6 +64,7 @@ class Event {
 
   void record(cudaStream_t stream) const;
   void synchronize() const;
+  [[nodiscard]] bool is_done() const;
 
   /// Waits for this event, then gives the time from `start` to it.
   [[nodiscard]] double since_us(const Event& start) const;

@@ -80,33 +80,41 @@ std::optional<double> measure_energy_j(Rig& rig, Timer& timer, double call_time_
   const auto samples_per_batch = static_cast<int64_t>(
       std::ceil(kBatchUs / (call_time_us * static_cast<double>(timer.calls()))));
 
-  // The window runs from one step of the counter to another, and one batch is always queued.
-  struct Step {
+  // Power is taken between two steps of the counter, and the rate of calls between the ends of two
+  // batches. One batch is always queued.
+  struct Mark {
     double time_ms;
-    double energy_j;
-    int64_t calls;
+    double total;
   };
-  std::optional<Step> first;
+  const auto rate_of = [](const std::vector<Mark>& marks) {
+    return (marks.back().total - marks.front().total) /
+           (marks.back().time_ms - marks.front().time_ms);
+  };
+  std::vector<Mark> joules;
+  std::vector<Mark> calls;
+  const auto has_enough = [&] {
+    return calls.size() > 1 && !joules.empty() &&
+           joules.back().time_ms - joules.front().time_ms >= kWindowMs;
+  };
   std::optional<double> last_j = rig.sensors.energy_j();
-  std::optional<double> result;
   const std::array<Event, 2> batch_done;
   const Stopwatch stopwatch;
-  for (int64_t batch = 0; last_j && !result && stopwatch.elapsed_ms() < kGiveUpMs; ++batch) {
+  for (int64_t batch = 0; last_j && !has_enough() && stopwatch.elapsed_ms() < kGiveUpMs; ++batch) {
     for (int64_t i = 0; i < samples_per_batch; ++i) timer.enqueue();
     batch_done.at(batch % 2).record(rig.stream.get());
-    if (batch > 0) batch_done.at((batch - 1) % 2).synchronize();
-    const std::optional<double> now_j = rig.sensors.energy_j();
-    if (now_j && now_j != last_j && stopwatch.elapsed_ms() > kSettleMs) {
-      const Step step{stopwatch.elapsed_ms(), *now_j, batch * samples_per_batch * timer.calls()};
-      if (!first) first = step;
-      if (step.time_ms - first->time_ms >= kWindowMs) {
-        result = (step.energy_j - first->energy_j) / static_cast<double>(step.calls - first->calls);
-      }
-    }
-    last_j = now_j;
+    if (batch == 0) continue;
+    do {
+      const std::optional<double> now_j = rig.sensors.energy_j();
+      if (now_j && now_j != last_j && stopwatch.elapsed_ms() > kSettleMs)
+        joules.push_back({stopwatch.elapsed_ms(), *now_j});
+      last_j = now_j;
+    } while (!batch_done.at((batch - 1) % 2).is_done());
+    if (stopwatch.elapsed_ms() > kSettleMs)
+      calls.push_back(
+          {stopwatch.elapsed_ms(), static_cast<double>(batch * samples_per_batch * timer.calls())});
   }
   rig.stream.synchronize();
-  return result;
+  return has_enough() ? std::optional(rate_of(joules) / rate_of(calls)) : std::nullopt;
 }
 
 }  // namespace warpgauge

@@ -108,7 +108,8 @@ class Examination {
     checkup_.rows.push_back({.run = checkup_.run.id,
                              .benchmark = health::kState,
                              .impl = "cuda",
-                             .metrics = condition});
+                             .metrics = condition,
+                             .whole = WholeCase{{}, 1}});
   }
 
   void take_readings() {
@@ -171,10 +172,7 @@ class Examination {
     supervisor_->set_timeout(patience_s);
     for (Result& row : supervisor_->measure({name, benchmark.complete(params), {"cuda"}})) {
       if (row.status == Status::timeout && patience_s < hang_s) throw out_of_time();
-      if (!row.finding.empty()) continue;
       row.run = checkup_.run.id;
-      row.whole.reset();
-      row.axis.clear();
       if (benchmark.probe) row.timing.clear();
       checkup_.rows.push_back(std::move(row));
     }

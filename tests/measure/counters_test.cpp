@@ -12,6 +12,7 @@ TEST(Counters, ARefusalNamesItsCauseAndItsCure) {
               HasSubstr("NVreg_RestrictProfilingToAdminUsers=0"));
   EXPECT_THAT(explain_cupti_result("CUPTI_ERROR_HARDWARE_BUSY"), HasSubstr("another program"));
   EXPECT_THAT(explain_cupti_result("CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED"), HasSubstr("MIG"));
+  EXPECT_THAT(explain_cupti_result("CUPTI_ERROR_INVALID_PARAMETER"), HasSubstr("request"));
 }
 
 }  // namespace
