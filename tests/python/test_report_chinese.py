@@ -81,7 +81,7 @@ def english_in(warpgauge, sources, *command):
     page = re.sub(r"<(style|script)>.*?</\1>", "", done.stdout, flags=re.DOTALL)
     text = html.unescape(re.sub(r"<[^>]*>", "\n", page))
     # A command, and a parameter as --set takes it, are for typing.
-    return words_in(re.sub(r"\w+=|warpgauge run .*", " ", text, flags=re.ASCII)) - known
+    return words_in(re.sub(r"\w+=(?:off\b)?|warpgauge run .*", " ", text, flags=re.ASCII)) - known
 
 
 @pytest.mark.parametrize("reference", ["ref:h100", "ref:h200"])
