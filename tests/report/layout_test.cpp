@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "report/axes.hpp"
+#include "report/pdf/manuscript.hpp"
 #include "report/pdf/side_by_side.hpp"
 #include "report/pdf/table_fit.hpp"
 #include "report/probe_fixtures.hpp"
@@ -55,6 +56,19 @@ TEST(SideBySide, AShortTableAndOneWithNotesStayAsTheyAre) {
 TEST(TableFit, AnInstructionsNameIsNotBroken) {
   EXPECT_EQ(report::TableFit().add(0, "cvt.rn.satfinite.e4m3x2.f16x2", false), "");
   EXPECT_EQ(report::TableFit().add(0, "a label of several words that is long", false), "prose");
+}
+
+TEST(TableFit, AVeryWideTableHasItsCodeUnderEachRow) {
+  const auto printed = [](size_t figures) {
+    Table table{.columns = std::vector<report::Column>(figures, {"figure"})};
+    table.columns.push_back({"SASS", report::ColumnKind::code});
+    report::Row row{.cells = std::vector<report::Cell>(figures, {"1,000,000"})};
+    row.cells.push_back({"HMMA"});
+    table.groups.emplace_back().rows.push_back(row);
+    return report::manuscript_of(report::Document{.preface = {table}}, {}).opening;
+  };
+  EXPECT_THAT(printed(4), HasSubstr(R"(1,000,000</td><td class="code">HMMA)"));
+  EXPECT_THAT(printed(14), HasSubstr(R"(<tr><td></td><td colspan="13" class="prose">HMMA)"));
 }
 
 TEST(Axes, TheUsualRangeOfSizesHasATickAtEachFactorOfFour) {

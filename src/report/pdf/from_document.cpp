@@ -45,6 +45,38 @@ std::string row_of(const Table& table, size_t slots, const Row& row, TableFit& f
   return html + "</tr>\n";
 }
 
+/// The same rows without their last column, which follows each of them as a line of its own.
+Table with_code_below(const Table& table) {
+  Table narrow{.columns = {table.columns.begin(), table.columns.end() - 1},
+               .footnotes = table.footnotes};
+  for (const auto& [title, subtitle, rows] : table.groups) {
+    for (const Row& row : rows) {
+      // A group of its own keeps the two lines on one page.
+      RowGroup& group = narrow.groups.emplace_back(&row == &rows.front() ? RowGroup{title, subtitle}
+                                                                         : RowGroup{});
+      group.rows.push_back(row);
+      if (row.cells.size() < table.columns.size()) continue;
+      group.rows.back().cells.pop_back();
+      if (!row.cells.back().text.empty())
+        group.rows.push_back({.cells = {Cell{}}, .remark = row.cells.back()});
+    }
+  }
+  return narrow;
+}
+
+bool is_crowded_by_code(const Table& table, const PageLayout& layout) {
+  constexpr double kLeastScale = 0.75;
+  if (table.columns.size() < 3 || table.columns.back().kind != ColumnKind::code) return false;
+  TableFit fit;
+  for (const RowGroup& group : table.groups) {
+    for (const Row& row : group.rows) {
+      for (size_t i = 0; i < row.cells.size(); ++i) fit.add(i, row.cells[i].text, false);
+    }
+  }
+  for (size_t i = 0; i < table.columns.size(); ++i) fit.add(i, table.columns[i].title, true);
+  return fit.copies_across(layout) < kLeastScale;
+}
+
 class Printer {
  public:
   explicit Printer(const PageLayout& layout) : layout_(&layout) {}
@@ -65,6 +97,10 @@ class Printer {
 
  private:
   void write(const Table& table) {
+    is_crowded_by_code(table, *layout_) ? write_table(with_code_below(table)) : write_table(table);
+  }
+
+  void write_table(const Table& table) {
     constexpr size_t kMostRowsKeptTogether = 8;
     const size_t slots = std::max<size_t>(table.columns.size(), 2);
     TableFit fit;
@@ -114,9 +150,8 @@ class Printer {
 
   /// Its points are the rows of the kernels' own tables.
   void write(const Roofline& roofline) {
-    html_ += fmt::format("<figure>{}</figure>\n", draw_svg(roofline));
-    if (roofline.absent.empty()) return;
-    html_ += fmt::format("<p class=\"caption\">{}</p>\n", escape_html(roofline.absent));
+    html_ += fmt::format("<figure>{}<figcaption>{}</figcaption></figure>\n", draw_svg(roofline),
+                         escape_html(roofline.absent));
   }
 
   const PageLayout* layout_;

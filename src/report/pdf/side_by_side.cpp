@@ -24,7 +24,7 @@ size_t strips_that_fit(const Table& table, const PageLayout& layout) {
     for (const Row& row : table.groups.front().rows) fit.add(i, row.cells[i].text, false);
   }
   fit.add(table.columns.size(), "", false);
-  return fit.copies_across(layout);
+  return static_cast<size_t>(fit.copies_across(layout));
 }
 
 }  // namespace

@@ -44,9 +44,9 @@ double TableFit::least_width_ems() const {
   return ems;
 }
 
-size_t TableFit::copies_across(const PageLayout& layout) const {
+double TableFit::copies_across(const PageLayout& layout) const {
   const double ems = std::max(least_width_ems(), kPaddingEms);
-  return static_cast<size_t>(layout.text_width() / (ems * kTableScale * layout.font_size));
+  return layout.text_width() / (ems * kTableScale * layout.font_size);
 }
 
 std::string TableFit::tag(const PageLayout& layout) const {

@@ -17,8 +17,8 @@ class TableFit {
   /// The table's opening tag.
   [[nodiscard]] std::string tag(const PageLayout& layout) const;
 
-  /// How many such tables fit across the page in type of the full size.
-  [[nodiscard]] size_t copies_across(const PageLayout& layout) const;
+  /// How many such tables fit across the page in type of the full size. Under 1, the type shrinks.
+  [[nodiscard]] double copies_across(const PageLayout& layout) const;
 
  private:
   [[nodiscard]] double least_width_ems() const;
