@@ -30,6 +30,7 @@ foreach(header ${headers})
 endforeach()
 
 add_executable(warpgauge_command)
-set_target_properties(warpgauge_command PROPERTIES OUTPUT_NAME warpgauge)
+set_target_properties(warpgauge_command PROPERTIES
+  OUTPUT_NAME warpgauge INSTALL_RPATH $ORIGIN/../lib BUILD_WITH_INSTALL_RPATH ON)
 target_link_libraries(warpgauge_command PRIVATE warpgauge_cli warpgauge)
 add_dependencies(warpgauge_command warpgauge_python)

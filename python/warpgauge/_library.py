@@ -91,11 +91,19 @@ def make_call(inputs: Sequence[CTensor], outputs: Sequence[CTensor] = ()) -> CCa
 def _library_path() -> Path:
     if chosen := os.environ.get("WARPGAUGE_LIBRARY"):
         return Path(chosen)
-    root = Path(__file__).resolve().parents[2]
-    for folder in (root, root / os.environ.get("WARPGAUGE_BUILD_DIR", "build")):
-        if (path := folder / "lib/libwarpgauge.so").is_file():
+    package = Path(__file__).resolve().parent
+    root = package.parent.parent
+    # A wheel, a build folder, a checkout, and PREFIX/share/warpgauge/python/warpgauge.
+    build = root / os.environ.get("WARPGAUGE_BUILD_DIR", "build")
+    for prefix in (package, root, build, root.parent.parent):
+        if (path := prefix / "lib/libwarpgauge.so").is_file():
             return path
     raise Error("libwarpgauge.so was not found: run `make`, or set WARPGAUGE_LIBRARY")
+
+
+def command_path() -> Path:
+    """The `warpgauge` program that belongs to the library."""
+    return _library_path().resolve().parent.parent / "bin/warpgauge"
 
 
 @functools.cache

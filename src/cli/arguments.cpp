@@ -2,10 +2,12 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/completion.hpp"
 #include "cli/flag_names.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
+#include "run/launcher.hpp"
 
 namespace warpgauge::cli {
 namespace {
@@ -237,6 +239,39 @@ void refuse_extras(const CLI::App& app) {
   throw usage_error(unknown_name("command", word, valid));
 }
 
+CommandSyntax syntax_of(const CLI::App& command) {
+  CommandSyntax syntax{.name = command.get_name(), .help = command.get_description()};
+  for (const CLI::Option* option : command.get_options()) {
+    OptionSyntax entry{.help = option->get_description()};
+    if (option->get_positional()) {
+      entry.value = option->get_name();
+      entry.repeats = option->get_items_expected_max() > 1;
+      syntax.positionals.push_back(std::move(entry));
+      continue;
+    }
+    for (const std::string& name : option->get_snames()) entry.names.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) entry.names.push_back("--" + name);
+    if (option->get_items_expected_max() > 0) entry.value = option->get_type_name();
+    syntax.options.push_back(std::move(entry));
+  }
+  return syntax;
+}
+
+/// The program itself, and then each command that --help shows.
+std::vector<CommandSyntax> grammar_of(const CLI::App& app) {
+  std::vector<CommandSyntax> grammar{syntax_of(app)};
+  for (const CLI::App* command : app.get_subcommands({})) {
+    if (!command->get_group().empty()) grammar.push_back(syntax_of(*command));
+  }
+  return grammar;
+}
+
+/// A source distribution has no commit.
+std::string version_line() {
+  const std::string line = std::string("warpgauge ") + version();
+  return std::string_view(commit()) == "unknown" ? line : line + " (" + commit() + ")";
+}
+
 }  // namespace
 
 Command parse_arguments(const std::vector<std::string>& words) {
@@ -245,7 +280,9 @@ Command parse_arguments(const std::vector<std::string>& words) {
       "With no command, it runs the overview.",
       "warpgauge");
   app.allow_extras()->require_subcommand(0, 1);
-  app.set_version_flag("--version", std::string("warpgauge ") + version() + " (" + commit() + ")");
+  app.set_version_flag("--version", version_line());
+  const CLI::Option& prefix =
+      *app.add_flag("--prefix", "Print the folder that holds bin/, lib/ and include/, and exit");
 
   RunOptions run{.command = words};
   run.command.at(0) = "warpgauge";
@@ -304,11 +341,18 @@ Command parse_arguments(const std::vector<std::string>& words) {
   FleetOptions fleet;
   const CLI::App& fleet_command = *add_fleet(app, fleet);
 
+  std::string shell;
+  CLI::App& completion_command =
+      *app.add_subcommand("completion", "Print the script that completes commands in a shell");
+  completion_command.add_option("SHELL", shell, "bash, zsh or fish")->type_name("")->required();
+
   WorkerOptions worker;
   CLI::App& worker_command = *app.add_subcommand("worker")->group("");
   worker_command.add_option("DEVICE", worker.device);
   worker_command.add_option("--check", worker.visible);
 
+  if (words.size() > 1 && words[1] == kCompleteCommand)
+    return ShowText{complete(grammar_of(app), {words.begin() + 2, words.end()})};
   refuse_empty_assignments(words);
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend() - 1));
@@ -320,6 +364,8 @@ Command parse_arguments(const std::vector<std::string>& words) {
     throw usage_error(printable(with_typed_name(error.what(), words)));
   }
   refuse_extras(app);
+  if (prefix) return ShowText{install_prefix().string() + "\n"};
+  if (completion_command) return ShowText{completion_script(shell)};
   if (gemm_command) return gemm;
   if (ptx_command) return ptx;
   if (list_command) return list;

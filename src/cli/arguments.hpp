@@ -8,7 +8,7 @@
 
 namespace warpgauge::cli {
 
-/// The answer to --help or --version.
+/// The whole answer, as to --help.
 struct ShowText {
   std::string text;
 };

@@ -19,11 +19,16 @@ constexpr const char* kProbe =
     "found = sys.version_info >= (3, 10) and importlib.util.find_spec('torch')\n"
     "os.write(3, b'yes\\n' if found else b'no\\n')";
 
-/// The package that belongs to this library comes first, and the current folder is left out.
+/// It loads the package that belongs to this library by its path, since the folder above may be
+/// the site-packages of another Python. The current folder is left out of the search path.
 constexpr const char* kStartWorker =
-    "import os, sys\n"
+    "import sys\n"
+    "sys.path[:] = filter(None, sys.path)\n"
+    "import importlib.util, os\n"
     "os.environ['WARPGAUGE_LIBRARY'] = sys.argv[1]\n"
-    "sys.path[:] = [sys.argv[2], *filter(None, sys.path)]\n"
+    "spec = importlib.util.spec_from_file_location('warpgauge', sys.argv[2] + '/__init__.py')\n"
+    "sys.modules['warpgauge'] = importlib.util.module_from_spec(spec)\n"
+    "spec.loader.exec_module(sys.modules['warpgauge'])\n"
     "from warpgauge._worker import main\n"
     "sys.exit(main(int(sys.argv[3]), *sys.argv[4:]))";
 
@@ -47,6 +52,16 @@ fs::path library_path() {
   Dl_info info{};
   dladdr(reinterpret_cast<const void*>(&library_path), &info);
   return fs::weakly_canonical(info.dli_fname);
+}
+
+/// In a wheel, after `cmake --install`, and in a build folder.
+fs::path python_package() {
+  const fs::path prefix = install_prefix();
+  for (const fs::path& folder : {prefix, prefix / "share/warpgauge/python/warpgauge"}) {
+    std::error_code ignored;
+    if (fs::exists(folder / "_worker.py", ignored)) return folder;
+  }
+  return prefix / "python/warpgauge";
 }
 
 }  // namespace
@@ -78,16 +93,12 @@ std::vector<std::string> check_worker_command(const std::string& visible) {
   return {fs::read_symlink("/proc/self/exe"), "worker", "--check", visible};
 }
 
-fs::path headers_folder() { return library_path().parent_path().parent_path() / "include"; }
+fs::path install_prefix() { return library_path().parent_path().parent_path(); }
+
+fs::path headers_folder() { return install_prefix() / "include"; }
 
 std::vector<std::string> python_worker_command(const fs::path& python, int device) {
-  const fs::path library = library_path();
-  return {python,
-          "-c",
-          kStartWorker,
-          library,
-          library.parent_path().parent_path() / "python",
-          std::to_string(device)};
+  return {python, "-c", kStartWorker, library_path(), python_package(), std::to_string(device)};
 }
 
 }  // namespace warpgauge

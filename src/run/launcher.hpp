@@ -20,6 +20,9 @@ std::optional<std::filesystem::path> find_python(const std::string& asked);
 std::vector<std::string> native_worker_command(int device);
 std::vector<std::string> check_worker_command(const std::string& visible);
 
+/// The folder that holds bin/, lib/ and include/.
+std::filesystem::path install_prefix();
+
 /// The one that holds warpgauge/plugin.h.
 std::filesystem::path headers_folder();
 

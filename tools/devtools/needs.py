@@ -74,11 +74,19 @@ def _python_linter(name: str) -> Need:
     return Need(name, partial(find_linter, name), Wheels((f"{name}=={PYTHON_LINTERS[name]}",)))
 
 
+def _program(name: str, apt: str) -> Need:
+    return Need(name, partial(toolchain.find_system_program, name), SystemPackage(apt, ""))
+
+
+BUILD_PROGRAMS = [
+    Need("CMake 3.25 or newer", toolchain.find_cmake, Wheels(("cmake==3.31.10",))),
+    Need("Ninja", toolchain.find_ninja, Wheels(("ninja==1.13.2",))),
+]
+
 GROUPS: dict[str, list[Need]] = {
     "build": [
         Need("g++ 12 or newer", toolchain.find_compiler, SystemPackage("g++ g++-12", "gxx=13")),
-        Need("CMake 3.25 or newer", toolchain.find_cmake, Wheels(("cmake==3.31.10",))),
-        Need("Ninja", toolchain.find_ninja, Wheels(("ninja==1.13.2",))),
+        *BUILD_PROGRAMS,
         Need("the CUDA toolkit", _find_nvcc, _CUDA),
         Need("nvml.h", lambda: cuda.find_nvml_include_dir(cuda.find_toolkit()), _NVML),
         _library("CLI11", "libcli11-dev", "cli11=2.3.2"),
@@ -120,6 +128,22 @@ GROUPS: dict[str, list[Need]] = {
     "pdf-test": [
         Need("WeasyPrint", toolchain.find_weasyprint, _WEASYPRINT),
         Need("pypdf", partial(find_python, "pypdf"), Wheels(("pypdf==7.4.2",))),
+    ],
+    "packaging": [
+        Need(
+            "scikit-build-core",
+            partial(find_python, "scikit_build_core"),
+            Wheels(("scikit-build-core==1.2.1",)),
+        )
+    ],
+    "shells": [_program("zsh", "zsh"), _program("fish", "fish")],
+    "mpi": [_program("mpirun", "openmpi-bin")],
+    "slurm": [
+        _program("slurmctld", "slurmctld"),
+        _program("slurmd", "slurmd"),
+        _program("srun", "slurm-client"),
+        _program("munged", "munge"),
+        _program("ip", "iproute2"),
     ],
     "lint": [
         _llvm_program("clang-format", "clang-format"),

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shutil
 from pathlib import Path
 
 from devtools.host import conda_dir, env_paths, find_program, output_of
@@ -28,6 +29,12 @@ def find_ninja() -> Path | None:
 
 def find_ccache() -> Path | None:
     return find_program(["ccache"])
+
+
+def find_system_program(name: str) -> Path | None:
+    """Without running it. Daemons are in a folder that is not always on PATH."""
+    found = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    return Path(found) if found else None
 
 
 def find_chromium() -> Path | None:
