@@ -281,8 +281,8 @@ Command parse_arguments(const std::vector<std::string>& words) {
       "warpgauge");
   app.allow_extras()->require_subcommand(0, 1);
   app.set_version_flag("--version", version_line());
-  const CLI::Option& prefix =
-      *app.add_flag("--prefix", "Print the folder that holds bin/, lib/ and include/, and exit");
+  bool prefix = false;
+  app.add_flag("--prefix", prefix, "Print the folder that holds bin/, lib/ and include/, and exit");
 
   RunOptions run{.command = words};
   run.command.at(0) = "warpgauge";

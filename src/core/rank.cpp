@@ -56,6 +56,15 @@ int64_t tasks_on_node(const std::string& list, int64_t node) {
   return 0;
 }
 
+/// `binding` is such as "gpu:per_task:2". With "closest" or "none", tasks see one another's GPUs.
+/// SLURM_GPUS_PER_TASK does not tell: srun does not set it, and a step may undo what it says.
+bool gives_own_gpus(const std::string& binding) {
+  return std::ranges::any_of(split(binding, "+;"), [](const std::string& resource) {
+    const auto has = [&](const char* word) { return resource.find(word) != std::string::npos; };
+    return has("gpu:") && (has("per_task:") || has("single:") || has("map") || has("mask"));
+  });
+}
+
 std::optional<Rank> slurm_rank() {
   const std::string step = environment("SLURM_STEP_ID");
   // Steps that are no launch, such as salloc's shell, have numbers just under 2^32.
@@ -71,8 +80,7 @@ std::optional<Rank> slurm_rank() {
       .count = count_in("SLURM_STEP_NUM_TASKS", count_in("SLURM_NTASKS", 1)),
       .local_number = count_in("SLURM_LOCALID", 0),
       .local_count = with_context(kTasks, [&] { return tasks_on_node(environment(kTasks), node); }),
-      .has_own_gpus = !environment("SLURM_GPUS_PER_TASK").empty() ||
-                      environment("SLURM_TRES_PER_TASK").find("gpu") != std::string::npos};
+      .has_own_gpus = gives_own_gpus(environment("SLURMD_TRES_BIND"))};
 }
 
 std::string as_file_name(std::string text) {

@@ -72,8 +72,14 @@ TEST(Rank, TheRanksOfAHostTakeEachGpuOnce) {
 
 TEST(Rank, GpusThatAreBoundToARankAreAllItsOwn) {
   EXPECT_THAT(share_of({.local_number = 5, .local_count = 8}, 1), ElementsAre(0));
-  const Rank bound = rank_with(srun({{"SLURM_GPUS_PER_TASK", "2"}})).value_or(Rank{});
-  EXPECT_THAT(share_of(bound, 2), ElementsAre(0, 1));
+  const auto share = [](const char* binding) {
+    const Variables more{{"SLURM_GPUS_PER_TASK", "2"}, {"SLURMD_TRES_BIND", binding}};
+    return share_of(rank_with(srun(more)).value_or(Rank{}), 2);
+  };
+  EXPECT_THAT(share("gpu:per_task:2"), ElementsAre(0, 1));
+  EXPECT_THAT(share("gres/nic:closest+gres/gpu:verbose,mask:0x3,0xc"), ElementsAre(0, 1));
+  EXPECT_THAT(share("gpu:none"), ElementsAre(1));
+  EXPECT_THAT(share("gres/gpu:closest+gres/nic:per_task:1"), ElementsAre(1));
 }
 
 }  // namespace
