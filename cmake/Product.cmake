@@ -6,6 +6,10 @@ target_link_libraries(warpgauge
   PRIVATE warpgauge_core warpgauge_models warpgauge_report warpgauge_gpu warpgauge_measure
           warpgauge_probes warpgauge_kernels warpgauge_run warpgauge_api
           CUDA::cudart_static Threads::Threads ${CMAKE_DL_LIBS})
+# It keeps the folder of the toolkit that built it, as a last place to load libraries from. Linked
+# for the build folder, its search path would be padded with empty entries: the current folder.
+set_target_properties(warpgauge PROPERTIES
+  INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 # PyTorch brings a CUDA runtime of its own into the same process, so ours stays hidden.
 target_link_options(warpgauge PRIVATE
   LINKER:-Bsymbolic-functions LINKER:--exclude-libs,ALL LINKER:--no-undefined)

@@ -32,8 +32,8 @@ def test_every_command_and_option_of_the_help_is_offered(warpgauge):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("run rms_n", ["rms_norm"]),
-        ("run add,op/rms", ["add,op/rms_norm"]),
+        ("run rms_n", ["rms_norm", "rms_norm_without_weight"]),
+        ("run add,op/rot", ["add,op/rotary_embedding"]),
         ("run --dry-run add tern", ["ternary"]),
         ("run --out run --timing h", ["host", "hot"]),
         ("run rms_norm --dtype=bf16,fp1", ["--dtype=bf16,fp16"]),
@@ -71,7 +71,7 @@ def test_each_offered_value_is_accepted(warpgauge, line):
     assert len(values) > 2
     for value in values:
         done = warpgauge(*line.split(), value)
-        assert done.returncode == 0 or "--model" in done.stderr, done.stderr
+        assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("option", ["--format", "--page-size", "--lang", "--by"])
@@ -136,8 +136,8 @@ class Terminal:
 ZSH = ["zsh", "-f"]
 COMPINIT = "autoload -U compinit; compinit -u -D"
 KEYS = {
-    "ru\trms_n\t--dty\tbf\t": ["run", "rms_norm", "--dtype", "bf16"],
-    "run op/rms\t--dtype=bf16,fp1\t": ["run", "op/rms_norm", "--dtype=bf16,fp16"],
+    "ru\trotary\t--dty\tbf\t": ["run", "rotary_embedding", "--dtype", "bf16"],
+    "run op/rot\t--dtype=bf16,fp1\t": ["run", "op/rotary_embedding", "--dtype=bf16,fp16"],
     "run rms_norm --set ep\t1,pdl=of\t": ["run", "rms_norm", "--set", "eps=1,pdl=off"],
     "compare ref:h1\tmy\t": ["compare", "ref:h100", "my results.jsonl"],
     "run --plugin=ker\t": ["run", "--plugin=kernel.py"],

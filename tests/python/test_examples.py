@@ -28,11 +28,14 @@ def nvcc(warpgauge):
 
 def test_the_plugin_as_a_shared_library_is_planned(warpgauge, nvcc):
     nvcc("my_kernel.cu", "mine.so", "-shared", "-Xcompiler=-fPIC")
-    words = ["--plugin", "mine.so", "--impl", "mine", "--shape", "16x64", "--dry-run", "--json"]
-    done = warpgauge("run", "rms_norm", *words)
+    words = ["--plugin", "mine.so", "--shape", "16x64", "--dry-run", "--json"]
+    done = warpgauge("run", "rms_norm", "softmax", *words)
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["benchmark"] == "op/rms_norm"
-    assert warpgauge("run", "softmax", *words).returncode == 2
+    cases = map(json.loads, done.stdout.splitlines())
+    assert {case["benchmark"]: "mine" in case["impls"] for case in cases} == {
+        "op/rms_norm": True,
+        "op/softmax": False,
+    }
 
 
 @pytest.mark.gpu

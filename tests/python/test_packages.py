@@ -200,6 +200,12 @@ def test_the_script_becomes_the_program(by_pip, tmp_path):
         assert started.wait(10) in (-signal.SIGTERM, 128 + signal.SIGTERM)
 
 
+def test_no_library_is_loaded_from_the_current_folder(build, by_cmake, tmp_path):
+    (tmp_path / "libm.so.6").write_text("not a library")
+    for command in (build / "bin/warpgauge", by_cmake.command):
+        assert VERSION in run(command, "--version", cwd=tmp_path, LD_LIBRARY_PATH="/none")
+
+
 def test_cmake_installs_the_completion_scripts(by_cmake):
     places = {
         "bash": "bash-completion/completions/warpgauge",
