@@ -37,6 +37,10 @@ class Flags:
         return [*self.options, *self.search]
 
 
+# An example sees what a user's program does: the public headers and the toolkit.
+_EXAMPLE_FLAGS = Flags((), ("-I", str(ROOT / "include")))
+
+
 def preprocessor_flags(command: str, directory: Path) -> Flags:
     """The macros and include folders of a command of g++ or nvcc."""
     macros: list[str] = []
@@ -100,8 +104,9 @@ class CompileCommands:
     def flags_for(self, file: Path) -> Flags:
         """A header, or a file that the build does not know yet, borrows from its neighbour."""
         nearest = max(self._flags, key=lambda known: len(os.path.commonpath([known, file])))
-        options = [*self._flags[nearest].options, *_WARNINGS]
-        search = list(self._flags[nearest].search)
+        known = _EXAMPLE_FLAGS if file.is_relative_to(ROOT / "examples") else self._flags[nearest]
+        options = [*known.options, *_WARNINGS]
+        search = list(known.search)
         if file.suffix in (".cu", ".cuh"):
             options += _CUDA
             search += [f"--cuda-path={self._toolkit.root}", "-isystem", str(_texture_shim())]
