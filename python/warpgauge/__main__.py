@@ -20,7 +20,7 @@ def main() -> NoReturn:
     except Error as error:
         sys.exit(f"warpgauge: {error}")
     try:
-        os.execv(program, [program, *sys.argv[1:]])
+        os.execv(program, [str(program), *sys.argv[1:]])
     except OSError as error:
         sys.exit(f"warpgauge: cannot start {program}: {error.strerror}")
 

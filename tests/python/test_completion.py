@@ -100,7 +100,8 @@ class Terminal:
         home = warpgauge.folder
         (home / "bin").mkdir()
         (home / "bin/warpgauge").write_text(
-            f'#!/bin/sh\ncase $1 in __complete | completion) exec {warpgauge.program.absolute()} "$@"; esac\n'
+            "#!/bin/sh\n"
+            f'case $1 in *complet*) exec "{warpgauge.program.absolute()}" "$@"; esac\n'
             'printf "GOT:"; printf "<%s>" "$@"; echo :END\n'
         )
         (home / "bin/warpgauge").chmod(0o755)

@@ -4,11 +4,13 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 
 from devtools import cuda, needs, toolchain
 from devtools.host import ROOT, ToolError, cache_dir
+from devtools.installers import Wheels
 
 
 @pytest.fixture
@@ -28,6 +30,15 @@ def test_a_missing_library_is_named_and_nothing_is_installed(bare_machine, backe
     assert not cache_dir().exists()
 
 
+def test_apt_is_not_asked_for_the_venv_module(bare_machine, backend, monkeypatch):
+    monkeypatch.setattr(sys, "executable", str(bare_machine.add_program("python3", "exit 1")))
+    absent = needs.Need("a header", lambda: None, Wheels(("header==1",), "header"))
+    monkeypatch.setitem(needs.GROUPS, "build", [absent])
+    with pytest.raises(SystemExit, match="downloading a header needs Python's venv module"):
+        backend.build_wheel(str(bare_machine.root))
+    assert not cache_dir().exists()
+
+
 def test_a_bad_architecture_names_its_variable(backend, tmp_path):
     os.environ["WARPGAUGE_ARCH"] = "sm_70"
     with pytest.raises(SystemExit, match="WARPGAUGE_ARCH: sm_70 is too old"):
@@ -44,7 +55,7 @@ def test_the_build_goes_on_without_optional_parts_and_users_settings_win(backend
             raise ToolError("no network")
 
     os.environ["PYTHONPATH"] = "isolation"
-    monkeypatch.setattr(backend, "satisfy", offline)
+    monkeypatch.setattr(backend, "_download", offline)
     passed = {}
     monkeypatch.setattr(backend.build, "build_wheel", lambda _, given, __: passed.update(given))
     backend.build_wheel("dist", {"cmake.define.CMAKE_CUDA_ARCHITECTURES": "89-real"})

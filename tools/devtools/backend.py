@@ -13,8 +13,8 @@ from scikit_build_core import build
 from devtools import cuda
 from devtools.cmake_settings import cache_variables, compilers
 from devtools.host import ToolError, require
-from devtools.installers import SystemPackage
-from devtools.needs import BUILD_PROGRAMS, GROUPS, satisfy
+from devtools.installers import SystemPackage, has_pip_or_can_get_it
+from devtools.needs import BUILD_PROGRAMS, GROUPS, Need, satisfy
 
 Settings = dict[str, str | list[str]]
 
@@ -36,6 +36,16 @@ def _outside_isolation() -> Iterator[None]:
         os.environ.update(hidden)
 
 
+def _download(needs: list[Need]) -> None:
+    missing = [need for need in needs if need.find() is None]
+    if missing and not has_pip_or_can_get_it():
+        raise ToolError(
+            f"downloading {missing[0].name} needs Python's venv module: "
+            "`sudo apt-get install python3-venv`"
+        )
+    satisfy(missing)
+
+
 def _set_up() -> None:
     # scikit-build-core has pip bring CMake and Ninja.
     needs = [need for need in GROUPS["build"] if need not in BUILD_PROGRAMS]
@@ -51,10 +61,10 @@ def _set_up() -> None:
             f"the build needs {', '.join(lacking)}: run `sudo apt-get install {apt}`, or "
             f"`conda install -c conda-forge {conda}`, or name their prefix in CMAKE_PREFIX_PATH"
         )
-    satisfy(needs)
+    _download(needs)
     for group in ["probes", "gemm", *(["svd", "counters"] if cuda.present_archs() else [])]:
         try:
-            satisfy(GROUPS[group])
+            _download(GROUPS[group])
         except (ToolError, OSError) as error:
             print(f"warpgauge: {error}; going on, and rows will say what they lack", flush=True)
 

@@ -54,6 +54,11 @@ def install_system_packages(packages: Sequence[SystemPackage]) -> None:
         )
 
 
+def has_pip_or_can_get_it() -> bool:
+    """Whether wheels can be installed without a system package."""
+    return has_modules(venv_python(), "pip") or has_modules(Path(sys.executable), "ensurepip")
+
+
 def _ensure_venv() -> None:
     if has_modules(venv_python(), "pip"):
         return
