@@ -38,12 +38,15 @@ def _outside_isolation() -> Iterator[None]:
 
 def _download(needs: list[Need]) -> None:
     missing = [need for need in needs if need.find() is None]
+    names = ", ".join(need.name for need in missing)
     if missing and not has_pip_or_can_get_it():
         raise ToolError(
-            f"downloading {missing[0].name} needs Python's venv module: "
-            "`sudo apt-get install python3-venv`"
+            f"downloading {names} needs Python's venv module: `sudo apt-get install python3-venv`"
         )
-    satisfy(missing)
+    try:
+        satisfy(missing)
+    except ToolError as error:
+        raise ToolError(f"could not download {names}: {error}") from None
 
 
 def _set_up() -> None:
