@@ -5,7 +5,7 @@
 #include <vector>
 #include <warpgauge/warpgauge.hpp>
 
-__global__ void square(const float* x, float* y) {
+static __global__ void square(const float* x, float* y) {
   const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
   y[i] = x[i] * x[i];
 }

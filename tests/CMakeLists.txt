@@ -16,6 +16,7 @@ warpgauge_tests(report warpgauge_core warpgauge_report)
 foreach(name measure probes loops kernels run api)
   warpgauge_tests(${name} warpgauge CUDA::toolkit)
 endforeach()
+target_link_libraries(probes_tests PRIVATE CUDA::cudart_static)
 # The probes' machine code is checked for every architecture, whichever the product is built for.
 warpgauge_add_cubins(probes_tests cubins_for_every_arch 75 80 86 89 90a 100 120)
 set_target_properties(api_tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)

@@ -8,6 +8,7 @@
 
 #include "warpgauge/warpgauge.h"
 
+/* NOLINTBEGIN(modernize-use-using): this header is C. */
 typedef struct wg_parameter {
   const char* name;
   const char* text; /* As --set takes it. */
@@ -19,6 +20,7 @@ typedef struct wg_plugin_case {
   int32_t parameter_count;
   const char* why; /* Yours to set, as the cause of a status other than WG_OK. */
 } wg_plugin_case;
+/* NOLINTEND(modernize-use-using) */
 
 /* 0 if the case has no such parameter. */
 static inline double wg_number(const wg_plugin_case* self, const char* name) {

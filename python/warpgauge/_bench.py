@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ._callbacks import provider_for
-from ._effects import Arguments, Function, Output, find_outputs, tensors_in
+from ._effects import Arguments, Function, Output, find_outputs, tensors_in, traffic_bytes
 from ._library import CBench, COutput, CTensor, UnsupportedError, UsageError, check, library
 from ._measurement import Measurement
 from ._peers.host import Host, Runner
@@ -101,7 +101,7 @@ def bench(
             outputs=(COutput * len(outputs))(*map(_c_output, outputs)),
             input_count=len(arguments.spans),
             output_count=len(outputs),
-            size_bytes=int(bytes or 0),
+            size_bytes=int(bytes or traffic_bytes(arguments, outputs)),
             flops=flops,
             unit=(unit or "").encode(),
             timing=timing.encode(),

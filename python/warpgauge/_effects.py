@@ -1,11 +1,13 @@
 """Finds out what a user's function does to its tensors, by calling it on copies of them."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ._library import MAX_RANK, UsageError
 from ._tensors import DTYPES
@@ -25,10 +27,11 @@ class Arguments:
 
     def __init__(self, given: Sequence[Any]) -> None:
         self.given = given
-        tensors = {id(item): item for item in given if isinstance(item, Tensor)}
+        tensors = {id(tensor): tensor for tensor in tensors_in(given)}
         self.tensors = list(tensors.values())
         self._places = {key: place for place, key in enumerate(tensors)}
         self.spans = [_span_of(tensor) for tensor in self.tensors]
+        self.only_written: set[int] = set()
 
     def view(self, place: int, span: Tensor) -> Tensor:
         like = self.tensors[place]
@@ -36,12 +39,23 @@ class Arguments:
 
     def on(self, spans: Sequence[Tensor]) -> tuple[Any, ...]:
         views = [self.view(place, span) for place, span in enumerate(spans)]
-        return tuple(views[self._places[id(a)]] if id(a) in self._places else a for a in self.given)
+        return tuple(tree_map_only(Tensor, lambda t: views[self._places[id(t)]], tuple(self.given)))
+
+    def with_poison(self, place: int) -> list[Tensor]:
+        spans = [*self.spans]
+        spans[place] = spans[place].clone()
+        view = self.view(place, spans[place])
+        view.copy_(math.nan * view.float() if view.is_floating_point() else ~view)
+        return spans
+
+    def size_bytes(self, place: int) -> int:
+        """Of the elements that it really has: not the gaps of a slice, nor an expansion's copies."""
+        return min(self.tensors[place].nbytes, self.spans[place].nbytes)
 
 
-def tensors_in(returned: Any) -> list[Tensor]:
-    items = returned if isinstance(returned, tuple | list) else [returned]
-    return [item for item in items if isinstance(item, Tensor)]
+def tensors_in(value: Any) -> list[Tensor]:
+    """At any depth of tuples, lists and dicts."""
+    return [item for item in tree_leaves(value) if isinstance(item, Tensor)]
 
 
 @dataclass
@@ -57,18 +71,46 @@ class Effects:
         return addresses.index(address) if tensor.numel() and address in addresses else None
 
 
-def effects_of(function: Function, arguments: Arguments) -> Effects:
-    spans = [span.clone() for span in arguments.spans]
-    views = arguments.on(spans)
-    returned = tensors_in(function(*views))
+def effects_of(function: Function, arguments: Arguments, start: Sequence[Tensor] = ()) -> Effects:
+    start = start or arguments.spans
+    spans = [span.clone() for span in start]
+    returned = tensors_in(function(*arguments.on(spans)))
     if spans and spans[0].is_cuda:
         torch.cuda.synchronize()
     changed = [
         place
-        for place, (before, after) in enumerate(zip(arguments.spans, spans, strict=True))
+        for place, (before, after) in enumerate(zip(start, spans, strict=True))
         if not torch.equal(before.view(torch.int8), after.view(torch.int8))
     ]
     return Effects(spans, changed, returned)
+
+
+def _poison_what_is_only_written(fn: Function, reference: Function, arguments: Arguments) -> None:
+    """An argument may hold the answer from an earlier call, and would pass unwritten."""
+    own = effects_of(fn, arguments)
+    right = effects_of(reference, arguments)
+    written = {*own.changed, *right.changed, *map(own.holder_of, own.returned)}
+    is_silent = not own.returned and not own.changed
+    for place, tensor in enumerate(arguments.tensors):
+        if place not in written and not (is_silent and tensor.is_floating_point()):
+            continue
+        if 0 in tensor.stride() or tensor.is_complex():
+            continue
+        spans = arguments.with_poison(place)
+        if place not in written and place not in effects_of(fn, arguments, spans).changed:
+            continue
+        again = effects_of(reference, arguments, spans)
+        given = {*right.changed} if right.returned else {place, *right.changed}
+        answers = [
+            [*effects.returned, *(arguments.view(i, effects.spans[i]) for i in given)]
+            for effects in (right, again)
+        ]
+        if all(
+            a.shape == b.shape and torch.allclose(a.double(), b.double(), 1e-3, 0, equal_nan=True)
+            for a, b in zip(*answers, strict=True)
+        ):
+            arguments.spans = spans
+            arguments.only_written.add(place)
 
 
 @dataclass
@@ -82,7 +124,7 @@ class Output:
 
 
 def _fresh_output(place: int, tensor: Tensor, expected: Tensor | None) -> Output:
-    order = tuple(sorted(range(tensor.ndim), key=lambda d: -tensor.stride(d)))
+    order = tuple(sorted(range(tensor.ndim), key=lambda d: -tensor.stride()[d]))
     if not tensor.permute(order).is_contiguous():
         raise UsageError("fn returns a tensor with gaps or repeats; return a dense one")
     if expected is not None:
@@ -104,6 +146,8 @@ def _refuse_misfit(tensor: Tensor, expected: Tensor | None) -> None:
 def find_outputs(fn: Function, reference: Function | None, arguments: Arguments) -> list[Output]:
     """A function's results are the tensors that it returns, or else the arguments that it changes.
     Any other argument may change only as the reference changes it."""
+    if reference is not None:
+        _poison_what_is_only_written(fn, reference, arguments)
     own = effects_of(fn, arguments)
     right = effects_of(reference, arguments) if reference is not None else None
     written = own.changed or (right.changed if right else [])
@@ -133,3 +177,13 @@ def find_outputs(fn: Function, reference: Function | None, arguments: Arguments)
         span = (right or own).spans[holder]
         outputs.append(Output(span.dtype, tuple(span.shape), span if right else None, holder))
     return outputs
+
+
+def traffic_bytes(arguments: Arguments, outputs: Sequence[Output]) -> int:
+    read = set(range(len(arguments.tensors))) - arguments.only_written
+    return sum(map(arguments.size_bytes, read)) + sum(
+        math.prod(output.shape) * output.dtype.itemsize
+        if output.overwrites is None
+        else arguments.size_bytes(output.overwrites)
+        for output in outputs
+    )

@@ -11,15 +11,13 @@
 namespace warpgauge::cli {
 namespace {
 
-constexpr size_t kMostRowsOnScreen = 60;
-
 void write_page(const FleetOptions& options, const health::Fleet& fleet) {
   const ReportFormat format = asked_format("", options.output).value_or(ReportFormat::html);
   if (is_for_programs(format))
     throw usage_error("-o writes html, md or pdf; --json is for programs");
   const std::filesystem::path path = output_file(options.output, "fleet", format, options.folder);
   refuse_to_replace_results(path, {options.expect});
-  Presenter({}, format).present(path, health::compose_fleet(fleet, SIZE_MAX));
+  Presenter({}, format).present(path, health::compose_fleet(fleet, false));
 }
 
 }  // namespace
@@ -43,8 +41,7 @@ int execute(const FleetOptions& options) {
   } else if (options.drain) {
     for (const std::string& host : fleet.hosts_to_drain) print(printable(host) + "\n");
   } else if (options.output != "-") {
-    print(report::write_terminal(health::compose_fleet(fleet, kMostRowsOnScreen),
-                                 stdout_takes_colour()));
+    print(report::write_terminal(health::compose_fleet(fleet, true), stdout_takes_colour()));
   }
   if (fleet.grade() == health::Grade::fail) return kExitFailed;
   return fleet.grade() == health::Grade::untested ? kExitNoGpu : 0;

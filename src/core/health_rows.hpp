@@ -41,6 +41,7 @@ constexpr const char* kUncorrected = "uncorrected_errors";
 constexpr const char* kRemappedRows = "remapped_rows";
 constexpr const char* kRemapPending = "remap_pending";
 constexpr const char* kRemapFailed = "remap_failed";
+constexpr const char* kProcesses = "processes";  ///< That NVML shows on the GPU, ours included.
 constexpr const char* kMemoryClock = "memory_clock_mhz";
 constexpr const char* kPowerLimit = "power_limit_w";
 constexpr const char* kBestGeneration = "best_pcie_generation";

@@ -55,6 +55,20 @@ void read_file(const fs::path& path, ResultSet& into, const OtherRows& other) {
   }
 }
 
+/// Its own, or failing that those at most `depth` folders down.
+std::vector<fs::path> find_results_files(const fs::path& folder, int depth) {
+  std::error_code error;
+  if (fs::exists(folder / kResultsFileName, error)) return {folder / kResultsFileName};
+  std::vector<fs::path> files;
+  if (depth == 0) return files;
+  for (const auto& entry : fs::directory_iterator(folder, error)) {
+    if (entry.is_directory(error))
+      std::ranges::move(find_results_files(entry.path(), depth - 1), std::back_inserter(files));
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
 std::vector<fs::path> files_in(const fs::path& folder) {
   std::error_code error;
   if (fs::exists(folder / kResultsFileName, error)) return {folder / kResultsFileName};
@@ -76,19 +90,6 @@ void read_results(const fs::path& path, ResultSet& into, const OtherRows& other)
        fs::is_directory(path, ignored) ? files_in(path) : std::vector{path}) {
     read_file(file, into, other);
   }
-}
-
-std::vector<fs::path> find_results_files(const fs::path& folder, int depth) {
-  std::error_code error;
-  if (fs::exists(folder / kResultsFileName, error)) return {folder / kResultsFileName};
-  std::vector<fs::path> files;
-  if (depth == 0) return files;
-  for (const auto& entry : fs::directory_iterator(folder, error)) {
-    if (entry.is_directory(error))
-      std::ranges::move(find_results_files(entry.path(), depth - 1), std::back_inserter(files));
-  }
-  std::ranges::sort(files);
-  return files;
 }
 
 void create_folder(const fs::path& folder) {

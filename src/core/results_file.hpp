@@ -19,10 +19,6 @@ using OtherRows = std::function<void(std::string_view)>;
 /// down. A torn last line is skipped with a warning; any other bad line is an error that names it.
 void read_results(const std::filesystem::path& path, ResultSet& into, const OtherRows& other = {});
 
-/// The results files in the folder, or failing that in those at most `depth` down, in order.
-std::vector<std::filesystem::path> find_results_files(const std::filesystem::path& folder,
-                                                      int depth);
-
 /// With its parents. Throws a usage error.
 void create_folder(const std::filesystem::path& folder);
 

@@ -96,6 +96,12 @@ Metrics read_condition(const std::string& uuid) {
   unsigned long long reasons = 0;
   if (WG_NVML(nvmlDeviceGetCurrentClocksEventReasons, device, &reasons) == NVML_SUCCESS)
     metrics[health::kHasThrottleReasons] = 1;
+  std::array<nvmlProcessInfo_t, 64> processes{};
+  auto count = static_cast<unsigned>(processes.size());
+  const nvmlReturn_t listed =
+      WG_NVML(nvmlDeviceGetComputeRunningProcesses_v3, device, &count, processes.data());
+  if (listed == NVML_SUCCESS || listed == NVML_ERROR_INSUFFICIENT_SIZE)
+    metrics[health::kProcesses] = count;
   unsigned clock_mhz = 0;
   if (WG_NVML(nvmlDeviceGetClockInfo, device, NVML_CLOCK_MEM, &clock_mhz) == NVML_SUCCESS)
     metrics[health::kMemoryClock] = clock_mhz;

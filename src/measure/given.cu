@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "gpu/handles.hpp"
 #include "measure/given.hpp"
 #include "measure/reference.cuh"
@@ -11,14 +13,20 @@ Reference one_output(int output, const GivenOutput& given) {
   });
 }
 
-__global__ void add_squares(const void* data, DType dtype, int64_t count, double* total) {
-  double sum = 0;
+/// Counts the finite values other than 0 by the exponent of their magnitude as a float.
+__global__ void count_exponents(const void* data, DType dtype, int64_t count,
+                                unsigned long long* totals) {
+  __shared__ unsigned counts[kExponents];
+  for (unsigned e = threadIdx.x; e < kExponents; e += blockDim.x) counts[e] = 0;
+  __syncthreads();
   for (int64_t i = thread_in_grid(); i < count; i += threads_in_grid()) {
-    const double value = read_element(data, dtype, i);
-    if (std::isfinite(value * value)) sum += value * value / static_cast<double>(count);
+    const float size = fabsf(static_cast<float>(read_element(data, dtype, i)));
+    if (size > 0 && std::isfinite(size)) atomicAdd(&counts[__float_as_uint(size) >> 23U], 1U);
   }
-  for (int apart = kWarpSize / 2; apart > 0; apart /= 2) sum += __shfl_xor_sync(~0U, sum, apart);
-  if (threadIdx.x % kWarpSize == 0) atomicAdd(total, sum);
+  __syncthreads();
+  for (unsigned e = threadIdx.x; e < kExponents; e += blockDim.x) {
+    if (counts[e] > 0) atomicAdd(&totals[e], static_cast<unsigned long long>(counts[e]));
+  }
 }
 
 }  // namespace
@@ -36,15 +44,31 @@ Reference given_reference(const std::vector<GivenOutput>& outputs) {
           }};
 }
 
-double root_mean_square(const Tensor& values, cudaStream_t stream) {
-  const DeviceBuffer on_card(sizeof(double));
-  double mean = 0;
-  check(cudaMemsetAsync(on_card.data(), 0, sizeof mean, stream), "clearing a buffer");
-  launch_in_order(add_squares, striding_grid(values.count()), stream, values.data, values.dtype,
-                  values.count(), reinterpret_cast<double*>(on_card.data()));
-  check(cudaMemcpyAsync(&mean, on_card.data(), sizeof mean, cudaMemcpyDefault, stream), "copying");
+double typical_size(const ExponentCounts& counts) {
+  constexpr int kGap = 4;
+  const double all = std::accumulate(counts.begin(), counts.end(), 0.0);
+  double seen = 0;
+  double squares = 0;
+  for (int e = 0, empty = 0; e < kExponents; ++e) {
+    const auto count = static_cast<double>(counts.at(e));
+    empty = count == 0 ? empty + 1 : 0;
+    if (empty >= kGap && seen >= std::max(16.0, all / 100)) break;
+    seen += count;
+    squares += count * std::ldexp(2.0, 2 * (e - 127));
+  }
+  return seen > 0 ? std::sqrt(squares / seen) : 0;
+}
+
+double typical_size(const Tensor& values, cudaStream_t stream) {
+  ExponentCounts counts{};
+  const DeviceBuffer on_card(sizeof counts);
+  check(cudaMemsetAsync(on_card.data(), 0, sizeof counts, stream), "clearing a buffer");
+  launch_in_order(count_exponents, striding_grid(values.count()), stream, values.data, values.dtype,
+                  values.count(), reinterpret_cast<unsigned long long*>(on_card.data()));
+  check(cudaMemcpyAsync(counts.data(), on_card.data(), sizeof counts, cudaMemcpyDefault, stream),
+        "copying");
   check(cudaStreamSynchronize(stream), "waiting for the GPU");
-  return std::sqrt(mean);
+  return typical_size(counts);
 }
 
 }  // namespace warpgauge

@@ -2,6 +2,7 @@
 
 // References for a case whose values come from a user, in device memory.
 
+#include <array>
 #include <vector>
 
 #include "measure/problem.hpp"
@@ -15,7 +16,14 @@ struct GivenOutput {
 
 Reference given_reference(const std::vector<GivenOutput>& outputs);
 
-/// Of the finite values. It waits for the stream.
-double root_mean_square(const Tensor& values, cudaStream_t stream);
+constexpr int kExponents = 256;
+using ExponentCounts = std::array<unsigned long long, kExponents>;
+
+/// Roughly the root mean square, of the values other than 0. Those that stand far above the rest,
+/// as a mask's -1e9 does, are left out.
+double typical_size(const ExponentCounts& counts);
+
+/// It waits for the stream.
+double typical_size(const Tensor& values, cudaStream_t stream);
 
 }  // namespace warpgauge

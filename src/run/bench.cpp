@@ -151,7 +151,7 @@ Result measure_function(Station& station, const Bench& bench, Problem problem, T
     if (output.values.data == nullptr) {
       is_verified = is_verified && output.values.count() == 0;
     } else if (!bench.settings.tolerance.atol) {
-      output.scale = root_mean_square(output.values, station.rig.stream.get());
+      output.scale = typical_size(output.values, station.rig.stream.get());
     }
   }
   problem.reference = given_reference(expected);

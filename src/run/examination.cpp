@@ -6,7 +6,6 @@
 #include <atomic>
 #include <cmath>
 #include <future>
-#include <mutex>
 #include <thread>
 
 #include "core/ceiling_rows.hpp"
@@ -40,7 +39,6 @@ struct Ward {
   const ExaminationOptions& options;
   std::atomic<size_t> not_ready_for_load;
   Stopwatch clock;
-  std::mutex pcie;  ///< GPUs may share a link, so they copy in turn.
 
   [[nodiscard]] double share_spent() const { return clock.elapsed_ms() / 1e3 / options.limit_s; }
 };
@@ -88,7 +86,7 @@ class Examination {
                     .log = "/dev/null",
                     .start_timeout_s = std::round(10 * left_s()) / 10,
                     .teardown_s = (1 - kWorkingShare) * ward_.options.limit_s / 2});
-    const Ready& ready = supervisor_->ready();
+    const Ready& ready = wait_for_worker();
     const GpuSighting& seen = ready.gpu.value();
     checkup_.run.device = seen.device;
     checkup_.run.device.index = slot_.index;
@@ -101,6 +99,21 @@ class Examination {
     add_condition(seen.condition);
     // A test of its free memory would starve the other process, and its rates would mean nothing.
     if (seen.is_busy) throw Obstacle("another process is using it, so it was not loaded");
+
+    // The first request opens the GPU, which may be refused, and is slow when many do it at once.
+    supervisor_->set_timeout(std::ceil(10 * left_s()) / 10);
+    const Result opened = supervisor_->measure({health::kState, {}, {"cuda"}}).front();
+    if (is_failure(opened.status)) throw Obstacle("it could not be opened: " + opened.reason);
+  }
+
+  const Ready& wait_for_worker() {
+    try {
+      return supervisor_->ready();
+    } catch (const Error& error) {
+      if (slot_.lost_nearby.empty()) throw;
+      checkup_.is_lost = true;
+      throw Obstacle(std::string(error.what()) + ", and " + slot_.lost_nearby);
+    }
   }
 
   void add_condition(const Metrics& condition) {
@@ -121,17 +134,30 @@ class Examination {
     be_ready_for_load();
     while (ward_.not_ready_for_load > 0 && ward_.share_spent() < kLatestLoadShare) pause();
     load(std::min(kLoadShare * ward_.options.limit_s, 3.0));
+    read_state();
     if (checkup_.soak_s > 0) soak();
-    take(health::kState, {});
-    // The driver's counts after the load replace those from before it.
-    if (checkup_.rows.front().benchmark == health::kState && checkup_.rows.back().was_measured())
-      checkup_.rows.erase(checkup_.rows.begin());
   }
 
-  /// A GPU that hangs in its turn holds the others up only for so long.
+  /// It replaces the last. Rates that were taken beside another process say nothing of the card.
+  void read_state() {
+    take(health::kState, {});
+    std::vector<Result>& rows = checkup_.rows;
+    if (!rows.back().was_measured()) return;
+    const Result state = rows.back();
+    const bool has_company = state.find_metric(health::kProcesses) > 1;
+    std::erase_if(rows, [&](const Result& row) {
+      return row.benchmark == health::kState ||
+             (has_company && row.was_measured() && row.benchmark != health::kPattern);
+    });
+    rows.push_back(state);
+    if (has_company) throw Obstacle("another process began to use it during the check");
+  }
+
+  /// GPUs may share a link, so those of all ranks copy in turn. One that hangs in its turn holds
+  /// the others up only for so long.
   void copy_in_turn() {
-    std::unique_lock turn(ward_.pcie, std::defer_lock);
-    while (!turn.try_lock() && ward_.share_spent() < kLatestLoadShare) pause();
+    std::optional<GpuClaim> turn;
+    while (turn.emplace("pcie").is_refused() && ward_.share_spent() < kLatestLoadShare) pause();
     // A smaller buffer may lie in the host's caches, from which the card reads at half the rate.
     take(health::kCopies, {{"memory", std::string("pinned")}, {metric::kSize, 256 * kMiB}});
   }
@@ -160,6 +186,7 @@ class Examination {
         throw;
       }
       date_rows();
+      read_state();
     }
   }
 

@@ -6,11 +6,11 @@
 
 namespace warpgauge {
 
-/// Keeps two checks, or two ranks, on one host from taking the same GPU at once. It is a name in
-/// the kernel, which needs no file and goes when the process does.
+/// Keeps two checks, or two ranks, on one host from taking the same GPU or link at once. It is a
+/// name in the kernel, which needs no file and goes when the process does.
 class GpuClaim {
  public:
-  explicit GpuClaim(const std::string& uuid);
+  explicit GpuClaim(const std::string& name);
 
   [[nodiscard]] bool is_refused() const { return is_refused_; }
 

@@ -28,6 +28,8 @@ std::vector<GpuSlot> slots_of(const std::vector<InstalledGpu>& installed,
     const auto named = std::ranges::find_if(
         installed, [&](const InstalledGpu& gpu) { return gpu.uuid.starts_with(entry); });
     add(entry, named != installed.end() ? *named : InstalledGpu{});
+    const auto lost = std::ranges::find(installed, true, &InstalledGpu::is_lost);
+    if (named == installed.end() && lost != installed.end()) slots.back().lost_nearby = lost->fault;
   }
   return slots;
 }

@@ -13,9 +13,10 @@
 namespace warpgauge {
 
 struct GpuSlot {
-  int index = 0;        ///< Among those that are visible.
-  std::string visible;  ///< What CUDA_VISIBLE_DEVICES is for its worker.
-  InstalledGpu known;   ///< What NVML says, if it is known which GPU this is.
+  int index = 0;            ///< Among those that are visible.
+  std::string visible;      ///< What CUDA_VISIBLE_DEVICES is for its worker.
+  InstalledGpu known;       ///< What NVML says, if it is known which GPU this is.
+  std::string lost_nearby;  ///< If it is not, the fault of a lost GPU that it may be.
 };
 
 /// One for each entry of `visible_devices` if that is set, else for each installed GPU.

@@ -98,6 +98,11 @@ class Planner {
       if (std::ranges::none_of(benchmarks_, is_defined)) {
         if (asked.patterns.empty())
           throw usage_error(printable(plugin.typed) + " shows no function named after an operator");
+        if (plugin.kind == Plugin::Kind::library)
+          throw usage_error(printable(plugin.typed) +
+                            " has no wg_plugin_NAME for a selected operator");
+        plan_.notes.push_back(plugin.typed +
+                              " shows no function for these operators, so it is asked for each");
         plugin.benchmarks.clear();
         for (const Benchmark* benchmark : benchmarks_) {
           if (benchmark->name.starts_with("op/")) plugin.benchmarks.insert(benchmark->name);

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import warpgauge as wg
-from warpgauge._effects import Arguments, find_outputs
+from warpgauge._effects import Arguments, find_outputs, traffic_bytes
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -39,6 +39,32 @@ class TestWhatAFunctionGives:
         given = torch.ones(3), torch.ones(1)
         assert [y.overwrites for y in outputs(fn, fn, *given)] == [None, 1]
         assert [y.overwrites for y in outputs(fn, lambda x, total: x + 1, *given)] == [None]
+
+    @pytest.mark.parametrize("fn", [lambda x, out: out, lambda x, out: out.copy_(-x).numel()])
+    def test_an_answer_that_an_argument_already_holds_is_wiped(self, fn):
+        x = torch.arange(4.0)
+        arguments = Arguments([x, -x])
+        [y] = find_outputs(fn, lambda x, out: -x, arguments)
+        assert torch.equal(y.expected, -x)
+        assert arguments.spans[1].isnan().all()
+        assert traffic_bytes(arguments, [y]) == 32
+
+    def test_an_argument_that_is_read_too_is_kept(self):
+        arguments = Arguments([torch.ones(4)])
+        find_outputs(torch.Tensor.neg_, torch.neg, arguments)
+        assert arguments.spans[0].tolist() == [1] * 4
+
+    def test_tensors_in_containers_are_copied_and_checked(self):
+        def fn(xs, more):
+            return xs[0].add_(1), (xs[1] * more["k"], {"last": -xs[1]})
+
+        xs = [torch.ones(2), torch.ones(3)]
+        assert len(outputs(fn, fn, xs, {"k": torch.ones(1)})) == 3
+        assert xs[0].tolist() == [1, 1]
+
+    def test_the_gaps_of_a_slice_are_no_traffic(self):
+        arguments = Arguments([torch.ones(8, 30)[:, :10]])
+        assert traffic_bytes(arguments, find_outputs(torch.neg, None, arguments)) == 2 * 80 * 4
 
     @pytest.mark.parametrize(
         ("fn", "reference", "message"),
@@ -112,6 +138,20 @@ class TestOnAGpu:
         result = wg.bench(fn, x, reference=torch.neg)
         assert (result.status, result.time_us) == ("wrong", None)
         assert reason in repr(result)
+
+    def test_a_masks_large_values_hide_no_error(self, x):
+        def masked(x, factor=1):
+            return (factor * x.float()).masked_fill(x > -1, -1e9)
+
+        assert wg.bench(masked, x, reference=masked).ok
+        assert wg.bench(lambda x: masked(x, 1.001), x, reference=masked).status == "wrong"
+
+    def test_an_output_argument_must_really_be_written(self, x):
+        def reference(x, out):
+            return -x
+
+        assert wg.bench(lambda x, out: torch.neg(x, out=out), x, -x, reference=reference).ok
+        assert wg.bench(lambda x, out: out, x, -x, reference=reference).status == "wrong"
 
     def test_options(self, x):
         assert wg.bench(lambda x: x * -1.01, x, reference=torch.neg, rtol=0.02).ok

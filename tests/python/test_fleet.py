@@ -5,6 +5,7 @@ import random
 import resource
 
 import pytest
+from made_up import ROW
 from synthetic_fleet import host_of, uuid_of, write
 
 
@@ -103,6 +104,8 @@ def test_a_damaged_file_is_untested_and_hides_no_other(warpgauge, folder, damage
         b"# rack 1\nnode0000 slots=8\nnode0001:8  # new\ngone max_slots=8\ngone\n",
         b'"node0000";;\r"node0001";;\r"gone";;\r',
         b"node000[0,1],gone",
+        b"rack,host\nr1,node0000\n,node0001\nr2, gone\n",
+        b"NODELIST   NODES STATE\nnode[0000-0001]  2 idle\ngone   1 down\n",
     ],
 )
 def test_lists_of_hosts_as_people_save_them(warpgauge, folder, content):
@@ -126,6 +129,44 @@ def test_a_bad_list_is_refused(warpgauge, folder, content, message):
     done = warpgauge("fleet", "fleet", "--expect", "hosts")
     assert done.returncode == 2
     assert message in done.stderr
+
+
+def add_run(path, status, impl="cuda", name="later"):
+    run = json.loads(path.read_text().splitlines()[0]) | {"id": name, "command": ["w", "run"]}
+    row = ROW | {"run": name, "impl": impl, "status": status, "reason": "made up"}
+    with path.open("a") as stream:
+        stream.writelines(json.dumps(each) + "\n" for each in (run, row))
+
+
+def test_a_later_run_clears_its_own_failure_and_not_a_checks(warpgauge, folder):
+    add_run(write(folder, 0, 0, verdict="fail"), "ok")
+    path = write(folder, 8, 0)
+    add_run(path, "timeout", impl="torch_compile")
+    assert assess(warpgauge)[1]["drain"] == ["node0000"]
+    add_run(path, "wrong", name="2")
+    assert assess(warpgauge)[1]["drain"] == ["node0000", "node0001"]
+    add_run(path, "ok", name="3")
+    assert assess(warpgauge)[1]["drain"] == ["node0000"]
+
+
+def test_results_at_the_top_hide_no_host(warpgauge, folder):
+    path = write(folder, 0, 1, verdict="fail")
+    (folder / "results.jsonl").write_text(path.read_text().replace('"fail"', '"pass"'))
+    assert assess(warpgauge)[1]["drain"] == ["node0000"]
+
+
+def test_a_host_with_a_gpu_fewer_is_no_pass(warpgauge, folder):
+    for rank in set(range(48)) - {17}:
+        write(folder, rank, 0)
+    code, fleet = assess(warpgauge)
+    assert (code, fleet["short_hosts"]) == (3, [{"host": "node0002", "gpus": 7, "usual": 8}])
+
+
+def test_hosts_in_two_domains_are_two(warpgauge, folder):
+    path = write(folder, 0, 1)
+    path.write_text(path.read_text().replace("node0000", "gpu1.rack0"))
+    (folder.parent / "hosts").write_text("gpu1 gpu1.rack0 gpu1.rack1")
+    assert assess(warpgauge, "--expect", "hosts")[1]["missing_hosts"] == ["gpu1.rack1"]
 
 
 def test_a_folder_without_results_is_an_error(warpgauge, folder):

@@ -164,9 +164,13 @@ TEST_F(Judging, AReferenceIsStricterThanTheDatasheet) {
   EXPECT_EQ(with("dram", kDramBenchmark, metric::kBandwidth, 1770), Grade::fail);
 }
 
-TEST_F(Judging, AnH100IsHeldAgainstItsRecording) {
-  checkup_.run.device = reference_named("ref:h100").runs.front().device;
-  EXPECT_THAT(part("dram").evidence, HasSubstr("of ref:h100"));
+TEST_F(Judging, ARecordedModelIsHeldAgainstItsRecording) {
+  for (const std::string name : {"ref:h100", "ref:h200"}) {
+    checkup_.run.device = reference_named(name).runs.front().device;
+    EXPECT_THAT(part("dram").evidence, HasSubstr("of " + name));
+    EXPECT_THAT(part("tensor").evidence, HasSubstr("of " + name));
+    EXPECT_EQ(with("ecc", kState, kHasEcc, 0), Grade::warn);
+  }
 }
 
 TEST_F(Judging, ASoakIsJudgedByItsWorstStepAndItsLength) {

@@ -63,6 +63,21 @@ TEST(Examination, NoGpuStopsTheOthers) {
                           health::kState));
 }
 
+TEST(Examination, AGpuThatCannotBeOpenedIsNoFailureUnlessOneIsLost) {
+  std::vector<GpuSlot> slots = slots_of({{.fault = "GPU 3 is lost", .is_lost = true}}, "3");
+  slots.front().visible = "start=no_gpu";
+  const auto checkups = examine_scripts({"own=no_gpu"}, slots);
+  EXPECT_TRUE(checkups[0].is_lost);
+  EXPECT_THAT(checkups[1].obstacle, HasSubstr("could not be opened"));
+  EXPECT_THAT(benchmarks_of(checkups[1]), ElementsAre(health::kState));
+}
+
+TEST(Examination, RatesThatWereTakenBesideAnotherProcessAreDropped) {
+  const health::Checkup checkup = examine_scripts({"company"}).front();
+  EXPECT_THAT(checkup.obstacle, HasSubstr("began to use it"));
+  EXPECT_THAT(benchmarks_of(checkup), ElementsAre(health::kPattern, health::kState));
+}
+
 // Each load takes 0.9 s, so 16 of them fit in the limit only if they run at once.
 TEST(Examination, AllGpusAreLoadedAtOnce) {
   for (const health::Checkup& checkup : examine_scripts(Words(16, "fine")))

@@ -6,6 +6,7 @@
 //   missing=IMPL    says that it cannot run that peer
 //   gpu=UUID        says that it sees that GPU, which is idle unless `busy` is given
 //   BENCHMARK=MISDEED   when it is asked for that benchmark
+//   company         says that a second process is on the GPU
 //   lose_a_row      leaves the last row out of each answer
 //
 // It prints "started PID", and a line for each request, which the supervisor puts in its log.
@@ -105,6 +106,7 @@ void serve(std::map<std::string, std::string> script) {
       if (!request.rehearsal)
         std::ranges::move(rows_of(request, impl), std::back_inserter(finished.rows));
     }
+    if (script.contains("company")) finished.rows.back().metrics["processes"] = 2;
     if (script.contains("lose_a_row")) finished.rows.pop_back();
     channel.send(encode(finished));
   }

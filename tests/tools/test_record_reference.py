@@ -12,7 +12,8 @@ def made_up_run(path, card="Card", status="ok"):
     device = {"name": card, "uuid": "GPU-1234", "index": 3}
     run = {"type": "run", "id": path.name, "command": command, "host": "node7", "device": device}
     row = {"type": "result", "run": path.name, "benchmark": "op/add", "status": status}
-    path.write_text(f"{json.dumps(run)}\r\n{json.dumps(row)}\r\n", encoding="utf-8-sig")
+    rows = [run, row, {"type": "check", "run": path.name, "host": "node7"}]
+    path.write_text("".join(f"{json.dumps(each)}\r\n" for each in rows), encoding="utf-8-sig")
     return path
 
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <list>
 
@@ -72,13 +73,19 @@ class Sweeper {
                                   [&](int64_t blocks) { enqueue(blocks); }));
   }
 
-  /// One pass with nothing in L2. The time has the launch in it.
+  /// One pass with nothing in L2. The time has the launch in it, which varies by a microsecond, so
+  /// a sample is the fastest of several.
   Reading cold() {
+    constexpr int kPasses = 8;
     Rig& rig = survey_.rig();
     Reading reading =
         checked(read_bandwidth(survey_, static_cast<double>(sides_ * side_bytes_), [&] {
-          return rig.time_us([&] { enqueue(one_pass()); },
-                             [&] { rig.evictor.evict(survey_.stream()); });
+          std::array<double, kPasses> times_us{};
+          for (double& time_us : times_us) {
+            time_us = rig.time_us([&] { enqueue(one_pass()); },
+                                  [&] { rig.evictor.evict(survey_.stream()); });
+          }
+          return std::ranges::min(times_us);
         }));
     reading.notes = {to_ == nullptr ? "one pass, with its launch"
                                     : "one pass, with its launch; its writes may end in L2"};

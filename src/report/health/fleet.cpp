@@ -99,28 +99,24 @@ std::vector<MissingRanks> find_missing_ranks(const std::vector<Member>& members)
   return all;
 }
 
-/// A host that had no GPU to name, and has since been checked again, has left a folder behind.
-void drop_outdated(std::vector<Member>& members) {
-  std::map<std::string, const Member*> newest;
+std::vector<ShortHost> find_short_hosts(const std::vector<Member>& members) {
+  std::map<std::string, size_t> gpus_of;
+  std::map<std::string, std::set<std::string>> hosts_with;
   for (const Member& member : members) {
-    if (member.uuid.empty()) continue;
-    const Member*& known = newest.try_emplace(member.host, &member).first->second;
-    if (member.started > known->started) known = &member;
+    ++gpus_of[member.host];
+    if (!member.model.empty()) hosts_with[member.model].insert(member.host);
   }
-  const auto job_of = [](const Member& one) {
-    return one.was_launched ? one.launches.back().job : "";
-  };
-  std::set<std::filesystem::path> outdated;
-  for (const Member& member : members) {
-    const auto found = newest.find(member.host);
-    if (!member.uuid.empty() || member.grade == Grade::fail || member.started.empty() ||
-        found == newest.end()) {
-      continue;
+  std::vector<ShortHost> found;
+  for (const auto& [model, hosts] : hosts_with) {
+    std::vector<size_t> counts;
+    for (const std::string& host : hosts) counts.push_back(gpus_of[host]);
+    std::ranges::sort(counts);
+    const size_t usual = counts[counts.size() / 2];
+    for (const std::string& host : hosts) {
+      if (gpus_of[host] < usual) found.push_back({host, gpus_of[host], usual});
     }
-    const bool is_same_launch = member.was_launched && job_of(member) == job_of(*found->second);
-    if (!is_same_launch && member.started < found->second->started) outdated.insert(member.file);
   }
-  std::erase_if(members, [&](const Member& member) { return outdated.contains(member.file); });
+  return found;
 }
 
 }  // namespace
@@ -128,20 +124,21 @@ void drop_outdated(std::vector<Member>& members) {
 Grade Fleet::grade() const {
   if (!hosts_to_drain.empty() || !missing_ranks.empty() || !missing_hosts.empty())
     return Grade::fail;
-  return std::ranges::max_element(members, {}, &Member::grade)->grade;
+  return std::max(std::ranges::max_element(members, {}, &Member::grade)->grade,
+                  short_hosts.empty() ? Grade::pass : Grade::untested);
 }
 
 Fleet assess_fleet(std::vector<Member> members, const std::vector<std::string>& expected_hosts,
                    double least_shortfall) {
-  drop_outdated(members);
   Fleet fleet{std::move(members)};
   fleet.groups = group_by_model(fleet.members, least_shortfall);
   fleet.missing_ranks = find_missing_ranks(fleet.members);
+  fleet.short_hosts = find_short_hosts(fleet.members);
 
-  std::set<std::string> reported;
+  HostSet reported;
   std::set<std::string> to_drain;
   for (const Member& member : fleet.members) {
-    reported.insert(host_key(member.host));
+    reported.insert(member.host);
     if (member.grade == Grade::fail) to_drain.insert(member.host);
   }
   for (const ModelGroup& group : fleet.groups) {
@@ -152,7 +149,7 @@ Fleet assess_fleet(std::vector<Member> members, const std::vector<std::string>& 
   }
   fleet.hosts_to_drain.assign(to_drain.begin(), to_drain.end());
   for (const std::string& host : expected_hosts) {
-    if (!reported.contains(host_key(host))) fleet.missing_hosts.push_back(host);
+    if (!reported.contains(host)) fleet.missing_hosts.push_back(host);
   }
   return fleet;
 }

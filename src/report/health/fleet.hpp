@@ -39,7 +39,6 @@ struct Member {
   std::vector<Figure> figures;
   std::vector<Launch> launches;  ///< Of all the runs in it, the last one last.
   bool was_launched = false;     ///< Whether that is of the last run.
-  std::string started;
 };
 
 /// Every results file at most three folders down. One that cannot be read is an untested member.
@@ -71,14 +70,23 @@ struct MissingRanks {
   std::vector<int64_t> missing;
 };
 
+/// One that reported fewer GPUs than most hosts with its model do.
+struct ShortHost {
+  std::string host;
+  size_t gpus = 0;
+  size_t usual = 0;
+};
+
 struct Fleet {
   std::vector<Member> members;  ///< Their figures have moved to the spreads.
   std::vector<ModelGroup> groups;
   std::vector<MissingRanks> missing_ranks;
   std::vector<std::string> missing_hosts;
+  std::vector<ShortHost> short_hosts;
   std::vector<std::string> hosts_to_drain;
 
-  /// Fail if a GPU failed or is an outlier, or a rank or host never reported. Else the worst.
+  /// Fail if a GPU failed or is an outlier, or a rank or host never reported. Else the worst, where
+  /// the GPUs that a host lacks are untested.
   [[nodiscard]] Grade grade() const;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/json.hpp"
 #include "core/text.hpp"
@@ -68,10 +69,14 @@ Chart histogram(const Spread& spread) {
     const double middle = low + (bin + 0.5) * width;
     const auto count = static_cast<size_t>(counts[bin]);
     chart.pivot.groups[0].rows.push_back({{number_cell(middle), count_cell(count)}});
-    if (count == 0) continue;
     chart.series[0].points.push_back(
         {middle, counts[bin],
          format_count(count, "GPU") + " near " + format_quantity(metric, middle)});
+  }
+  if (!spread.outliers.empty()) {
+    const std::string label = format_count(spread.outliers.size(), "outlier");
+    chart.knees = {
+        {spread.outliers.back().value, label, label + ", this one the nearest to the median"}};
   }
   chart.points = {"The counts", chart.pivot};
   return chart;
@@ -158,7 +163,32 @@ Section silence_section(const Fleet& fleet) {
   }
   if (!fleet.missing_hosts.empty())
     section.blocks.emplace_back(Paragraph{"Hosts: " + join(fleet.missing_hosts, " "), Tone::bad});
+  for (const ShortHost& one : fleet.short_hosts) {
+    section.blocks.emplace_back(
+        Paragraph{fmt::format("{} has {}, and most hosts like it have {}", one.host,
+                              format_count(one.gpus, "GPU"), one.usual),
+                  Tone::warning});
+  }
   return section;
+}
+
+Section verdict_section(const Fleet& fleet) {
+  std::map<Grade, size_t> grades;
+  for (const Member& member : fleet.members) ++grades[member.grade];
+  std::set<size_t> outliers;
+  for (const ModelGroup& group : fleet.groups) {
+    for (const Spread& spread : group.spreads) {
+      for (const Outlier& outlier : spread.outliers) outliers.insert(outlier.member);
+    }
+  }
+  const bool drains = !fleet.hosts_to_drain.empty();
+  return {.title = "The fleet: " + to_string(fleet.grade()),
+          .subtitle =
+              fmt::format("{} among {}; on their own, {}", format_count(outliers.size(), "outlier"),
+                          format_count(fleet.members.size(), "GPU"), describe_grades(grades)),
+          .blocks = {Paragraph{drains ? "Hosts to drain: " + join(fleet.hosts_to_drain, " ")
+                                      : "No host needs draining.",
+                               drains ? Tone::bad : Tone::plain}}};
 }
 
 Json member_json(const Member& member) {
@@ -167,22 +197,24 @@ Json member_json(const Member& member) {
 
 }  // namespace
 
-Document compose_fleet(const Fleet& fleet, size_t most_rows) {
+Document compose_fleet(const Fleet& fleet, bool is_for_screen) {
+  constexpr size_t kMostRowsOnScreen = 60;
+  const size_t most_rows = is_for_screen ? kMostRowsOnScreen : SIZE_MAX;
   Document document{.title = "warpgauge fleet"};
-  std::map<Grade, size_t> grades;
-  for (const Member& member : fleet.members) ++grades[member.grade];
-  for (const ModelGroup& group : fleet.groups) add_group(document, group, most_rows);
+  if (is_for_screen) {
+    for (const ModelGroup& group : fleet.groups) add_group(document, group, most_rows);
+  } else {
+    document.sections.push_back(verdict_section(fleet));
+  }
   for (Section section : {troubles_section(fleet, most_rows), outliers_section(fleet, most_rows),
                           silence_section(fleet)}) {
     if (!section.blocks.empty()) document.sections.push_back(std::move(section));
   }
-  const bool drains = !fleet.hosts_to_drain.empty();
-  document.sections.push_back(
-      {.title = "The fleet: " + to_string(fleet.grade()),
-       .subtitle = describe_grades(grades),
-       .blocks = {Paragraph{drains ? "Hosts to drain: " + join(fleet.hosts_to_drain, " ")
-                                   : "No host needs draining.",
-                            drains ? Tone::bad : Tone::plain}}});
+  if (is_for_screen) {
+    document.sections.push_back(verdict_section(fleet));
+  } else {
+    for (const ModelGroup& group : fleet.groups) add_group(document, group, most_rows);
+  }
   return document;
 }
 
@@ -191,6 +223,9 @@ std::string fleet_json(const Fleet& fleet) {
             {"drain", fleet.hosts_to_drain},       {"missing_hosts", fleet.missing_hosts},
             {"missing_ranks", Json::array()},      {"not_passed", Json::array()},
             {"outliers", Json::array()},           {"models", Json::array()}};
+  json["short_hosts"] = Json::array();
+  for (const ShortHost& one : fleet.short_hosts)
+    json["short_hosts"].push_back({{"host", one.host}, {"gpus", one.gpus}, {"usual", one.usual}});
   for (const MissingRanks& one : fleet.missing_ranks)
     json["missing_ranks"].push_back({{"job", one.job}, {"of", one.ranks}, {"ranks", one.missing}});
   for (const Member& member : fleet.members) {

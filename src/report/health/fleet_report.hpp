@@ -7,8 +7,8 @@
 
 namespace warpgauge::health {
 
-/// Tables are cut short at `most_rows`. The hosts to drain never are.
-report::Document compose_fleet(const Fleet& fleet, size_t most_rows);
+/// A page starts with the verdict. A screen ends with it, and has long tables cut short.
+report::Document compose_fleet(const Fleet& fleet, bool is_for_screen);
 
 std::string fleet_json(const Fleet& fleet);
 

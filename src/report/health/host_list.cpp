@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <optional>
 #include <set>
 
 #include "core/error.hpp"
@@ -17,22 +18,27 @@ namespace {
 constexpr size_t kMostHosts = 1'000'000;
 constexpr size_t kLongestName = 255;
 
-/// A comma within brackets parts nothing.
-std::vector<std::string> words_of(std::string_view line) {
-  std::vector<std::string> words(1);
+/// A comma within brackets parts nothing. Only spaces may repeat without leaving an empty cell.
+std::vector<std::string> cells_of(std::string_view line) {
+  std::vector<std::string> cells(1);
   bool in_brackets = false;
+  char last = ' ';
   for (const char c : line.substr(0, line.find('#'))) {
     in_brackets = c == '[' || (in_brackets && c != ']');
-    if (!in_brackets && std::string_view(" \t,;\"").find(c) != std::string_view::npos) {
-      words.emplace_back();
-    } else {
-      words.back() += c;
+    if (in_brackets || std::string_view(" \t,;\"").find(c) == std::string_view::npos) {
+      if (last == ' ' && !cells.back().empty() && !in_brackets) cells.emplace_back();
+      cells.back() += c;
+    } else if (c != ' ' && c != '"') {
+      cells.emplace_back();
     }
+    if (c != '"') last = c;
   }
-  std::erase_if(words, [](const std::string& word) {
-    return word.empty() || word.find('=') != std::string::npos;
-  });
-  return words;
+  return cells;
+}
+
+std::string first_label(std::string_view name) {
+  const bool is_address = name.find_first_not_of("0123456789.") == std::string_view::npos;
+  return to_lower(is_address ? name : name.substr(0, name.find('.')));
 }
 
 void add_name(const std::string& name, std::vector<std::string>& names) {
@@ -78,23 +84,37 @@ std::vector<std::string> read_host_list(const std::filesystem::path& path) {
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   std::vector<std::string> names;
   int64_t number = 0;
+  std::optional<size_t> column;
   for (const std::string& line : split(text, "\n")) {
     with_context(fmt::format("{}:{}", printable(path.string()), ++number), [&] {
-      for (const std::string& word : words_of(line)) {
-        if (!names.empty() || !is_heading(word)) expand(word, names);
+      const std::vector<std::string> cells = cells_of(line);
+      if (const auto heading = std::ranges::find_if(cells, is_heading);
+          names.empty() && !column && heading != cells.end()) {
+        column = heading - cells.begin();
+        return;
+      }
+      for (size_t i = 0; i < cells.size(); ++i) {
+        if (column.value_or(i) == i && !cells[i].empty() && cells[i].find('=') == std::string::npos)
+          expand(cells[i], names);
       }
     });
   }
   std::set<std::string> seen;
   std::erase_if(names,
-                [&](const std::string& name) { return !seen.insert(host_key(name)).second; });
+                [&](const std::string& name) { return !seen.insert(to_lower(name)).second; });
   if (names.empty()) throw usage_error(printable(path.string()) + " holds no hosts");
   return names;
 }
 
-std::string host_key(std::string_view name) {
-  const bool is_address = name.find_first_not_of("0123456789.") == std::string_view::npos;
-  return to_lower(is_address ? name : name.substr(0, name.find('.')));
+void HostSet::insert(std::string_view name) {
+  names_.insert(to_lower(name));
+  first_labels_.insert(first_label(name));
+}
+
+bool HostSet::contains(std::string_view name) const {
+  const std::string whole = to_lower(name);
+  return names_.contains(whole) || names_.contains(first_label(name)) ||
+         first_labels_.contains(whole);
 }
 
 }  // namespace warpgauge::health

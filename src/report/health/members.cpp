@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <set>
 #include <thread>
 
 #include "core/environment.hpp"
@@ -10,6 +11,7 @@
 #include "core/results_file.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
+#include "core/user_rows.hpp"
 #include "report/health/fleet.hpp"
 #include "report/host_rows.hpp"
 
@@ -18,15 +20,30 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::optional<Figure> figure_of(const Result& row) {
-  const auto value = row.find_metric(row.primary);
-  if (!row.was_measured() || !value || *value <= 0 || row.find_metric(kElapsed))
-    return std::nullopt;
+/// A folder that cannot be listed stands for the results that it may hold.
+void find_files(const fs::path& folder, int depth, std::vector<fs::path>& files) {
+  std::error_code error;
+  const fs::directory_iterator entries(folder, error);
+  if (error || fs::exists(folder / kResultsFileName, error) || error)
+    files.push_back(folder / kResultsFileName);
+  for (const auto& entry : depth > 0 ? entries : fs::directory_iterator()) {
+    if (entry.is_directory(error)) find_files(entry.path(), depth - 1, files);
+  }
+}
+
+/// Equal for the rows of one measurement, in any run.
+std::string name_of(const Result& row) {
   std::vector<std::string> words{row.benchmark, row.impl == "cuda" ? "" : row.impl,
                                  to_string(row.params), to_string(row.settings),
                                  row.timing == "steady" ? "" : row.timing};
   std::erase(words, "");
-  Figure figure{.measurement = join(words, " "),
+  return join(words, " ");
+}
+
+std::optional<Figure> figure_of(const Result& row) {
+  const auto value = row.find_metric(row.primary);
+  if (!row.was_measured() || !value || *value <= 0) return std::nullopt;
+  Figure figure{.measurement = name_of(row),
                 .metric = row.primary,
                 .higher_is_better = row.better == "higher",
                 .depends_on_host = report::depends_on_host(row) || row.timing == "host",
@@ -51,21 +68,57 @@ void take_verdict(const Json& row, Member& member) {
   member.why = join(reasons, "; ");
 }
 
-/// `run` gives no verdict, so its rows speak for it.
-void judge_rows(const std::vector<Result>& rows, Member& member) {
-  const auto failed = std::ranges::find_if(rows, is_failure, &Result::status);
-  const auto is_busy = [](const Result& row) {
-    return std::ranges::count(row.notes, kBusyNote) > 0;
-  };
-  if (failed != rows.end()) {
-    member.grade = Grade::fail;
-    member.why = failed->benchmark + " is " + to_string(failed->status) + ": " + failed->reason;
-  } else if (std::ranges::any_of(rows, is_busy)) {
-    member.why = kBusyNote;
-  } else if (std::ranges::none_of(rows, &Result::was_measured)) {
-    member.why = "nothing was measured";
+using LatestRows = std::map<std::string, const Result*>;
+
+bool is_busy(const Result& row) { return std::ranges::count(row.notes, kBusyNote) > 0; }
+
+/// `run` gives no verdict, so its rows speak for it. Those of peers and plugins may fail for their
+/// software's sake.
+std::pair<Grade, std::string> judge_rows(const LatestRows& rows) {
+  const auto is_of_plugin = [](const std::string& note) { return note.starts_with(kPluginNote); };
+  std::pair<Grade, std::string> verdict{Grade::untested, "nothing was measured"};
+  for (const auto& [name, row] : rows) {
+    if (is_failure(row->status) && !is_peer(row->impl) &&
+        std::ranges::none_of(row->notes, is_of_plugin))
+      return {Grade::fail, name + " is " + to_string(row->status) + ": " + row->reason};
+    if (is_busy(*row)) verdict = {Grade::untested, kBusyNote};
+    if (row->was_measured() && verdict.second != kBusyNote) verdict = {Grade::pass, ""};
+  }
+  return verdict;
+}
+
+/// By the last check and by the latest row of each case that `run` has measured, whichever is
+/// worse.
+void judge_member(const ResultSet& results, const std::map<std::string, Json>& verdicts,
+                  Member& member) {
+  std::set<std::string> checks;
+  std::string last_check;
+  for (const RunInfo& run : results.runs) {
+    if (verdicts.contains(run.id) || (run.command.size() > 1 && run.command[1] == "check"))
+      checks.insert(last_check = run.id);
+  }
+  LatestRows of_runs;
+  LatestRows all;
+  for (const Result& row : results.results) {
+    const bool is_check = checks.contains(row.run);
+    if (row.find_metric(kElapsed) || (is_check && row.run != last_check)) continue;
+    const std::string name = name_of(row);
+    all[name] = &row;
+    if (!is_check) of_runs[name] = &row;
+  }
+  if (verdicts.contains(last_check)) {
+    take_verdict(verdicts.at(last_check), member);
   } else {
-    member.grade = Grade::pass;
+    member.why = "the check left no verdict";
+  }
+  if (const auto [grade, why] = judge_rows(of_runs);
+      checks.empty() || (!of_runs.empty() && grade > member.grade)) {
+    member.grade = grade;
+    member.why = why;
+  }
+  for (const auto& [name, row] : all) {
+    if (auto figure = figure_of(*row); figure && !is_busy(*row))
+      member.figures.push_back(std::move(*figure));
   }
 }
 
@@ -86,26 +139,8 @@ void read_member(Member& member) {
   member.host = run.host;
   member.model = run.device.name;
   member.uuid = run.device.uuid;
-  member.started = run.started;
   member.was_launched = last_launched == run.id;
-  const bool is_check =
-      verdicts.contains(run.id) || (run.command.size() > 1 && run.command[1] == "check");
-  // A resumed run's rows are spread over several starts.
-  if (is_check)
-    std::erase_if(results.results, [&](const Result& row) { return row.run != run.id; });
-  if (verdicts.contains(run.id)) {
-    take_verdict(verdicts.at(run.id), member);
-  } else if (is_check) {
-    member.why = "the check left no verdict";
-  } else {
-    judge_rows(results.results, member);
-  }
-  if (member.why == kBusyNote) return;
-  std::map<std::string, Figure> latest;
-  for (const Result& row : results.results) {
-    if (auto figure = figure_of(row)) latest.insert_or_assign(figure->measurement, *figure);
-  }
-  for (auto& [name, figure] : latest) member.figures.push_back(std::move(figure));
+  judge_member(results, verdicts, member);
 }
 
 }  // namespace
@@ -114,7 +149,9 @@ std::vector<Member> read_members(const fs::path& folder) {
   std::error_code error;
   if (!fs::is_directory(folder, error))
     throw usage_error(printable(folder.string()) + " is not a folder");
-  const std::vector<fs::path> files = find_results_files(folder, 3);
+  std::vector<fs::path> files;
+  find_files(folder, 3, files);
+  std::ranges::sort(files);
   if (files.empty())
     throw usage_error(printable(folder.string()) + " holds no " + kResultsFileName);
 
@@ -127,7 +164,7 @@ std::vector<Member> read_members(const fs::path& folder) {
         read_member(members[i]);
       } catch (const std::exception& failure) {
         members[i] = {.file = files[i],
-                      .host = files[i].parent_path().parent_path().filename(),
+                      .host = *files[i].lexically_relative(folder).begin(),
                       .why = std::string("its results cannot be read: ") + failure.what()};
       }
     }
