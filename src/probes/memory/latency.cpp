@@ -1,9 +1,11 @@
 // Latency against the size of the working set: the caches, the TLB and constant memory.
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
+#include <memory>
 
 #include "core/numbers.hpp"
 #include "gpu/check.hpp"
@@ -60,6 +62,23 @@ void probe_latency(Survey& survey) {
   }
 }
 
+/// An entry of the page directory covers 256 GiB of addresses, and a span that lies under two takes
+/// up to 7% longer. Addresses are random, so the host takes such a place, and CUDA chooses again.
+void reserve_under_one_directory(Arena& arena, int64_t size_bytes) {
+  constexpr uint64_t kEntryBytes = 256 * kGiB;
+  constexpr int kTries = 3;
+  std::vector<std::shared_ptr<void>> taken;
+  for (int attempt = 1;; ++attempt) {
+    std::byte* start = arena.at_least(size_bytes);
+    const uint64_t end = reinterpret_cast<uint64_t>(start) % kEntryBytes + size_bytes;
+    if (end <= kEntryBytes || attempt == kTries) return;
+    arena.release();
+    void* place =
+        mmap(start, size_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (place != MAP_FAILED) taken.emplace_back(place, [=](void* own) { munmap(own, size_bytes); });
+  }
+}
+
 /// The lines stay in L2 at every span, so only translation can change the time.
 void probe_tlb(Survey& survey) {
   constexpr int64_t kLines = 4096;
@@ -67,7 +86,8 @@ void probe_tlb(Survey& survey) {
   const int64_t room_bytes = (memory_info().free_bytes + survey.rig().arena.size_bytes()) / 8 * 7;
   const std::vector<int64_t> spans =
       survey.sizes(2 * kMiB, static_cast<int64_t>(std::bit_floor<uint64_t>(room_bytes)), 4);
-  if (!spans.empty()) survey.rig().arena.at_least(std::min(spans.back(), room_bytes));
+  if (!spans.empty())
+    reserve_under_one_directory(survey.rig().arena, std::min(spans.back(), room_bytes));
   const Curve curve =
       survey.curve({}, metric::kSize, spans, kernel.prove(), [&](int64_t span_bytes) {
         const int64_t lines = std::max(kLines, span_bytes / (2 * kMiB));
