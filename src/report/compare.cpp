@@ -116,6 +116,7 @@ Changes compare(const Side& a, const Side& b, const CompareRules& rules) {
     RowChange& row = changes.rows.emplace_back(judge(match, rules.minimum_effect, limit));
     if (rules.fail_on_missing && row.outcome == Outcome::only_a) row.broke = row.regression = true;
   }
+  discount_lone_points(changes.rows);
   changes.differences = find_differences(a.results, b.results, changes.rows);
   add_warnings("A", a, changes.warnings);
   add_warnings("B", b, changes.warnings);

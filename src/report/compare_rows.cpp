@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "core/statistics.hpp"
@@ -212,6 +213,28 @@ std::string name_of(Outcome outcome) {
   constexpr std::array kNames{"slower",    "faster",       "same",   "inconclusive", "changed",
                               "unchanged", "not_measured", "only_a", "only_b"};
   return kNames.at(static_cast<size_t>(outcome));
+}
+
+void discount_lone_points(std::vector<RowChange>& rows) {
+  std::map<std::string, std::vector<RowChange*>> curves;
+  for (RowChange& change : rows) {
+    const Result& row = change.row();
+    if (!change.time_ratio || row.axis.empty() || !depends_on_host(row)) continue;
+    Params series = row.params;
+    series.set(row.axis, false);
+    curves[row.benchmark + series.key() + row.settings.key()].push_back(&change);
+  }
+  for (const auto& [key, points] : curves) {
+    for (const Outcome outcome : {Outcome::slower, Outcome::faster}) {
+      if (points.size() == 1 || std::ranges::count(points, outcome, &RowChange::outcome) != 1)
+        continue;
+      RowChange& lone = **std::ranges::find(points, outcome, &RowChange::outcome);
+      lone.outcome = Outcome::inconclusive;
+      lone.within_host_noise = true;
+      lone.regression = lone.broke;
+      lone.notes.push_back(tr("depends on the host, and no other point of its curve moved as far"));
+    }
+  }
 }
 
 bool clocks_differ(double a_mhz, double b_mhz) {

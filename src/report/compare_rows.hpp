@@ -56,6 +56,10 @@ struct RowChange {
 /// A slower row is a regression if it takes `limit` more time. Both are fractions.
 RowChange judge(const Match& match, double minimum_effect, double limit);
 
+/// Another user of the host can slow every sample of one point of a curve, and a fault slows more
+/// than one. So it takes back the verdict of a host's point that is alone in its curve to have it.
+void discount_lone_points(std::vector<RowChange>& rows);
+
 /// Whether two SM clocks are further apart than they drift.
 bool clocks_differ(double a_mhz, double b_mhz);
 

@@ -54,6 +54,25 @@ std::pair<Outcome, Gate> judged(MakeRow make, const std::vector<double>& before,
 constexpr std::pair kUnjudged{Outcome::inconclusive, Gate::passed};
 constexpr std::pair kRegressed{Outcome::slower, Gate::failed};
 
+TEST(HostRows, OnePointOfACurveIsABurstAndTwoAreAFault) {
+  const auto gate_for = [](const std::vector<double>& times) {
+    const auto curve = [](const std::vector<double>& each) {
+      report::Side side = side_of(copy, each);
+      for (size_t i = 0; i < each.size(); ++i) {
+        side.results.results[i].axis = metric::kSize;
+        side.results.results[i].params.set(metric::kSize, int64_t{1024} << i);
+      }
+      return side;
+    };
+    const report::Side a = curve(std::vector<double>(times.size(), 1));
+    const report::Side b = curve(times);
+    return report::compare(a, b, {.limit = 0.05}).gate;
+  };
+  EXPECT_EQ(gate_for({1, 1.6, 1}), Gate::passed);
+  EXPECT_EQ(gate_for({1, 2, 2}), Gate::failed);
+  EXPECT_EQ(gate_for({2}), Gate::failed);
+}
+
 TEST(HostRows, WhatAnotherProcessMayChangeIsInconclusiveBothWays) {
   for (const MakeRow make : {copy, stream_launch}) {
     for (const double time : {0.7, 0.9, 1.06, 1.3, 1.49}) {
