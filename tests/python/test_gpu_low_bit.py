@@ -61,7 +61,9 @@ def test_counters_see_the_bytes_of_a_streaming_kernel_or_say_why_not(warpgauge):
             assert "dram_read_bytes" not in metrics
             assert not any("warpgauge's request" in note for note in row["notes"])
             continue
-        assert metrics["dram_read_bytes"] == pytest.approx(metrics["read_bytes"], rel=0.1)
+        # A peer may read a row twice.
+        most_reads = 1.1 if row["impl"] == "cuda" else 2
+        assert 0.9 < metrics["dram_read_bytes"] / metrics["read_bytes"] < most_reads
         assert metrics["dram_written_bytes"] == pytest.approx(metrics["written_bytes"], rel=0.1)
         most = metrics.get("theoretical_occupancy_percent", 100)
         assert 10 < metrics["achieved_occupancy_percent"] <= most + 1
