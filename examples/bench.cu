@@ -5,10 +5,12 @@
 #include <vector>
 #include <warpgauge/warpgauge.hpp>
 
-static __global__ void square(const float* x, float* y) {
+namespace {
+__global__ void square(const float* x, float* y) {
   const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
   y[i] = x[i] * x[i];
 }
+}  // namespace
 
 int main() try {
   constexpr int kCount = 1 << 24;

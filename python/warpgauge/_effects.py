@@ -49,7 +49,7 @@ class Arguments:
         return spans
 
     def size_bytes(self, place: int) -> int:
-        """Of the elements that it really has: not the gaps of a slice, nor an expansion's copies."""
+        """Of its own elements: not the gaps of a slice, nor an expansion's copies."""
         return min(self.tensors[place].nbytes, self.spans[place].nbytes)
 
 

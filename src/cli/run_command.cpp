@@ -48,6 +48,14 @@ std::vector<Gpu> gpus_for(const RunOptions& options, const std::optional<Rank>& 
                       [&] { return choose_gpus(here, options.device); });
 }
 
+std::optional<GpuClaim> claim_for(const std::optional<Rank>& rank, const Gpu& gpu) {
+  if (!rank) return std::nullopt;
+  GpuClaim claim(gpu.info.uuid);
+  if (!claim.is_refused()) return claim;
+  throw Error(ErrorKind::no_gpu,
+              fmt::format("GPU {} is taken: {}", gpu.info.index, kClaimedReason));
+}
+
 void announce(const Gpu& gpu) {
   note(fmt::format("using GPU {}, {} ({})", gpu.info.index, gpu.info.name, gpu.info.uuid));
   if (gpu.busy == true)
@@ -154,10 +162,7 @@ int run(const RunOptions& options) {
     sweep.gpu = gpu;
     sweep.folder = sweep.rank ? fleet_folder(folder, gpu.info.uuid)
                               : folder_of_gpu(folder, gpu.info.index, gpus.size());
-    std::optional<GpuClaim> claim;
-    if (sweep.rank && claim.emplace(gpu.info.uuid).is_refused())
-      throw Error(ErrorKind::no_gpu,
-                  fmt::format("GPU {} is taken: {}", gpu.info.index, kClaimedReason));
+    const std::optional<GpuClaim> claim = claim_for(sweep.rank, gpu);
     announce(gpu);
     sweep.native_worker = native_worker_command(gpu.info.index);
     if (python) sweep.python_worker = python_worker_command(*python, gpu.info.index);

@@ -2,6 +2,7 @@
 
 #include "gpu/handles.hpp"
 #include "measure/given.hpp"
+#include "measure/in_turn.hpp"
 #include "measure/reference.cuh"
 
 namespace warpgauge {
@@ -36,12 +37,7 @@ Reference given_reference(const std::vector<GivenOutput>& outputs) {
   for (int i = 0; i < std::ssize(outputs); ++i) {
     if (outputs[i].values.data != nullptr) parts.push_back(one_output(i, outputs[i]));
   }
-  return {[parts](const CheckIo& io, cudaStream_t stream) {
-            for (const Reference& part : parts) part.on_device(io, stream);
-          },
-          [parts](const CheckIo& io) {
-            for (const Reference& part : parts) part.on_host(io);
-          }};
+  return in_turn(parts);
 }
 
 double typical_size(const ExponentCounts& counts) {

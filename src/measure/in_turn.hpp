@@ -7,7 +7,7 @@
 namespace warpgauge {
 
 /// A reference made of several, each for a part or a property of the outputs.
-inline Reference in_turn(std::vector<Reference> parts) {
+inline Reference in_turn(const std::vector<Reference>& parts) {
   return {[parts](const CheckIo& io, cudaStream_t stream) {
             for (const Reference& part : parts) part.on_device(io, stream);
           },

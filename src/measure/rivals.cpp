@@ -62,7 +62,7 @@ size_t find_fastest(Rig& rig, std::span<const std::unique_ptr<Implementation>> f
       if (!refusal) refusal = error;
     }
   }
-  if (runners.empty()) throw Error(refusal.value());
+  if (runners.empty() && refusal) throw Error(*refusal);
   for (const double margin : kMargins) {
     if (runners.size() == 1) break;
     for (Runner& runner : runners) {

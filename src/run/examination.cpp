@@ -71,7 +71,7 @@ class Examination {
   }
 
   [[nodiscard]] Obstacle out_of_time() const {
-    return Obstacle(fmt::format("the {:g} s ran out; --timeout gives more", ward_.options.limit_s));
+    return Obstacle{fmt::format("the {:g} s ran out; --timeout gives more", ward_.options.limit_s)};
   }
 
   void meet() {
@@ -87,7 +87,8 @@ class Examination {
                     .start_timeout_s = std::round(10 * left_s()) / 10,
                     .teardown_s = (1 - kWorkingShare) * ward_.options.limit_s / 2});
     const Ready& ready = wait_for_worker();
-    const GpuSighting& seen = ready.gpu.value();
+    if (!ready.gpu) throw Obstacle("the worker names no GPU");
+    const GpuSighting& seen = *ready.gpu;
     checkup_.run.device = seen.device;
     checkup_.run.device.index = slot_.index;
     checkup_.run.software = ready.software;

@@ -117,8 +117,8 @@ class Planner {
 
   /// Plugins always run, so naming one to --impl only leaves the built-in ones out.
   [[nodiscard]] std::vector<std::string> plugin_names() const {
-    std::vector<std::string> names;
-    for (const Plugin& plugin : plan_.plugins) names.push_back(plugin.impl);
+    std::vector<std::string> names(plan_.plugins.size());
+    std::ranges::transform(plan_.plugins, names.begin(), &Plugin::impl);
     if (!names.empty()) names.emplace_back("plugin");
     return names;
   }
@@ -236,17 +236,22 @@ class Planner {
     return taken;
   }
 
+  [[nodiscard]] std::vector<std::string> impls_of(const Benchmark& benchmark) const {
+    std::vector<std::string> impls = benchmark.impls();
+    std::erase_if(impls, [&](const std::string& impl) { return !contains(impls_, impl); });
+    for (const Plugin& plugin : plan_.plugins) {
+      if (plugin.benchmarks.contains(benchmark.name)) impls.push_back(plugin.impl);
+    }
+    return impls;
+  }
+
   void add_benchmark(const Benchmark& benchmark) {
     if (!benchmark.needs.empty() && assigned_.find(benchmark.needs) == nullptr) {
       if (benchmarks_.size() == 1)
         skip(benchmark.name + " needs --set " + benchmark.needs + "=...");
       return;
     }
-    Case base{.benchmark = &benchmark, .impls = benchmark.impls()};
-    std::erase_if(base.impls, [&](const std::string& impl) { return !contains(impls_, impl); });
-    for (const Plugin& plugin : plan_.plugins) {
-      if (plugin.benchmarks.contains(benchmark.name)) base.impls.push_back(plugin.impl);
-    }
+    Case base{.benchmark = &benchmark, .impls = impls_of(benchmark)};
     if (base.impls.empty()) return skip(benchmark.name + ": it has none of those implementations");
     for (const DType dtype : dtypes_of(benchmark)) {
       if (!benchmark.dtypes.empty()) base.params.set("dtype", to_string(dtype));

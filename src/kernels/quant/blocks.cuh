@@ -80,7 +80,7 @@ WG_HOST_DEVICE __forceinline__ Weight weight_at(const uint8_t* row, unsigned col
   } else if constexpr (kFormat == Format::q8_0) {
     return {d, static_cast<int8_t>(block[2 + i])};
   } else {
-    return {half_at(block + 2 * i), 1};
+    return {half_at(block + size_t{2} * i), 1};
   }
 }
 

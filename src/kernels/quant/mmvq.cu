@@ -65,7 +65,7 @@ Reference chain_reference(const Chain& chain) {
       });
     }
   }
-  return in_turn(std::move(parts));
+  return in_turn(parts);
 }
 
 /// The weights' variance is 1 over the stages' mean width, so values keep their size from layer to

@@ -6,6 +6,8 @@
 #include "kernels/quant/blocks.cuh"
 #include "kernels/quant/tiers.hpp"
 
+// Offsets within a tile or a row fit in 32 bits, and 64 would cost instructions.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace warpgauge::quant {
 namespace {
 
@@ -209,3 +211,4 @@ Kernel warp_kernel(const Chain& chain) {
 }
 
 }  // namespace warpgauge::quant
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -162,7 +162,8 @@ __global__ void __launch_bounds__(kThreads) shared_dot(const Pairs pairs) {
   for (int first = lane; first < chunks; first += kChunks * lanes) {
     Chunk<kForm, kTier> held[kChunks];
     unrolled<kChunks>([&](int i) {
-      if (first + i * lanes < chunks) held[i].fetch(pairs, pair * chunks + first + i * lanes);
+      const int step = i * lanes;
+      if (first + step < chunks) held[i].fetch(pairs, pair * chunks + first + step);
     });
     unrolled<kChunks>([&](int i) { total += held[i].dot(); });
   }

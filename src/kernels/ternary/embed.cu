@@ -7,6 +7,8 @@
 #include "kernels/ternary/suite.hpp"
 #include "measure/reference.cuh"
 
+// Offsets within a tile or a row fit in 32 bits, and 64 would cost instructions.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace warpgauge::ternary {
 namespace {
 
@@ -250,3 +252,4 @@ const Registration kEmbed({
 
 }  // namespace
 }  // namespace warpgauge::ternary
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

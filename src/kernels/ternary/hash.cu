@@ -6,6 +6,8 @@
 #include "kernels/ternary/suite.hpp"
 #include "measure/reference.cuh"
 
+// Offsets within a tile or a row fit in 32 bits, and 64 would cost instructions.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace warpgauge::ternary {
 namespace {
 
@@ -215,3 +217,4 @@ const Registration kHash({
 
 }  // namespace
 }  // namespace warpgauge::ternary
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -70,7 +70,7 @@ Problem softmax_problem(const Params& params) {
                   .reference = row_reference(shape[0], width, reference)};
   if (logits.is_integer) {
     const double exponent = 2 * scale * logits.range;
-    if (!(scale > 0 && exponent <= kMostExponent))
+    if (std::isnan(scale) || scale <= 0 || exponent > kMostExponent)
       throw usage_error("scale must be positive, and scale x range at most 32");
     problem.inputs[0] = {"x",
                          DType::int32,
@@ -116,8 +116,8 @@ __global__ void __launch_bounds__(2 * kThreads)
     warp_softmax(const T* x, float* y, int64_t rows, int width, Logits logits) {
   extern __shared__ float table[];
   constexpr bool kHasTable = std::is_integral_v<T>;
-  for (unsigned i = threadIdx.y * blockDim.x + threadIdx.x; kHasTable && i <= 2 * logits.range;
-       i += blockDim.x * blockDim.y)
+  for (unsigned i = threadIdx.y * blockDim.x + threadIdx.x;
+       kHasTable && i <= static_cast<unsigned>(2 * logits.range); i += blockDim.x * blockDim.y)
     table[i] = expf(-logits.scale * i);
   wait_for_earlier_kernels();
   __syncthreads();

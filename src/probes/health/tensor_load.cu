@@ -8,6 +8,8 @@
 #include "measure/source.cuh"
 #include "probes/probe.cuh"
 
+// Offsets within a tile or a row fit in 32 bits, and 64 would cost instructions.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace warpgauge::health {
 namespace {
 
@@ -31,16 +33,16 @@ WG_HOST_DEVICE inline __half operand(int row, int k) {
 }
 
 __device__ __half* load_operands(const Job& job, bool is_swizzled) {
-  extern __shared__ __align__(wgmma::kAtomBytes) __half operands[];
+  extern __shared__ __align__(wgmma::kAtomBytes) __half memory[];
   for (int i = threadIdx.x; i < (kM + kN) * kK; i += blockDim.x) {
     const int row = i / kK;
     const unsigned spoil = i == 0 && static_cast<int>(sm_id()) == job.spoiled_sm ? 1 : 0;
-    operands[is_swizzled ? i ^ (row % 8 * 8) : i] =
+    memory[is_swizzled ? i ^ (row % 8 * 8) : i] =
         __ushort_as_half(__half_as_ushort(operand(row, i % kK)) ^ spoil);
   }
   show_writes_to_tma();
   __syncthreads();
-  return operands;
+  return memory;
 }
 
 /// Calls `round(number, take)`, which passes each of its sums to `take`.
@@ -155,3 +157,4 @@ std::span<const SmReport> TensorLoad::reports() const {
 double operand_value(int row, int k) { return __half2float(operand(row, k)); }
 
 }  // namespace warpgauge::health
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -60,10 +60,12 @@ struct Halves {
   using Stored = float;
   __device__ static __half2 start(float value) { return __float2half2_rn(value); }
   __device__ static __half2 factor(float value) { return start(value); }
-  __device__ static __half2 step(__half2 chain, __half2 one, __half2 addend) {
+  __device__ static __half2 step(const __half2& chain, const __half2& one, const __half2& addend) {
     return __hfma2(chain, one, addend);
   }
-  __device__ static float total(__half2 chain) { return __low2float(chain) + __high2float(chain); }
+  __device__ static float total(const __half2& chain) {
+    return __low2float(chain) + __high2float(chain);
+  }
 };
 
 struct Bytes {

@@ -90,8 +90,11 @@ void add_group(Document& document, const ModelGroup& group, size_t most_rows) {
     table.columns.push_back({title, ColumnKind::number});
   std::vector<const Spread*> spreads;
   spreads.reserve(group.spreads.size());
-  for (const Spread& spread : group.spreads) spreads.push_back(&spread);
-  std::ranges::stable_partition(spreads, [](const Spread* one) { return !one->outliers.empty(); });
+  for (const bool has_outliers : {true, false}) {
+    for (const Spread& spread : group.spreads) {
+      if (spread.outliers.empty() != has_outliers) spreads.push_back(&spread);
+    }
+  }
   for (const Spread* spread : spreads) {
     const Figure& figure = spread->figure;
     table.groups[0].rows.push_back(
@@ -130,8 +133,8 @@ Section outliers_section(const Fleet& fleet, size_t most_rows) {
       }
     }
   }
-  std::ranges::stable_sort(table.groups[0].rows, {}, [](const Row& row) {
-    return std::tie(row.cells[0].text, row.cells[1].text);
+  std::ranges::sort(table.groups[0].rows, {}, [](const Row& row) {
+    return std::tie(row.cells[0].text, row.cells[1].text, row.remark.text);
   });
   Section section{.title = "Outliers"};
   add_table(section, std::move(table), most_rows);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
 
 #include "core/ceiling_rows.hpp"
 #include "core/health_rows.hpp"
@@ -242,10 +241,11 @@ class Judge {
   }
 
   [[nodiscard]] const Result* state_row() const {
-    const auto last = std::find_if(
-        checkup_.rows.rbegin(), checkup_.rows.rend(),
-        [](const auto& row) { return row.benchmark == kState && row.status == Status::ok; });
-    return last == checkup_.rows.rend() ? nullptr : &*last;
+    const Result* last = nullptr;
+    for (const Result& row : checkup_.rows) {
+      if (row.benchmark == kState && row.status == Status::ok) last = &row;
+    }
+    return last;
   }
 
   [[nodiscard]] std::optional<double> state(const char* name) const {
@@ -305,7 +305,7 @@ std::vector<Finding> judge(const Checkup& checkup, const Yardstick& yardstick,
   const Judge judge(checkup, yardstick, thresholds);
   const auto examine = [&](const char* name, void (Judge::*how)(Part&) const) {
     Part part(name);
-    std::invoke(how, judge, part);
+    (judge.*how)(part);
     findings.push_back(part.finding());
   };
   examine("dram", &Judge::dram);

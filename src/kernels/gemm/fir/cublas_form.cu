@@ -44,7 +44,7 @@ void add_forms(std::vector<Kernel>& forms, const Filter& filter, int64_t block) 
   const Kernel tail = product(1, left, left + filter.taps - 1, 1, band_width);
   const auto complete = [&](Kernel& body) {
     body.launch = [=, multiply = body.launch](Call call) {
-      std::byte* band = static_cast<std::byte*>(call.context.workspace);
+      auto* band = static_cast<std::byte*>(call.context.workspace);
       with_type_of_size(filter.dtype, [&]<class T>(T) {
         launch_in_order(band_kernel<T>, striding_grid(band_rows * band_width), call.context.stream,
                         call.inputs[1].as<const T>(), static_cast<int>(filter.taps),

@@ -166,8 +166,8 @@ __global__ void __launch_bounds__(kThreads, 4) tensor_kernel(const Signal<T> sig
       const uint32_t band = make_pack<T, 2>([&](int i) { return column[i]; }).words[0];
       const uint32_t* words = reinterpret_cast<const uint32_t*>(stretch.x) + first_word + k / 2;
       unrolled<kProducts>([&](int p) {
-        multiply_add<T>(sums[p], words[p * kProductWords], words[p * kProductWords + kWarpSize],
-                        band);
+        multiply_add<T>(sums[p], words[ptrdiff_t{p} * kProductWords],
+                        words[p * kProductWords + kWarpSize], band);
       });
     }
   });

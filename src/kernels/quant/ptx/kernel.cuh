@@ -16,6 +16,8 @@
 #include "kernels/quant/ptx/schedule.hpp"
 #include "kernels/quant/ptx/single.cuh"
 
+// Offsets within a tile or a row fit in 32 bits, and 64 would cost instructions.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace warpgauge::quant::ptx {
 
 constexpr int kFinishers = 3;
@@ -68,7 +70,7 @@ struct Place {
   }
 
   __device__ void next_piece() {
-    if (++slot < args.slots) return;
+    if (++slot < static_cast<unsigned>(args.slots)) return;
     slot = 0;
     ++lap;
   }
@@ -224,7 +226,7 @@ __global__ void __launch_bounds__(kThreads, 1)
   __shared__ Barriers barriers;
   const Prologue prologue;
   Place place{args, barriers, ring};
-  if (threadIdx.x < args.slots) {
+  if (threadIdx.x < static_cast<unsigned>(args.slots)) {
     Barrier(&barriers.full[threadIdx.x]).init(args.has_tma ? 1 : kWarpSize);
     Barrier(&barriers.empty[threadIdx.x]).init(kMultipliers);
   }
@@ -232,7 +234,8 @@ __global__ void __launch_bounds__(kThreads, 1)
     Barrier(&barriers.summed[threadIdx.x]).init(kMultipliers);
     Barrier(&barriers.taken[threadIdx.x]).init(min(args.batch, kFinishers));
   }
-  for (unsigned i = threadIdx.x; i < args.job_count; i += kThreads) place.jobs()[i] = args.jobs[i];
+  for (unsigned i = threadIdx.x; i < static_cast<unsigned>(args.job_count); i += kThreads)
+    place.jobs()[i] = args.jobs[i];
   __syncthreads();
   // The shuffle tells the compiler that a warp does not diverge on this.
   const int warp = __shfl_sync(kAllLanes, static_cast<int>(threadIdx.x) / kWarpSize, 0);
@@ -250,3 +253,4 @@ __global__ void __launch_bounds__(kThreads, 1)
 }
 
 }  // namespace warpgauge::quant::ptx
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

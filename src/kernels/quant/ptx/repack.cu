@@ -69,7 +69,8 @@ struct SourceUnit {
 template <Format kFormat>
 __global__ void repack_kernel(const uint8_t* weights, uint32_t* repacked, int units_in_strip) {
   const int64_t row_bytes = bytes_of(kFormat, kUnitColumns) * units_in_strip;
-  const SourceUnit<kFormat> unit{weights + blockIdx.x / units_in_strip * kStripRows * row_bytes +
+  const unsigned first_row = blockIdx.x / units_in_strip * kStripRows;
+  const SourceUnit<kFormat> unit{weights + first_row * row_bytes +
                                      blockIdx.x % units_in_strip * bytes_of(kFormat, kUnitColumns),
                                  row_bytes};
   constexpr int kWords = unit_bytes(kFormat) / 4;

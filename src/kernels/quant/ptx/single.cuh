@@ -20,7 +20,8 @@ class Single {
     const uint2 own = __ldcg(reinterpret_cast<const uint2*>(&unit.codes[g / 2][t]) + g % 2);
     steps_ = __ldcg(reinterpret_cast<const float2*>(unit.d[0]) + t);
     two_s_ = __ldcg(reinterpret_cast<const uint32_t*>(unit.s[0]) + t);
-    unrolled<kUnitBlocks>([&](int j) { codes_[j] = g == j ? own : uint2{}; });
+    unrolled<kUnitBlocks>(
+        [&](int j) { codes_[j] = g == static_cast<unsigned>(j) ? own : uint2{}; });
     if constexpr (kFormat == Format::q1_0) {
       // Its bits are multiplied where they lie, so that of block j is worth 2^(7 - j), or -128 at
       // the top. The products are with all weights positive, less twice those with the set bits.

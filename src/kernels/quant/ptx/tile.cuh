@@ -7,6 +7,8 @@
 #include "kernels/quant/blocks.cuh"
 #include "kernels/quant/ptx/layout.hpp"
 
+// Offsets within a tile or a row fit in 32 bits, and 64 would cost instructions.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace warpgauge::quant::ptx {
 
 constexpr uint32_t kEachByte = 0x01010101;
@@ -143,3 +145,4 @@ __device__ __forceinline__ void for_each_tile(const std::byte* unit, Sums (&sums
 }
 
 }  // namespace warpgauge::quant::ptx
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

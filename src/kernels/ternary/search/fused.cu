@@ -15,6 +15,8 @@
 #include "kernels/ternary/search/leaders.cuh"
 #include "kernels/ternary/search/search.hpp"
 
+// Offsets within a tile or a row fit in 32 bits, and 64 would cost instructions.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace warpgauge::ternary {
 namespace {
 
@@ -73,9 +75,11 @@ class Block {
     lists = all_lists_ + warp_ * scan.group * scan.search.k;
     count = min(scan.group, scan.search.queries - first_query_);
     wait_for_earlier_kernels();
-    for (unsigned query = threadIdx.x % kWarpSize; query < scan.group; query += kWarpSize) {
-      const Key floor =
-          scan.floors != nullptr && query < count ? scan.floors[first_query_ + query] : 0;
+    for (unsigned query = threadIdx.x % kWarpSize; query < static_cast<unsigned>(scan.group);
+         query += kWarpSize) {
+      const Key floor = scan.floors != nullptr && query < static_cast<unsigned>(count)
+                            ? scan.floors[first_query_ + query]
+                            : 0;
       for (int place = 0; place < scan.search.k; ++place)
         lists[query * scan.search.k + place] = floor;
     }
@@ -93,8 +97,8 @@ class Block {
   /// Calls `action(first row)` for each of this warp's runs of rows.
   template <class Action>
   __device__ __forceinline__ void for_each_run(unsigned rows, const Action& action) const {
-    for (unsigned row = (share() * kWarps + warp_) * rows; row < scan_.search.rows;
-         row += scan_.shares * kWarps * rows)
+    for (unsigned row = (share() * kWarps + warp_) * rows;
+         row < static_cast<unsigned>(scan_.search.rows); row += scan_.shares * kWarps * rows)
       action(row);
   }
 
@@ -106,7 +110,8 @@ class Block {
   __device__ void prefetch_after(unsigned first) const {
     const unsigned next = first + scan_.shares * kWarps * kTileRows;
     const unsigned chunk = threadIdx.x % kWarpSize * 8;
-    if (next + kTileRows <= scan_.search.rows && chunk < kTileRows * scan_.search.chunks())
+    if (next + kTileRows <= static_cast<unsigned>(scan_.search.rows) &&
+        chunk < static_cast<unsigned>(kTileRows * scan_.search.chunks()))
       asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(row(next) + chunk)));
   }
 
@@ -115,7 +120,7 @@ class Block {
     const int k = scan_.search.k;
     for (int query = warp_; query < count; query += kWarps) {
       const Key key = merge_lists({all_lists_ + query * k, kWarps, scan_.group * k, k}, k);
-      if (const unsigned lane = threadIdx.x % kWarpSize; lane < k)
+      if (const unsigned lane = threadIdx.x % kWarpSize; lane < static_cast<unsigned>(k))
         scan_.lists[((first_query_ + query) * scan_.shares + share()) * k + lane] = key;
     }
   }
@@ -154,7 +159,7 @@ __global__ void __launch_bounds__(kThreads) warp_scan(const __grid_constant__ Sc
     const float inverse = inverse_norm(squares, scan.lanes);
     unrolled<kQueries>([&](int q) {
       offer(block.lists, scan.search.k, q, Sum{dots[q]}.across(scan.lanes).total * inverse, row,
-            first_chunk == 0 && row < scan.search.rows && q < block.count);
+            first_chunk == 0 && row < static_cast<unsigned>(scan.search.rows) && q < block.count);
     });
   });
   block.hand_in();
@@ -240,7 +245,7 @@ __global__ void __launch_bounds__(kThreads, kTiles == 1 ? 4 : 2)
       const unsigned row = first + g + i / 2 % 2 * 8;
       if (query - 2 * t >= block.count) return;
       offer(block.lists, scan.search.k, query, tiles[i / 4].sum(i % 4) * inverses[i / 2 % 2], row,
-            row < scan.search.rows && query < block.count);
+            row < static_cast<unsigned>(scan.search.rows) && query < block.count);
     });
   });
   block.hand_in();
@@ -266,7 +271,7 @@ __global__ void __launch_bounds__(kMostLists)
     find_floors(const __grid_constant__ Scan sample, int k, Key* floors) {
   wait_for_earlier_kernels();
   const Key key = merge_shares(sample, k);
-  if (threadIdx.x == k - 1) floors[blockIdx.x] = key > 0 ? key - 1 : 0;
+  if (threadIdx.x == static_cast<unsigned>(k - 1)) floors[blockIdx.x] = key > 0 ? key - 1 : 0;
 }
 
 template <Vectors kForm>
@@ -275,14 +280,14 @@ __global__ void __launch_bounds__(kMostLists)
   const int k = scan.search.k;
   wait_for_earlier_kernels();
   float squares = 0;
-  for (unsigned i = threadIdx.x; threadIdx.x < kWarpSize && i < scan.search.chunks();
-       i += kWarpSize) {
+  for (unsigned i = threadIdx.x;
+       threadIdx.x < kWarpSize && i < static_cast<unsigned>(scan.search.chunks()); i += kWarpSize) {
     const uint4 chunk = scan.queries[blockIdx.x * scan.search.chunks() + i];
     squares += dot<kForm>(chunk, chunk);
   }
   const Key key = merge_shares(scan, k);
   const float inverse = inverse_norm(squares, kWarpSize);
-  if (threadIdx.x >= k) return;
+  if (threadIdx.x >= static_cast<unsigned>(k)) return;
   scores[blockIdx.x * k + threadIdx.x] = score_of(key) * inverse;
   rows[blockIdx.x * k + threadIdx.x] = row_of(key);
 }
@@ -353,3 +358,4 @@ Kernel fused_search(const Search& search, Tier tier) {
 }
 
 }  // namespace warpgauge::ternary
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -6,6 +6,8 @@
 
 #include "gpu/reduce.cuh"
 
+// Offsets within a tile or a row fit in 32 bits, and 64 would cost instructions.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace warpgauge::ternary {
 
 /// A score above its row's complement, so that keys order as rows rank. 0 is an empty place.
@@ -30,16 +32,18 @@ __device__ __forceinline__ void offer(Key* lists, int k, int list, float score, 
     if (is_real && key > *last) atomicMax(reinterpret_cast<unsigned long long*>(last), key);
     return;
   }
-  for (unsigned waiting = __ballot_sync(kAllLanes, is_real && key > *last); waiting != 0;) {
+  for (unsigned waiting = __ballot_sync(kAllLanes, static_cast<int>(is_real && key > *last));
+       waiting != 0;) {
     const int from = __ffs(static_cast<int>(waiting)) - 1;
     const Key entering = __shfl_sync(kAllLanes, key, from);
     Key* places = lists + __shfl_sync(kAllLanes, list, from) * k;
-    const Key own = lane < k ? places[lane] : 0;
+    const Key own = lane < static_cast<unsigned>(k) ? places[lane] : 0;
     const Key above = __shfl_up_sync(kAllLanes, own, 1);
     __syncwarp();
-    if (lane < k && own < entering) places[lane] = lane == 0 ? entering : min(above, entering);
+    if (lane < static_cast<unsigned>(k) && own < entering)
+      places[lane] = lane == 0 ? entering : min(above, entering);
     __syncwarp();
-    waiting &= __ballot_sync(kAllLanes, key > *last) & ~(1U << from);
+    waiting &= __ballot_sync(kAllLanes, static_cast<int>(key > *last)) & ~(1U << from);
   }
 }
 
@@ -73,3 +77,4 @@ __device__ __forceinline__ Key merge_lists(const Lists& lists, int k) {
 }
 
 }  // namespace warpgauge::ternary
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -50,7 +50,8 @@ __global__ void __launch_bounds__(kSide* kSide)
   __shared__ double tile[kSide][kMost];
   wait_for_earlier_kernels();
   double sums[2][2] = {};
-  for (int64_t first = blockIdx.x * kSide; first < rows; first += kParts * kSide) {
+  const unsigned start = blockIdx.x * kSide;
+  for (int64_t first = start; first < rows; first += int64_t{kParts} * kSide) {
     for_each_place(kSide, stride, [&](int i, int j) {
       tile[i][j] = first + i < rows ? basis[(first + i) * stride + j] : 0;
     });
@@ -59,7 +60,7 @@ __global__ void __launch_bounds__(kSide* kSide)
     for (int quarter = 0; quarter < 4; ++quarter) {
       const unsigned i = threadIdx.y + quarter / 2 * kSide;
       const unsigned j = threadIdx.x + quarter % 2 * kSide;
-      if (i >= n || j >= n) continue;
+      if (i >= static_cast<unsigned>(n) || j >= static_cast<unsigned>(n)) continue;
       for (const auto& row : tile) sums[quarter / 2][quarter % 2] += row[i] * row[j];
     }
     __syncthreads();
@@ -147,7 +148,21 @@ __device__ Rotation rotation_of(const Pair& pair, int even, int round, int i) {
   return {p, q, cosine, tangent * cosine};
 }
 
-/// Jacobi's method. A round's rotations touch different rows, so a thread does a 2 x 2 block.
+/// A round's rotations touch different rows, so a thread does a 2 x 2 block.
+__device__ __forceinline__ void apply(const Rotation* rotations, int count, Pair& pair) {
+  for_each_place(count, count, [&](int i, int j) {
+    const Rotation down = rotations[i];
+    const Rotation across = rotations[j];
+    for (const int column : {across.p, across.q}) {
+      down.turn(pair.gram[down.p][column], pair.gram[down.q][column]);
+      down.turn(pair.steps[down.p][column], pair.steps[down.q][column]);
+    }
+    for (const int row : {down.p, down.q})
+      across.turn(pair.gram[row][across.p], pair.gram[row][across.q]);
+  });
+}
+
+/// Jacobi's method.
 __global__ void __launch_bounds__(kSide* kSide)
     diagonalise(Small* small, int n, int rank, float* s) {
   constexpr int kMostSweeps = 30;
@@ -158,21 +173,13 @@ __global__ void __launch_bounds__(kSide* kSide)
   for (int sweep = 0; sweep < kMostSweeps && has_turned; ++sweep) {
     has_turned = false;
     for (int round = 0; round < even - 1; ++round) {
-      const bool leads = threadIdx.y == 0 && threadIdx.x < even / 2;
+      const bool leads = threadIdx.y == 0 && threadIdx.x < static_cast<unsigned>(even / 2);
       if (leads)
         rotations[threadIdx.x] = rotation_of(pair, even, round, static_cast<int>(threadIdx.x));
-      if (__syncthreads_or(leads && rotations[threadIdx.x].sine != 0) == 0) continue;
+      if (__syncthreads_or(static_cast<int>(leads && rotations[threadIdx.x].sine != 0)) == 0)
+        continue;
       has_turned = true;
-      for_each_place(even / 2, even / 2, [&](int i, int j) {
-        const Rotation down = rotations[i];
-        const Rotation across = rotations[j];
-        for (const int column : {across.p, across.q}) {
-          down.turn(pair.gram[down.p][column], pair.gram[down.q][column]);
-          down.turn(pair.steps[down.p][column], pair.steps[down.q][column]);
-        }
-        for (const int row : {down.p, down.q})
-          across.turn(pair.gram[row][across.p], pair.gram[row][across.q]);
-      });
+      apply(rotations, even / 2, pair);
       __syncthreads();
     }
   }

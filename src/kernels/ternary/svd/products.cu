@@ -4,6 +4,8 @@
 #include "gpu/mma.cuh"
 #include "kernels/ternary/svd/matrix.cuh"
 
+// Offsets within a tile or a row fit in 32 bits, and 64 would cost instructions.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace warpgauge::ternary {
 namespace {
 
@@ -163,3 +165,4 @@ void multiply(const Svd& svd, Tier tier, bool transposed, const float* x, float*
 }
 
 }  // namespace warpgauge::ternary
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

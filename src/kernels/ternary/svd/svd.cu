@@ -53,7 +53,7 @@ WG_HOST_DEVICE double least_value(const Svd& svd, const double* spectrum, int i)
 
 Reference orthonormal(const Svd& svd, const double* spectrum, int output, int64_t length) {
   const int rank = svd.rank;
-  return row_reference(rank * rank, length,
+  return row_reference(int64_t{rank} * rank, length,
                        [=] WG_HOST_DEVICE(const Io& io, const Team& team, int64_t pair) {
                          const int64_t a = pair / rank;
                          const int64_t b = pair % rank;
