@@ -35,6 +35,7 @@ constexpr std::array kUnits{
     Unit{"mhz", "MHz"},
     Unit{"w", "W"},
     Unit{"j", "J"},
+    Unit{"c", "°C"},
     Unit{"bits", "bits", Form::count},
     Unit{"words", "words", Form::count},
     Unit{"bytes", "", Form::size},
