@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <set>
@@ -13,6 +14,19 @@
 namespace warpgauge {
 namespace {
 
+/// The library would cast any number to an integer, whether it fits or not.
+template <class T>
+bool fits(const Json& json) {
+  if constexpr (std::is_same_v<T, std::vector<int64_t>>) {
+    return std::all_of(json.begin(), json.end(), fits<int64_t>);
+  } else if constexpr (std::is_integral_v<T>) {
+    const double value = json.is_number() ? json.get<double>() : 0;
+    return value == std::trunc(value) &&
+           std::abs(value) < std::exp2(std::numeric_limits<T>::digits);
+  }
+  return true;
+}
+
 /// Leaves `field` as it is where the key is absent or null.
 template <class T>
 void read(const Json& json, const char* key, T& field) {
@@ -21,6 +35,8 @@ void read(const Json& json, const char* key, T& field) {
   if constexpr (std::is_same_v<T, Params>) {
     field = with_context(fmt::format("key '{}'", key), [&] { return params_from_json(*found); });
   } else {
+    if (!fits<T>(*found))
+      throw usage_error(fmt::format("key '{}' must be a whole number, within range", key));
     try {
       field = found->get<T>();
     } catch (const Json::exception&) {

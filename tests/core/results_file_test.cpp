@@ -142,6 +142,8 @@ TEST(Rows, OfAProbeAreRefusedByTheKeyThatIsOfTheWrongKind) {
   EXPECT_THAT(error_reading(start + "\"case\":3}\n"), HasSubstr("key 'case'"));
   EXPECT_THAT(error_reading(start + "\"case\":{\"rows\":\"3\"}}\n"), HasSubstr("key 'rows'"));
   EXPECT_THAT(error_reading(start + "\"sass\":[]}\n"), HasSubstr("key 'sass'"));
+  for (const std::string member : {R"("case":{"rows":1e308})", R"("throttled_samples":[0,0.5])"})
+    EXPECT_THAT(error_reading(start + member + "}\n"), HasSubstr("must be a whole number"));
 }
 
 TEST(Rows, UseTheDocumentedNames) {

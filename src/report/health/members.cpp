@@ -131,6 +131,8 @@ void read_member(Member& member) {
     const Json type = row.value("type", Json());
     if (type == "check") verdicts[row.at("run")] = row;
     if (type != "rank") return;
+    if (!row.at("rank").is_number_integer() || !row.at("ranks").is_number_integer())
+      throw usage_error("a rank must be a whole number");
     member.launches.push_back({row.at("job"), row.at("rank"), row.at("ranks")});
     last_launched = row.at("run");
   });
