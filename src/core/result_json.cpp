@@ -18,7 +18,7 @@ namespace {
 template <class T>
 bool fits(const Json& json) {
   if constexpr (std::is_same_v<T, std::vector<int64_t>>) {
-    return std::all_of(json.begin(), json.end(), fits<int64_t>);
+    return std::ranges::all_of(json, fits<int64_t>);
   } else if constexpr (std::is_integral_v<T>) {
     const double value = json.is_number() ? json.get<double>() : 0;
     return value == std::trunc(value) &&

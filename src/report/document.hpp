@@ -124,6 +124,7 @@ struct Chart {
   std::vector<Paragraph> warnings;  ///< About some of the points. The tables mark which.
   Table pivot;                      ///< A line for each x, and a column for each series.
   Folded points;                    ///< A line for each point.
+  std::string knee_name = "knee";   ///< For a legend that has no room for their labels.
 };
 
 /// Kernels under the card's ceilings: their rate of operations against their operations per byte.

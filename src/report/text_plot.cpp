@@ -69,7 +69,7 @@ void write_legend(Screen& screen, size_t indent, const Chart& chart, const Grid&
   }
   const auto has_shared = [](const auto& line) { return std::ranges::count(line, kShared) > 0; };
   if (std::ranges::any_of(grid, has_shared)) write_entry(*kShared, "several");
-  if (!chart.knees.empty()) write_entry({"^", ""}, "knee");
+  if (!chart.knees.empty()) write_entry({"^", ""}, chart.knee_name);
   screen.end_line();
 }
 

@@ -75,6 +75,7 @@ Chart histogram(const Spread& spread) {
   }
   if (!spread.outliers.empty()) {
     const std::string label = format_count(spread.outliers.size(), "outlier");
+    chart.knee_name = label + ", from here outwards";
     chart.knees = {
         {spread.outliers.back().value, label, label + ", this one the nearest to the median"}};
   }
