@@ -33,8 +33,6 @@ constexpr std::array<Launcher, 3> kMpiLaunchers{{
     {"Hydra", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS", "PMI_KVSNAME"},
 }};
 
-constexpr int64_t kMostRanks = 10'000'000;
-
 int64_t parse_count(std::string_view text) {
   const int64_t count = parse_integer(text);
   if (count < 0 || count > kMostRanks) throw usage_error(quote(text) + " is not a count of ranks");

@@ -10,6 +10,8 @@
 
 namespace warpgauge {
 
+constexpr int64_t kMostRanks = 10'000'000;
+
 struct Rank {
   std::string launcher;
   std::string job;  ///< The same for all ranks of one launch. Empty if the launcher has no id.

@@ -127,11 +127,9 @@ void add_measurements(Document& document, const RunRows& run, const SkippedRows&
     if (benchmark.kind != BenchmarkKind::kernel) continue;
     if (benchmark.name == kGemmBenchmark) {
       add_gemm(document, benchmark, legend, statistics);
-    } else if (has_tiers(benchmark)) {
-      add_table_section(document, benchmark.name, tier_table(benchmark, skipped, legend));
     } else {
       add_table_section(document, benchmark.name, kernel_table(benchmark, skipped, legend));
-      fold_resources(document, benchmark, case_heading);
+      if (!has_tiers(benchmark)) fold_resources(document, benchmark, case_heading);
     }
     add_table_section(document, tr("{}: a corner of the output", benchmark.name),
                       corners_table(benchmark));

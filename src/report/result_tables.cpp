@@ -15,6 +15,7 @@
 #include "report/resources.hpp"
 #include "report/table_parts.hpp"
 #include "report/tables.hpp"
+#include "report/tiers.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -36,6 +37,11 @@ std::string probe_label(const Result& result, const Case& its_case) {
   }
   const std::string context = describe_context({its_case.timing, {&result}});
   return context.empty() ? label : label + tr("; ") + context;
+}
+
+Cell against_naive(const Result& result, const Case& its_case) {
+  const Result* naive = fastest_row(its_case, is_naive);
+  return &result == naive ? Cell{} : ratio_cell(compare_rows(result, naive));
 }
 
 bool is_problem(const Result* row) {
@@ -88,20 +94,22 @@ Table ceilings_table(const RunRows& run, const SkippedRows& skipped, Legend& leg
 
 Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, Legend& legend) {
   const Resources resources(benchmark);
+  const bool in_tiers = has_tiers(benchmark);
   Table table{.columns = {{""},
                           {tr("time"), ColumnKind::number},
                           {"", ColumnKind::interval},
+                          {tr("tokens/s"), ColumnKind::number},
                           {"GB/s", ColumnKind::number},
                           {"GFLOP/s", ColumnKind::number},
                           {"GOP/s", ColumnKind::number},
                           {tr("% ceiling"), ColumnKind::meter},
-                          {tr("% peak"), ColumnKind::number},
+                          {in_tiers ? tr("vs naive") : tr("% peak"), ColumnKind::number},
                           {tr("ratio"), ColumnKind::number},
                           {tr("best peer")},
                           {tr("verdict")}}};
   resources.end_columns(table);
   for (const Case& each : benchmark.cases) {
-    RowGroup group = case_heading(each);
+    RowGroup group = in_tiers ? tier_heading(each) : case_heading(each);
     const Result* best_peer = fastest_row(each, is_peer);
     for (const Result* result : each.rows) {
       if (skipped.contains(*result)) continue;
@@ -109,11 +117,13 @@ Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, L
       if (!has_primary(*result)) continue;
       const auto comparison = compare_with_peer(*result, best_peer);
       append(row, time_cells(*result, each));
-      append(row, {number_cell(result->find_metric(metric::kBandwidth)),
+      append(row, {in_tiers ? number_cell(result->find_metric(metric::kTokens)) : Cell{},
+                   number_cell(result->find_metric(metric::kBandwidth)),
                    number_cell(result->find_metric(metric::kFlops)),
                    number_cell(result->find_metric(metric::kOps)),
                    percent_cell(result->find_metric(metric::kOfCeiling)),
-                   percent_cell(result->find_metric(metric::kOfPeak)),
+                   in_tiers ? against_naive(*result, each)
+                            : percent_cell(result->find_metric(metric::kOfPeak)),
                    ratio_cell(comparison),
                    {comparison ? comparison->peer->impl : ""},
                    verdict_cell(comparison)});
@@ -122,6 +132,7 @@ Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, L
     add_unless_empty(table, std::move(group));
   }
   finish(table, legend);
+  explain(table, tr("tokens/s"), tr("for a whole token, whose GB/s is the effective bandwidth"));
   return table;
 }
 

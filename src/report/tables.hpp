@@ -12,7 +12,7 @@ namespace warpgauge::report {
 /// The measurements of the card, beside its datasheet.
 Table ceilings_table(const RunRows& run, const SkippedRows& skipped, Legend& legend);
 
-/// Each case of a kernel, with a line for each implementation.
+/// Each case of a kernel, with a line for each implementation. Tiers are held against naive.
 Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, Legend& legend);
 
 /// The rows that were wrong, crashed, timed out or did not fit.

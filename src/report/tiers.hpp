@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "report/document.hpp"
 #include "report/grouping.hpp"
-#include "report/notes.hpp"
-#include "report/skipped.hpp"
 
 namespace warpgauge::report {
 
@@ -21,7 +20,7 @@ inline bool has_tiers(const BenchmarkRows& benchmark) {
   return std::ranges::any_of(benchmark.rows, is_tier, &Result::impl);
 }
 
-/// Each case, with a line for each tier and each peer, held against the naive tier.
-Table tier_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, Legend& legend);
+/// The lists that spell out a whole model are long, so they follow the title.
+RowGroup tier_heading(const Case& each);
 
 }  // namespace warpgauge::report

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "core/rank.hpp"
 #include "core/statistics.hpp"
 #include "report/health/host_list.hpp"
 
@@ -77,7 +78,6 @@ std::vector<ModelGroup> group_by_model(std::vector<Member>& members, double leas
 /// Of each launch that was the last to write to some folder. Where a launcher gives no id, only a
 /// folder's last run counts.
 std::vector<MissingRanks> find_missing_ranks(const std::vector<Member>& members) {
-  constexpr int64_t kMostRanks = 10'000'000;
   std::map<std::string, int64_t> current;
   std::map<std::string, std::set<int64_t>> reported;
   for (const Member& member : members) {
