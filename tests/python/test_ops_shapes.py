@@ -63,6 +63,14 @@ def test_streamed(name, dtype):
         check_simple(name, random(shape, dtype))
 
 
+@pytest.mark.parametrize("name", ROWS)
+def test_many_short_rows(name, dtype):
+    for shape in [(400_001, 2), (300_003, 5), (200_003, 7), (50_001, 13), (280_001, 31)]:
+        check_simple(name, random(shape, dtype))
+    check_simple(name, random((50_001, 7), dtype, offset=1))
+    check_simple(name, random((50_001, 7), dtype, padding=2))
+
+
 @pytest.mark.parametrize("name", SIMPLE)
 def test_edges_with_misaligned_starts(name, dtype):
     for width in (1, 8, 264, 4096, 70_000):

@@ -83,6 +83,13 @@ template <class T>
 struct RowArgmax : Reduction<T, int64_t> {
   using Acc = FirstLargest;
 
+  /// A chunk of 16-bit values is folded about as cheaply as it is ranked.
+  template <int kCount>
+    requires(sizeof(T) == 4)
+  [[nodiscard]] __device__ uint32_t rank(const Pack<T, kCount>& chunk) const {
+    return key_of(largest_in(chunk));
+  }
+
   template <class At>
   __device__ void fold(Acc& acc, At at, const typename At::Chunk& chunk) const {
     const float largest = largest_in(chunk);

@@ -13,6 +13,10 @@ struct RowToRow {
   Rows<T> y;
 
   [[nodiscard]] Access access() const { return access_to(y, x); }
+  [[nodiscard]] bool is_dense(int64_t width) const {
+    return x.stride == width && y.stride == width && is_vector_aligned(x.data) &&
+           is_vector_aligned(y.data);
+  }
   [[nodiscard]] __device__ const T* anchor(int64_t row) const { return y[row]; }
 
   template <class At>

@@ -4,11 +4,10 @@
 #include <bit>
 
 #include "core/numbers.hpp"
+#include "gpu/grid.hpp"
 
 namespace warpgauge::op {
 namespace {
-
-constexpr int kWarp = 32;
 
 /// Under this width, the edges of a peeled row cost more than its vectors save.
 constexpr int64_t kNarrowestPeeledTile = 128;
@@ -32,18 +31,19 @@ int64_t load_per_sm(const RowWork& work) {
 
 /// Whole warps, or a power of two that divides one.
 int team_size(int64_t lanes) {
-  return lanes > kWarp ? static_cast<int>(round_up(lanes, kWarp)) : next_power_of_two(lanes);
+  return lanes > kWarpSize ? static_cast<int>(round_up(lanes, kWarpSize))
+                           : next_power_of_two(lanes);
 }
 
 RowPlan brief_plan(Access access, int64_t chunks, int each = 1) {
   const int lanes = team_size(ceil_div(chunks, each));
-  return {RowPlan::Kind::brief, access, each, lanes, std::max(1, 2 * kWarp / lanes)};
+  return {RowPlan::Kind::brief, access, each, lanes, std::max(1, 2 * kWarpSize / lanes)};
 }
 
 RowPlan narrow_plan(const RowWork& work) {
   // Neighbouring threads store neighbouring elements, or each sector would be written many times.
-  int chunks = work.width <= int64_t{4} * kWarp ? 4 : 8;
-  if (work.width <= (work.stores ? kWarp : 2)) chunks = 1;
+  int chunks = work.width <= int64_t{4} * kWarpSize ? 4 : 8;
+  if (work.width <= (work.stores ? kWarpSize : 2)) chunks = 1;
   const int lanes = next_power_of_two(ceil_div(work.width, chunks));
   return {RowPlan::Kind::narrow, Access::scalar, chunks, lanes, 128 / lanes};
 }
@@ -90,14 +90,14 @@ RowPlan resident_plan(const RowWork& work, Access access, int64_t vectors) {
   };
   const bool streams = load_per_sm(work) > 4096;
   if (streams) {
-    deepen_to(kWarp, access == Access::peeled || !work.stores ? 4 : 2);
+    deepen_to(kWarpSize, access == Access::peeled || !work.stores ? 4 : 2);
     if (!work.stores) deepen_to(4, 2);
     deepen_to(256, 4);
     widen_cluster_to(256);
     deepen_to(256, work.most_chunks);
   } else {
     // The fewer chunks a thread has, the sooner it ends. A cluster costs the same at any size.
-    if (load_per_sm(work) > (work.stores ? 1024 : 512)) deepen_to(kWarp, 2);
+    if (load_per_sm(work) > (work.stores ? 1024 : 512)) deepen_to(kWarpSize, 2);
     if (lanes() > kMostRowThreads) widen_cluster_to(128);
     deepen_to(work.is_deep && plan.blocks_per_row > 1 ? 256 : kMostRowThreads, work.most_chunks);
   }
@@ -150,6 +150,19 @@ RowPlan plan_rows(const RowWork& work) {
   }
 
   return resident_plan(work, access, vectors);
+}
+
+std::optional<int> staged_tile_rows(const RowWork& work, bool has_one_sum) {
+  const int64_t rows_per_sm = work.rows / work.sms;
+  const bool is_16_bit = work.per_vector == 8;
+  const bool has_many_rows = rows_per_sm > 2048;
+  const int widest = is_16_bit && has_many_rows ? kWidestStagedRow : kWidestStagedRow / 2;
+  if (work.width == 1 || work.width > widest || work.width % work.per_vector == 0) return {};
+  // With so little to do for each byte, the narrow kernel keeps up.
+  if (rows_per_sm < 200 || (has_one_sum && !is_16_bit)) return {};
+  // Blocks with under two vectors for each thread would be bound by their own dispatch.
+  const int64_t fitting = std::clamp<int64_t>(int64_t{2} * work.per_vector / work.width, 1, 4);
+  return kStagedThreads * static_cast<int>(has_many_rows ? fitting : 1);
 }
 
 int looping_blocks_per_row(int64_t rows, int64_t width) {

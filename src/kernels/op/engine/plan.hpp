@@ -3,6 +3,7 @@
 // The tuning policy of the engines: which kernel takes a shape, and with what grid.
 
 #include <cstdint>
+#include <optional>
 
 #include "kernels/op/engine/access.hpp"
 
@@ -84,6 +85,13 @@ struct RowPlan {
 };
 
 RowPlan plan_rows(const RowWork& work);
+
+constexpr int kStagedThreads = 128;
+constexpr int kWidestStagedRow = 32;
+
+/// For rows that lie back to back: a multiple of the threads, so that each tile starts on a vector.
+/// None if plan_rows() does better.
+std::optional<int> staged_tile_rows(const RowWork& work, bool has_one_sum);
 
 /// The blocks that share a row in a looping plan. It does not depend on the card, so that the size
 /// of the workspace does not either.

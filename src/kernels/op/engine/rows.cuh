@@ -18,6 +18,10 @@
 // An operator that writes something which does not depend on the reduction may also have
 //
 //   void store_early(Cursor at, Loaded) const;       which store() then leaves out
+//
+// One whose result depends only on the first of the best chunks may have
+//
+//   uint32_t rank(Loaded) const;                     so that a thread folds just that chunk
 
 #include <bit>
 
@@ -26,6 +30,7 @@
 #include "gpu/reduce.cuh"
 #include "kernels/op/engine/cursor.cuh"
 #include "kernels/op/engine/plan.hpp"
+#include "kernels/op/engine/staged.cuh"
 
 namespace warpgauge::op {
 
@@ -63,6 +68,20 @@ __device__ __forceinline__ void keep_packed(T& value) {
   value = cuda::std::bit_cast<T>(words);
 }
 
+/// The first chunk of the highest rank, and which it is.
+template <class Op, class Chunk, int kCount>
+__device__ __forceinline__ cuda::std::pair<Chunk, int> first_best(const Op& op,
+                                                                  const Chunk (&chunks)[kCount]) {
+  cuda::std::pair<Chunk, int> best{chunks[0], 0};
+  uint32_t highest = op.rank(chunks[0]);
+  unrolled<kCount - 1>([&](int before) {
+    const uint32_t rank = op.rank(chunks[before + 1]);
+    if (rank > highest) best = {chunks[before + 1], before + 1};
+    highest = max(highest, rank);
+  });
+  return best;
+}
+
 /// Reads each row once. Its team is the threads along x of one block, or of a cluster of them.
 template <class Op, Access kAccess, int kChunks>
 __global__ void __launch_bounds__(kMostRowThreads)
@@ -92,7 +111,12 @@ __global__ void __launch_bounds__(kMostRowThreads)
       [&](int c) { chunks[c] = op.load(cut.template chunk_or_last<int>(first + c * blockDim.x)); });
 
   Acc acc;
-  for_each([&](auto at, int c) { op.fold(acc, at, chunks[c]); });
+  if constexpr (requires { op.rank(chunks[0]); }) {
+    const auto [chunk, c] = first_best(op, chunks);
+    op.fold(acc, cut.template chunk_or_last<int>(first + c * blockDim.x), chunk);
+  } else {
+    for_each([&](auto at, int c) { op.fold(acc, at, chunks[c]); });
+  }
   if (has_edge) op.fold(acc, cut.edge(first), edge);
   acc = reduce_cluster(reduce_block_row(acc));
 
@@ -330,6 +354,12 @@ template <class Op>
 void launch_rows(const Op& op, int64_t rows, int64_t width, const LaunchContext& context) {
   if (rows == 0 || (width == 0 && StoresRows<Op>)) return;
   const GpuLimits& gpu = current_gpu();
+  if constexpr (CanStage<Op>) {
+    const auto tile_rows =
+        staged_tile_rows({rows, width, kPerVector<typename Op::Element>, {}, gpu.sms},
+                         sizeof(typename Op::Acc) == sizeof(float));
+    if (tile_rows && op.is_dense(width)) return launch_staged(op, rows, width, *tile_rows, context);
+  }
   const RowPlan plan = plan_rows(
       {rows, width, kPerVector<typename Op::Element>, op.access(), gpu.sms, kMostChunks<Op>,
        context.clusters ? largest_cluster() : 1, StoresRows<Op>, sizeof(typename Op::Acc) > 8});
