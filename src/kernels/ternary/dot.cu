@@ -15,6 +15,7 @@ const Parameter kData =
     choice_of("data", "both in fp32, or a packed and b in fp32, in int8 or packed",
               {"dense", "packed_float", "packed_int8", "packed"});
 constexpr int kThreads = 256;
+constexpr int kShortThreads = 512;
 constexpr int kInFlight = 4;
 
 constexpr bool is_integer(Data data) { return data >= Data::packed_int8; }
@@ -175,6 +176,21 @@ __global__ void __launch_bounds__(kThreads) shared_dot(const Pairs pairs) {
   if (lane == 0 && chunks > 0) static_cast<Total<kForm>*>(pairs.y)[pair] = total;
 }
 
+/// Packed vectors of one chunk: a thread has a pair to itself, and no loop or sum across lanes.
+__global__ void __launch_bounds__(kShortThreads) short_dot(const __grid_constant__ Pairs pairs) {
+  const int64_t pair = min(thread_in_grid(), pairs.count - 1);
+  const uint4* a = static_cast<const uint4*>(pairs.a) + pair;
+  const uint4* b = static_cast<const uint4*>(pairs.b) + pair;
+  int* y = static_cast<int*>(pairs.y) + pair;
+  Prologue prologue;
+  prologue.needs(a);
+  prologue.needs(b);
+  prologue.needs(y);
+  prologue.wait();
+  const int total = dot_by_popcount(__ldcg(a), __ldcg(b));
+  if (thread_in_grid() < pairs.count) *y = total;
+}
+
 template <Data kForm>
 auto kernel_of(Tier tier, int64_t each) {
   if (tier == Tier::naive) return naive_dot<kForm>;
@@ -200,9 +216,11 @@ Kernel dot_kernel(const Params& params, Tier tier) {
   const std::array kernels{
       kernel_of<Data::dense>(tier, each), kernel_of<Data::packed_float>(tier, each),
       kernel_of<Data::packed_int8>(tier, each), kernel_of<Data::packed>(tier, each)};
+  const bool is_short = tier == Tier::ptx && data == Data::packed && length == kPackedVector;
+  const auto kernel = is_short ? short_dot : kernels.at(static_cast<size_t>(data));
+  const unsigned threads = is_short ? kShortThreads : kThreads;
   return {[=](const Call& call) {
-    launch(kernels.at(static_cast<size_t>(data)), {ceil_div(count * lanes, kThreads), kThreads},
-           call.context,
+    launch(kernel, {ceil_div(count * lanes, threads), threads}, call.context,
            Pairs{call.inputs[0].data, call.inputs[1].data, call.outputs[0].data, count, length,
                  std::countr_zero(lanes)});
   }};
@@ -213,7 +231,8 @@ std::vector<Shape> shapes_of(SizeClass size_class) {
     case SizeClass::quick: return {{1000, 64}, {1'000'000, 1024}};
     case SizeClass::reference:
       return {{1000, 64}, {10'000, 256}, {100'000, 384}, {1'000'000, 64}, {1'000'000, 1024}};
-    case SizeClass::small: return {{1, 64}, {33, 192}, {65, 832}, {1001, 1088}, {7, 65'536}};
+    case SizeClass::small:
+      return {{1, 64}, {1025, 64}, {33, 192}, {65, 832}, {1001, 1088}, {7, 65'536}};
     case SizeClass::large: return {{4'200'000, 1024}};
     default: return {};
   }

@@ -17,7 +17,8 @@ enum class Data { dense, one_bit, two_bits };
 
 const Parameter kData = choice_of("data", "the table", {"dense", "1bit", "2bit"});
 constexpr int kThreads = 256;
-constexpr int kStagedThreads = 1024;
+constexpr int kStagedThreads = 512;
+constexpr int kStagedInFlight = 8;
 constexpr int kInFlight = 4;
 constexpr int kChunksInWord = 8;
 
@@ -80,6 +81,14 @@ __global__ void naive_embed(const Lookups args) {
                                    : args.scales[id] * code_at(kForm, args.table, at);
 }
 
+/// The bits of 32 values.
+template <Data kForm>
+using Word = std::conditional_t<kForm == Data::one_bit, uint32_t, uint2>;
+
+/// As packed values have them: which are not 0, and which are negative.
+__device__ __forceinline__ uint2 as_pair(uint32_t word) { return {~0U, word}; }
+__device__ __forceinline__ uint2 as_pair(uint2 word) { return word; }
+
 /// The four values of a dense table, or the pair of words that holds them and their row's scale.
 template <Data kForm, Tier kTier>
 __device__ __forceinline__ uint4 fetch(const Lookups& args, int64_t id, int64_t chunk) {
@@ -88,8 +97,7 @@ __device__ __forceinline__ uint4 fetch(const Lookups& args, int64_t id, int64_t 
     const uint4* from = reinterpret_cast<const uint4*>(args.table) + at;
     return kTier == Tier::ptx ? load_once(from) : *from;
   }
-  const uint2 pair = kForm == Data::one_bit ? uint2{~0U, args.table[at / 8]}
-                                            : reinterpret_cast<const uint2*>(args.table)[at / 8];
+  const uint2 pair = as_pair(reinterpret_cast<const Word<kForm>*>(args.table)[at / kChunksInWord]);
   return {pair.x, pair.y, __float_as_uint(args.scales[id])};
 }
 
@@ -134,44 +142,56 @@ __global__ void __launch_bounds__(kThreads) vector_embed(const Lookups args) {
 }
 
 /// DRAM loses time whenever it turns from writing to reading, and a table of bits is read in
-/// crumbs. So each warp first brings the words for many KiB of its output to shared memory, and
-/// then only writes. A lane fetches the words of 32 values.
+/// crumbs. So each warp first brings `depth` words a lane to shared memory, which stand for many
+/// KiB of its output, and then only writes.
 template <Data kForm>
 __global__ void __launch_bounds__(kStagedThreads, 1) staged_embed(const Lookups args, int depth) {
   extern __shared__ uint2 memory[];
   const unsigned lane = threadIdx.x % kWarpSize;
   const unsigned place = threadIdx.x / kWarpSize * depth * kWarpSize;
-  uint2* pairs = memory + place;
-  float* scales = reinterpret_cast<float*>(memory + depth * kStagedThreads) + place;
+  auto* all_words = reinterpret_cast<Word<kForm>*>(memory);
+  Word<kForm>* words = all_words + place;
+  float* scales = reinterpret_cast<float*>(all_words + depth * kStagedThreads) + place;
   const int64_t last = args.count * args.chunks.value() / kChunksInWord - 1;
   const int64_t step = threads_in_grid();
   wait_for_earlier_kernels();
   for (int64_t first = thread_in_grid() - lane; first <= last; first += depth * step) {
     bool is_valid = true;
-    for (int i = 0; i < depth; i += kInFlight) {
-      uint4 fetched[kInFlight];
-      unrolled<kInFlight>([&](int n) {
+    for (int i = 0; i < depth && first + i * step <= last; i += kStagedInFlight) {
+      int64_t ids[kStagedInFlight];
+      uint32_t chunks[kStagedInFlight];
+      unrolled<kStagedInFlight>([&](int n) {
         const auto at =
             args.chunks.divide(min(first + (i + n) * step + lane, last) * kChunksInWord);
-        const int64_t id = args.indices.checked(args.indices.ids[at.quotient]);
-        is_valid = is_valid && id != op::Indices::kBad;
-        fetched[n] = fetch<kForm, Tier::ptx>(args, op::or_first(id), at.remainder);
+        ids[n] = args.indices.ids[at.quotient];
+        chunks[n] = at.remainder;
       });
-      unrolled<kInFlight>([&](int n) {
-        pairs[(i + n) * kWarpSize + lane] = {fetched[n].x, fetched[n].y};
-        scales[(i + n) * kWarpSize + lane] = __uint_as_float(fetched[n].z);
+      uint4 fetched[kStagedInFlight];
+      unrolled<kStagedInFlight>([&](int n) {
+        const int64_t id = args.indices.checked(ids[n]);
+        is_valid = is_valid && id != op::Indices::kBad;
+        fetched[n] = fetch<kForm, Tier::ptx>(args, op::or_first(id), chunks[n]);
+      });
+      unrolled<kStagedInFlight>([&](int n) {
+        const unsigned slot = (i + n) * kWarpSize + lane;
+        if constexpr (kForm == Data::one_bit) {
+          words[slot] = fetched[n].y;
+        } else {
+          words[slot] = {fetched[n].x, fetched[n].y};
+        }
+        scales[slot] = __uint_as_float(fetched[n].z);
       });
     }
     if (!is_valid) (void)args.indices.accept(op::Indices::kBad);
     __syncwarp();
     for (int i = 0; i < depth && first + i * step <= last; ++i) {
-      const int64_t words = first + i * step;
+      const int64_t first_word = first + i * step;
       unrolled<kChunksInWord>([&](int n) {
         const unsigned word = (n * kWarpSize + lane) / kChunksInWord;
-        const uint2 pair = pairs[i * kWarpSize + word];
+        const uint2 pair = as_pair(words[i * kWarpSize + word]);
         const uint4 fetched{pair.x, pair.y, __float_as_uint(scales[i * kWarpSize + word])};
-        store_pack(args.y + 4 * (words * kChunksInWord + n * kWarpSize + lane),
-                   expand<kForm, Tier::ptx>(fetched), words + word <= last);
+        store_pack(args.y + 4 * (first_word * kChunksInWord + n * kWarpSize + lane),
+                   expand<kForm, Tier::ptx>(fetched), first_word + word <= last);
       });
     }
     __syncwarp();
@@ -180,10 +200,15 @@ __global__ void __launch_bounds__(kStagedThreads, 1) staged_embed(const Lookups 
 
 template <Data kForm>
 void launch_staged(const Lookups& args, const LaunchContext& context) {
-  constexpr int kBytesForEach = kStagedThreads * (sizeof(uint2) + sizeof(float));
-  const int depth = current_gpu().shared_bytes / kBytesForEach / kInFlight * kInFlight;
-  launch(staged_embed<kForm>, {current_gpu().sms, kStagedThreads, 1, depth * kBytesForEach},
-         context, args, depth);
+  constexpr int kBytesForEach = kStagedThreads * (sizeof(Word<kForm>) + sizeof(float));
+  const GpuLimits& gpu = current_gpu();
+  const int64_t words = args.count * args.chunks.value() / kChunksInWord;
+  const int64_t batches =
+      std::min<int64_t>(gpu.shared_bytes / (kBytesForEach * kStagedInFlight),
+                        ceil_div(words, gpu.sms * kStagedThreads * kStagedInFlight));
+  const auto depth = static_cast<int>(batches * kStagedInFlight);
+  launch(staged_embed<kForm>, {gpu.sms, kStagedThreads, 1, depth * kBytesForEach}, context, args,
+         depth);
 }
 
 template <Data kForm>

@@ -4,7 +4,7 @@
 
 #include "core/numbers.hpp"
 #include "gpu/launch.cuh"
-#include "gpu/ptx.cuh"
+#include "gpu/reduce.cuh"
 #include "kernels/ternary/svd/svd.hpp"
 #include "measure/source.cuh"
 
@@ -84,24 +84,30 @@ struct Pair {
     for_each_place(n + n % 2, n + n % 2, [&](int i, int j) {
       double total = 0;
       if (i < n && j < n) {
+#pragma unroll
         for (const Square& part : small.parts) total += part[i][j];
       }
       pair.gram[i][j] = total;
       pair.steps[i][j] = i == j ? 1 : 0;
     });
     __syncthreads();
-    if (threadIdx.x + threadIdx.y == 0) {
+    if (threadIdx.y == 0) {
       double largest = 0;
-      for (int i = 0; i < n; ++i) largest = fmax(largest, pair.gram[i][i]);
-      pair.largest = largest;
+      for (int i = static_cast<int>(threadIdx.x); i < n; i += kSide)
+        largest = fmax(largest, pair.gram[i][i]);
+      largest = reduce_lanes(largest, kSide, [](double a, double b) { return fmax(a, b); });
+      if (threadIdx.x == 0) pair.largest = largest;
     }
     __syncthreads();
     return pair;
   }
 
-  /// 0 for a direction that is not really there.
+  [[nodiscard]] __device__ bool has_direction(int i) const {
+    return gram[i][i] > kNegligible * largest;
+  }
+
   [[nodiscard]] __device__ double inverse_root(int i) const {
-    return gram[i][i] > kNegligible * largest ? rsqrt(gram[i][i]) : 0;
+    return has_direction(i) ? rsqrt(gram[i][i]) : 0;
   }
 };
 
@@ -109,10 +115,12 @@ struct Pair {
 __global__ void __launch_bounds__(kSide* kSide) invert_factor(Small* small, int n) {
   Pair& pair = Pair::load(*small, n);
   for (int pivot = 0; pivot + 1 < n; ++pivot) {
-    const double root = pair.inverse_root(pivot);
-    for_each_place(n, n, [&](int i, int j) {
+    for_each_place(n - pivot - 1, n, [&](int below, int j) {
+      const int i = pivot + 1 + below;
       Square& side = j > pivot ? pair.gram : pair.steps;
-      if (i > pivot) side[i][j] -= pair.gram[i][pivot] * root * root * side[pivot][j];
+      const double term = pair.gram[i][pivot] * side[pivot][j];
+      const double reduced = side[i][j] - term * __drcp_rn(pair.gram[pivot][pivot]);
+      if (pair.has_direction(pivot)) side[i][j] = reduced;
     });
     __syncthreads();
   }
@@ -135,17 +143,19 @@ struct Rotation {
 
 /// Pair `i` of a round of a tournament among `even` players, and the rotation that parts them.
 __device__ Rotation rotation_of(const Pair& pair, int even, int round, int i) {
-  const int p = i == 0 ? even - 1 : (round + i) % (even - 1);
-  const int q = (round + even - 1 - i) % (even - 1);
+  const auto wrapped = [&](int player) { return player < even - 1 ? player : player - even + 1; };
+  const int p = i == 0 ? even - 1 : wrapped(round + i);
+  const int q = wrapped(round + even - 1 - i);
   const double off = pair.gram[p][q];
   const double scale = pair.gram[p][p] * pair.gram[q][q];
   if (off * off <= 1e-18 * scale || fabs(off) <= 1e-3 * kNegligible * pair.largest)
     return {p, q, 1, 0};
   const double half_gap = (pair.gram[q][q] - pair.gram[p][p]) / 2;
-  const double tangent =
-      off / (half_gap + copysign(sqrt(half_gap * half_gap + off * off), half_gap));
-  const double cosine = rsqrt(1 + tangent * tangent);
-  return {p, q, cosine, tangent * cosine};
+  // From the sine and cosine of twice the angle, since fp64 is slow to divide.
+  const double inverse_radius = copysign(rsqrt(half_gap * half_gap + off * off), half_gap);
+  const double cosine_squared = (1 + half_gap * inverse_radius) / 2;
+  const double secant = rsqrt(cosine_squared);
+  return {p, q, cosine_squared * secant, off * inverse_radius / 2 * secant};
 }
 
 /// A round's rotations touch different rows, so a thread does a 2 x 2 block.
@@ -153,12 +163,25 @@ __device__ __forceinline__ void apply(const Rotation* rotations, int count, Pair
   for_each_place(count, count, [&](int i, int j) {
     const Rotation down = rotations[i];
     const Rotation across = rotations[j];
-    for (const int column : {across.p, across.q}) {
-      down.turn(pair.gram[down.p][column], pair.gram[down.q][column]);
-      down.turn(pair.steps[down.p][column], pair.steps[down.q][column]);
-    }
-    for (const int row : {down.p, down.q})
-      across.turn(pair.gram[row][across.p], pair.gram[row][across.q]);
+    const auto cell = [&](Square& square, int corner) -> double& {
+      return square[corner / 2 == 0 ? down.p : down.q][corner % 2 == 0 ? across.p : across.q];
+    };
+    double gram[4];
+    double steps[4];
+    unrolled<4>([&](int corner) {
+      gram[corner] = cell(pair.gram, corner);
+      steps[corner] = cell(pair.steps, corner);
+    });
+    unrolled<2>([&](int column) {
+      down.turn(gram[column], gram[column + 2]);
+      down.turn(steps[column], steps[column + 2]);
+    });
+    across.turn(gram[0], gram[1]);
+    across.turn(gram[2], gram[3]);
+    unrolled<4>([&](int corner) {
+      cell(pair.gram, corner) = gram[corner];
+      cell(pair.steps, corner) = steps[corner];
+    });
   });
 }
 
