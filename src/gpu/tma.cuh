@@ -83,13 +83,6 @@ __device__ inline void load_bulk([[maybe_unused]] uint32_t to, [[maybe_unused]] 
       "l"(__cvta_generic_to_global(from)), "r"(bytes), "r"(done.address()) : "memory"));
 }
 
-/// Waits for the whole cluster. Its blocks then see the barriers that the others have made.
-__device__ inline void meet_cluster() {
-  WG_SINCE_SM90(asm volatile("fence.mbarrier_init.release.cluster;" :: : "memory"));
-  cluster_arrive();
-  cluster_wait();
-}
-
 /// True for one lane of the warp. Unlike a test of the lane, it lets the compiler use the uniform
 /// registers that TMA's instructions take.
 __device__ inline bool elect_one() {

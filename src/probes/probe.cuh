@@ -45,9 +45,4 @@ __device__ __forceinline__ int64_t time_loop(int rounds, const Body& body, int l
   return cycles;
 }
 
-/// Every thread of the cluster waits, and then sees what the others wrote.
-__device__ inline void cluster_sync() {
-  WG_SINCE_SM90(asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" :: : "memory"));
-}
-
 }  // namespace warpgauge

@@ -33,9 +33,9 @@ void expect_each_tile_once(const Product& wanted, const Plan& plan) {
 TEST(GemmPlan, VisitsEachTileOnce) {
   for (const int64_t m : {1, 128, 129, 384, 3001, 4224, 9000}) {
     for (const int64_t n : {8, 200, 3072, 5128}) {
-      for (const bool has_clusters : {false, true}) {
+      for (const int cluster : {1, 16}) {
         const Product wanted = product(m, n, m % 3 + 1);
-        expect_each_tile_once(wanted, plan_product(wanted, kSms, has_clusters));
+        expect_each_tile_once(wanted, plan_product(wanted, kSms, cluster));
       }
     }
   }
@@ -43,7 +43,7 @@ TEST(GemmPlan, VisitsEachTileOnce) {
 
 TEST(GemmPlan, TakesNarrowerTilesWhereWideOnesWouldLeaveSmsIdle) {
   const auto columns = [](int64_t side) {
-    return plan_product(product(side, side), kSms, true).tile_columns;
+    return plan_product(product(side, side), kSms, 16).tile_columns;
   };
   EXPECT_EQ(columns(4096), 256);
   EXPECT_EQ(columns(3072), 192);
@@ -51,8 +51,25 @@ TEST(GemmPlan, TakesNarrowerTilesWhereWideOnesWouldLeaveSmsIdle) {
 }
 
 TEST(GemmPlan, PairsBlocksOnlyWhereClustersAreAllowed) {
-  EXPECT_EQ(plan_product(product(4096, 4096), kSms, true).cluster, 2);
-  EXPECT_EQ(plan_product(product(4096, 4096), kSms, false).cluster, 1);
+  EXPECT_EQ(plan_product(product(4096, 4096), kSms, 16).cluster, 2);
+  EXPECT_EQ(plan_product(product(4096, 4096), kSms, 1).cluster, 1);
+}
+
+TEST(GemmPlan, SplitsALongKWhereTilesAreFew) {
+  const auto plan = [](int64_t m, int64_t n, int64_t k, int cluster = 16) {
+    return plan_product({.dtype = DType::bf16, .m = m, .n = n, .k = k}, kSms, cluster);
+  };
+  EXPECT_EQ(plan(16, 4096, 4096).splits, 2);
+  EXPECT_EQ(plan(16, 4096, 4096).blocks, 128);
+  EXPECT_EQ(plan(16, 4096, 4096, 1).splits, 1);
+  EXPECT_EQ(plan(16, 4096, 512).splits, 1);
+  EXPECT_EQ(plan(4096, 4096, 65'536).splits, 1);
+
+  const Plan uneven = plan(136, 72, 8264);
+  EXPECT_EQ(uneven.splits, 8);
+  EXPECT_EQ(plan(136, 72, 8264, 4).splits, 4);
+  EXPECT_EQ(uneven.steps, 17);
+  EXPECT_EQ(uneven.blocks, uneven.places * 8);
 }
 
 TEST(GemmPlan, NamesTheRuleThatACaseBreaks) {

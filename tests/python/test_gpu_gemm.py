@@ -6,6 +6,8 @@ import torch
 pytestmark = pytest.mark.gpu
 IS_HOPPER = torch.cuda.is_available() and torch.cuda.get_device_capability() == (9, 0)
 ALIGNED = ["16x16x16", "80x208x96", "272x528x1040", "2448x2064x272"]
+# Few tiles and a long K, which two, four or eight blocks share.
+SPLIT = ["8x1032x2056", "72x200x4104", "136x72x8264"]
 
 
 def run(warpgauge, name, *words, shapes=()):
@@ -29,7 +31,8 @@ def assert_ok(rows, *impls):
 @pytest.mark.parametrize("more", ["alpha=1", "alpha=-0.5,beta=2,batch=3", "clusters=off,pdl=off"])
 def test_16_bit_products_in_every_layout(warpgauge, layout, more):
     words = ["--dtype", "fp16,bf16", "--impl", "cuda,cublas,cutlass"]
-    rows = run(warpgauge, "gemm/gemm", *words, "--set", f"layout={layout},{more}", shapes=ALIGNED)
+    words += ["--set", f"layout={layout},{more}"]
+    rows = run(warpgauge, "gemm/gemm", *words, shapes=ALIGNED + SPLIT)
     assert_ok(rows, "cublas", *(["cuda"] if IS_HOPPER else []))
 
 
@@ -47,7 +50,7 @@ def test_16_bit_products_in_every_layout(warpgauge, layout, more):
     ],
 )
 def test_every_type_runs_or_names_the_rule_that_it_breaks(warpgauge, words):
-    shapes = ["1x1x1", "1000x999x1001", "272x528x1056", "2448x2064x288"]
+    shapes = ["1x1x1", "1000x999x1001", "272x528x1056", "2448x2064x288", "3x528x8480"]
     rows = run(warpgauge, "gemm/gemm", *words.split(), shapes=shapes)
     assert all(row["reason"] for row in rows if row["status"] == "unsupported")
     ours = [row for row in rows if row["impl"] == "cuda" and row["params"]["shape"][0] == 1000]

@@ -1,5 +1,6 @@
 // Kernels that are held to a number of registers.
 
+#include "gpu/clusters.cuh"
 #include "probes/probe.cuh"
 #include "probes/sm/residency.hpp"
 

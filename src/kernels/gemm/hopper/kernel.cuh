@@ -5,9 +5,11 @@
 //   Ring       A and B come through a ring of stages in shared memory, which barriers hand over.
 //   produce()  One thread keeps the ring full. Two blocks each fetch half of B for both.
 //   compute()  Two groups of four warps each multiply 64 rows of the tile.
+//   gather()   Where tiles are few, the blocks of a cluster each take a part of K, and one adds up.
 //   Outbox     Each warp sends its rows of C through shared memory, during the next tile.
 //   the kernel Blocks stay for all their tiles, so the ring fills while the last tile is stored.
 
+#include "gpu/clusters.cuh"
 #include "gpu/grid.hpp"
 #include "gpu/tma.cuh"
 #include "gpu/wgmma.cuh"
@@ -49,6 +51,7 @@ struct Form {
   static constexpr int kStageBytes = (kGroups + kBoxesOfB) * kBoxBytes;
   static constexpr int kStages = kRingBytes / kStageBytes;
   static_assert(kStages <= kMostStages && kColumns % kBoxRows == 0);
+  static_assert(kStageRowBytes == wgmma::kSwizzleBytes);
 };
 
 struct Arguments {
@@ -59,7 +62,10 @@ struct Arguments {
   Plan plan;
   int m;
   int n;
-  int steps;  ///< Stages along K.
+  /// Of A, in a stage. Rows past the end of a short A keep whatever shared memory holds, which
+  /// reaches only rows of C that are not stored. TMA takes as long over a row of zeros as over a
+  /// real one.
+  int a_bytes;
   float alpha;
   float beta;
 };
@@ -84,12 +90,24 @@ struct Ring {
   }
 };
 
+template <class F>
+__device__ __forceinline__ int splits_of(const Plan& plan) {
+  return F::kColumns == kSplitColumns ? plan.splits : 1;
+}
+
+/// Which part of K this block takes.
+template <class F>
+__device__ __forceinline__ int split_of(const Plan& plan) {
+  return static_cast<int>(blockIdx.x) & (splits_of<F>(plan) - 1);
+}
+
 /// Calls `action(first element)` for each tile of this block.
 template <class F, class Action>
 __device__ __forceinline__ void for_each_tile(const Plan& plan, const Action& action) {
   const int rank = static_cast<int>(blockIdx.x) % plan.cluster;
-  const int clusters = static_cast<int>(gridDim.x) / plan.cluster;
-  for (int i = static_cast<int>(blockIdx.x) / plan.cluster; i < plan.places; i += clusters) {
+  const int blocks = plan.cluster * splits_of<F>(plan);
+  const int clusters = static_cast<int>(gridDim.x) / blocks;
+  for (int i = static_cast<int>(blockIdx.x) / blocks; i < plan.places; i += clusters) {
     const Place place = plan.place(i);
     action(BoxAt{place.column * F::kColumns, (place.row * plan.cluster + rank) * kTileRows,
                  place.matrix});
@@ -100,14 +118,15 @@ template <class F>
 __device__ __forceinline__ void produce(const Arguments& args, Shared& shared) {
   Ring<F> ring{shared};
   for_each_tile<F>(args.plan, [&](BoxAt tile) {
-    for (int step = 0; step < args.steps; ++step, ring.advance()) {
+    for (int step = 0; step < args.plan.steps; ++step, ring.advance()) {
       const auto at = [&](bool is_across_k, int first) {
-        const int k = step * F::kDepth;
+        const int k = (split_of<F>(args.plan) * args.plan.steps + step) * F::kDepth;
         return is_across_k ? BoxAt{first, k, tile.matrix} : BoxAt{k, first, tile.matrix};
       };
       ring.empty().wait(ring.lap - 1);
-      ring.full().expect(F::kStageBytes);
+      ring.full().expect(args.a_bytes + F::kBoxesOfB * kBoxBytes);
       unrolled<kGroups>([&](int i) {
+        if (i * kBoxBytes >= args.a_bytes) return;
         load_box(ring.box(i), args.a, at(F::kAAlongM, tile.row + i * kBoxRows), ring.full());
       });
       unrolled<F::kBoxesOfB>([&](int i) {
@@ -179,11 +198,11 @@ struct Accumulator {
     // A stage is free when the warps of both blocks have left it, since each block fills both.
     const auto release = [&](Barrier empty) {
       if (const int lane = threadIdx.x % kWarpSize; lane < args.plan.cluster)
-        empty.arrive_in_block(lane);
+        empty.arrive_in_block(split_of<F>(args.plan) + lane);
     };
     if constexpr (F::kPromotes) {
       unrolled<kCount>([&](int i) { values[i] = 0; });
-      for (int step = 0; step < args.steps; ++step, ring.advance()) {
+      for (int step = 0; step < args.plan.steps; ++step, ring.advance()) {
         ring.full().wait(ring.lap);
         add_in_fp32(ring, group, release);
       }
@@ -199,11 +218,11 @@ struct Accumulator {
         ring.advance();
       };
       unrolled<Outbox<F>::kBoxes>([&](int step) {
-        if (step == 0 || step < args.steps) take_step(step);
+        if (step == 0 || step < args.plan.steps) take_step(step);
         outbox.send(step);
       });
 #pragma unroll 1
-      for (int step = Outbox<F>::kBoxes; step < args.steps; ++step) take_step(step);
+      for (int step = Outbox<F>::kBoxes; step < args.plan.steps; ++step) take_step(step);
       wgmma::wait_for_groups<0>();
       wgmma::pin(values);
       release(before);
@@ -244,6 +263,32 @@ struct Accumulator {
   }
 };
 
+/// Adds the sums of a tile's other blocks to those of its first. Each warp passes them through
+/// `buffers`, which the others have no C to send from.
+template <class F>
+__device__ __forceinline__ void gather(Accumulator<F>& sums, const Plan& plan, uint4* buffers,
+                                       bool has_rows) {
+  constexpr int kVectors = Accumulator<F>::kCount / 4;
+  constexpr ptrdiff_t kStride = kWarpSize;
+  static_assert(kVectors * kStride * sizeof(uint4) <= sizeof(Shared::out[0]));
+  uint4* own = buffers + threadIdx.x % kWarpSize;
+  const bool is_first = split_of<F>(plan) == 0;
+  if (!is_first && has_rows) {
+    unrolled<kVectors>([&](int i) {
+      own[i * kStride] = cuda::std::bit_cast<uint4>(
+          make_pack<float, 4>([&](int e) { return sums.values[4 * i + e]; }));
+    });
+  }
+  cluster_sync();
+  for (int rank = 1; is_first && has_rows && rank < plan.splits; ++rank) {
+    unrolled<kVectors>([&](int i) {
+      const auto part =
+          cuda::std::bit_cast<Pack<float, 4>>(load_from_block(rank, own + i * kStride));
+      unrolled<4>([&](int e) { sums.values[4 * i + e] += part[e]; });
+    });
+  }
+}
+
 /// `at` is the first element of this warp's rows.
 template <class F>
 __device__ __forceinline__ void scale(Accumulator<F>& sums, const Arguments& args, BoxAt at) {
@@ -273,6 +318,11 @@ __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, i
   for_each_tile<F>(args.plan, [&](BoxAt at) {
     at.row += warp * kWarpRows;
     sums.compute(args, ring, group, outbox);
+    if constexpr (F::kColumns == kSplitColumns) {
+      if (args.plan.splits > 1)
+        gather(sums, args.plan, reinterpret_cast<uint4*>(shared.out[warp]), at.row < args.m);
+      if (split_of<F>(args.plan) > 0) return;
+    }
     scale(sums, args, at);
     outbox.take(sums.values, at);
     if (F::kPromotes) outbox.send_all();  // Its registers are needed for the partial sums.
@@ -304,11 +354,12 @@ __global__ void __launch_bounds__(kThreads, 1)
     wgmma::give_registers<40>();
     if (warp == kWarps && elect_one()) produce<F>(args, shared);
     __syncwarp();
+    if (splits_of<F>(args.plan) > 1) cluster_sync();  // That of gather() counts all threads.
   } else {
     wgmma::take_registers<232>();
     consume<F>(args, shared, warp);
   }
-  meet_cluster();  // The other block may still be arriving at our barriers.
+  meet_cluster();  // Another block may still be arriving at our barriers, or reading our sums.
 #endif
 }
 

@@ -1,4 +1,5 @@
 #include "core/numbers.hpp"
+#include "gpu/clusters.hpp"
 #include "gpu/launch.cuh"
 #include "gpu/tensor_map.hpp"
 #include "kernels/gemm/hopper/hopper.hpp"
@@ -51,20 +52,22 @@ CUtensorMap map_of(const Tensor& tensor, int64_t batch, int box_rows) {
 void launch_product(const Product& product, const Call& call) {
   const GpuLimits& gpu = current_gpu();
   if (!gpu.has_wgmma) throw unsupported_error("our kernel needs wgmma, which only sm_90a has");
-  const Plan plan = plan_product(product, gpu.sms, call.context.clusters);
-  const Arguments arguments{
-      .a = map_of(call.inputs[0], product.batch, kBoxRows),
-      .b = map_of(call.inputs[1], product.batch, kBoxRows),
-      .c = map_of(call.outputs[0], product.batch, kWarpRows),
-      .old_c = call.outputs[0].data,
-      .plan = plan,
-      .m = static_cast<int>(product.m),
-      .n = static_cast<int>(product.n),
-      .steps = static_cast<int>(ceil_div(product.k * size_of(product.dtype), wgmma::kSwizzleBytes)),
-      .alpha = static_cast<float>(product.alpha),
-      .beta = static_cast<float>(product.beta)};
+  const Plan plan = plan_product(product, gpu.sms, call.context.clusters ? largest_cluster() : 1);
+  const bool is_short = product.m <= kBoxRows;
+  const int a_rows = is_short && !product.a_is_transposed ? static_cast<int>(product.m) : kBoxRows;
+  const Arguments arguments{.a = map_of(call.inputs[0], product.batch, a_rows),
+                            .b = map_of(call.inputs[1], product.batch, kBoxRows),
+                            .c = map_of(call.outputs[0], product.batch, kWarpRows),
+                            .old_c = call.outputs[0].data,
+                            .plan = plan,
+                            .m = static_cast<int>(product.m),
+                            .n = static_cast<int>(product.n),
+                            .a_bytes = (is_short ? 1 : kGroups) * a_rows * kStageRowBytes,
+                            .alpha = static_cast<float>(product.alpha),
+                            .beta = static_cast<float>(product.beta)};
   launch(kernel_for(product, plan.tile_columns),
-         {plan.blocks, kThreads, plan.cluster, sizeof(Shared)}, call.context, arguments);
+         {plan.blocks, kThreads, plan.cluster * plan.splits, sizeof(Shared)}, call.context,
+         arguments);
 }
 
 }  // namespace

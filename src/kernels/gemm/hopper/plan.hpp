@@ -9,6 +9,9 @@
 namespace warpgauge::gemm::hopper {
 
 constexpr int kTileRows = 128;
+constexpr int kStageRowBytes = 128;  ///< Of each row along K, in one stage.
+/// Only the narrowest tile has its K split, since any wider one is taken where tiles are many.
+constexpr int kSplitColumns = 64;
 
 /// Where a cluster's tiles are: one for each block, above one another.
 struct Place {
@@ -20,7 +23,9 @@ struct Place {
 struct Plan {
   int tile_columns = 256;
   int cluster = 1;
-  int down = 1;  ///< Places.
+  int splits = 1;  ///< Blocks that share a tile, each with a part of K. Then `cluster` is 1.
+  int steps = 1;   ///< Stages along K for each. What lies past the end of K is read as 0.
+  int down = 1;    ///< Places.
   int across = 1;
   int band = 1;  ///< The rows of places that are swept together.
   int places = 1;
@@ -44,6 +49,6 @@ struct Plan {
 /// Throws an unsupported error with the rule that the case breaks.
 void require_support(const Product& product);
 
-Plan plan_product(const Product& product, int sms, bool has_clusters);
+Plan plan_product(const Product& product, int sms, int largest_cluster);
 
 }  // namespace warpgauge::gemm::hopper
