@@ -6,6 +6,7 @@
 
 #include "gpu/check.hpp"
 #include "gpu/current_gpu.hpp"
+#include "gpu/devices.hpp"
 
 namespace warpgauge {
 namespace {
@@ -15,11 +16,9 @@ constexpr int kLargestUsed = 16;
 /// Never launched. With all of an SM's shared memory, it stands for the greediest kernel.
 __global__ void greedy_kernel() {}
 
-int query(int device) {
+int query() {
   constexpr const char* kDoing = "asking for the size of clusters";
-  int shared_bytes = 0;
-  check(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
-        kDoing);
+  const int shared_bytes = whole_sm_bytes();
   check(cudaFuncSetAttribute(greedy_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              shared_bytes),
         kDoing);
@@ -38,9 +37,8 @@ int query(int device) {
 int largest_cluster() {
   if (!current_gpu().has_hopper_features) return 1;
   static thread_local std::map<int, int> known;
-  int device = 0;
-  check(cudaGetDevice(&device), "asking for the current GPU");
-  if (!known.contains(device)) known[device] = query(device);
+  const int device = current_device();
+  if (!known.contains(device)) known[device] = query();
   return known[device];
 }
 

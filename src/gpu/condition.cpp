@@ -9,13 +9,6 @@
 namespace warpgauge {
 namespace {
 
-/// Null if there is none, which every function of NVML refuses.
-nvmlDevice_t handle_of(const std::string& uuid) {
-  nvmlDevice_t device = nullptr;
-  const nvmlReturn_t status = WG_NVML(nvmlDeviceGetHandleByUUID, uuid.c_str(), &device);
-  return status == NVML_SUCCESS ? device : nullptr;
-}
-
 std::string words_for(nvmlReturn_t status) {
   const auto describe =
       reinterpret_cast<decltype(&nvmlErrorString)>(nvml::symbol("nvmlErrorString"));
@@ -89,7 +82,7 @@ std::vector<InstalledGpu> installed_gpus() {
 }
 
 Metrics read_condition(const std::string& uuid) {
-  nvmlDevice_t device = handle_of(uuid);
+  nvmlDevice_t device = nvml::device_of(uuid);
   Metrics metrics;
   add_ecc(device, metrics);
   add_remapping(device, metrics);
@@ -105,23 +98,13 @@ Metrics read_condition(const std::string& uuid) {
   unsigned clock_mhz = 0;
   if (WG_NVML(nvmlDeviceGetClockInfo, device, NVML_CLOCK_MEM, &clock_mhz) == NVML_SUCCESS)
     metrics[health::kMemoryClock] = clock_mhz;
-  if (const auto temperature_c = read_temperature_c(uuid))
-    metrics[health::kTemperature] = *temperature_c;
   const Sensors sensors(uuid);
+  if (const auto degrees = sensors.temperature_c()) metrics[health::kTemperature] = *degrees;
   if (const auto limit_w = sensors.power_limit_w()) metrics[health::kPowerLimit] = *limit_w;
   if (const auto link = sensors.best_link())
     metrics.insert(
         {{health::kBestGeneration, link->generation}, {health::kBestLanes, link->lanes}});
   return metrics;
-}
-
-std::optional<double> read_temperature_c(const std::string& uuid) {
-  // The header calls this function deprecated, and older drivers lack the one that follows it.
-  using Read = nvmlReturn_t (*)(nvmlDevice_t, nvmlTemperatureSensors_t, unsigned*);
-  unsigned degrees = 0;
-  const nvmlReturn_t status =
-      nvml::call<Read>("nvmlDeviceGetTemperature", handle_of(uuid), NVML_TEMPERATURE_GPU, &degrees);
-  return status == NVML_SUCCESS ? std::optional<double>(degrees) : std::nullopt;
 }
 
 }  // namespace warpgauge

@@ -25,6 +25,4 @@ std::vector<InstalledGpu> installed_gpus();
 /// The metrics of health/state. What NVML does not give is absent.
 Metrics read_condition(const std::string& uuid);
 
-std::optional<double> read_temperature_c(const std::string& uuid);
-
 }  // namespace warpgauge

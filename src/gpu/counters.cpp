@@ -28,7 +28,7 @@ std::string explain_cupti_result(const std::string& name) {
 #include <cstdint>
 #include <memory>
 
-#include "gpu/check.hpp"
+#include "gpu/devices.hpp"
 #include "gpu/toolkit.hpp"
 
 namespace warpgauge {
@@ -61,11 +61,7 @@ Arguments call(CUptiResult (*function)(Arguments*), Arguments arguments) {
   call(WG_CUPTI_FUNCTION(name), {.structSize = CUpti_##type##_Params_STRUCT_SIZE, __VA_ARGS__})
 
 CUcontext current_context() {
-  constexpr int kSinceVersion = 12'000;
-  void* entry = nullptr;
-  check(cudaGetDriverEntryPointByVersion("cuCtxGetCurrent", &entry, kSinceVersion,
-                                         cudaEnableDefault, nullptr),
-        "asking for the context");
+  void* entry = driver_symbol("cuCtxGetCurrent");
   CUcontext context = nullptr;
   if (entry != nullptr) reinterpret_cast<decltype(&cuCtxGetCurrent)>(entry)(&context);
   return context;
@@ -78,8 +74,7 @@ struct Chip {
   const char* name = nullptr;
 
   Chip() {
-    int device = 0;
-    check(cudaGetDevice(&device), "asking for the current GPU");
+    const int device = current_device();
     WG_CUPTI(ProfilerInitialize, Profiler_Initialize);
     name =
         WG_CUPTI(DeviceGetChipName, Device_GetChipName, .deviceIndex = static_cast<size_t>(device))

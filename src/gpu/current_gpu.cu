@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "gpu/check.hpp"
+#include "gpu/devices.hpp"
 
 namespace warpgauge {
 namespace {
@@ -20,37 +21,30 @@ constexpr int kMark = 1;
 /// sm_90a from sm_90, so its launch bound does.
 __global__ void __launch_bounds__(kMark) witness_kernel() {}
 
-GpuLimits query(int device) {
-  const auto attribute = [&](cudaDeviceAttr which) {
-    int value = 0;
-    check(cudaDeviceGetAttribute(&value, which, device), "reading a GPU's limits");
-    return value;
-  };
+GpuLimits query() {
   cudaFuncAttributes code{};
   const cudaError_t status = cudaFuncGetAttributes(&code, witness_kernel);
   if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) {
-    const std::string arch = "sm_" + std::to_string(attribute(cudaDevAttrComputeCapabilityMajor)) +
-                             std::to_string(attribute(cudaDevAttrComputeCapabilityMinor));
+    const std::string arch = "sm_" + std::to_string(compute_capability());
     throw Error(ErrorKind::no_gpu,
                 "this build has no code for " + arch + "; build it with `make ARCH=" + arch + "`");
   }
   check(status, "loading the kernels");
-  return {.sms = attribute(cudaDevAttrMultiProcessorCount),
-          .l2_bytes = attribute(cudaDevAttrL2CacheSize),
+  return {.sms = device_attribute(cudaDevAttrMultiProcessorCount),
+          .l2_bytes = device_attribute(cudaDevAttrL2CacheSize),
           .has_hopper_features = code.ptxVersion >= 90,
           .capability = code.ptxVersion,
           .has_wgmma = code.maxThreadsPerBlock >= kMarkOf90a,
-          .shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)};
+          .shared_bytes = whole_sm_bytes()};
 }
 
 }  // namespace
 
 const GpuLimits& current_gpu() {
   static thread_local std::map<int, GpuLimits> known;
-  int device = 0;
-  check(cudaGetDevice(&device), "asking for the current GPU");
+  const int device = current_device();
   auto found = known.find(device);
-  if (found == known.end()) found = known.emplace(device, query(device)).first;
+  if (found == known.end()) found = known.emplace(device, query()).first;
   return found->second;
 }
 

@@ -32,12 +32,6 @@ std::string uuid_text(const cudaUUID_t& uuid) {
   return text;
 }
 
-int current_device() {
-  int device = 0;
-  check(cudaGetDevice(&device), "asking for the current GPU");
-  return device;
-}
-
 DeviceInfo describe(int index) {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, index), "reading a GPU's properties");
@@ -80,15 +74,17 @@ std::string explain_no_gpu(cudaError_t status, int driver_version,
                      cudaGetErrorName(status));
 }
 
+std::optional<std::string> cuda_visible_devices() {
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  return visible != nullptr ? std::optional<std::string>(visible) : std::nullopt;
+}
+
 std::vector<DeviceInfo> list_devices() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status != cudaSuccess || count == 0) {
-    const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-    throw Error(
-        ErrorKind::no_gpu,
-        explain_no_gpu(status, driver_cuda_version(),
-                       visible != nullptr ? std::optional<std::string>(visible) : std::nullopt));
+    throw Error(ErrorKind::no_gpu,
+                explain_no_gpu(status, driver_cuda_version(), cuda_visible_devices()));
   }
   std::vector<DeviceInfo> devices;
   devices.reserve(count);
@@ -104,11 +100,28 @@ Params cuda_versions() {
   return versions;
 }
 
+void* driver_symbol(const std::string& name) {
+  constexpr int kSinceVersion = 12'000;
+  void* entry = nullptr;
+  check(cudaGetDriverEntryPointByVersion(name.c_str(), &entry, kSinceVersion, cudaEnableDefault,
+                                         nullptr),
+        "looking for " + name);
+  return entry;
+}
+
+int current_device() {
+  int device = 0;
+  check(cudaGetDevice(&device), "asking for the current GPU");
+  return device;
+}
+
 int device_attribute(cudaDeviceAttr which) {
   int value = 0;
   check(cudaDeviceGetAttribute(&value, which, current_device()), "reading a GPU's limits");
   return value;
 }
+
+int whole_sm_bytes() { return device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin); }
 
 std::string pci_address() {
   std::array<char, 32> text{};

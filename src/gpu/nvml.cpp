@@ -21,6 +21,12 @@ void* nvml::symbol(const char* name) {
   return library != nullptr ? dlsym(library, name) : nullptr;
 }
 
+nvmlDevice_t nvml::device_of(const std::string& uuid) {
+  nvmlDevice_t device = nullptr;
+  const nvmlReturn_t status = WG_NVML(nvmlDeviceGetHandleByUUID, uuid.c_str(), &device);
+  return status == NVML_SUCCESS ? device : nullptr;
+}
+
 namespace {
 
 constexpr std::array<std::pair<unsigned long long, const char*>, 7> kThrottleReasons{{
@@ -43,9 +49,7 @@ std::optional<std::string> nvml_driver_version() {
   return text.data();
 }
 
-Sensors::Sensors(const std::string& uuid) {
-  if (WG_NVML(nvmlDeviceGetHandleByUUID, uuid.c_str(), &device_) != NVML_SUCCESS) device_ = nullptr;
-}
+Sensors::Sensors(const std::string& uuid) : device_(nvml::device_of(uuid)) {}
 
 std::optional<double> Sensors::sm_clock_mhz() const {
   unsigned clock_mhz = 0;
@@ -71,6 +75,15 @@ std::optional<double> Sensors::energy_j() const {
     return std::nullopt;
   }
   return static_cast<double>(energy_mj) / 1e3;
+}
+
+std::optional<double> Sensors::temperature_c() const {
+  // The header calls this function deprecated, and older drivers lack the one that follows it.
+  using Read = nvmlReturn_t (*)(nvmlDevice_t, nvmlTemperatureSensors_t, unsigned*);
+  unsigned degrees = 0;
+  const nvmlReturn_t status =
+      nvml::call<Read>("nvmlDeviceGetTemperature", device_, NVML_TEMPERATURE_GPU, &degrees);
+  return status == NVML_SUCCESS ? std::optional<double>(degrees) : std::nullopt;
 }
 
 std::optional<double> Sensors::power_w() const {

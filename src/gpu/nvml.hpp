@@ -29,6 +29,7 @@ class Sensors {
   /// Since the driver was loaded. It moves in steps, about ten a second.
   [[nodiscard]] std::optional<double> energy_j() const;
 
+  [[nodiscard]] std::optional<double> temperature_c() const;
   [[nodiscard]] std::optional<double> power_w() const;
   [[nodiscard]] std::optional<double> power_limit_w() const;
 

@@ -4,10 +4,15 @@
 
 #include <nvml.h>
 
+#include <string>
+
 namespace warpgauge::nvml {
 
 /// Null if NVML is missing, does not start, or lacks the function.
 void* symbol(const char* name);
+
+/// Null if there is none, which every function of NVML refuses.
+nvmlDevice_t device_of(const std::string& uuid);
 
 template <class Function, class... Args>
 nvmlReturn_t call(const char* name, Args... args) {

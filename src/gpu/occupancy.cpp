@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/numbers.hpp"
 #include "gpu/check.hpp"
+#include "gpu/devices.hpp"
 #include "gpu/grid.hpp"
 #include "gpu/handles.hpp"
 
@@ -76,11 +77,7 @@ std::optional<Occupancy> find_occupancy(cudaStream_t stream, const std::function
   const dim3 threads = main.last.blockDim;
   const int blocks =
       resident_blocks(kernel, {1, threads, 1, static_cast<int>(main.last.sharedMemBytes)});
-  int device = 0;
-  int most_threads = 0;
-  check(cudaGetDevice(&device), "asking for the current GPU");
-  check(cudaDeviceGetAttribute(&most_threads, cudaDevAttrMaxThreadsPerMultiProcessor, device),
-        "reading a GPU's limits");
+  const int most_threads = device_attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
   const auto warps = static_cast<double>(blocks * ceil_div(volume(threads), kWarpSize));
   return Occupancy{main.registers_per_thread, 100 * warps * kWarpSize / most_threads};
 }

@@ -1,24 +1,17 @@
 #include "gpu/tensor_map.hpp"
 
-#include <cuda_runtime_api.h>
-
 #include <array>
 #include <string>
 
 #include "core/error.hpp"
-#include "gpu/check.hpp"
+#include "gpu/devices.hpp"
 
 namespace warpgauge {
 
 CUtensorMap tiled_map(const MappedMatrix& matrix, int64_t box_rows, int64_t box_columns,
                       CUtensorMapSwizzle swizzle) {
-  // The runtime finds the driver's function, so that nothing links libcuda.
   static const auto encode = [] {
-    constexpr int kSinceVersion = 12'000;
-    void* entry = nullptr;
-    check(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &entry, kSinceVersion,
-                                           cudaEnableDefault, nullptr),
-          "looking for tensor maps");
+    void* entry = driver_symbol("cuTensorMapEncodeTiled");
     if (entry == nullptr) throw unsupported_error("the driver has no tensor maps");
     return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(entry);
   }();

@@ -1,7 +1,6 @@
 #include "run/gpu_slots.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "core/text.hpp"
 #include "gpu/devices.hpp"
@@ -35,9 +34,7 @@ std::vector<GpuSlot> slots_of(const std::vector<InstalledGpu>& installed,
 }
 
 std::vector<GpuSlot> find_slots() {
-  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  std::vector<GpuSlot> slots = slots_of(
-      installed_gpus(), visible != nullptr ? std::optional<std::string>(visible) : std::nullopt);
+  std::vector<GpuSlot> slots = slots_of(installed_gpus(), cuda_visible_devices());
   if (!slots.empty()) return slots;
   for (const DeviceInfo& device : list_devices())
     slots.push_back({device.index, device.uuid, {device.name, device.uuid}});

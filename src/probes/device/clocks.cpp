@@ -53,8 +53,7 @@ Reading read_idle(Survey& survey) {
 Reading read_loaded(Survey& survey) {
   constexpr int kRounds = 20'000;
   constexpr double kSettleMs = 700;
-  const Grid grid{survey.device().sms, 1024, 1,
-                  device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)};
+  const Grid grid{survey.device().sms, 1024, 1, whole_sm_bytes()};
   const auto clock_mhz = [&] {
     const std::span<int64_t> cycles = survey.readout<int64_t>(grid.blocks);
     const double time_us = survey.rig().time_us(

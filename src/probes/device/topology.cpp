@@ -113,7 +113,7 @@ const ProbeKernel kPlacement("clocks", "find_placement", {.oldest_arch = 90});
 SmGroups find_groups(Survey& survey) {
   constexpr int64_t kClusters = 1024;
   SmGroups groups(survey.device().sms);
-  const int shared_bytes = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+  const int shared_bytes = whole_sm_bytes();
   for (int cluster = 2; cluster <= std::min(kPortableCluster, largest_cluster()); ++cluster) {
     const std::span<int> placed = survey.readout<int>(kClusters * cluster);
     kPlacement.function().launch(survey.stream(), {kClusters * cluster, 1, cluster, shared_bytes},

@@ -7,7 +7,6 @@
 #include "core/health_rows.hpp"
 #include "core/statistics.hpp"
 #include "core/stopwatch.hpp"
-#include "gpu/condition.hpp"
 #include "measure/survey.hpp"
 #include "probes/health/tensor_load.hpp"
 
@@ -32,7 +31,7 @@ double time_launch_us(Rig& rig, const TensorLoad& load, int rounds, Log* log) {
   if (log != nullptr) {
     if (const auto power_w = rig.sensors.power_w())
       log->sensors[metric::kPower].push_back(*power_w);
-    if (const auto degrees = read_temperature_c(rig.device.uuid))
+    if (const auto degrees = rig.sensors.temperature_c())
       log->sensors[kTemperature].push_back(*degrees);
     for (const std::string& reason : rig.sensors.throttle_reasons())
       ++log->throttled_launches[reason];

@@ -10,13 +10,13 @@
 #include "core/error.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
+#include "gpu/grid.hpp"
 #include "probes/loops/operands.hpp"
 #include "probes/loops/ptx_types.hpp"
 
 namespace warpgauge::loops {
 namespace {
 
-constexpr int kLanes = 32;
 constexpr int kGuards = 4;
 constexpr int kPageBytes = 4096;
 constexpr std::array kValueNames{"x", "a", "b", "c"};
@@ -24,7 +24,7 @@ constexpr std::array kValueNames{"x", "a", "b", "c"};
 constexpr int kSlots = 6;
 
 int offset_of(size_t form, int slot) {
-  return static_cast<int>((form * kSlots + slot) * kLanes * sizeof(uint64_t));
+  return static_cast<int>((form * kSlots + slot) * kWarpSize * sizeof(uint64_t));
 }
 
 /// Makes the result the next operand, by moves that cost nothing where the widths allow. Of a wider
@@ -241,7 +241,7 @@ std::vector<uint64_t> chain_values(const std::vector<Form>& forms, const Params&
         slots.at(i) =
             with_context(name, [&] { return parse_value(widths.type, to_string(*value)); });
     }
-    for (const uint64_t value : slots) values.insert(values.end(), kLanes, value);
+    for (const uint64_t value : slots) values.insert(values.end(), kWarpSize, value);
   }
   return values;
 }

@@ -10,6 +10,7 @@
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 #include "measure/axes.hpp"
+#include "probes/launch_time.hpp"
 #include "probes/memory/findings.hpp"
 #include "probes/memory/rates.hpp"
 #include "probes/memory/stream.hpp"
@@ -191,7 +192,6 @@ const ProbeKernel kCached("stream", "read_cached",
                            {{hinted("LDG.128", "ca"), kDispatchBytes / 16 / kDispatchThreads}}});
 
 void probe_dispatch(Survey& survey) {
-  constexpr int kLaunches = 32;
   const int64_t sms = survey.device().sms;
   std::vector<int64_t> counts = octaves(1, sms);
   for (const int64_t per_sm : octaves(2, 64, 2)) counts.push_back(per_sm * sms);
@@ -201,15 +201,8 @@ void probe_dispatch(Survey& survey) {
         write_pattern(survey, data, kDispatchBytes);
         const Sweep sweep{.from = reinterpret_cast<const uint4*>(data),
                           .is_wrong = survey.readout<int>().data()};
-        const Graph graph(survey.stream(), [&] {
-          for (int i = 0; i < kLaunches; ++i)
-            kCached.function().launch(survey.stream(), {blocks, kDispatchThreads}, sweep);
-        });
-        graph.launch(survey.stream());
-        Reading reading = survey.sample(metric::kTime, [&] {
-          return survey.rig().time_us([&] { graph.launch(survey.stream()); },
-                                      CacheEvictor::unpin_lines) /
-                 kLaunches;
+        Reading reading = read_launch_time(survey, [&] {
+          kCached.function().launch(survey.stream(), {blocks, kDispatchThreads}, sweep);
         });
         check_flag(survey, *sweep.is_wrong);
         return reading;

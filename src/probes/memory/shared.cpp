@@ -58,9 +58,6 @@ double run(Survey& survey, const ProbeKernel& kernel, const Grid& grid, int word
   return cycles / std::max(timed, 1.0);
 }
 
-/// With so much, no two blocks share an SM.
-int whole_sm_bytes() { return device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin); }
-
 bool block_gets(Survey& survey, int size_bytes) {
   try {
     run(survey, kFill, {1, 256, 1, size_bytes}, size_bytes / 4);

@@ -12,6 +12,7 @@
 #include "gpu/check.hpp"
 #include "gpu/devices.hpp"
 #include "measure/axes.hpp"
+#include "probes/launch_time.hpp"
 #include "probes/pattern.hpp"
 #include "probes/probe_kernel.hpp"
 
@@ -69,7 +70,7 @@ std::span<int64_t> run(Survey& survey, const ProbeKernel& kernel, const Grid& gr
 Reading read_occupancy(Survey& survey, int64_t registers, int64_t shared_bytes) {
   constexpr int kThreads = 128;
   const ProbeKernel& kernel = kernel_for("occupy", registers);
-  if (shared_bytes > device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin))
+  if (shared_bytes > whole_sm_bytes())
     throw unsupported_error("a block cannot have so much shared memory");
   const Grid grid{int64_t{32} * survey.device().sms, kThreads, 1, static_cast<int>(shared_bytes)};
   Reading reading = survey.sample("blocks_per_sm", [&] {
@@ -93,8 +94,7 @@ void probe_registers(Survey& survey) {
 }
 
 void probe_shared(Survey& survey) {
-  const std::vector<int64_t> sizes =
-      survey.sizes(8 * kKiB, device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin), 2);
+  const std::vector<int64_t> sizes = survey.sizes(8 * kKiB, whole_sm_bytes(), 2);
   survey.curve({}, metric::kSize, sizes, {}, [&](int64_t size_bytes) {
     return read_occupancy(survey, kOccupancyLimits.front(), size_bytes);
   });
@@ -122,26 +122,16 @@ const ProbeKernel kMeet("residency", "meet_in_cluster",
                         {Expectation::Scope::kernel, {{"UCGABAR_WAIT", 1}}, 90});
 
 void probe_clusters(Survey& survey) {
-  constexpr int kLaunches = 32;
   const Curve curve =
       survey.curve({}, "cluster", survey.integers("cluster", {2, 3, 4, 5, 6, 7, 8, 10, 12, 16}),
                    kMeet.prove(), [&](int64_t cluster) {
-                     const Grid grid{cluster, 1, static_cast<int>(cluster),
-                                     device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)};
+                     const Grid grid{cluster, 1, static_cast<int>(cluster), whole_sm_bytes()};
                      const int resident = resident_clusters(kMeet.function().handle(), grid);
                      if (resident == 0)
                        throw unsupported_error("the card cannot launch such a cluster");
                      const Pressure job{.residents = zeroed_counters(survey)};
-                     const Graph graph(survey.stream(), [&] {
-                       for (int i = 0; i < kLaunches; ++i)
-                         kMeet.function().launch(survey.stream(), grid, job);
-                     });
-                     graph.launch(survey.stream());
-                     Reading reading = survey.sample(metric::kTime, [&] {
-                       return survey.rig().time_us([&] { graph.launch(survey.stream()); },
-                                                   CacheEvictor::unpin_lines) /
-                              kLaunches;
-                     });
+                     Reading reading = read_launch_time(
+                         survey, [&] { kMeet.function().launch(survey.stream(), grid, job); });
                      reading.metrics = {{"resident_clusters", resident},
                                         {"usable_sms", static_cast<double>(resident * cluster)}};
                      return reading;

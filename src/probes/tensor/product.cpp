@@ -6,14 +6,13 @@
 #include <functional>
 #include <random>
 
+#include "gpu/grid.hpp"
 #include "probes/loops/ptx_types.hpp"
 
 namespace warpgauge::tensor {
 namespace {
 
 using loops::bits_of;
-
-constexpr int kLanes = 32;
 
 /// Every group of four keeps its second and its fourth. In tf32, every pair keeps its second.
 uint64_t metadata_for(const std::string& type) { return type == "tf32" ? 0xeeeeeeee : 0xdddddddd; }
@@ -91,7 +90,7 @@ Operands::Operands(Product product, Data data, uint64_t seed) : product_(std::mo
 Operands::Place Operands::place_in_b(int thread, int element) const {
   if (product_.copies() > 1) return {thread / 4 % 4 * 8 + thread / 16 * 4 + thread % 4, element};
   const int run = product_.register_bits() / bits_of(product_.type);
-  return {thread % kLanes / 4, (element / run * 4 + thread % 4) * run + element % run};
+  return {thread % kWarpSize / 4, (element / run * 4 + thread % 4) * run + element % run};
 }
 
 Operands::Place Operands::place_in_a(int thread, int element) const {
@@ -99,7 +98,7 @@ Operands::Place Operands::place_in_a(int thread, int element) const {
   const int run = product_.register_bits() / bits_of(product_.type);
   const int held = element / run;
   const Place upper = place_in_b(thread, held / 2 * run + element % run);
-  return {thread / kLanes * 16 + held % 2 * 8 + upper.row, upper.column};
+  return {thread / kWarpSize * 16 + held % 2 * 8 + upper.row, upper.column};
 }
 
 Operands::Place Operands::place_in_d(int thread, int element) const {
@@ -109,7 +108,7 @@ Operands::Place Operands::place_in_d(int thread, int element) const {
     return {corner + thread / 16 * 4 + (thread & 1) + (element & 2),
             corner + (element & 5) + (thread & 2)};
   }
-  return {thread / kLanes * 16 + element / 2 % 2 * 8 + thread % kLanes / 4,
+  return {thread / kWarpSize * 16 + element / 2 % 2 * 8 + thread % kWarpSize / 4,
           element / 4 * 8 + thread % 4 * 2 + element % 2};
 }
 

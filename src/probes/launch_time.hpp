@@ -1,0 +1,12 @@
+#pragma once
+
+#include <functional>
+
+#include "measure/survey.hpp"
+
+namespace warpgauge {
+
+/// Samples of the time of one `launch`, from a graph of many, so that the host does not count.
+Reading read_launch_time(Survey& survey, const std::function<void()>& launch);
+
+}  // namespace warpgauge
