@@ -84,6 +84,16 @@ TEST(AStep, IsWrongWithOneInstructionTooFewOrTooMany) {
   EXPECT_EQ(prove({"NOP"}, "*").status, Status::wrong);
 }
 
+TEST(AStep, IsPartlyHiddenByAStrayInTheShortLoop) {
+  EXPECT_EQ(prove({"HMNMX2"}, "HMNMX2").visible_share, 1);
+  std::vector<sass::Instruction> with_stray = kernel_of({"HMNMX2"}, 4);
+  with_stray.insert(with_stray.begin() + 2, {.opcode = "PRMT"});
+  const loops::StepProof proof =
+      loops::prove_step(with_stray, kernel_of({"HMNMX2"}, 12), 8, "HMNMX2", 90);
+  EXPECT_EQ(proof.status, Status::ok);
+  EXPECT_EQ(proof.visible_share, 7.0 / 8);
+}
+
 TEST(AStep, MayDifferByArchitecture) {
   for (const auto& [capability, status] :
        {std::pair{89, Status::ok}, {90, Status::wrong}, {100, Status::wrong}, {120, Status::ok}})

@@ -113,10 +113,12 @@ Reading read_form(Survey& survey, const CompiledLoops& loops, size_t first, cons
                   .latency();
     if (form.has_throughput) {
       const bool is_global = spelled_out(form).find("[g]") != std::string::npos;
+      // The code that packs pairs of values can differ between the loops.
+      const loops::StepProof& proof = loops.proof(first + 1);
       const Reading rate =
           loops::LoopTimer(survey, loops, first + 1,
                            {survey.device().sms, 1024, 1, setting, is_global}, start)
-              .card_throughput(1);
+              .card_throughput(proof.is_paired ? proof.visible_share : 1);
       reading.metrics[metric::kOps] = rate.metrics.at(metric::kOps);
       reading.metrics[metric::kPerClock] = rate.median();
     }

@@ -16,9 +16,7 @@ constexpr int64_t kOutputBytes = 4 * kMiB;
 constexpr double kLapCycles = 200'000;
 
 /// Of shared memory, so that a second block does not fit.
-int most_of_an_sm_bytes() {
-  return device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) / 4 * 3;
-}
+int most_of_an_sm_bytes() { return whole_sm_bytes() / 4 * 3; }
 
 /// With three times the steps, a loop that takes about as long is bound by something else.
 double excess(double of_long, double of_short) {
@@ -98,6 +96,13 @@ Reading LoopTimer::latency() {
 Reading LoopTimer::throughput(double per_thread) {
   return survey_.sample(metric::kPerClock,
                         [&] { return per_thread * grid_.threads.x / cycles_per_step(); });
+}
+
+Reading LoopTimer::gross_throughput() {
+  const int rounds = rounds_for(kLapCycles);
+  const double operations = static_cast<double>(rounds) * steps_ * grid_.threads.x;
+  return survey_.sample(metric::kPerClock,
+                        [&] { return operations / run(true, rounds, laps_).cycles; });
 }
 
 Reading LoopTimer::card_throughput(double per_thread, const char* rate) {

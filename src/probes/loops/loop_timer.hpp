@@ -41,8 +41,11 @@ class LoopTimer {
   /// Samples of the operations for each clock and SM, where a thread's step does `per_thread`.
   Reading throughput(double per_thread);
 
-  /// The same with the metric `rate`: the whole grid's, in 10^9 a second. That is by the wall
-  /// clock, since the work may pull the SM clock down, to kLoadedClock.
+  /// The same from the long loop alone, whose own instructions then count against it.
+  Reading gross_throughput();
+
+  /// As throughput(), with the metric `rate`: the whole grid's, in 10^9 a second. That is by the
+  /// wall clock, since the work may pull the SM clock down, to kLoadedClock.
   Reading card_throughput(double per_thread, const char* rate = metric::kOps);
 
   /// One launch of the long kernel that lasts about this long.

@@ -117,8 +117,9 @@ StepProof prove_step(sass::Code short_kernel, sass::Code long_kernel, int more_s
                        wanted));
   }
   const auto works = [](const sass::Instruction& instruction) { return !instruction.fits("NOP"); };
-  if (const auto added = std::ranges::count_if(more, works) - std::ranges::count_if(fewer, works);
-      added < more_steps && proof.reason.empty() && clause_for(expected, capability) == "*")
+  const auto added = std::ranges::count_if(more, works) - std::ranges::count_if(fewer, works);
+  proof.visible_share = std::min(1.0, static_cast<double>(added) / more_steps);
+  if (added < more_steps && proof.reason.empty() && clause_for(expected, capability) == "*")
     fail(fmt::format("the compiler folds it: {} more steps gave {} more instructions", more_steps,
                      added));
   return proof;

@@ -11,6 +11,8 @@ namespace warpgauge::loops {
 
 struct StepProof : Proof {
   double instructions = 0;  ///< In one step, without those of a routine that it calls.
+  /// Below 1 if the short loop has strays that the long one lacks, which hide that much of a step.
+  double visible_share = 1;
   bool calls = false;
   bool is_paired = false;  ///< `sass` and `instructions` are then of two steps.
 };

@@ -21,7 +21,8 @@ const Form kFma{"fma.rn.f32 d, x, 0.5, x", "FFMA"};
 const std::vector<int64_t> kChainCounts{1, 2, 4, 8};
 
 std::vector<loops::Loop> fma_loops(const std::vector<int64_t>& chain_counts) {
-  // With few warps, the two loops hide their own instructions to different degrees.
+  // With few warps, two loops hide their own instructions to different degrees, and their
+  // difference can beat the limit of issue. So one is timed, long enough to dwarf those.
   constexpr int kStretch = 4;
   std::vector<loops::Loop> all(chain_counts.size());
   std::ranges::transform(chain_counts, all.begin(), [](int64_t chains) {
@@ -39,7 +40,7 @@ void probe_ilp(Survey& survey) {
                    return loops::LoopTimer(survey, loops, i,
                                            {1, static_cast<int>(warps * kWarpSize)},
                                            loops::chain_values({kFma}))
-                       .throughput(1);
+                       .gross_throughput();
                  });
   }
 }
