@@ -50,4 +50,4 @@ all-archs:
 	@tools/build --build-dir build-all-archs --arch all -- $(CMAKE_ARGS)
 
 clean:
-	rm -rf build build-debug build-profile build-sanitize build-all-archs build-wheel
+	rm -rf build build-debug build-profile build-sanitize build-portable build-all-archs build-wheel

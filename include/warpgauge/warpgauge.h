@@ -9,11 +9,15 @@
 
 #include <stdint.h> /* NOLINT(modernize-deprecated-headers): this header is C. */
 
+/* An enum of C can hold any int. One of C++ can only if it is told to. */
 #ifdef __cplusplus
+#define WG_ANY_INT : int
 extern "C" {
+#else
+#define WG_ANY_INT
 #endif
 
-typedef enum wg_status {
+typedef enum wg_status WG_ANY_INT {
   WG_OK = 0,
   WG_ERROR_USAGE = 1,       /* A bad name, parameter or tensor. */
   WG_ERROR_NO_GPU = 2,      /* No driver, or no device that can be used. */
@@ -23,7 +27,7 @@ typedef enum wg_status {
   WG_ERROR_WRONG = 6   /* A result failed its check. */
 } wg_status;
 
-typedef enum wg_dtype {
+typedef enum wg_dtype WG_ANY_INT {
   WG_FP16,
   WG_BF16,
   WG_FP32,
@@ -35,10 +39,12 @@ typedef enum wg_dtype {
   WG_INT8
 } wg_dtype;
 
-typedef enum wg_pattern {
+typedef enum wg_pattern WG_ANY_INT {
   WG_PATTERN_RANDOM,
   WG_PATTERN_SPARSE /* For reductions: a few exact values, at the ends of rows and at tile edges. */
 } wg_pattern;
+
+#undef WG_ANY_INT
 
 enum { WG_MAX_RANK = 8 };
 

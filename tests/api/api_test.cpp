@@ -2,7 +2,6 @@
 #include <gtest/gtest.h>
 
 #include <array>
-#include <bit>
 #include <cstdlib>
 #include <functional>
 #include <thread>
@@ -155,8 +154,7 @@ TEST_F(RmsNorm, RefusesABadTensorByName) {
 }
 
 TEST_F(RmsNorm, RefusesABadCall) {
-  EXPECT_THAT(failure([&] { norm.fill_host(call, 0, std::bit_cast<wg_pattern>(2)); }),
-              HasSubstr("pattern"));
+  EXPECT_THAT(failure([&] { norm.fill_host(call, 0, wg_pattern{2}); }), HasSubstr("pattern"));
   call.output_count = 0;
   EXPECT_EQ(failure([&] { norm.check_host(call, 0); }), "expected 1 outputs, not 0");
   call.input_count = 1;

@@ -25,6 +25,7 @@ def assess(warpgauge, *words, **options):
     return done.returncode, json.loads(done.stdout)
 
 
+@pytest.mark.unsanitized("caps memory")
 def test_of_10000_every_slow_card_is_named_and_no_other_within_1_gb(warpgauge, folder):
     planted = random.Random(9).sample(range(10_000), 60)
     slow = {rank: ["memory/dram", "health/tensor"][rank % 2] for rank in planted}

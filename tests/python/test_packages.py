@@ -237,6 +237,7 @@ def test_a_c_project_finds_the_package_in_a_wheel_by_version(by_pip, tmp_path):
     assert "op/rms_norm" in run(out / "user")
 
 
+@pytest.mark.unsanitized("links plain code to the library")
 def test_the_cuda_example_builds_against_an_installation(by_cmake, tmp_path):
     source = shutil.copytree(ROOT / "examples", tmp_path / "examples")
     configure(source, tmp_path / "build", by_cmake)

@@ -36,7 +36,10 @@ void say(const std::string& line) { write_all(STDOUT_FILENO, line + "\n"); }
 }
 
 void commit(const std::string& misdeed, const Channel& channel) {
-  if (misdeed == "crash") std::raise(SIGSEGV);
+  if (misdeed == "crash") {
+    std::signal(SIGSEGV, SIG_DFL);  // AddressSanitizer would catch it, and exit.
+    std::raise(SIGSEGV);
+  }
   if (misdeed == "exit") _exit(7);
   if (misdeed == "hang") hang();
   if (misdeed == "hang_with_child" && fork() >= 0) hang();

@@ -218,6 +218,7 @@ def build_library(tree, source):
     return tree.root / "libnew.so"
 
 
+@pytest.mark.unsanitized("links plain code to the library")
 def test_a_new_operator_builds_and_its_reference_agrees_with_its_peers(tree):
     tree.add()
     library = build_library(tree, files_of(NAME)[0])

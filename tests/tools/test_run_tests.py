@@ -5,6 +5,7 @@ import pytest
 
 from devtools.counts import Counts, count_report
 from devtools.host import ROOT
+from devtools.sanitizers import python_environment
 
 PASS = '<testcase result="completed" timestamp="2025-01-01T00:00:00.000"/>'
 FAIL = "<testcase><failure/><failure/></testcase>"
@@ -67,3 +68,15 @@ def test_an_empty_build_is_not_a_success(bare_machine):
     done = run_tests(bare_machine)
     assert done.returncode == 1
     assert "`make test` builds them" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("needed", "preload"),
+    [
+        (["libstdc++.so.6", "libc.so.6"], None),
+        (["libstdc++.so.6", "libasan.so.8", "libc.so.6"], "/lib/libasan.so.8:/lib/libstdc++.so.6"),
+    ],
+)
+def test_python_gets_the_sanitizer_first_if_the_library_has_it(bare_machine, needed, preload):
+    bare_machine.add_program("ldd", "\n".join(f"echo '{n} => /lib/{n} (0x7f00)'" for n in needed))
+    assert python_environment(bare_machine.root / "lib.so").get("LD_PRELOAD") == preload
