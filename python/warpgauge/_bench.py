@@ -9,14 +9,15 @@ import torch
 from torch import Tensor
 
 from ._callbacks import provider_for
-from ._effects import Arguments, Function, Output, find_outputs, tensors_in, traffic_bytes
-from ._library import CBench, COutput, CTensor, UnsupportedError, UsageError, check, library
+from ._effects import Arguments, Output, find_outputs, tensors_in, traffic_bytes
+from ._library import CBench, COutput, CTensor, UnsupportedError, check, library
 from ._measurement import Measurement
+from ._peers import Function
 from ._peers.host import Host, Runner
-from ._tensors import DTYPES, borrow
+from ._tensors import DTYPES, borrow, device_of
 
 # PyTorch keeps memory for each graph pool, so all calls on a GPU share one.
-_hosts: dict[int, "_BenchHost"] = {}
+_hosts: dict[torch.device, "_BenchHost"] = {}
 
 
 class _UsersRunner(Runner):
@@ -43,16 +44,6 @@ class _BenchHost(Host):
     def create(self, number: int, *_: Any) -> None:
         assert self.next_runner is not None
         self.runners[number], self.next_runner = self.next_runner, None
-
-
-def _device_of(tensors: Sequence[Tensor]) -> int:
-    if not torch.cuda.is_available():
-        raise UnsupportedError(f"PyTorch {torch.__version__} finds no GPU that it can use")
-    devices = {tensor.device for tensor in tensors}
-    if len(devices) > 1 or not all(tensor.is_cuda for tensor in tensors):
-        places = ", ".join(sorted(map(str, devices)))
-        raise UsageError(f"the tensors must all be on one GPU, and are on {places}")
-    return tensors[0].device.index if tensors else int(torch.cuda.current_device())
 
 
 def _c_output(output: Output) -> COutput:
@@ -92,7 +83,9 @@ def bench(
     `rtol` and `atol`. A wrong result is a status, and an exception in `fn` is raised.
     """
     arguments = Arguments(tensors)
-    device = _device_of(arguments.tensors)
+    if not torch.cuda.is_available():
+        raise UnsupportedError(f"PyTorch {torch.__version__} finds no GPU that it can use")
+    device = device_of(arguments.tensors)
     with torch.cuda.device(device), torch.no_grad():
         outputs = find_outputs(fn, reference, arguments)
         spec = CBench(

@@ -1,7 +1,7 @@
 """Finds out what a user's function does to its tensors, by calling it on copies of them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +10,8 @@ from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ._library import MAX_RANK, UsageError
+from ._peers import Function
 from ._tensors import DTYPES
-
-Function = Callable[..., Any]
 
 
 def _span_of(tensor: Tensor) -> Tensor:
@@ -85,17 +84,24 @@ def effects_of(function: Function, arguments: Arguments, start: Sequence[Tensor]
     return Effects(spans, changed, returned)
 
 
-def _poison_what_is_only_written(fn: Function, reference: Function, arguments: Arguments) -> None:
-    """An argument may hold the answer from an earlier call, and would pass unwritten."""
+def _effects_after_poisoning(
+    fn: Function, reference: Function, arguments: Arguments
+) -> tuple[Effects, Effects]:
+    """Those of `fn` and of the reference, once the arguments that are only written are poisoned.
+    Such an argument may hold the answer from an earlier call, and would pass unwritten."""
     own = effects_of(fn, arguments)
     right = effects_of(reference, arguments)
     written = {*own.changed, *right.changed, *map(own.holder_of, own.returned)}
     is_silent = not own.returned and not own.changed
-    for place, tensor in enumerate(arguments.tensors):
-        if place not in written and not (is_silent and tensor.is_floating_point()):
-            continue
-        if 0 in tensor.stride() or tensor.is_complex():
-            continue
+    suspects = [
+        place
+        for place, tensor in enumerate(arguments.tensors)
+        if place in written or (is_silent and tensor.is_floating_point())
+        if 0 not in tensor.stride() and not tensor.is_complex()
+    ]
+    if not suspects:
+        return own, right
+    for place in suspects:
         spans = arguments.with_poison(place)
         if place not in written and place not in effects_of(fn, arguments, spans).changed:
             continue
@@ -111,6 +117,8 @@ def _poison_what_is_only_written(fn: Function, reference: Function, arguments: A
         ):
             arguments.spans = spans
             arguments.only_written.add(place)
+    # Even if no poison stays, a call on it may have spoilt a buffer that a function reuses.
+    return effects_of(fn, arguments), effects_of(reference, arguments)
 
 
 @dataclass
@@ -146,10 +154,10 @@ def _refuse_misfit(tensor: Tensor, expected: Tensor | None) -> None:
 def find_outputs(fn: Function, reference: Function | None, arguments: Arguments) -> list[Output]:
     """A function's results are the tensors that it returns, or else the arguments that it changes.
     Any other argument may change only as the reference changes it."""
-    if reference is not None:
-        _poison_what_is_only_written(fn, reference, arguments)
-    own = effects_of(fn, arguments)
-    right = effects_of(reference, arguments) if reference is not None else None
+    if reference is None:
+        own, right = effects_of(fn, arguments), None
+    else:
+        own, right = _effects_after_poisoning(fn, reference, arguments)
     written = own.changed or (right.changed if right else [])
     results = own.returned or [arguments.view(place, own.spans[place]) for place in written]
     if not results:

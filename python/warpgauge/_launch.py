@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._library import Case, UsageError, make_call
-from ._tensors import DTYPES, borrow
+from ._library import Case, make_call
+from ._tensors import DTYPES, borrow, device_of
 
 _NAMES = {dtype: name for name, dtype in DTYPES.items()}
 
@@ -16,16 +16,6 @@ _NAMES = {dtype: name for name, dtype in DTYPES.items()}
 @functools.lru_cache(maxsize=4096)
 def _case(name: str, params: tuple[tuple[str, Any], ...]) -> Case:
     return Case(f"op/{name}", **dict(params))
-
-
-def _device_of(inputs: Sequence[Tensor]) -> torch.device:
-    if not inputs:
-        return torch.device("cuda", torch.cuda.current_device())
-    devices = {tensor.device for tensor in inputs}
-    if len(devices) > 1 or not inputs[0].is_cuda:
-        places = ", ".join(sorted(map(str, devices)))
-        raise UsageError(f"the tensors must all be on one GPU, and are on {places}")
-    return inputs[0].device
 
 
 def run(
@@ -41,7 +31,7 @@ def run(
     out of range. A graph cannot wait, so there the kernel traps, as PyTorch's do."""
     type_name = _NAMES.get(dtype) or str(dtype)
     case = _case(name, (("dtype", type_name), ("shape", tuple(shape)), *(params or {}).items()))
-    device = _device_of(inputs)
+    device = device_of(inputs)
     outputs = [
         torch.empty(output["shape"], dtype=DTYPES[output["dtype"]], device=device)
         if output["overwrites"] is None

@@ -1,6 +1,7 @@
 """PyTorch's tensors as the library's, and back. Nothing is copied."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 
@@ -30,6 +31,17 @@ def borrow(tensor: torch.Tensor) -> CTensor:
         raise UsageError(f"a tensor has at most {MAX_RANK} dimensions, not {tensor.ndim}")
     code = _CODES[tensor.dtype]
     return CTensor(tensor.data_ptr(), code, tensor.ndim, tuple(tensor.shape), tensor.stride())
+
+
+def device_of(tensors: Sequence[torch.Tensor]) -> torch.device:
+    """The GPU that they are all on. Without tensors, the current one."""
+    if not tensors:
+        return torch.device("cuda", torch.cuda.current_device())
+    devices = {tensor.device for tensor in tensors}
+    if len(devices) > 1 or not tensors[0].is_cuda:
+        places = ", ".join(sorted(map(str, devices)))
+        raise UsageError(f"the tensors must all be on one GPU, and are on {places}")
+    return tensors[0].device
 
 
 class _DeviceBytes:

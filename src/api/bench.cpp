@@ -1,5 +1,7 @@
 #include "api/bench.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "api/boundary.hpp"
@@ -33,6 +35,11 @@ Settings settings_of(const wg_bench& spec) {
 }
 
 Bench bench_of(const wg_bench& spec, const Params& about) {
+  if (spec.input_count > kMaxInputs || spec.output_count < 1 || spec.output_count > kMaxOutputs) {
+    throw usage_error(
+        fmt::format("a function has at most {} inputs and 1 to {} outputs, not {} and {}",
+                    kMaxInputs, kMaxOutputs, spec.input_count, spec.output_count));
+  }
   Bench bench{
       .name = text_or_empty(spec.name),
       .impl = "cuda",
@@ -41,8 +48,6 @@ Bench bench_of(const wg_bench& spec, const Params& about) {
       .unit = text_or_empty(spec.unit),
       .settings = settings_of(spec)};
   if (spec.size_bytes != 0) bench.size_bytes = spec.size_bytes;
-  if (spec.output_count < 1 || spec.output_count > kMaxOutputs)
-    throw usage_error("a function has 1 to 4 outputs");
   for (int32_t i = 0; i < spec.output_count; ++i) {
     const wg_output& output = (&api::required(spec.outputs, "outputs"))[i];
     bench.outputs.push_back(

@@ -41,6 +41,11 @@ void add_text(CLI::App& command, const std::string& name, const std::string& val
   command.add_option(name, value, help)->type_name(value_name)->take_last()->check(fault_of_value);
 }
 
+void add_required(CLI::App& command, const std::string& name, std::string& value,
+                  const std::string& help) {
+  command.add_option(name, value, help)->type_name("")->required()->check(fault_of_value);
+}
+
 void add_model_options(CLI::App& command, Selection& asked, const std::string& help) {
   add_repeating(command, "--model", "NAME|FILE", asked.models, help);
   add_repeating(command, "--tokens", "COUNTS", asked.tokens,
@@ -127,11 +132,8 @@ CLI::App* add_gemm(CLI::App& app, GemmOptions& options) {
 CLI::App* add_ptx(CLI::App& app, PtxOptions& options) {
   CLI::App& ptx =
       *app.add_subcommand("ptx", "Measure one PTX instruction, or show the SASS that it becomes");
-  ptx.add_option("INSTRUCTION", options.ptx,
-                 "'fma.rn.f32', or with operands: 'fma.rn.f32 d, x, x, a'")
-      ->type_name("")
-      ->required()
-      ->check(fault_of_value);
+  add_required(ptx, "INSTRUCTION", options.ptx,
+               "'fma.rn.f32', or with operands: 'fma.rn.f32 d, x, x, a'");
   add_repeating(ptx, "--set", "KEY=VALUE", options.run.selection.assignments,
                 "The values of x, a, b and c, and settings such as samples");
   ptx.add_flag("--sass", options.sass, "Show the machine code and stop; needs no GPU");
@@ -148,6 +150,33 @@ CLI::App* add_ptx(CLI::App& app, PtxOptions& options) {
   return &ptx;
 }
 
+CLI::App* add_list(CLI::App& app, ListOptions& options) {
+  CLI::App& list =
+      *app.add_subcommand("list", "Show benchmarks, with their implementations and parameters");
+  list.add_option("PATTERN", options.patterns, "Names, groups or globs")->type_name("");
+  list.add_flag("--json", options.json, "As JSON");
+  return &list;
+}
+
+CLI::App* add_devices(CLI::App& app, DevicesOptions& options) {
+  CLI::App& devices = *app.add_subcommand("devices", "Show the GPUs, and whether each is busy");
+  devices.add_flag("--json", options.json, "As JSON");
+  return &devices;
+}
+
+CLI::App* add_model(CLI::App& app, ModelOptions& options) {
+  CLI::App& model =
+      *app.add_subcommand("model", "Show a model's dimensions and the shapes that they give");
+  model
+      .add_option("MODEL", options.model,
+                  "A preset, a config.json or its folder; without it, the presets")
+      ->type_name("")
+      ->check(fault_of_value);
+  add_repeating(model, "--tokens", "COUNTS", options.tokens, "Default: 1,16,4096");
+  model.add_flag("--json", options.json, "As JSON");
+  return &model;
+}
+
 void add_presentation_options(CLI::App& command, PresentationOptions& options) {
   add_text(command, "--lang", "en|zh", options.language, "English (the default) or Chinese");
   add_text(command, "--page-size", "SIZE", options.page_size,
@@ -161,13 +190,28 @@ void add_presentation_options(CLI::App& command, PresentationOptions& options) {
            "chromium or weasyprint (default: the first of them that works)");
 }
 
+CLI::App* add_report(CLI::App& app, ReportOptions& options) {
+  CLI::App& report = *app.add_subcommand("report", "Turn results into a report");
+  report
+      .add_option("RESULTS", options.results,
+                  "Results files or the folders of runs; or a Markdown file, to make a PDF of")
+      ->type_name("")
+      ->required()
+      ->check(fault_of_value);
+  add_text(report, "--format", "FORMAT", options.format,
+           "html, md, pdf, csv or json (default: by the extension of -o, else html)");
+  add_text(report, "-o,--output", "PATH", options.output,
+           "- is stdout, the default for all but HTML and PDF");
+  add_text(report, "--by", "operator|summary|model", options.by,
+           "Another view: operator, summary or model");
+  add_presentation_options(report, options.presentation);
+  return &report;
+}
+
 CLI::App* add_compare(CLI::App& app, CompareOptions& options) {
   CLI::App& compare = *app.add_subcommand("compare", "Show what got faster or slower from A to B");
-  const auto add_side = [&](const std::string& name, std::string& value, const std::string& help) {
-    compare.add_option(name, value, help)->type_name("")->required()->check(fault_of_value);
-  };
-  add_side("A", options.a, "The baseline: any results that `report` takes");
-  add_side("B", options.b, "The results to judge");
+  add_required(compare, "A", options.a, "The baseline: any results that `report` takes");
+  add_required(compare, "B", options.b, "The results to judge");
   add_text(compare, "--fail-on-regression", "PERCENT", options.fail_on_regression,
            "Exit with 1 if a row is this much slower, such as 5%, or newly fails");
   compare.add_flag("--fail-on-missing", options.fail_on_missing,
@@ -204,10 +248,7 @@ CLI::App* add_check(CLI::App& app, CheckOptions& options) {
 
 CLI::App* add_fleet(CLI::App& app, FleetOptions& options) {
   CLI::App& fleet = *app.add_subcommand("fleet", "Find the outliers among many GPUs' results");
-  fleet.add_option("DIR", options.folder, "The --out of `check` or `run`")
-      ->type_name("")
-      ->required()
-      ->check(fault_of_value);
+  add_required(fleet, "DIR", options.folder, "The --out of `check` or `run`");
   add_text(fleet, "--expect", "FILE", options.expect, "The hosts that should have reported");
   add_text(fleet, "--min-effect", "PERCENT", options.min_effect,
            "The least shortfall that makes an outlier (default: 6%)");
@@ -295,42 +336,16 @@ Command parse_arguments(const std::vector<std::string>& words) {
   const CLI::App& ptx_command = *add_ptx(app, ptx);
 
   ListOptions list;
-  CLI::App& list_command =
-      *app.add_subcommand("list", "Show benchmarks, with their implementations and parameters");
-  list_command.add_option("PATTERN", list.patterns, "Names, groups or globs")->type_name("");
-  list_command.add_flag("--json", list.json, "As JSON");
+  const CLI::App& list_command = *add_list(app, list);
 
   DevicesOptions devices;
-  CLI::App& devices_command =
-      *app.add_subcommand("devices", "Show the GPUs, and whether each is busy");
-  devices_command.add_flag("--json", devices.json, "As JSON");
+  const CLI::App& devices_command = *add_devices(app, devices);
 
   ModelOptions model;
-  CLI::App& model_command =
-      *app.add_subcommand("model", "Show a model's dimensions and the shapes that they give");
-  model_command
-      .add_option("MODEL", model.model,
-                  "A preset, a config.json or its folder; without it, the presets")
-      ->type_name("")
-      ->check(fault_of_value);
-  add_repeating(model_command, "--tokens", "COUNTS", model.tokens, "Default: 1,16,4096");
-  model_command.add_flag("--json", model.json, "As JSON");
+  const CLI::App& model_command = *add_model(app, model);
 
   ReportOptions report;
-  CLI::App& report_command = *app.add_subcommand("report", "Turn results into a report");
-  report_command
-      .add_option("RESULTS", report.results,
-                  "Results files or the folders of runs; or a Markdown file, to make a PDF of")
-      ->type_name("")
-      ->required()
-      ->check(fault_of_value);
-  add_text(report_command, "--format", "FORMAT", report.format,
-           "html, md, pdf, csv or json (default: by the extension of -o, else html)");
-  add_text(report_command, "-o,--output", "PATH", report.output,
-           "- is stdout, the default for all but HTML and PDF");
-  add_text(report_command, "--by", "operator|summary|model", report.by,
-           "Another view: operator, summary or model");
-  add_presentation_options(report_command, report.presentation);
+  const CLI::App& report_command = *add_report(app, report);
 
   CompareOptions compare;
   const CLI::App& compare_command = *add_compare(app, compare);

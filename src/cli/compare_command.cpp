@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "report/compare.hpp"
 #include "report/compare_parts.hpp"
+#include "report/figures.hpp"
 #include "report/sources.hpp"
 
 namespace warpgauge::cli {

@@ -3,7 +3,7 @@
 #include "cli/destination.hpp"
 #include "cli/presenter.hpp"
 #include "core/text.hpp"
-#include "report/compare.hpp"
+#include "report/figures.hpp"
 #include "report/health/fleet_report.hpp"
 #include "report/health/host_list.hpp"
 #include "report/writers.hpp"

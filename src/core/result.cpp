@@ -36,12 +36,13 @@ bool is_peer(std::string_view impl) {
 
 std::string repeat_command(const Result& result) {
   if (result.benchmark.starts_with(kUserGroup)) return "";
-  std::vector<std::string> words{"warpgauge", "run", result.benchmark, "--impl", result.impl};
+  std::string plugin;
   for (const std::string& note : result.notes) {
-    if (!note.starts_with(kPluginNote)) continue;
-    words.resize(3);
-    words.insert(words.end(), {"--impl", "plugin", "--plugin", note.substr(kPluginNote.size())});
+    if (note.starts_with(kPluginNote)) plugin = note.substr(kPluginNote.size());
   }
+  std::vector<std::string> words{"warpgauge", "run", result.benchmark, "--impl",
+                                 plugin.empty() ? result.impl : "plugin"};
+  if (!plugin.empty()) words.insert(words.end(), {"--plugin", plugin});
   std::vector<std::string> assignments;
   for (const Params* params : {&result.params, &result.settings}) {
     for (const auto& [name, value] : *params) {

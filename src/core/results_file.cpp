@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <new>
 
 #include "core/error.hpp"
 #include "core/json.hpp"
@@ -20,8 +21,14 @@ namespace fs = std::filesystem;
 bool looks_torn(std::string_view line) {
   // A file system that loses power can leave zeros where the data was to go.
   if (line.starts_with('\0')) return true;
-  return line.starts_with('{') &&
-         (line.find('\0') != std::string_view::npos || !Json::accept(line));
+  if (!line.starts_with('{')) return false;
+  try {
+    parse_json(line);
+    return false;
+  } catch (const Error& error) {
+    // No part of a row that warpgauge writes is past a limit.
+    return std::string_view(error.what()).starts_with("not valid JSON");
+  }
 }
 
 void read_row(std::string_view line, ResultSet& into, const OtherRows& other) {
@@ -30,7 +37,7 @@ void read_row(std::string_view line, ResultSet& into, const OtherRows& other) {
   const Json type = row.value("type", Json());
   if (type == "run") return into.runs.push_back(run_from_json(row));
   if (type == "result") return into.results.push_back(result_from_json(row));
-  if (other) other(line);
+  if (other) other(row);
 }
 
 void read_file(const fs::path& path, ResultSet& into, const OtherRows& other) {
@@ -70,12 +77,12 @@ std::vector<fs::path> find_results_files(const fs::path& folder, int depth) {
 }
 
 std::vector<fs::path> files_in(const fs::path& folder) {
-  std::error_code error;
-  if (fs::exists(folder / kResultsFileName, error)) return {folder / kResultsFileName};
   std::vector<fs::path> files = find_results_files(folder, 2);
   // A run that was killed as it started leaves an empty file, which must not hide the others.
-  std::erase_if(files,
-                [&](const fs::path& file) { return fs::file_size(file, error) == 0 || error; });
+  std::erase_if(files, [&](const fs::path& file) {
+    std::error_code error;
+    return file != folder / kResultsFileName && (fs::file_size(file, error) == 0 || error);
+  });
   if (files.empty()) {
     throw usage_error(printable(folder.string()) + " holds no " + kResultsFileName);
   }
@@ -88,14 +95,19 @@ void read_results(const fs::path& path, ResultSet& into, const OtherRows& other)
   std::error_code ignored;
   for (const fs::path& file :
        fs::is_directory(path, ignored) ? files_in(path) : std::vector{path}) {
-    read_file(file, into, other);
+    try {
+      read_file(file, into, other);
+    } catch (const std::bad_alloc&) {
+      into = {};
+      throw usage_error(printable(file.string()) + ": the results do not fit in memory");
+    }
   }
 }
 
-void create_folder(const fs::path& folder) {
+bool create_folder(const fs::path& folder) {
   std::error_code error;
-  fs::create_directories(folder, error);
-  if (!error) return;
+  const bool is_new = fs::create_directories(folder, error);
+  if (!error) return is_new;
   errno = error.value();
   throw usage_error(system_failure("create the folder", folder));
 }

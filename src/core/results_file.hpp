@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string>
 
@@ -12,15 +13,15 @@ namespace warpgauge {
 
 constexpr const char* kResultsFileName = "results.jsonl";
 
-/// Takes the line of a row that is neither a run nor a result.
-using OtherRows = std::function<void(std::string_view)>;
+/// Takes a row that is neither a run nor a result.
+using OtherRows = std::function<void(const nlohmann::ordered_json&)>;
 
 /// Adds to `into` the rows of a results file, of a run's folder, or of those one or two folders
 /// down. A torn last line is skipped with a warning; any other bad line is an error that names it.
 void read_results(const std::filesystem::path& path, ResultSet& into, const OtherRows& other = {});
 
-/// With its parents. Throws a usage error.
-void create_folder(const std::filesystem::path& folder);
+/// With its parents. False if it was there already. Throws a usage error.
+bool create_folder(const std::filesystem::path& folder);
 
 /// Appends rows to a folder's results file. Each call reaches the file whole or not at all.
 class ResultsWriter {

@@ -8,30 +8,20 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/utf8.hpp"
+
 namespace warpgauge {
 namespace {
 
 constexpr size_t kLongestQuote = 120;
 constexpr size_t kMostNamesListed = 12;
 
-/// The length of the printable UTF-8 character that `text` starts with, or 0 if there is none.
-size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const size_t length = 2 + (lead >= 0xe0 ? 1 : 0) + (lead >= 0xf0 ? 1 : 0);
-  if (text.size() < length) return 0;
-  uint32_t code = lead & (0x7fU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xc0U) != 0x80) return 0;
-    code = code << 6U | (next & 0x3fU);
-  }
-  // The two-byte range starts after the C1 controls, which terminals obey.
-  constexpr std::array<uint32_t, 5> kSmallest{0, 0, 0xa0, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  const bool reorders = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return code < kSmallest.at(length) || code > 0x10ffff || surrogate || reorders ? 0 : length;
+bool is_printable(char32_t character) {
+  // Terminals obey the C1 controls too.
+  const bool is_control = character < 0x20 || (character >= 0x7f && character < 0xa0);
+  const bool reorders =
+      (character >= 0x202a && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
+  return character != kBadByte && !is_control && !reorders;
 }
 
 /// Edits from `a` to `b`, where swapping two neighbours counts as one.
@@ -93,13 +83,14 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 std::string printable(std::string_view text) {
   std::string safe;
   while (!text.empty()) {
-    const size_t length = printable_length(text);
-    if (length > 0) {
-      safe += text.substr(0, length);
+    const std::string_view before = text;
+    const char32_t character = take_character(text);
+    const std::string_view bytes = before.substr(0, before.size() - text.size());
+    if (is_printable(character)) {
+      safe += bytes;
     } else {
-      safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+      for (const unsigned char byte : bytes) safe += fmt::format("\\x{:02x}", byte);
     }
-    text.remove_prefix(std::max<size_t>(length, 1));
   }
   return safe;
 }

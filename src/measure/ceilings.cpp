@@ -69,7 +69,7 @@ void Ceilings::score(const Cost& cost, Result& row) const {
   if (!time_us) return;
   if (const auto floor = floor_us(cost); floor && row.primary == metric::kTime) {
     row.metrics[metric::kOfCeiling] = 100 * *floor / *time_us;
-    if (*floor < launch_floor_us(row.timing)) row.notes.emplace_back("launch-bound");
+    if (*floor < launch_floor_us(row.timing)) row.notes.emplace_back(kLaunchBoundNote);
   }
   const auto percent_of = [&](const char* name, double amount, double peak) {
     const double percent = 100 * amount / *time_us / 1e3 / peak;
@@ -88,7 +88,7 @@ void Ceilings::score(const Cost& cost, Result& row) const {
     const double percent = percent_of(metric::kOfPeakCompute, cost.flops, peak->second);
     impossible = impossible || percent > impossible_percent(cost.unit);
   }
-  if (impossible) row.notes.emplace_back("above the physical limit");
+  if (impossible) row.notes.emplace_back(kImpossibleNote);
 }
 
 }  // namespace warpgauge

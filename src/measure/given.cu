@@ -1,3 +1,4 @@
+#include <array>
 #include <numeric>
 
 #include "gpu/handles.hpp"
@@ -7,6 +8,9 @@
 
 namespace warpgauge {
 namespace {
+
+constexpr int kExponents = 256;
+using ExponentCounts = std::array<unsigned long long, kExponents>;
 
 Reference one_output(int output, const GivenOutput& given) {
   return element_reference(given.values.count(), [=] WG_HOST_DEVICE(const Io& io, int64_t i) {
@@ -30,17 +34,7 @@ __global__ void count_exponents(const void* data, DType dtype, int64_t count,
   }
 }
 
-}  // namespace
-
-Reference given_reference(const std::vector<GivenOutput>& outputs) {
-  std::vector<Reference> parts;
-  for (int i = 0; i < std::ssize(outputs); ++i) {
-    if (outputs[i].values.data != nullptr) parts.push_back(one_output(i, outputs[i]));
-  }
-  return in_turn(parts);
-}
-
-double typical_size(const ExponentCounts& counts) {
+double typical_size_of(const ExponentCounts& counts) {
   constexpr int kGap = 4;
   const double all = std::accumulate(counts.begin(), counts.end(), 0.0);
   double seen = 0;
@@ -55,6 +49,16 @@ double typical_size(const ExponentCounts& counts) {
   return seen > 0 ? std::sqrt(squares / seen) : 0;
 }
 
+}  // namespace
+
+Reference given_reference(const std::vector<GivenOutput>& outputs) {
+  std::vector<Reference> parts;
+  for (int i = 0; i < std::ssize(outputs); ++i) {
+    if (outputs[i].values.data != nullptr) parts.push_back(one_output(i, outputs[i]));
+  }
+  return in_turn(parts);
+}
+
 double typical_size(const Tensor& values, cudaStream_t stream) {
   ExponentCounts counts{};
   const DeviceBuffer on_card(sizeof counts);
@@ -64,7 +68,7 @@ double typical_size(const Tensor& values, cudaStream_t stream) {
   check(cudaMemcpyAsync(counts.data(), on_card.data(), sizeof counts, cudaMemcpyDefault, stream),
         "copying");
   check(cudaStreamSynchronize(stream), "waiting for the GPU");
-  return typical_size(counts);
+  return typical_size_of(counts);
 }
 
 }  // namespace warpgauge

@@ -2,7 +2,6 @@
 
 // References for a case whose values come from a user, in device memory.
 
-#include <array>
 #include <vector>
 
 #include "measure/problem.hpp"
@@ -16,14 +15,8 @@ struct GivenOutput {
 
 Reference given_reference(const std::vector<GivenOutput>& outputs);
 
-constexpr int kExponents = 256;
-using ExponentCounts = std::array<unsigned long long, kExponents>;
-
 /// Roughly the root mean square, of the values other than 0. Those that stand far above the rest,
-/// as a mask's -1e9 does, are left out.
-double typical_size(const ExponentCounts& counts);
-
-/// It waits for the stream.
+/// as a mask's -1e9 does, are left out. It waits for the stream.
 double typical_size(const Tensor& values, cudaStream_t stream);
 
 }  // namespace warpgauge

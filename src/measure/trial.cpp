@@ -302,7 +302,7 @@ class Trial {
       for (Entrant& entrant : entrants_) {
         if (!entrant.impl) continue;
         running.push_back(&entrant);
-        times_us.push_back(times_of(entrant.samples));
+        if (!settings_.iterations) times_us.push_back(times_of(entrant.samples));
       }
       if (settings_.iterations ? std::cmp_equal(round * rotation_.calls, *settings_.iterations)
                                : have_enough(times_us, stopwatch.elapsed_ms(), sampling)) {

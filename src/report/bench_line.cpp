@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "report/describe.hpp"
 #include "report/figures.hpp"
 
 namespace warpgauge::report {
@@ -26,9 +27,8 @@ std::string bench_line(const Result& row) {
   parts.insert(parts.end(), row.notes.begin(), row.notes.end());
   if (!row.throttle_reasons.empty())
     parts.push_back("throttled by " + join(row.throttle_reasons, ", "));
-  std::erase(parts, "");
   return printable(fmt::format("{} {}: {}", row.benchmark.substr(row.benchmark.find('/') + 1),
-                               to_string(row.params), join(parts, "; ")));
+                               to_string(row.params), join_known(parts, "; ")));
 }
 
 }  // namespace warpgauge::report

@@ -2,27 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cctype>
 #include <charconv>
 #include <utility>
 
-namespace warpgauge::report {
+#include "core/utf8.hpp"
 
-char32_t take_character(std::string_view& text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  text.remove_prefix(1);
-  if (lead < 0x80) return lead;
-  const auto more = static_cast<size_t>(std::countl_one(lead)) - 1;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < more) return kBadByte;
-  char32_t character = lead & (0x3fU >> more);
-  for (const unsigned char next : text.substr(0, more)) {
-    if ((next & 0xc0U) != 0x80) return kBadByte;
-    character = character << 6U | (next & 0x3fU);
-  }
-  text.remove_prefix(more);
-  return std::min(character, kBadByte);
-}
+namespace warpgauge::report {
 
 bool is_cjk(char32_t character) {
   constexpr std::array<std::pair<char32_t, char32_t>, 7> kBlocks{{{0x1100, 0x115f},

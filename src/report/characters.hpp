@@ -1,17 +1,11 @@
 #pragma once
 
-// The characters of UTF-8 text, and the room that they take.
+// The room that characters take, and their form in an address.
 
 #include <string>
 #include <string_view>
 
 namespace warpgauge::report {
-
-/// Stands for a byte that is no part of a character.
-constexpr char32_t kBadByte = 0x110000;
-
-/// Removes the first character of `text`, which is not empty, and returns it.
-char32_t take_character(std::string_view& text);
 
 /// Whether it is Chinese, Japanese or Korean, and so twice as wide as a letter.
 bool is_cjk(char32_t character);

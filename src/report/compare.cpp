@@ -6,13 +6,10 @@
 #include <set>
 
 #include "core/ceiling_rows.hpp"
-#include "core/error.hpp"
-#include "core/numbers.hpp"
 #include "core/text.hpp"
 #include "report/compare_parts.hpp"
 #include "report/figures.hpp"
 #include "report/language.hpp"
-#include "report/pdf/pdf.hpp"
 #include "report/writers.hpp"
 
 namespace warpgauge::report {
@@ -83,17 +80,6 @@ size_t Changes::count(Outcome outcome) const {
 
 size_t Changes::regressions() const { return std::ranges::count_if(rows, &RowChange::regression); }
 
-double parse_percentage(std::string_view text) {
-  const std::string_view given = trim(text);
-  // A bare 0.05 could be meant as a fraction or as a percentage.
-  if (!given.ends_with('%')) throw usage_error(quote(text) + " is not a percentage such as 5%");
-  const double percent = parse_real(given.substr(0, given.size() - 1));
-  if (percent < 0) throw usage_error(quote(text) + " is negative");
-  return percent / 100;
-}
-
-std::string format_percentage(double fraction) { return fmt::format("{:g}%", 100 * fraction); }
-
 void part_shared_runs(Side& a, Side& b) {
   for (const auto& [side, other] : {std::pair{&a, &b}, {&b, &a}}) {
     std::set<std::string> ids;
@@ -140,15 +126,9 @@ std::string describe_gate(const Changes& changes) {
 }
 
 std::string render_changes(const Changes& changes, ReportFormat format) {
-  switch (format) {
-    case ReportFormat::md: return write_markdown(compose_changes_page(changes));
-    case ReportFormat::csv: return write_changes_csv(changes);
-    case ReportFormat::json: return write_changes_json(changes);
-    case ReportFormat::pdf:
-      return print_pdf(manuscript_of(compose_changes_page(changes), {}), {}).bytes;
-    case ReportFormat::html: break;
-  }
-  return write_html(compose_changes_page(changes));
+  if (format == ReportFormat::csv) return write_changes_csv(changes);
+  if (format == ReportFormat::json) return write_changes_json(changes);
+  return render_document(compose_changes_page(changes), format);
 }
 
 std::string render_changes_terminal(const Changes& changes, bool colour) {

@@ -4,7 +4,6 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "core/result.hpp"
@@ -48,12 +47,6 @@ struct Changes {
   [[nodiscard]] size_t count(Outcome outcome) const;
   [[nodiscard]] size_t regressions() const;
 };
-
-/// 0.05 from "5%". Throws a usage error.
-double parse_percentage(std::string_view text);
-
-/// "5%" from 0.05.
-std::string format_percentage(double fraction);
 
 /// Takes the runs that both have out of a side that has others too, as when one is a folder within
 /// the other. Pooled with themselves, they would hide what changed.

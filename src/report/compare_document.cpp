@@ -10,6 +10,7 @@
 #include "core/text.hpp"
 #include "report/compare_parts.hpp"
 #include "report/compare_tables.hpp"
+#include "report/describe.hpp"
 #include "report/figures.hpp"
 #include "report/language.hpp"
 #include "report/references.hpp"
@@ -135,8 +136,7 @@ std::string describe_side(const Side& side) {
   if (!runs.empty() && is_reference(runs.front().id)) parts.emplace_back(tr("a recording"));
   parts.push_back(runs.size() == 1 ? runs.front().started : format_count(runs.size(), "run"));
   parts.push_back(format_count(side.results.results.size(), "row"));
-  std::erase(parts, "");
-  return tr("{} ({})", side.name, join(parts, tr(", ")));
+  return tr("{} ({})", side.name, join_known(parts, tr(", ")));
 }
 
 Document begin_document(const Changes& changes) {

@@ -13,15 +13,16 @@
 #include "report/language.hpp"
 #include "report/notes.hpp"
 #include "report/quantities.hpp"
+#include "report/table_parts.hpp"
 
 namespace warpgauge::report {
 namespace {
 
-Table finish(std::vector<Column> columns, std::vector<Row> rows, Legend legend = {}) {
+Table table_of(std::vector<Column> columns, std::vector<Row> rows, Legend legend = {}) {
   if (rows.empty()) return {};
-  Table table{.columns = std::move(columns), .footnotes = legend.take_footnotes()};
+  Table table{.columns = std::move(columns)};
   table.groups.emplace_back().rows = std::move(rows);
-  drop_empty_columns(table);
+  finish(table, legend);
   return table;
 }
 
@@ -37,10 +38,9 @@ Row row_of(const RowChange& change, const std::vector<Cell>& rest) {
   if (!result.timing.empty() && result.timing != "steady") {
     words.push_back("(" + tr("{} timing", result.timing) + ")");
   }
-  std::erase(words, "");
-  Row row{.cells = {{result.benchmark}, {result.impl}, {join(words, " ")}},
+  Row row{.cells = {{result.benchmark}, {result.impl}, {join_known(words, " ")}},
           .command = repeat_command(result)};
-  row.cells.insert(row.cells.end(), rest.begin(), rest.end());
+  append(row, rest);
   return row;
 }
 
@@ -98,13 +98,13 @@ Table speeds_table(const ChangeList& changes) {
                                     metric_cell(metric, b), error_cell(change->error_b),
                                     time_change_cell(*change), mark_notes(*change, legend)}));
   }
-  return finish(after_case({{"A", ColumnKind::number},
-                            {"", ColumnKind::interval},
-                            {"B", ColumnKind::number},
-                            {"", ColumnKind::interval},
-                            {tr("time"), ColumnKind::number},
-                            {tr("notes")}}),
-                std::move(rows), legend);
+  return table_of(after_case({{"A", ColumnKind::number},
+                              {"", ColumnKind::interval},
+                              {"B", ColumnKind::number},
+                              {"", ColumnKind::interval},
+                              {tr("time"), ColumnKind::number},
+                              {tr("notes")}}),
+                  std::move(rows), legend);
 }
 
 Table facts_table(const ChangeList& changes) {
@@ -115,8 +115,9 @@ Table facts_table(const ChangeList& changes) {
           row_of(*change, {{quantity_name(metric)}, fact_cell(metric, a), fact_cell(metric, b)}));
     }
   }
-  return finish(after_case({{tr("figure")}, {"A", ColumnKind::number}, {"B", ColumnKind::number}}),
-                std::move(rows));
+  return table_of(
+      after_case({{tr("figure")}, {"A", ColumnKind::number}, {"B", ColumnKind::number}}),
+      std::move(rows));
 }
 
 Table statuses_table(const ChangeList& changes) {
@@ -130,7 +131,7 @@ Table statuses_table(const ChangeList& changes) {
                                     status_cell(change->b),
                                     {.text = join(words, tr("; ")), .tone = Tone::muted}}));
   }
-  return finish(after_case({{"A"}, {"B"}, {tr("why")}}), std::move(rows));
+  return table_of(after_case({{"A"}, {"B"}, {tr("why")}}), std::move(rows));
 }
 
 void move_case_to_end(Table& table) {
@@ -162,7 +163,7 @@ Table benchmarks_table(const Changes& changes) {
   std::vector<Column> columns{{tr("benchmark")}, {tr("matched"), ColumnKind::number}};
   for (const Outcome outcome : kShown)
     columns.push_back({tr(name_of(outcome)), ColumnKind::number});
-  return finish(std::move(columns), std::move(rows));
+  return table_of(std::move(columns), std::move(rows));
 }
 
 Table differences_table(const Changes& changes) {
@@ -174,7 +175,7 @@ Table differences_table(const Changes& changes) {
   for (const auto& [name, a, b] : changes.differences) {
     rows.push_back({.cells = {{difference_title(name)}, cell(a), cell(b)}});
   }
-  return finish({{""}, {"A"}, {"B"}}, std::move(rows));
+  return table_of({{""}, {"A"}, {"B"}}, std::move(rows));
 }
 
 }  // namespace warpgauge::report

@@ -22,9 +22,7 @@ namespace warpgauge::report {
 namespace {
 
 void add_table_section(Document& document, std::string title, Table table) {
-  if (table.groups.empty()) return;
-  document.sections.push_back({.level = 2, .title = std::move(title)});
-  document.sections.back().blocks.emplace_back(std::move(table));
+  if (!table.groups.empty()) add_part(document, std::move(title), std::move(table));
 }
 
 Document begin_document(const ResultSet& results) {
@@ -36,11 +34,6 @@ Document begin_document(const ResultSet& results) {
   return document;
 }
 
-std::string join_known(std::vector<std::string> parts) {
-  std::erase(parts, "");
-  return join(parts, tr(", "));
-}
-
 /// With `in_full`, also what the one who has just made the run knows already.
 Section card_section(const RunRows& run, bool in_full) {
   Section section{.title = describe_run(run)};
@@ -49,13 +42,13 @@ Section card_section(const RunRows& run, bool in_full) {
   section.subtitle = describe_device(info.device);
   const std::string place =
       info.host.empty() ? "" : tr("GPU {} of {}", info.device.index, info.host);
-  Facts facts{{tr("Run"), join_known({info.id, info.started, place})},
+  Facts facts{{tr("Run"), join_known({info.id, info.started, place}, tr(", "))},
               {tr("Software"), describe_software(info.software)}};
   if (in_full) {
     std::vector<std::string> words = info.command;
     std::ranges::transform(words, words.begin(), shell_word);
     facts.insert(facts.end(), {{"UUID", info.device.uuid},
-                               {"warpgauge", join_known({info.version, info.commit})},
+                               {"warpgauge", join_known({info.version, info.commit}, tr(", "))},
                                {tr("Command"), join(words, " ")}});
   }
   std::erase_if(facts, [](const Fact& fact) { return fact.text.empty(); });
@@ -89,9 +82,7 @@ Section summary_section(const RunRows& run, const SkippedRows& skipped) {
 
 void add_findings(Document& document, const RunRows& run) {
   Facts findings = findings_of(run);
-  if (findings.empty()) return;
-  document.sections.push_back({.level = 2, .title = tr("Findings")});
-  document.sections.back().blocks.emplace_back(std::move(findings));
+  if (!findings.empty()) add_part(document, tr("Findings"), std::move(findings));
 }
 
 /// To the section of the benchmark, which is the last.
@@ -138,9 +129,7 @@ void add_measurements(Document& document, const RunRows& run, const SkippedRows&
 
 void add_roofline(Document& document, const RunRows& run) {
   std::optional<Roofline> roofline = roofline_of(run);
-  if (!roofline) return;
-  document.sections.push_back({.level = 2, .title = tr("Roofline")});
-  document.sections.back().blocks.emplace_back(std::move(*roofline));
+  if (roofline) add_part(document, tr("Roofline"), std::move(*roofline));
 }
 
 Section key_section() {

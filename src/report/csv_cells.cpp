@@ -70,13 +70,15 @@ bool is_abridged(std::string_view mantissa, char letter, double exponent) {
   return digits <= exponent || (letter == 'E' && digits <= (exponent < -4 ? 6 : 3));
 }
 
-}  // namespace
-
+/// Whether text is written behind an apostrophe: a spreadsheet would take it for a formula, or
+/// read_text would take it for a spreadsheet's work.
 bool needs_apostrophe(std::string_view text) {
   // A spreadsheet evaluates a cell that starts with one of = + - @, even after white space. An
   // apostrophe that is there already gets another, to be reversible.
   return text.find_first_of("=+-@' \n") == 0 || rewritten_as(text) != nullptr;
 }
+
+}  // namespace
 
 std::string text_cell(std::string_view raw, bool always_protect) {
   std::string text;

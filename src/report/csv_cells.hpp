@@ -8,11 +8,7 @@
 
 namespace warpgauge::report {
 
-/// Whether text is written behind an apostrophe: a spreadsheet would take it for a formula, or
-/// read_text would take it for a spreadsheet's work.
-bool needs_apostrophe(std::string_view text);
-
-/// As it is written: printable, behind an apostrophe if it needs one, and quoted.
+/// As it is written: printable, quoted, and behind an apostrophe if a spreadsheet would alter it.
 std::string text_cell(std::string_view raw, bool always_protect = false);
 
 /// Whether `text` has the form of 2030-01-02T03:04:05Z, in which a run says when it started.

@@ -14,6 +14,7 @@
 #include "report/language.hpp"
 #include "report/probe_tables.hpp"
 #include "report/quantities.hpp"
+#include "report/table_parts.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -120,8 +121,7 @@ Table pivot_table(const ProbeRows& probe, SeriesRows all, const Chart& chart) {
     row.cells.push_back(legend.mark(notes));
     group.rows.push_back(std::move(row));
   }
-  table.footnotes = legend.take_footnotes();
-  drop_empty_columns(table);
+  finish(table, legend);
   return table;
 }
 

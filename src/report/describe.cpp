@@ -40,6 +40,11 @@ std::vector<std::string> describe_origins(const std::vector<Origin>& origins) {
 
 }  // namespace
 
+std::string join_known(std::vector<std::string> parts, std::string_view separator) {
+  std::erase(parts, "");
+  return join(parts, separator);
+}
+
 std::string describe_params(const Params& params) {
   constexpr std::string_view kBytes = "_bytes";
   Params shown;

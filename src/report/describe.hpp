@@ -3,6 +3,7 @@
 // Rows, cases and runs in words.
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/result.hpp"
@@ -10,6 +11,9 @@
 #include "report/grouping.hpp"
 
 namespace warpgauge::report {
+
+/// Those of `parts` that are not empty.
+std::string join_known(std::vector<std::string> parts, std::string_view separator);
 
 /// Whether it has its primary figure. A row that failed has none, whatever its metrics hold.
 bool has_primary(const Result& row);

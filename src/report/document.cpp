@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <utility>
 #include "report/language.hpp"
 
 namespace warpgauge::report {
@@ -11,6 +12,11 @@ double Axis::place(double value) const {
   const double share =
       logarithmic ? std::log2(value / low) / std::log2(high / low) : (value - low) / (high - low);
   return std::clamp(share, 0.0, 1.0);
+}
+
+void add_part(Document& document, std::string title, Block block) {
+  document.sections.push_back({.level = 2, .title = std::move(title)});
+  document.sections.back().blocks.push_back(std::move(block));
 }
 
 void add_warnings(Document& document, const std::vector<std::string>& warnings) {

@@ -169,6 +169,9 @@ struct Document {
   std::vector<Section> sections;
 };
 
+/// A section of level 2 that starts with `block`.
+void add_part(Document& document, std::string title, Block block);
+
 /// To the preface.
 void add_warnings(Document& document, const std::vector<std::string>& warnings);
 

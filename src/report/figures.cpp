@@ -7,6 +7,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/error.hpp"
 #include "core/numbers.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
@@ -104,6 +105,17 @@ std::string format_count(size_t count, std::string_view noun) {
     return fmt::format(fmt::runtime(*translation), format_whole(count));
   return fmt::format("{} {}{}", format_whole(count), noun, count == 1 ? "" : "s");
 }
+
+double parse_percentage(std::string_view text) {
+  const std::string_view given = trim(text);
+  // A bare 0.05 could be meant as a fraction or as a percentage.
+  if (!given.ends_with('%')) throw usage_error(quote(text) + " is not a percentage such as 5%");
+  const double percent = parse_real(given.substr(0, given.size() - 1));
+  if (percent < 0) throw usage_error(quote(text) + " is negative");
+  return percent / 100;
+}
+
+std::string format_percentage(double fraction) { return fmt::format("{:g}%", 100 * fraction); }
 
 Cell number_cell(std::optional<double> value) { return cell_of(value, format_number); }
 

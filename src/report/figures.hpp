@@ -30,6 +30,12 @@ std::string format_scaled(double value, std::string_view unit, double least_step
 /// "1 row", "1,200 rows". Its translation is that of "{} rows".
 std::string format_count(size_t count, std::string_view noun);
 
+/// 0.05 from "5%". Throws a usage error.
+double parse_percentage(std::string_view text);
+
+/// "5%" from 0.05.
+std::string format_percentage(double fraction);
+
 Cell number_cell(std::optional<double> value);
 Cell count_cell(size_t count);
 

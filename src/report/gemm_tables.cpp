@@ -137,10 +137,8 @@ RowGroup gemm_heading(const Case& each) {
       details.push_back(tr(name) + " " + to_string(value));
     }
   }
-  std::erase(details, "");
-  std::vector<std::string> parts{join(details, tr(", ")), describe_context(each)};
-  std::erase(parts, "");
-  return {to_string(title), join(parts, tr("; "))};
+  return {to_string(title),
+          join_known({join_known(details, tr(", ")), describe_context(each)}, tr("; "))};
 }
 
 Table gemm_table(const BenchmarkRows& benchmark, Legend& legend) {
@@ -159,13 +157,14 @@ Table gemm_table(const BenchmarkRows& benchmark, Legend& legend) {
   resources.end_columns(table);
   for (const Case& each : benchmark.cases) {
     RowGroup& group = table.groups.emplace_back(gemm_heading(each));
+    const Result* fastest = fastest_row(each, is_any);
     const Result* cublas = fastest_row(each, is_cublas);
     for (const Result* result : each.rows) {
       Row& row = group.rows.emplace_back(begin_row(*result, result->impl));
       if (!has_primary(*result)) continue;
       const auto comparison =
           is_cublas(result->impl) ? std::nullopt : compare_rows(*result, cublas);
-      append(row, time_cells(*result, each));
+      append(row, time_cells(*result, fastest));
       append(row, {tera_cell(result->find_metric(metric::kFlops)),
                    tera_cell(result->find_metric(metric::kOps)),
                    percent_cell(result->find_metric(metric::kOfCeiling)),

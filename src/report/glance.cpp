@@ -39,14 +39,14 @@ struct Source {
 
 /// Where two have one label, the better figure is shown.
 constexpr std::array kSources{
-    Source{"DRAM read", "memory/dram", "mix", "read", metric::kBandwidth},
-    Source{"DRAM copy", "memory/dram", "mix", "copy", metric::kBandwidth},
+    Source{"DRAM read", kDramBenchmark, "mix", "read", metric::kBandwidth},
+    Source{"DRAM copy", kDramBenchmark, "mix", "copy", metric::kBandwidth},
     Source{"L2 read", "memory/bandwidth", kFindingParameter, "l2_rate", metric::kBandwidth},
     Source{"Host to card", "transfer/host_copy", kFindingParameter, "pinned", "to_device_gbs"},
-    Source{"fp32", "instruction/fma", "dtype", "fp32", metric::kFlops},
-    Source{"fp64", "instruction/fma", "dtype", "fp64", metric::kFlops},
-    Source{"fp16", "instruction/fma", "dtype", "fp16", metric::kFlops},
-    Source{"int8", "instruction/fma", "dtype", "int8", metric::kOps},
+    Source{"fp32", kFmaBenchmark, "dtype", "fp32", metric::kFlops},
+    Source{"fp64", kFmaBenchmark, "dtype", "fp64", metric::kFlops},
+    Source{"fp16", kFmaBenchmark, "dtype", "fp16", metric::kFlops},
+    Source{"int8", kFmaBenchmark, "dtype", "int8", metric::kOps},
     Source{"Tensor fp16", kTensorBenchmark, "type", "fp16", metric::kFlops},
     Source{"Tensor fp16", "tensor/mma", "form", "m16n8k16.f32.f16", metric::kFlops},
     Source{"Tensor fp16", "tensor/wgmma", "types", "f32.f16", metric::kFlops},
@@ -156,9 +156,8 @@ Glance glance_at(const Runs& runs, bool among_others) {
     if (among_others) parts.push_back(first.info->device.uuid.substr(0, kUuidStart));
   }
   if (runs.size() > 1) parts.push_back(tr("the best of {}", format_count(runs.size(), "run")));
-  std::erase(parts, "");
   return {.title = describe_run(first),
-          .subtitle = join(parts, tr("; ")),
+          .subtitle = join_known(parts, tr("; ")),
           .state = {tr("{}: {}", verdict, state.text), state.tone},
           .highlights = highlights_of(runs)};
 }
@@ -189,7 +188,7 @@ std::optional<Laggard> worst_case(const BenchmarkRows& benchmark, const PlacedRu
   std::optional<Laggard> worst;
   for (const Case& each : benchmark.cases) {
     const Result* row = fastest_row(each, [](std::string_view impl) { return !is_peer(impl); });
-    if (row == nullptr || std::ranges::count(row->notes, "launch-bound") > 0) continue;
+    if (row == nullptr || std::ranges::count(row->notes, kLaunchBoundNote) > 0) continue;
     const auto percent = row->find_metric(metric::kOfCeiling);
     if (percent && (!worst || *percent < worst->percent)) worst = {*percent, row, &each, &run};
   }

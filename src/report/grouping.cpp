@@ -24,8 +24,8 @@ BenchmarkKind kind_of(const Rows& rows) {
   if (any_timed) return BenchmarkKind::kernel;
   // Rows that failed have no primary metric, which leaves only the name to go by.
   if (is_ceiling_benchmark(name)) return BenchmarkKind::ceiling;
-  constexpr std::array<std::string_view, 6> kProbeGroups{"device/",      "memory/", "transfer/",
-                                                         "instruction/", "tensor/", "sm/"};
+  constexpr std::array<std::string_view, 7> kProbeGroups{
+      "health/", "device/", "memory/", "transfer/", "instruction/", "tensor/", "sm/"};
   const auto is_its_group = [&](std::string_view group) { return name.starts_with(group); };
   return std::ranges::any_of(kProbeGroups, is_its_group) ? BenchmarkKind::probe
                                                          : BenchmarkKind::kernel;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/ceiling_rows.hpp"
 #include "core/health_rows.hpp"
 #include "core/text.hpp"
 #include "report/language.hpp"
@@ -38,7 +39,7 @@ std::vector<Note> notes_without_throttling(const Result& row) {
   if (row.status == Status::unverified)
     notes.push_back({tr("unverified"), true, tr_recorded(row.reason)});
   for (const std::string& text : row.notes) {
-    notes.push_back({tr_recorded(text), text == "above the physical limit" || text == kBusyNote});
+    notes.push_back({tr_recorded(text), text == kImpossibleNote || text == kBusyNote});
   }
   return notes;
 }

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
 #include "report/language.hpp"
@@ -148,8 +147,7 @@ std::string ProbeRows::describe_shared() const {
   for (const Note& note : shared_notes_) {
     if (!note.is_warning) parts.push_back(note.text);
   }
-  std::erase(parts, "");
-  return join(parts, tr("; "));
+  return join_known(parts, tr("; "));
 }
 
 std::string ProbeRows::shared_warnings() const { return describe_warnings(shared_notes_); }

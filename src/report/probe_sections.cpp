@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/text.hpp"
 #include "report/curves.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
@@ -32,11 +31,10 @@ bool reads_as_list(const Rows& rows) {
 /// The sentence, with the series that it comes from and the warnings among `notes`.
 std::string describe_finding(const ProbeRows& probe, const Result& row,
                              const std::vector<Note>& notes) {
-  std::vector<std::string> remarks{describe_params(probe.own_params(row)),
-                                   describe_warnings(notes)};
-  std::erase(remarks, "");
+  const std::string remarks =
+      join_known({describe_params(probe.own_params(row)), describe_warnings(notes)}, tr("; "));
   const std::string finding = tr_recorded(row.finding);
-  return remarks.empty() ? finding : fmt::format("{} [{}]", finding, join(remarks, tr("; ")));
+  return remarks.empty() ? finding : fmt::format("{} [{}]", finding, remarks);
 }
 
 Table reasons_table(RowGroup reasons) {

@@ -8,6 +8,7 @@
 #include "report/figures.hpp"
 #include "report/language.hpp"
 #include "report/quantities.hpp"
+#include "report/table_parts.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -130,8 +131,7 @@ Table figures_table(const ProbeRows& probe, const Rows& rows) {
     row.cells.push_back(legend.mark(probe.own_notes(*result)));
     row.cells.push_back({.text = result->sass, .tone = Tone::muted});
   }
-  table.footnotes = legend.take_footnotes();
-  drop_empty_columns(table);
+  finish(table, legend);
   return table;
 }
 

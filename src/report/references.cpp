@@ -20,9 +20,8 @@ class Reference {
   explicit Reference(std::string_view text)
       : text_(text), device_(run_from_json(parse_json(text.substr(0, text.find('\n')))).device) {}
 
-  /// The count of SMs tells a card from a part of one.
   [[nodiscard]] bool is_of(const DeviceInfo& device) const {
-    return device.name == device_.name && device.sms == device_.sms;
+    return is_same_model(device, device_);
   }
 
   const ResultSet& rows() {
@@ -68,6 +67,10 @@ const ResultSet& reference_named(std::string_view name) {
   throw usage_error("there is no " + quote(name) + "; the references are " + join(valid, ", "));
 }
 
+bool is_same_model(const DeviceInfo& a, const DeviceInfo& b) {
+  return a.name == b.name && a.sms == b.sms;
+}
+
 std::optional<std::string> reference_for(const DeviceInfo& device) {
   for (const auto& [name, reference] : references()) {
     if (reference.is_of(device)) return name;
@@ -83,8 +86,8 @@ std::optional<double> reference_figure(const RunInfo* run, const Result& row,
     const std::vector<Result>& recorded = reference.rows().results;
     const auto same = std::ranges::find_if(recorded, [&](const Result& other) {
       return other.benchmark == row.benchmark && other.impl == row.impl &&
-             other.timing == row.timing && other.params.key() == row.params.key() &&
-             other.settings.key() == row.settings.key();
+             other.timing == row.timing && other.params == row.params &&
+             other.settings == row.settings;
     });
     if (same != recorded.end()) return same->find_metric(name);
   }

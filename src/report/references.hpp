@@ -15,6 +15,9 @@ bool is_reference(std::string_view name);
 /// Takes "ref:h100". Throws a usage error with the valid names.
 const ResultSet& reference_named(std::string_view name);
 
+/// The count of SMs tells a card from a part of one.
+bool is_same_model(const DeviceInfo& a, const DeviceInfo& b);
+
 /// The name of the one for this model of card.
 std::optional<std::string> reference_for(const DeviceInfo& device);
 

@@ -38,16 +38,17 @@ std::optional<ReportFormat> report_format_of(const std::filesystem::path& path) 
 
 std::string to_string(ReportFormat format) { return kFormatNames.at(static_cast<size_t>(format)); }
 
+std::string render_document(const report::Document& document, ReportFormat format) {
+  if (format == ReportFormat::md) return report::write_markdown(document);
+  if (format == ReportFormat::pdf)
+    return report::print_pdf(report::manuscript_of(document, {}), {}).bytes;
+  return report::write_html(document);
+}
+
 std::string render_report(const ResultSet& results, ReportFormat format) {
-  switch (format) {
-    case ReportFormat::md: return report::write_markdown(report::compose_page(results));
-    case ReportFormat::csv: return report::write_csv(results);
-    case ReportFormat::json: return report::write_json(results);
-    case ReportFormat::pdf:
-      return report::print_pdf(report::manuscript_of(report::compose_page(results), {}), {}).bytes;
-    case ReportFormat::html: break;
-  }
-  return report::write_html(report::compose_page(results));
+  if (format == ReportFormat::csv) return report::write_csv(results);
+  if (format == ReportFormat::json) return report::write_json(results);
+  return render_document(report::compose_page(results), format);
 }
 
 std::string render_terminal(const ResultSet& results, bool colour, bool statistics) {

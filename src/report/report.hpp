@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/result.hpp"
+#include "report/document.hpp"
 
 namespace warpgauge {
 
@@ -24,7 +25,10 @@ std::optional<ReportFormat> report_format_of(const std::filesystem::path& path);
 /// "html", "md", "csv", "json" or "pdf", which is also the usual extension.
 std::string to_string(ReportFormat format);
 
-/// As one file, so Markdown has no charts. PDF has the usual layout.
+/// As one file, so Markdown has no charts. PDF has the usual layout. `format` is not for programs.
+std::string render_document(const report::Document& document, ReportFormat format);
+
+/// The same for the page of `results`, or their rows in a format for programs.
 std::string render_report(const ResultSet& results, ReportFormat format);
 
 /// The tables that `run` prints when it ends. With `statistics`, GEMM's full statistics too.

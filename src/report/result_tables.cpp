@@ -39,8 +39,7 @@ std::string probe_label(const Result& result, const Case& its_case) {
   return context.empty() ? label : label + tr("; ") + context;
 }
 
-Cell against_naive(const Result& result, const Case& its_case) {
-  const Result* naive = fastest_row(its_case, is_naive);
+Cell against_naive(const Result& result, const Result* naive) {
   return &result == naive ? Cell{} : ratio_cell(compare_rows(result, naive));
 }
 
@@ -110,19 +109,21 @@ Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, L
   resources.end_columns(table);
   for (const Case& each : benchmark.cases) {
     RowGroup group = in_tiers ? tier_heading(each) : case_heading(each);
+    const Result* fastest = fastest_row(each, is_any);
+    const Result* naive = fastest_row(each, is_naive);
     const Result* best_peer = fastest_row(each, is_peer);
     for (const Result* result : each.rows) {
       if (skipped.contains(*result)) continue;
       Row& row = group.rows.emplace_back(begin_row(*result, result->impl));
       if (!has_primary(*result)) continue;
       const auto comparison = compare_with_peer(*result, best_peer);
-      append(row, time_cells(*result, each));
+      append(row, time_cells(*result, fastest));
       append(row, {in_tiers ? number_cell(result->find_metric(metric::kTokens)) : Cell{},
                    number_cell(result->find_metric(metric::kBandwidth)),
                    number_cell(result->find_metric(metric::kFlops)),
                    number_cell(result->find_metric(metric::kOps)),
                    percent_cell(result->find_metric(metric::kOfCeiling)),
-                   in_tiers ? against_naive(*result, each)
+                   in_tiers ? against_naive(*result, naive)
                             : percent_cell(result->find_metric(metric::kOfPeak)),
                    ratio_cell(comparison),
                    {comparison ? comparison->peer->impl : ""},

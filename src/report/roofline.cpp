@@ -18,6 +18,7 @@
 #include "report/language.hpp"
 #include "report/notes.hpp"
 #include "report/quantities.hpp"
+#include "report/table_parts.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -144,8 +145,7 @@ void add_points(Roofline& roofline, const RunRows& run, Work& work) {
                    {work.rate(), ColumnKind::number},
                    {tr("% ceiling"), ColumnKind::meter},
                    {tr("notes")}};
-  table.footnotes = legend.take_footnotes();
-  drop_empty_columns(table);
+  finish(table, legend);
   roofline.points.summary = format_count(table.groups.front().rows.size(), "point");
 }
 

@@ -23,10 +23,9 @@ void append(Row& row, const std::vector<Cell>& cells) {
   row.cells.insert(row.cells.end(), cells.begin(), cells.end());
 }
 
-std::vector<Cell> time_cells(const Result& result, const Case& its_case) {
+std::vector<Cell> time_cells(const Result& result, const Result* fastest) {
   Cell time = time_cell(result.find_metric(metric::kTime));
-  if (&result == fastest_row(its_case, [](std::string_view) { return true; }))
-    time.tone = Tone::strong;
+  if (&result == fastest) time.tone = Tone::strong;
   return {time, interval_cell(result)};
 }
 

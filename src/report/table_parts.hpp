@@ -21,8 +21,8 @@ Row begin_row(const Result& result, std::string label);
 
 void append(Row& row, const std::vector<Cell>& cells);
 
-/// The time, which is strong if it is the least of its case, and its interval.
-std::vector<Cell> time_cells(const Result& result, const Case& its_case);
+/// The time, which is strong if this row is the fastest of its case, and its interval.
+std::vector<Cell> time_cells(const Result& result, const Result* fastest);
 
 /// Each is in the tone of the verdict, and empty if there is no comparison.
 Cell ratio_cell(const std::optional<Comparison>& comparison);

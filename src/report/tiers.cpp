@@ -1,6 +1,5 @@
 #include "report/tiers.hpp"
 
-#include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/language.hpp"
 
@@ -12,9 +11,7 @@ RowGroup tier_heading(const Case& each) {
   for (const auto& [name, value] : each.rows.front()->params) {
     (name == "layers" || name == "types" ? lists : title).set(name, value);
   }
-  std::vector<std::string> parts{describe_context(each), to_string(lists)};
-  std::erase(parts, "");
-  return {describe_params(title), join(parts, tr("; "))};
+  return {describe_params(title), join_known({describe_context(each), to_string(lists)}, tr("; "))};
 }
 
 }  // namespace warpgauge::report

@@ -67,10 +67,10 @@ void mark_repeats(std::vector<OperatorCase>& cases) {
 
 std::vector<OperatorCase> operator_cases(const ResultSet& results) {
   std::vector<RunRows> runs = group_by_run(results);
-  const auto is_probe = [](const BenchmarkRows& rows) {
+  const auto is_no_kernel = [](const BenchmarkRows& rows) {
     return rows.kind != BenchmarkKind::kernel;
   };
-  for (RunRows& run : runs) std::erase_if(run.benchmarks, is_probe);
+  for (RunRows& run : runs) std::erase_if(run.benchmarks, is_no_kernel);
   std::erase_if(runs, [](const RunRows& run) { return run.benchmarks.empty(); });
   const auto names = card_names(runs);
   std::unordered_map<std::string, size_t> setups;
@@ -113,8 +113,7 @@ std::string type_of(const OperatorCase& each) {
   if (const Value* layer = params.find("layer"); layer != nullptr && to_string(*layer) == "token")
     parts.emplace_back(tr("a whole token"));
   parts.push_back(describe_arithmetic(params));
-  std::erase(parts, "");
-  return join(parts, tr(", "));
+  return join_known(parts, tr(", "));
 }
 
 Rows rows_of(const Cases& cases) {

@@ -152,7 +152,7 @@ Row result_row(const Result& result, Legend& legend) {
   return line;
 }
 
-Table finish(Table table) {
+Table pruned(Table table) {
   std::erase_if(table.groups, [](const RowGroup& group) { return group.rows.empty(); });
   drop_empty_columns(table);
   return table;
@@ -171,7 +171,7 @@ Table results_table(const Cases& cases, const CaseHeading& heading, Legend& lege
     }
   }
   table.footnotes = legend.take_footnotes();
-  return finish(std::move(table));
+  return pruned(std::move(table));
 }
 
 }  // namespace
@@ -185,7 +185,7 @@ Table spread_table(const Cases& cases) {
     table.groups.push_back(extreme_group(tr("minimum"), type, impls, least));
     table.groups.push_back(extreme_group(tr("maximum"), type, impls, greatest));
   }
-  return finish(std::move(table));
+  return pruned(std::move(table));
 }
 
 Table averages_table(const Cases& cases) {
@@ -197,7 +197,7 @@ Table averages_table(const Cases& cases) {
           average_group(first.first().benchmark, type_of(first), by_implementation(typed)));
     }
   }
-  return finish(std::move(table));
+  return pruned(std::move(table));
 }
 
 Table shapes_table(const Cases& cases, const CaseHeading& heading, Legend& legend) {
@@ -216,7 +216,7 @@ Table setups_table(const Cases& cases) {
     group.rows.push_back({.cells = {{of_setup.front()->setup_name}}});
     add_counts(group.rows.back(), rows_of(of_setup));
   }
-  return finish(std::move(table));
+  return pruned(std::move(table));
 }
 
 }  // namespace warpgauge::report

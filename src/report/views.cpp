@@ -57,11 +57,6 @@ std::vector<std::pair<std::string, Cases>> by_size_class(const Cases& cases) {
   return classes;
 }
 
-void add_part(Document& document, std::string title, Table table) {
-  document.sections.push_back({.level = 2, .title = std::move(title)});
-  document.sections.back().blocks.emplace_back(std::move(table));
-}
-
 RowGroup shape_heading(const OperatorCase& each) { return case_heading(each.measured); }
 
 RowGroup operator_heading(const OperatorCase& each) {
@@ -148,8 +143,7 @@ std::string describe_source(const RunInfo& run) {
   if (!run.version.empty()) parts.push_back("warpgauge " + run.version);
   parts.push_back(run.commit);
   parts.push_back(describe_software(run.software));
-  std::erase(parts, "");
-  return join(parts, tr(", "));
+  return join_known(parts, tr(", "));
 }
 
 void add_runs(Document& document, const Cases& cases) {

@@ -16,7 +16,7 @@
 #include "measure/given.hpp"
 #include "measure/survey.hpp"
 #include "measure/trial.hpp"
-#include "run/plan.hpp"
+#include "run/ceiling_plan.hpp"
 #include "run/run_stamp.hpp"
 
 namespace warpgauge {
@@ -91,8 +91,7 @@ Station& current_station() {
   // They are never destroyed, since CUDA may have shut down by then.
   static auto& stations = *new std::map<int, Station>;
   const std::vector<DeviceInfo> devices = list_devices();
-  int index = 0;
-  check(cudaGetDevice(&index), "asking for the current GPU");
+  const int index = current_device();
   return stations.try_emplace(index, devices.at(index)).first->second;
 }
 
@@ -127,9 +126,8 @@ Tensor on_device(Tensor tensor, std::vector<DeviceBuffer>& copies) {
   if (tensor.data == nullptr || tensor.count() == 0) return tensor;
   cudaPointerAttributes attributes{};
   check(cudaPointerGetAttributes(&attributes, tensor.data), "asking where a tensor is");
-  int device = 0;
-  check(cudaGetDevice(&device), "asking for the current GPU");
-  if (attributes.type == cudaMemoryTypeDevice && attributes.device == device) return tensor;
+  if (attributes.type == cudaMemoryTypeDevice && attributes.device == current_device())
+    return tensor;
   std::byte* copy = copies.emplace_back(tensor.size_bytes()).data();
   check(cudaMemcpy(copy, tensor.data, tensor.size_bytes(), cudaMemcpyDefault), "copying a tensor");
   tensor.data = copy;
@@ -173,17 +171,9 @@ Result measure_function(Station& station, const Bench& bench, Problem problem, T
   return row;
 }
 
-}  // namespace
-
+/// Its tensors and cost. It needs no GPU, and throws a usage error.
 Problem problem_of(const Bench& bench) {
   if (trim(bench.name).empty()) throw usage_error("the name is empty");
-  if (bench.inputs.size() > kMaxInputs || bench.outputs.empty() ||
-      bench.outputs.size() > kMaxOutputs) {
-    throw usage_error(
-        fmt::format("a function has at most {} inputs and 1 to {} outputs, not {} and {}",
-                    kMaxInputs, kMaxOutputs, bench.inputs.size(), bench.outputs.size()));
-  }
-  if (bench.settings.profile) throw usage_error("profile is a setting of `warpgauge run` alone");
   Problem problem;
   for (const Tensor& input : bench.inputs) {
     const std::string name = fmt::format("input{}", problem.inputs.size());
@@ -209,6 +199,8 @@ Problem problem_of(const Bench& bench) {
   set_cost(bench, problem);
   return problem;
 }
+
+}  // namespace
 
 ResultSet run_bench(const Bench& bench,
                     const std::function<std::unique_ptr<Implementation>()>& create) {

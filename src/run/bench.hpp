@@ -19,7 +19,8 @@ struct BenchOutput {
   std::optional<int> overwrites;
 };
 
-/// Its tensors are contiguous, in host or device memory.
+/// Its tensors are contiguous, in host or device memory. It has at most kMaxInputs inputs, and from
+/// one to kMaxOutputs outputs.
 struct Bench {
   std::string name;
   std::string impl;
@@ -31,9 +32,6 @@ struct Bench {
   Params params;     ///< For the row, beside the type and shape of the first tensor.
   Settings settings;
 };
-
-/// Its tensors and cost. It needs no GPU, and throws a usage error.
-Problem problem_of(const Bench& bench);
 
 /// On the current GPU. It gives a run with the rows of the ceilings, which are measured once for
 /// each GPU, and then the function's own.

@@ -241,7 +241,6 @@ std::vector<Checkup> examine(const std::vector<GpuSlot>& slots, const Examinatio
     while (one.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready)
       options.on_progress(ward.clock.elapsed_ms() / 1e3);
     checkups.push_back(one.get());
-    checkups.back().run.started = checkups.front().run.started;
   }
   return checkups;
 }

@@ -1,6 +1,7 @@
 #include "run/launcher.hpp"
 
 #include <dlfcn.h>
+
 #include "core/environment.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"

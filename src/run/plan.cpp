@@ -9,7 +9,6 @@
 #include "core/json.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
-#include "measure/ceilings.hpp"
 #include "models/model.hpp"
 #include "run/catalogue.hpp"
 
@@ -59,6 +58,7 @@ class Planner {
                            benchmark->name);
       }
       seen_reasons_.clear();
+      places_.clear();
     }
     if (plan_.cases.empty()) {
       throw usage_error(skipped_.empty() ? why_nothing_ : skipped_.front());
@@ -123,16 +123,18 @@ class Planner {
     return names;
   }
 
+  void keep_shapes(std::vector<Shape> shapes, const std::string& source) {
+    if (shapes_.size() + shapes.size() > kMostCases)
+      throw usage_error(source + " takes the run past the limit of 200,000 shapes");
+    for (Shape& shape : shapes) shapes_.push_back(std::move(shape));
+  }
+
   void read_sizes(const Selection& asked) {
     classes_ = with_context("--sizes", [&] { return parse_size_classes(asked.sizes); });
-    for (const std::string& text : asked.shapes) {
-      for (Shape& shape : with_context("--shape", [&] { return parse_shapes(text); }))
-        shapes_.push_back(std::move(shape));
-    }
-    for (const std::string& path : asked.shape_files) {
-      for (Shape& shape : with_context("--shapes", [&] { return read_shapes(path); }))
-        shapes_.push_back(std::move(shape));
-    }
+    for (const std::string& text : asked.shapes)
+      with_context("--shape", [&] { keep_shapes(parse_shapes(text), quote(text)); });
+    for (const std::string& path : asked.shape_files)
+      with_context("--shapes", [&] { keep_shapes(read_shapes(path), printable(path)); });
     if (!asked.models.empty() && !contains(classes_, SizeClass::model))
       classes_.push_back(SizeClass::model);
     if (classes_.empty() && shapes_.empty()) classes_ = {SizeClass::quick};
@@ -331,7 +333,7 @@ class Planner {
   std::vector<std::string> impls_;
   Params assigned_;
   size_t sample_ = kMostCases;
-  std::map<std::string, size_t> places_;
+  std::map<std::string, size_t> places_;  ///< Of the benchmark being planned.
   std::vector<std::string> skipped_;
   std::string why_nothing_ = "these options leave nothing to run";
   std::set<std::string> seen_reasons_;  ///< Of the benchmark being planned.
@@ -346,48 +348,6 @@ bool Plan::is_in_python(const Benchmark& benchmark, const std::string& impl) con
   const auto plugin = std::ranges::find(plugins, impl, &Plugin::impl);
   if (plugin != plugins.end()) return plugin->kind == Plugin::Kind::python;
   return benchmark.find_native(impl) == nullptr;
-}
-
-std::vector<Case> plan_ceilings(const std::vector<Case>& cases, int64_t memory_bytes) {
-  std::vector<Cost> costs;
-  for (const Case& planned : cases) {
-    if (planned.benchmark->primary == metric::kTime)
-      costs.push_back(planned.benchmark->problem(planned.params).cost);
-  }
-  return plan_ceilings_for(costs, memory_bytes);
-}
-
-std::vector<Case> plan_ceilings_for(const std::vector<Cost>& costs, int64_t memory_bytes) {
-  bool moves_bytes = false;
-  std::set<std::string> units;
-  for (const Cost& cost : costs) {
-    moves_bytes = moves_bytes || cost.read_bytes + cost.written_bytes > 0;
-    if (cost.flops > 0) units.insert(cost.unit);
-  }
-  std::vector<Case> ceilings;
-  const auto add = [&](const Benchmark& benchmark, const Params& params) {
-    ceilings.push_back({&benchmark,
-                        benchmark.complete(params),
-                        to_string(SizeClass::quick),
-                        {},
-                        benchmark.impls()});
-  };
-  const Benchmark& dram = find_benchmark(kDramBenchmark);
-  for (Params params :
-       moves_bytes ? dram.sizes.by_class(SizeClass::quick, {}) : std::vector<Params>{}) {
-    params.set("size_bytes",
-               std::min(dram.complete(params).integer("size_bytes"), memory_bytes / 4));
-    add(dram, params);
-  }
-  const Benchmark& fma = find_benchmark(kFmaBenchmark);
-  for (const DType dtype : fma.dtypes) {
-    if (units.contains(to_string(dtype))) add(fma, {{"dtype", to_string(dtype)}});
-  }
-  for (const std::string& unit : units) {
-    if (unit.starts_with(kTensorPrefix))
-      add(find_benchmark(kTensorBenchmark), {{"type", unit.substr(kTensorPrefix.size())}});
-  }
-  return ceilings;
 }
 
 std::string case_json(const Case& planned) {

@@ -32,10 +32,6 @@ struct Plan {
 /// Needs no GPU. A usage error names the option. With no pattern, it plans the overview.
 Plan make_plan(const Selection& selection);
 
-/// The ceilings that these cases are scored against, sized for a card with this much memory.
-std::vector<Case> plan_ceilings(const std::vector<Case>& cases, int64_t memory_bytes);
-std::vector<Case> plan_ceilings_for(const std::vector<Cost>& costs, int64_t memory_bytes);
-
 /// The line that `--dry-run --json` prints.
 std::string case_json(const Case& planned);
 

@@ -3,7 +3,6 @@
 #include <fmt/chrono.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <fstream>
 #include <limits>
 
@@ -51,11 +50,11 @@ fs::path new_run_folder() {
   for (int attempt = 1;; ++attempt) {
     fs::path folder =
         fs::path(kResultsFolder) / (attempt == 1 ? stamp : fmt::format("{}-{}", stamp, attempt));
-    std::error_code error;
-    if (fs::create_directories(folder, error)) return folder;
-    if (!error) continue;
-    errno = error.value();
-    throw usage_error(system_failure("create the folder", folder) + "; --out names another");
+    try {
+      if (create_folder(folder)) return folder;
+    } catch (const Error& error) {
+      throw usage_error(std::string(error.what()) + "; --out names another");
+    }
   }
 }
 

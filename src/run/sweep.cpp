@@ -12,6 +12,7 @@
 #include "core/text.hpp"
 #include "core/user_rows.hpp"
 #include "measure/ceilings.hpp"
+#include "run/ceiling_plan.hpp"
 #include "run/interrupt.hpp"
 #include "run/launcher.hpp"
 #include "run/precompile.hpp"

@@ -60,45 +60,51 @@ std::unique_ptr<Rig> open_gpu(int device) {
   }
 }
 
-void answer_requests(Channel& channel, const std::function<Rig&()>& open_rig, PeerProvider* peers) {
-  while (const auto line = channel.receive(std::numeric_limits<double>::infinity())) {
-    Rig& rig = open_rig();
-    const Request request = decode_request(*line);
-    const TrialCase what{find_benchmark(request.benchmark), request.params, request.impls};
-    Host host(channel, peers, request);
-    Finished finished;
-    if (what.benchmark.probe) {
-      Stopwatch since_word;
-      finished.rows = run_survey(rig, what.benchmark, what.params, request.settings, [&] {
-        constexpr double kQuietMs = 50;
-        if (since_word.elapsed_ms() < kQuietMs) return;
-        host.announce("");
-        since_word = {};
-      });
-    } else if (request.rehearsal) {
-      rehearse(rig, host, what, request.settings);
-    } else {
-      finished.rows = run_trial(rig, host, what, request.settings);
-    }
-    channel.send(encode(finished));
+Finished answer(const Request& request, Rig& rig, Host& host) {
+  const TrialCase what{find_benchmark(request.benchmark), request.params, request.impls};
+  if (what.benchmark.probe) {
+    Stopwatch since_word;
+    return {run_survey(rig, what.benchmark, what.params, request.settings, [&] {
+      constexpr double kQuietMs = 50;
+      if (since_word.elapsed_ms() < kQuietMs) return;
+      host.announce("");
+      since_word = {};
+    })};
   }
+  if (!request.rehearsal) return {run_trial(rig, host, what, request.settings)};
+  rehearse(rig, host, what, request.settings);
+  return {};
 }
 
-/// `introduce` is given the means to open the GPU.
-int serve_as(int device, PeerProvider* peers,
-             const std::function<Ready(const std::function<Rig&()>&)>& introduce) {
+/// It creates no context, which would make the GPU look busy.
+Ready sight_gpu() {
+  const DeviceInfo device = list_devices().front();
+  return {.software = cuda_versions(),
+          .gpu = GpuSighting{device, read_condition(device.uuid),
+                             Sensors(device.uuid).busy().value_or(false)}};
+}
+
+enum class Role { run, check };
+
+int serve_as(Role role, int device, PeerProvider* peers) {
   // A compiler that a peer starts must not keep the channel open after this process dies.
   if (fcntl(kWorkerDescriptor, F_SETFD, FD_CLOEXEC) != 0)
     throw usage_error("only `warpgauge run` can start a worker");
   Channel channel{FileDescriptor(kWorkerDescriptor)};
   std::unique_ptr<Rig> rig;
-  const auto open_rig = [&]() -> Rig& {
-    if (!rig) rig = open_gpu(device);
-    return *rig;
-  };
   try {
-    channel.send(encode(introduce(open_rig)));
-    answer_requests(channel, open_rig, peers);
+    if (role == Role::check) {
+      channel.send(encode(sight_gpu()));
+    } else {
+      rig = open_gpu(device);
+      channel.send(encode(peers != nullptr ? peers->describe() : Ready{}));
+    }
+    while (const auto line = channel.receive(std::numeric_limits<double>::infinity())) {
+      if (!rig) rig = open_gpu(device);
+      const Request request = decode_request(*line);
+      Host host(channel, peers, request);
+      channel.send(encode(answer(request, *rig, host)));
+    }
     return 0;
   } catch (const Error& error) {
     channel.send(encode(Failed{error.kind(), error.what()}));
@@ -110,21 +116,11 @@ int serve_as(int device, PeerProvider* peers,
 
 }  // namespace
 
-int serve(int device, PeerProvider* peers) {
-  return serve_as(device, peers, [&](const std::function<Rig&()>& open_rig) {
-    open_rig();
-    return peers != nullptr ? peers->describe() : Ready{};
-  });
-}
+int serve(int device, PeerProvider* peers) { return serve_as(Role::run, device, peers); }
 
 int serve_check(const std::string& visible) {
   setenv("CUDA_VISIBLE_DEVICES", visible.c_str(), 1);
-  return serve_as(0, nullptr, [](const std::function<Rig&()>& /*open_rig*/) {
-    const DeviceInfo device = list_devices().front();
-    return Ready{.software = cuda_versions(),
-                 .gpu = GpuSighting{device, read_condition(device.uuid),
-                                    Sensors(device.uuid).busy().value_or(false)}};
-  });
+  return serve_as(Role::check, 0, nullptr);
 }
 
 }  // namespace warpgauge

@@ -49,6 +49,16 @@ class TestWhatAFunctionGives:
         assert arguments.spans[1].isnan().all()
         assert traffic_bytes(arguments, [y]) == 32
 
+    def test_functions_that_write_no_argument_are_called_once(self):
+        calls = []
+
+        def fn(x):
+            calls.append(x)
+            return -x
+
+        outputs(fn, fn, torch.ones(4))
+        assert len(calls) == 2
+
     def test_an_argument_that_is_read_too_is_kept(self):
         arguments = Arguments([torch.ones(4)])
         find_outputs(torch.Tensor.neg_, torch.neg, arguments)

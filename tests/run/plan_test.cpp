@@ -4,6 +4,7 @@
 
 #include "core/fixtures.hpp"
 #include "run/catalogue.hpp"
+#include "run/ceiling_plan.hpp"
 #include "run/device_choice.hpp"
 #include "run/launcher.hpp"
 #include "run/protocol.hpp"

@@ -30,7 +30,6 @@ struct Launch {
 
 /// One folder, as the last run in it left it.
 struct Member {
-  std::filesystem::path file;
   std::string host;
   std::string model;
   std::string uuid;

@@ -12,6 +12,7 @@
 #include "core/statistics.hpp"
 #include "core/text.hpp"
 #include "core/user_rows.hpp"
+#include "report/describe.hpp"
 #include "report/health/fleet.hpp"
 #include "report/host_rows.hpp"
 
@@ -33,17 +34,16 @@ void find_files(const fs::path& folder, int depth, std::vector<fs::path>& files)
 
 /// Equal for the rows of one measurement, in any run.
 std::string name_of(const Result& row) {
-  std::vector<std::string> words{row.benchmark, row.impl == "cuda" ? "" : row.impl,
-                                 to_string(row.params), to_string(row.settings),
-                                 row.timing == "steady" ? "" : row.timing};
-  std::erase(words, "");
-  return join(words, " ");
+  const std::vector<std::string> words{row.benchmark, row.impl == "cuda" ? "" : row.impl,
+                                       to_string(row.params), to_string(row.settings),
+                                       row.timing == "steady" ? "" : row.timing};
+  return report::join_known(words, " ");
 }
 
-std::optional<Figure> figure_of(const Result& row) {
+std::optional<Figure> figure_of(const std::string& name, const Result& row) {
   const auto value = row.find_metric(row.primary);
   if (!row.was_measured() || !value || *value <= 0) return std::nullopt;
-  Figure figure{.measurement = name_of(row),
+  Figure figure{.measurement = name,
                 .metric = row.primary,
                 .higher_is_better = row.better == "higher",
                 .depends_on_host = report::depends_on_host(row) || row.timing == "host",
@@ -117,17 +117,17 @@ void judge_member(const ResultSet& results, const std::map<std::string, Json>& v
     member.why = why;
   }
   for (const auto& [name, row] : all) {
-    if (auto figure = figure_of(*row); figure && !is_busy(*row))
+    if (auto figure = figure_of(name, *row); figure && !is_busy(*row))
       member.figures.push_back(std::move(*figure));
   }
 }
 
-void read_member(Member& member) {
+Member read_member(const fs::path& file) {
+  Member member;
   ResultSet results;
   std::map<std::string, Json> verdicts;
   std::string last_launched;
-  read_results(member.file, results, [&](std::string_view line) {
-    const Json row = parse_json(line);
+  read_results(file, results, [&](const Json& row) {
     const Json type = row.value("type", Json());
     if (type == "check") verdicts[row.at("run")] = row;
     if (type != "rank") return;
@@ -136,13 +136,14 @@ void read_member(Member& member) {
     member.launches.push_back({row.at("job"), row.at("rank"), row.at("ranks")});
     last_launched = row.at("run");
   });
-  if (results.runs.empty()) throw usage_error(printable(member.file.string()) + " holds no run");
+  if (results.runs.empty()) throw usage_error(printable(file.string()) + " holds no run");
   const RunInfo& run = results.runs.back();
   member.host = run.host;
   member.model = run.device.name;
   member.uuid = run.device.uuid;
   member.was_launched = last_launched == run.id;
   judge_member(results, verdicts, member);
+  return member;
 }
 
 }  // namespace
@@ -161,12 +162,10 @@ std::vector<Member> read_members(const fs::path& folder) {
   std::atomic<size_t> next = 0;
   const auto read_some = [&] {
     for (size_t i = next++; i < files.size(); i = next++) {
-      members[i].file = files[i];
       try {
-        read_member(members[i]);
+        members[i] = read_member(files[i]);
       } catch (const std::exception& failure) {
-        members[i] = {.file = files[i],
-                      .host = *files[i].lexically_relative(folder).begin(),
+        members[i] = {.host = *files[i].lexically_relative(folder).begin(),
                       .why = std::string("its results cannot be read: ") + failure.what()};
       }
     }

@@ -9,7 +9,7 @@
 #include "core/error.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
-#include "report/compare.hpp"
+#include "report/figures.hpp"
 
 namespace warpgauge::health {
 namespace {

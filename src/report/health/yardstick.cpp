@@ -14,10 +14,6 @@
 namespace warpgauge::health {
 namespace {
 
-bool is_model_of(const RunInfo& run, const DeviceInfo& device) {
-  return run.device.name == device.name && run.device.sms == device.sms;
-}
-
 /// Sizes and lengths of time may differ, and a user's settings may not.
 bool measures_the_same(const Result& known, const Result& row, int64_t l2_bytes) {
   if (known.benchmark != row.benchmark || known.status != Status::ok || !known.settings.empty())
@@ -31,7 +27,7 @@ std::optional<double> median_in(const ResultSet& results, const DeviceInfo& devi
                                 const Result& row, const std::string& name) {
   std::set<std::string> runs;
   for (const RunInfo& run : results.runs) {
-    if (is_model_of(run, device)) runs.insert(run.id);
+    if (is_same_model(run.device, device)) runs.insert(run.id);
   }
   std::vector<double> values;
   for (const Result& known : results.results) {
@@ -77,7 +73,7 @@ std::optional<Expectation> Yardstick::rate(const DeviceInfo& device, const Resul
 
 bool Yardstick::lacks(const DeviceInfo& device) const {
   return !source_.empty() && std::ranges::none_of(site_.runs, [&](const RunInfo& run) {
-    return is_model_of(run, device);
+    return is_same_model(run.device, device);
   });
 }
 

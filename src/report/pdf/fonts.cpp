@@ -11,6 +11,7 @@
 #include "core/error.hpp"
 #include "core/filter.hpp"
 #include "core/text.hpp"
+#include "core/utf8.hpp"
 #include "report/characters.hpp"
 
 namespace warpgauge::report {

@@ -12,7 +12,7 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
-#include "report/characters.hpp"
+#include "core/utf8.hpp"
 #include "report/html_parts.hpp"
 #include "report/pdf/manuscript.hpp"
 #include "report/pdf/md4c.hpp"

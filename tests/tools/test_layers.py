@@ -1,0 +1,45 @@
+"""Includes point one way, as in the table of layers in docs/architecture.md."""
+
+import re
+
+import pytest
+
+from devtools.host import ROOT
+from devtools.sources import files_in, is_native
+
+# Each layer may include itself, these, and whatever these may include.
+RESTS_ON = {
+    "core": [],
+    "models": ["core"],
+    "report": ["core"],
+    "gpu": ["core"],
+    "measure": ["gpu"],
+    "probes": ["measure"],
+    "kernels": ["measure", "models"],
+    "run": ["probes", "kernels"],
+    "api": ["run", "report"],
+    "cli": ["run", "report"],
+}
+# The folder that an include starts with. That of "../x.hpp" is "..", which no layer may use.
+INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"/]+)/', re.MULTILINE)
+PUBLIC_HEADERS = "warpgauge"
+
+
+def within_reach(layer):
+    return {layer}.union(*map(within_reach, RESTS_ON[layer]))
+
+
+def test_every_folder_is_a_layer():
+    assert {path.name for path in (ROOT / "src").iterdir() if path.is_dir()} == set(RESTS_ON)
+
+
+@pytest.mark.parametrize("layer", RESTS_ON)
+def test_a_layer_includes_only_those_that_it_rests_on(layer):
+    allowed = within_reach(layer) | {PUBLIC_HEADERS}
+    strays = [
+        f"{file.relative_to(ROOT)} includes from {folder}"
+        for file in filter(is_native, files_in([ROOT / "src" / layer]))
+        for folder in INCLUDE.findall(file.read_text())
+        if folder not in allowed
+    ]
+    assert not strays
