@@ -7,6 +7,8 @@
 
 #include <array>
 #include <cerrno>
+#include <cstring>
+#include <iterator>
 #include <sstream>
 #include <system_error>
 #include <utility>
@@ -19,8 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// UTF-16 is converted whole, so a file of lines in it has a limit of its own.
-constexpr size_t kMaxUtf16LinesBytes = size_t{256} << 20U;
+constexpr size_t kBlockBytes = size_t{1} << 16U;
 
 std::string name_of(const fs::path& path) { return printable(path.string()); }
 
@@ -35,7 +36,7 @@ std::unique_ptr<std::istream> open_for_reading(const fs::path& path) {
 
 std::string read_all(std::istream& stream, const fs::path& path, size_t limit_bytes) {
   std::string bytes;
-  std::array<char, 1U << 16U> block{};
+  std::array<char, kBlockBytes> block{};
   while (stream.read(block.data(), block.size()) || stream.gcount() > 0) {
     bytes.append(block.data(), stream.gcount());
     if (bytes.size() > limit_bytes) {
@@ -47,21 +48,60 @@ std::string read_all(std::istream& stream, const fs::path& path, size_t limit_by
   return bytes;
 }
 
+/// Reads UTF-16 that has a byte order mark as UTF-8, a block at a time. Only reads from `rdbuf()`
+/// pass on its errors.
+// NOLINTNEXTLINE(misc-multiple-inheritance): the check flags any class derived from a stream.
+class Utf16Stream final : private std::streambuf, public std::istream {
+ public:
+  Utf16Stream(std::unique_ptr<std::istream> source, fs::path path)
+      : std::istream(this), source_(std::move(source)), path_(std::move(path)) {}
+  Utf16Stream(const Utf16Stream&) = delete;
+  Utf16Stream(Utf16Stream&&) = delete;
+  Utf16Stream& operator=(const Utf16Stream&) = delete;
+  Utf16Stream& operator=(Utf16Stream&&) = delete;
+  ~Utf16Stream() override { iconv_close(converter_); }
+
+ private:
+  int underflow() override {
+    char* to = text_.data();
+    while (to == text_.data()) {
+      source_->read(bytes_.data() + kept_, static_cast<std::streamsize>(kBlockBytes - kept_));
+      if (source_->bad()) throw usage_error(system_failure("read", path_));
+      kept_ += source_->gcount();
+      if (kept_ == 0) return std::char_traits<char>::eof();
+      char* from = bytes_.data();
+      size_t room = text_.size();
+      const bool stopped = iconv(converter_, &from, &kept_, &to, &room) == static_cast<size_t>(-1);
+      if (stopped && (errno != EINVAL || source_->eof()))
+        throw usage_error(name_of(path_) + " is not valid UTF-16; save it as UTF-8");
+      std::memmove(bytes_.data(), from, kept_);
+    }
+    setg(text_.data(), text_.data(), to);
+    return std::char_traits<char>::to_int_type(text_.front());
+  }
+
+  std::unique_ptr<std::istream> source_;
+  fs::path path_;
+  iconv_t converter_ = iconv_open("UTF-8", "UTF-16");
+  std::string bytes_ = std::string(kBlockBytes, '\0');
+  size_t kept_ = 0;  ///< The bytes of a character that the last block ended within.
+  std::string text_ = std::string(2 * kBlockBytes, '\0');
+};
+
+bool has_utf16_mark(std::istream& stream) {
+  const int first = stream.peek();
+  if (first != 0xff && first != 0xfe) return false;
+  const bool has_mark = stream.rdbuf()->snextc() == (first == 0xff ? 0xfe : 0xff);
+  stream.unget();
+  return has_mark;
+}
+
 std::string to_utf8(std::string bytes, const fs::path& path) {
   if (bytes.starts_with(kUtf8Mark)) return bytes.substr(kUtf8Mark.size());
   if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) return bytes;
-  std::string text(bytes.size() * 2, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  const bool converted =
-      iconv(converter, &in, &in_left, &out, &out_left) != static_cast<size_t>(-1);
-  iconv_close(converter);
-  if (!converted) throw usage_error(name_of(path) + " is not valid UTF-16; save it as UTF-8");
-  text.resize(text.size() - out_left);
-  return text;
+  // NOLINTNEXTLINE(misc-const-correctness): reading through rdbuf() changes it.
+  Utf16Stream text(std::make_unique<std::istringstream>(std::move(bytes)), path);
+  return {std::istreambuf_iterator<char>(text.rdbuf()), {}};
 }
 
 }  // namespace
@@ -90,11 +130,7 @@ void write_text_file(const fs::path& path, std::string_view text) {
 }
 
 LineReader::LineReader(const fs::path& path) : path_(path), stream_(open_for_reading(path)) {
-  // No UTF-8 text starts with either byte of a UTF-16 byte order mark.
-  if (const int first = stream_->peek(); first == 0xff || first == 0xfe) {
-    stream_ = std::make_unique<std::istringstream>(
-        to_utf8(read_all(*stream_, path, kMaxUtf16LinesBytes), path));
-  }
+  if (has_utf16_mark(*stream_)) stream_ = std::make_unique<Utf16Stream>(std::move(stream_), path);
 }
 
 std::optional<std::string> LineReader::next() {

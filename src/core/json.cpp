@@ -3,6 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
+#include <map>
+#include <utility>
+#include <vector>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -10,32 +14,149 @@
 namespace warpgauge {
 namespace {
 
-/// An object keeps its keys in a list, so reading one takes time quadratic in their number.
+/// An object keeps its keys in a list, so finding one takes time linear in their number.
 constexpr int kMaxKeys = 10'000;
 
+/// The longest row of results has a million samples, and the index of each as throttled.
+constexpr int kMaxValues = 2'100'000;
+
+/// Setting them takes time quadratic in their number.
+constexpr size_t kMaxParams = 256;
+
 /// Refuses what would be slow to build, in one pass over the text.
-void check_limits(std::string_view text) {
-  std::vector<int> keys_by_depth{0};
-  bool in_string = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (in_string) {
-      if (c == '\\') ++i;
-      in_string = c != '"';
-    } else if (c == '"') {
-      in_string = true;
-    } else if (c == '[' || c == '{') {
-      if (keys_by_depth.size() > kMaxJsonDepth) {
+class LimitCheck {
+ public:
+  /// Takes each character that is outside a string and is no space.
+  void take(char c) {
+    const bool follows_opening = std::exchange(just_opened_, c == '[' || c == '{');
+    const bool closes = c == ']' || c == '}';
+    if ((c == ',' || (follows_opening && !closes)) && ++values_ > kMaxValues) {
+      throw usage_error(fmt::format("the JSON has more values than the limit of {}", kMaxValues));
+    }
+    if (just_opened_) {
+      if (keys_by_depth_.size() > kMaxJsonDepth) {
         throw usage_error(fmt::format("the JSON nests deeper than the limit of {}", kMaxJsonDepth));
       }
-      keys_by_depth.push_back(0);
-    } else if ((c == ']' || c == '}') && keys_by_depth.size() > 1) {
-      keys_by_depth.pop_back();
-    } else if (c == ':' && ++keys_by_depth.back() > kMaxKeys) {
+      keys_by_depth_.push_back(0);
+    } else if (closes && keys_by_depth_.size() > 1) {
+      keys_by_depth_.pop_back();
+    } else if (c == ':' && ++keys_by_depth_.back() > kMaxKeys) {
       throw usage_error(fmt::format("a JSON object has more keys than the limit of {}", kMaxKeys));
     }
   }
+
+ private:
+  std::vector<int> keys_by_depth_{0};
+  int values_ = 1;
+  bool just_opened_ = false;
+};
+
+/// The text with spaces for its tabs and line breaks, since the parser takes seconds to spell out
+/// millions of those in an error. Throws if the text is past a limit.
+std::string checked_and_flattened(std::string_view text) {
+  std::string flat(text);
+  LimitCheck limits;
+  bool in_string = false;
+  for (size_t i = 0; i < flat.size(); ++i) {
+    const char c = flat[i];
+    if (in_string) {
+      if (c == '\\') ++i;
+      in_string = c != '"';
+    } else if (c == ' ' || c == '\t' || c == '\n' || c == '\r') {
+      flat[i] = ' ';
+    } else {
+      in_string = c == '"';
+      limits.take(c);
+    }
+  }
+  return flat;
 }
+
+/// Builds a document from the parser's events. The library's own builder searches an object for
+/// each new key and copies its members whenever it grows, which can take minutes within the limits.
+class Builder final : public Json::json_sax_t {
+ public:
+  explicit Builder(std::string_view text) : text_(text) {}
+
+  Json document() { return std::move(values_.back()); }
+
+  bool null() override { return add(nullptr); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(int64_t value) override { return add(value); }
+  bool number_unsigned(uint64_t value) override { return add(value); }
+  bool number_float(double value, const std::string& /*text*/) override { return add(value); }
+  bool string(std::string& value) override { return add(value); }
+  bool binary(binary_t& /*value*/) override { return false; }
+  bool start_array(size_t /*size*/) override { return open(); }
+  bool start_object(size_t /*size*/) override { return open(); }
+
+  bool key(std::string& name) override {
+    keys_.push_back(name);
+    return true;
+  }
+
+  bool end_array() override {
+    const auto first = values_.end() - close();
+    Json::array_t items(std::make_move_iterator(first), std::make_move_iterator(values_.end()));
+    values_.erase(first, values_.end());
+    return add(std::move(items));
+  }
+
+  /// A key that comes twice keeps its first place and its last value.
+  bool end_object() override {
+    const ptrdiff_t count = close();
+    const auto keys = keys_.end() - count;
+    const auto values = values_.end() - count;
+    Json::object_t members;
+    members.reserve(count);
+    std::map<std::string_view, Json*> places;
+    for (ptrdiff_t i = 0; i < count; ++i) {
+      Json*& place = places[keys[i]];
+      if (place == nullptr) place = &members.emplace_back(keys[i], nullptr).second;
+      *place = std::move(values[i]);
+    }
+    keys_.erase(keys, keys_.end());
+    values_.erase(values, values_.end());
+    return add(std::move(members));
+  }
+
+  /// `position` counts the bytes read, the bad one included.
+  bool parse_error(size_t position, const std::string& /*token*/,
+                   const Json::exception& error) override {
+    constexpr size_t kLongestMessage = 160;
+    const std::string_view before = text_.substr(0, position - 1);
+    std::string_view cause = error.what();
+    cause.remove_prefix(cause.find("] ") + 2);
+    if (cause.starts_with("parse error")) cause.remove_prefix(cause.find(": ") + 2);
+    throw usage_error(fmt::format("not valid JSON: parse error at line {}, column {}: {}",
+                                  std::ranges::count(before, '\n') + 1,
+                                  position - (before.rfind('\n') + 1),
+                                  printable(cause.substr(0, kLongestMessage))));
+  }
+
+ private:
+  bool add(Json value) {
+    values_.push_back(std::move(value));
+    return true;
+  }
+
+  bool open() {
+    starts_.push_back(std::ssize(values_));
+    return true;
+  }
+
+  /// Returns how many values the innermost array or object has.
+  ptrdiff_t close() {
+    const ptrdiff_t count = std::ssize(values_) - starts_.back();
+    starts_.pop_back();
+    return count;
+  }
+
+  std::string_view text_;
+  std::vector<Json> values_;  ///< Of all the arrays and objects that are open.
+  std::vector<std::string> keys_;
+  std::vector<ptrdiff_t> starts_;  ///< Where each of those begins in `values_`.
+};
 
 Value value_from_json(const Json& json) {
   if (json.is_boolean()) return json.get<bool>();
@@ -57,15 +178,9 @@ Json parse_json(std::string_view text) {
     throw usage_error(
         fmt::format("not valid JSON: byte {} is zero, so this is not UTF-8 text", zero + 1));
   }
-  check_limits(text);
-  try {
-    return Json::parse(text);
-  } catch (const Json::exception& error) {
-    constexpr size_t kLongestMessage = 200;
-    const std::string_view message = error.what();
-    const size_t after_tag = message.find("] ") + 2;
-    throw usage_error("not valid JSON: " + printable(message.substr(after_tag, kLongestMessage)));
-  }
+  Builder builder(text);
+  Json::sax_parse(checked_and_flattened(text), &builder);
+  return builder.document();
 }
 
 std::string dump_json(const Json& json, int indent) {
@@ -84,6 +199,9 @@ Json to_json(const Params& params) {
 
 Params params_from_json(const Json& json) {
   if (!json.is_object()) throw usage_error("parameters must be a JSON object");
+  if (json.size() > kMaxParams) {
+    throw usage_error(fmt::format("it has more parameters than the limit of {}", kMaxParams));
+  }
   Params params;
   for (const auto& [name, value] : json.items()) params.set(name, value_from_json(value));
   return params;

@@ -106,7 +106,9 @@ std::string to_string(const Shape& shape) {
 
 std::vector<Shape> parse_shapes(std::string_view text) {
   return with_context("shape " + quote(text), [&] {
-    if (text.size() > kLongestText) throw usage_error("it is too long to be a shape");
+    if (text.size() > kLongestText) {
+      throw usage_error(fmt::format("it is too long: the limit is {} bytes", kLongestText));
+    }
     return expand(split_dimensions(text));
   });
 }

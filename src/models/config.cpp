@@ -59,7 +59,7 @@ int64_t to_size(const Json& value, const std::string& path) {
 }
 
 void check_layer_count(const Json& list, const std::string& path) {
-  if (list.size() <= kMaxLayers) return;
+  if (std::ssize(list) <= kMaxLayers) return;
   throw usage_error(
       fmt::format("key '{}' lists more layers than the limit of {}", path, kMaxLayers));
 }

@@ -10,9 +10,6 @@
 
 namespace warpgauge {
 
-/// A list with an entry for each layer may be this long.
-constexpr size_t kMaxLayers = 10'000;
-
 /// One object of a config.json, with checked access to its values.
 ///
 /// A dot in a key steps into an object. A key that is null counts as absent, as it does in Python.

@@ -43,6 +43,7 @@ inline constexpr std::array<Dim, 13> kDims{Dim::hidden,
 
 /// So that the product of any two dimensions fits in 64 bits.
 constexpr int64_t kMaxDim = (int64_t{1} << 31) - 1;
+constexpr int64_t kMaxLayers = 10'000;
 
 /// As in `model --json`: "kv_heads".
 std::string to_string(Dim dim);

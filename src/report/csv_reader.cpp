@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <new>
 #include <set>
 #include <utility>
 
@@ -23,6 +24,9 @@ namespace report {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// In all the cells of a row together, as in a line of a results file.
+constexpr size_t kMaxJsonValues = 2'100'000;
 
 /// False for a pipe, which cannot be read twice.
 bool ends_with_line_break(const fs::path& path) {
@@ -49,6 +53,19 @@ Json value_in(const Json& row, const CsvColumn& column) {
   return object.value(column.key, Json());
 }
 
+size_t count_values(const Json& json) {
+  size_t count = 1;
+  if (json.is_structured()) {
+    for (const Json& item : json) count += count_values(item);
+  }
+  return count;
+}
+
+/// For a key that the object lacks: `object[key]` would search all the others.
+void add_member(Json& object, const std::string& key, Json value) {
+  object.get_ref<Json::object_t&>().emplace_back(key, std::move(value));
+}
+
 class Reader {
  public:
   explicit Reader(const CsvRecord& header)
@@ -61,6 +78,7 @@ class Reader {
     std::optional<CsvRecord> next = records.next();
     while (next && !CsvHeader::matches(next->cells)) {
       record_ = std::move(*next);
+      json_values_ = 0;
       next = records.next();
       const auto is_blank = [&](const CsvColumn& column) { return trim(cell(column)).empty(); };
       if (std::ranges::all_of(header_.columns(), is_blank)) continue;
@@ -139,6 +157,14 @@ class Reader {
     return text;
   }
 
+  Json json_in(const CsvColumn& column) {
+    Json json = parse_json(utf8_in(column));
+    json_values_ += count_values(json);
+    if (json_values_ <= kMaxJsonValues) return json;
+    throw usage_error(
+        fmt::format("the row has more JSON values than the limit of {}", kMaxJsonValues));
+  }
+
   /// Null for an empty cell.
   Json parse_cell(const CsvColumn& column) {
     const std::string_view bare = trim(cell(column));
@@ -150,7 +176,7 @@ class Reader {
                                                        : utf8_in(column));
       case CellKind::text: return read_text(utf8_in(column));
       case CellKind::started: return read_started(utf8_in(column), run_id_);
-      case CellKind::json: return parse_json(utf8_in(column));
+      case CellKind::json: return json_in(column);
       case CellKind::int32:
         if (std::in_range<int>(read_integer(bare))) return read_integer(bare);
         throw usage_error(quote(bare) + " does not fit in 32 bits");
@@ -183,10 +209,12 @@ class Reader {
   Json gather(bool of_run) {
     Json row = of_run ? Json{{"id", run_id_}, {"device", Json::object()}}
                       : Json{{"metrics", Json::object()}, {"mismatch", Json::object()}};
+    // An object copies its members when it grows.
+    row.get_ref<Json::object_t&>().reserve(row.size() + plain_columns_);
     for (const CsvColumn& column : header_.columns()) {
       if (column.of_run != of_run) continue;
       if (Json value = value_of(column); !value.is_null()) {
-        (column.object.empty() ? row : row[column.object])[column.key] = std::move(value);
+        add_member(column.object.empty() ? row : row[column.object], column.key, std::move(value));
       }
     }
     return row;
@@ -272,7 +300,9 @@ class Reader {
   CsvHeader header_;
   std::string header_where_;
   size_t width_;
+  size_t plain_columns_ = std::ranges::count(header_.columns(), "", &CsvColumn::object);
   CsvRecord record_;
+  size_t json_values_ = 0;                                    ///< Of `record_`.
   std::string run_id_;                                        ///< Of `record_`.
   std::map<std::string, std::pair<Json, std::string>> runs_;  ///< As first seen, and where.
   std::string point_;  ///< The place and text of the first number with a point.
@@ -311,7 +341,7 @@ bool is_csv(const std::filesystem::path& path) {
   }
 }
 
-void read_csv(const std::filesystem::path& path, ResultSet& into) {
+void read_csv(const std::filesystem::path& path, ResultSet& into) try {
   report::CsvRecords records(path);
   std::optional<report::CsvRecord> header = records.next();
   if (header && !report::CsvHeader::matches(header->cells)) {
@@ -330,6 +360,9 @@ void read_csv(const std::filesystem::path& path, ResultSet& into) {
   if (all.results.empty())
     throw usage_error(printable(path.string()) + " holds no warpgauge results");
   report::append(into, all);
+} catch (const std::bad_alloc&) {
+  into = {};
+  throw usage_error(printable(path.string()) + ": the results do not fit in memory");
 }
 
 }  // namespace warpgauge

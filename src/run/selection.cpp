@@ -18,6 +18,7 @@ namespace {
 
 constexpr std::array kSizeClassNames{"quick", "reference", "small", "large", "model"};
 constexpr size_t kMostListedShapes = 100'000;
+constexpr size_t kLongestHeading = 1000;
 
 void add_shapes(std::vector<Shape>& shapes, std::string_view text) {
   for (Shape& shape : parse_shapes(text)) shapes.push_back(std::move(shape));
@@ -57,6 +58,7 @@ struct BareLine {
 
 /// Such as "rows,width" or "dim0,dim1", and not a mistyped shape such as "Bx4096".
 bool is_heading(const std::string& line) {
+  if (line.size() > kLongestHeading) return false;
   const auto are_digits = [](unsigned char a, unsigned char b) {
     return std::isdigit(a) != 0 && std::isdigit(b) != 0;
   };
@@ -214,16 +216,21 @@ std::vector<Shape> read_shapes(const std::filesystem::path& path) {
   std::optional<int64_t> first_column;
   for (size_t start = 0; start < text.size();) {
     const size_t end = std::min(text.find(ending, start), text.size());
-    with_context(name + ":" + std::to_string(++number), [&] {
-      const BareLine line(std::string_view(text).substr(start, end - start));
-      if (line.text.empty()) return;
+    const std::string_view whole = std::string_view(text).substr(start, end - start);
+    start = end + 1;
+    ++number;
+    if (whole.empty()) continue;
+    try {
+      const BareLine line(whole);
+      if (line.text.empty()) continue;
       const std::optional<int64_t> above = std::exchange(first_column, line.first_column);
-      if (!above && is_heading(line.text)) return;
+      if (!above && is_heading(line.text)) continue;
       if (above && above != line.first_column)
         throw usage_error("it starts in another column than the line above; is a cell empty?");
       add_shapes(shapes, line.text);
-    });
-    start = end + 1;
+    } catch (const Error& error) {
+      throw usage_error(name + ":" + std::to_string(number) + ": " + error.what());
+    }
   }
   if (shapes.empty()) throw usage_error(name + " holds no shapes");
   return shapes;

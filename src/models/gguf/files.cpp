@@ -114,10 +114,19 @@ void add_part(Header& whole, Header part) {
 Header read_parts(const fs::path& file, Part given) {
   const Part first{.number = 1, .count = given.count};
   Header whole = read_part(find_part(file, given, first), first, kMaxHeaderBytes);
+  int64_t later_values = 0;
   for (Part next{.number = 2, .count = given.count}; next.number <= next.count; ++next.number) {
     const fs::path other = find_part(file, given, next);
     Header part = read_part(other, next, kMaxHeaderBytes - whole.header_bytes);
-    with_context(name_of(other), [&] { add_part(whole, std::move(part)); });
+    for (const auto& [name, value] : part.keys)
+      later_values += std::max<int64_t>(1, std::ssize(value.numbers));
+    with_context(name_of(other), [&] {
+      if (later_values > kMaxKeptNumbers) {
+        throw usage_error(fmt::format("the later parts have over the limit of {} keys and integers",
+                                      kMaxKeptNumbers));
+      }
+      add_part(whole, std::move(part));
+    });
   }
   with_context(name_of(file), [&] {
     const int64_t stated = whole.size("split.tensors.count");

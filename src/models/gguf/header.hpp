@@ -9,12 +9,12 @@
 #include <vector>
 
 #include "models/gguf/cursor.hpp"
+#include "models/model.hpp"
 
 namespace warpgauge::gguf {
 
 constexpr int64_t kMaxKeys = 10'000;
 constexpr int64_t kMaxTensors = 65'536;  ///< For all the parts of a model together.
-constexpr int64_t kMaxLayers = 10'000;
 constexpr int64_t kMaxNameBytes = 512;
 constexpr int64_t kMaxNesting = 8;
 /// In all the arrays that are short enough to have a number for each layer.
