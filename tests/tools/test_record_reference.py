@@ -32,6 +32,13 @@ def test_a_reference_keeps_the_rows_and_names_no_machine(tmp_path):
     assert not any(private in text for private in ("node7", "GPU-1234", "/home"))
 
 
+def test_the_file_that_a_check_was_judged_by_is_not_named(tmp_path):
+    source = made_up_run(tmp_path / "a")
+    source.write_bytes(source.read_bytes().replace(b"--out", b"--reference"))
+    assert record(tmp_path, source).returncode == 0
+    assert "/home" not in (tmp_path / "card.jsonl").read_text()
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [({"card": "Other"}, "Card, Other"), ({"status": "wrong"}, "op/add is wrong")],
