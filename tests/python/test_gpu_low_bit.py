@@ -61,7 +61,7 @@ def test_counters_see_the_bytes_of_a_streaming_kernel_or_say_why_not(warpgauge):
             assert "dram_read_bytes" not in metrics
             assert not any("warpgauge's request" in note for note in row["notes"])
             continue
-        # A peer may read a row twice.
+        # PyTorch's kernel passes over a row twice, and part of the second pass misses the caches.
         most_reads = 1.1 if row["impl"] == "cuda" else 2
         assert 0.9 < metrics["dram_read_bytes"] / metrics["read_bytes"] < most_reads
         assert metrics["dram_written_bytes"] == pytest.approx(metrics["written_bytes"], rel=0.1)
