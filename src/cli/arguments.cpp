@@ -41,7 +41,8 @@ void add_text(CLI::App& command, const std::string& name, const std::string& val
   command.add_option(name, value, help)->type_name(value_name)->take_last()->check(fault_of_value);
 }
 
-void add_required(CLI::App& command, const std::string& name, std::string& value,
+template <class Value>
+void add_required(CLI::App& command, const std::string& name, Value& value,
                   const std::string& help) {
   command.add_option(name, value, help)->type_name("")->required()->check(fault_of_value);
 }
@@ -177,6 +178,14 @@ CLI::App* add_model(CLI::App& app, ModelOptions& options) {
   return &model;
 }
 
+void add_output_options(CLI::App& command, std::string& format, std::string& output,
+                        const std::string& default_format) {
+  add_text(command, "--format", "FORMAT", format,
+           "html, md, pdf, csv or json (default: " + default_format + ")");
+  add_text(command, "-o,--output", "PATH", output,
+           "- is stdout, the default for all but HTML and PDF");
+}
+
 void add_presentation_options(CLI::App& command, PresentationOptions& options) {
   add_text(command, "--lang", "en|zh", options.language, "English (the default) or Chinese");
   add_text(command, "--page-size", "SIZE", options.page_size,
@@ -192,16 +201,9 @@ void add_presentation_options(CLI::App& command, PresentationOptions& options) {
 
 CLI::App* add_report(CLI::App& app, ReportOptions& options) {
   CLI::App& report = *app.add_subcommand("report", "Turn results into a report");
-  report
-      .add_option("RESULTS", options.results,
-                  "Results files or the folders of runs; or a Markdown file, to make a PDF of")
-      ->type_name("")
-      ->required()
-      ->check(fault_of_value);
-  add_text(report, "--format", "FORMAT", options.format,
-           "html, md, pdf, csv or json (default: by the extension of -o, else html)");
-  add_text(report, "-o,--output", "PATH", options.output,
-           "- is stdout, the default for all but HTML and PDF");
+  add_required(report, "RESULTS", options.results,
+               "Results files or the folders of runs; or a Markdown file, to make a PDF of");
+  add_output_options(report, options.format, options.output, "by the extension of -o, else html");
   add_text(report, "--by", "operator|summary|model", options.by,
            "Another view: operator, summary or model");
   add_presentation_options(report, options.presentation);
@@ -220,10 +222,7 @@ CLI::App* add_compare(CLI::App& app, CompareOptions& options) {
            "The least difference that is called faster or slower (default: 2%)");
   compare.add_flag("--across-settings", options.across_settings,
                    "Also compare rows whose settings differ, such as pdl=off");
-  add_text(compare, "--format", "FORMAT", options.format,
-           "html, md, pdf, csv or json (default: by -o; without -o, a summary)");
-  add_text(compare, "-o,--output", "PATH", options.output,
-           "- is stdout, the default for all but HTML and PDF");
+  add_output_options(compare, options.format, options.output, "by -o; without -o, a summary");
   add_presentation_options(compare, options.presentation);
   return &compare;
 }

@@ -17,9 +17,6 @@ namespace {
 /// An object keeps its keys in a list, so finding one takes time linear in their number.
 constexpr int kMaxKeys = 10'000;
 
-/// The longest row of results has a million samples, and the index of each as throttled.
-constexpr int kMaxValues = 2'100'000;
-
 /// Setting them takes time quadratic in their number.
 constexpr size_t kMaxParams = 256;
 
@@ -30,8 +27,9 @@ class LimitCheck {
   void take(char c) {
     const bool follows_opening = std::exchange(just_opened_, c == '[' || c == '{');
     const bool closes = c == ']' || c == '}';
-    if ((c == ',' || (follows_opening && !closes)) && ++values_ > kMaxValues) {
-      throw usage_error(fmt::format("the JSON has more values than the limit of {}", kMaxValues));
+    if ((c == ',' || (follows_opening && !closes)) && ++values_ > kMaxJsonValues) {
+      throw usage_error(
+          fmt::format("the JSON has more values than the limit of {}", kMaxJsonValues));
     }
     if (just_opened_) {
       if (keys_by_depth_.size() > kMaxJsonDepth) {
@@ -47,7 +45,7 @@ class LimitCheck {
 
  private:
   std::vector<int> keys_by_depth_{0};
-  int values_ = 1;
+  size_t values_ = 1;
   bool just_opened_ = false;
 };
 

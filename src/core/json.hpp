@@ -15,7 +15,10 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kMaxJsonDepth = 64;
 
-/// Throws a usage error that gives the position, or says that the nesting is past the limit.
+/// The longest row of results has a million samples, and the index of each as throttled.
+constexpr size_t kMaxJsonValues = 2'100'000;
+
+/// Throws a usage error that gives the position, or names the limit that the text is past.
 Json parse_json(std::string_view text);
 
 /// Strict JSON, on one line unless `indent` is given. Invalid UTF-8 is replaced.

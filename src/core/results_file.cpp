@@ -98,10 +98,14 @@ void read_results(const fs::path& path, ResultSet& into, const OtherRows& other)
     try {
       read_file(file, into, other);
     } catch (const std::bad_alloc&) {
-      into = {};
-      throw usage_error(printable(file.string()) + ": the results do not fit in memory");
+      refuse_for_memory(file, into);
     }
   }
+}
+
+void refuse_for_memory(const fs::path& path, ResultSet& read) {
+  read = {};
+  throw usage_error(printable(path.string()) + ": the results do not fit in memory");
 }
 
 bool create_folder(const fs::path& folder) {

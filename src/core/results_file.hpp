@@ -20,6 +20,9 @@ using OtherRows = std::function<void(const nlohmann::ordered_json&)>;
 /// down. A torn last line is skipped with a warning; any other bad line is an error that names it.
 void read_results(const std::filesystem::path& path, ResultSet& into, const OtherRows& other = {});
 
+/// For a reader that ran out of memory. It frees `read`, to have room for the usage error.
+[[noreturn]] void refuse_for_memory(const std::filesystem::path& path, ResultSet& read);
+
 /// With its parents. False if it was there already. Throws a usage error.
 bool create_folder(const std::filesystem::path& folder);
 

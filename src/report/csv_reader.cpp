@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "core/json.hpp"
+#include "core/results_file.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
 #include "report/csv_cells.hpp"
@@ -24,9 +25,6 @@ namespace report {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// In all the cells of a row together, as in a line of a results file.
-constexpr size_t kMaxJsonValues = 2'100'000;
 
 /// False for a pipe, which cannot be read twice.
 bool ends_with_line_break(const fs::path& path) {
@@ -157,6 +155,7 @@ class Reader {
     return text;
   }
 
+  /// The cells of a row share the limit that a line of a results file has.
   Json json_in(const CsvColumn& column) {
     Json json = parse_json(utf8_in(column));
     json_values_ += count_values(json);
@@ -361,8 +360,7 @@ void read_csv(const std::filesystem::path& path, ResultSet& into) try {
     throw usage_error(printable(path.string()) + " holds no warpgauge results");
   report::append(into, all);
 } catch (const std::bad_alloc&) {
-  into = {};
-  throw usage_error(printable(path.string()) + ": the results do not fit in memory");
+  refuse_for_memory(path, into);
 }
 
 }  // namespace warpgauge
