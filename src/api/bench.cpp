@@ -1,10 +1,9 @@
 #include "api/bench.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "api/boundary.hpp"
+#include "core/format.hpp"
 #include "core/json.hpp"
 #include "core/results_file.hpp"
 #include "core/text.hpp"

@@ -1,7 +1,6 @@
-#include <fmt/format.h>
-
 #include "api/boundary.hpp"
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"

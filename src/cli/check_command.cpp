@@ -1,10 +1,9 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <thread>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/results_file.hpp"
 #include "report/health/judge.hpp"

@@ -1,7 +1,6 @@
-#include <fmt/format.h>
-
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "core/format.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "run/device_choice.hpp"

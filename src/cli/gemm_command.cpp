@@ -1,14 +1,13 @@
 // Turns the words of `gemm` into those of `run gemm/gemm`. The benchmark's own rules judge each
 // flag in turn, so that an error can name the flag.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "cli/commands.hpp"
 #include "cli/flag_names.hpp"
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "measure/settings.hpp"
 #include "report/gemm_tables.hpp"

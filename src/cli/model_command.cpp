@@ -1,10 +1,9 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "models/describe.hpp"
 #include "run/plan.hpp"

@@ -1,11 +1,10 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <regex>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/ptx_parameter.hpp"
 #include "core/text.hpp"
 #include "gpu/devices.hpp"

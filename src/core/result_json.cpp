@@ -1,13 +1,12 @@
 // The rows of results.jsonl, to and from JSON. docs/results.md describes the format.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <set>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 

@@ -1,10 +1,9 @@
 #include "core/shape.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 

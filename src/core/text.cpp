@@ -1,13 +1,12 @@
 #include "core/text.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <cmath>
 #include <numeric>
 
+#include "core/format.hpp"
 #include "core/utf8.hpp"
 
 namespace warpgauge {

@@ -1,8 +1,7 @@
 #include "gpu/check.hpp"
 
-#include <fmt/format.h>
-
 #include "core/error.hpp"
+#include "core/format.hpp"
 
 namespace warpgauge {
 

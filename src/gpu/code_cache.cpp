@@ -1,7 +1,5 @@
 #include "gpu/code_cache.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <chrono>
 #include <fstream>
@@ -11,6 +9,7 @@
 #include "core/environment.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/format.hpp"
 #include "gpu/nvrtc.hpp"
 #include "gpu/toolkit.hpp"
 

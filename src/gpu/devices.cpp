@@ -1,11 +1,10 @@
 #include "gpu/devices.hpp"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <cstdlib>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "gpu/check.hpp"
 #include "gpu/nvml.hpp"

@@ -1,13 +1,12 @@
 #include "measure/benchmark.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <limits>
 #include <map>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 

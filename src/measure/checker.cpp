@@ -1,13 +1,12 @@
 #include "measure/checker.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 #include <functional>
 
+#include "core/format.hpp"
 #include "gpu/check.hpp"
 
 namespace warpgauge {

@@ -1,8 +1,7 @@
 #include "measure/rig.hpp"
 
-#include <fmt/format.h>
-
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "gpu/devices.hpp"
 

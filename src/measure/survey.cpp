@@ -1,11 +1,11 @@
 #include "measure/survey.hpp"
 
-#include <fmt/format.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include <algorithm>
 #include <cstring>
 
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/statistics.hpp"
 #include "gpu/check.hpp"

@@ -1,11 +1,10 @@
 #include "measure/workload.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <utility>
 
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "gpu/check.hpp"
 #include "measure/c_calls.hpp"

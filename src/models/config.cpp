@@ -1,13 +1,12 @@
 #include "models/config.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "models/model.hpp"

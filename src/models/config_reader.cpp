@@ -1,10 +1,9 @@
 #include "models/config_reader.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "models/config_keys.hpp"
 #include "models/rules.hpp"
 

@@ -1,10 +1,9 @@
 #include "models/describe.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "models/gguf/reader.hpp"
 #include "models/matrices.hpp"

@@ -1,11 +1,10 @@
 #include "models/draft.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "models/config.hpp"
 
 namespace warpgauge {

@@ -1,8 +1,7 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "models/rules.hpp"
 

@@ -1,11 +1,10 @@
 // From what a user gives as a model to a preset or a file.
 
-#include <fmt/format.h>
-
 #include <filesystem>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "models/config_reader.hpp"
 #include "models/gguf/files.hpp"

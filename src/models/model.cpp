@@ -1,8 +1,7 @@
 #include "models/model.hpp"
 
-#include <fmt/format.h>
-
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "models/config_keys.hpp"
 #include "models/gguf/reader.hpp"

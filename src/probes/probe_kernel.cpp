@@ -1,9 +1,8 @@
 #include "probes/probe_kernel.hpp"
 
-#include <fmt/format.h>
-
 #include <variant>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "gpu/devices.hpp"
 #include "gpu/toolkit.hpp"

@@ -1,7 +1,6 @@
 #include "report/bench_line.hpp"
 
-#include <fmt/format.h>
-
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"

@@ -1,11 +1,10 @@
 #include "report/compare.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <set>
 
 #include "core/ceiling_rows.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "report/compare_parts.hpp"
 #include "report/figures.hpp"

@@ -1,12 +1,11 @@
 // A comparison for people: what changed, in falling order of concern.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <functional>
 #include <map>
 #include <utility>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "report/compare_parts.hpp"
 #include "report/compare_tables.hpp"

@@ -1,12 +1,11 @@
 #include "report/compare_tables.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
 #include <utility>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"

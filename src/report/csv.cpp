@@ -1,12 +1,11 @@
 // Each line holds a whole result and its whole run, so that lines can be sorted, filtered and
 // still be read back. docs/reports.md lists the columns.
 
-#include <fmt/format.h>
-
 #include <cmath>
 #include <set>
 #include <unordered_map>
 
+#include "core/format.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "report/csv_cells.hpp"

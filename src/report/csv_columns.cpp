@@ -1,11 +1,10 @@
 #include "report/csv_columns.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 
 namespace warpgauge::report {

@@ -3,8 +3,6 @@
 
 #include "report/csv_reader.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -12,6 +10,7 @@
 #include <set>
 #include <utility>
 
+#include "core/format.hpp"
 #include "core/json.hpp"
 #include "core/results_file.hpp"
 #include "core/statistics.hpp"

@@ -1,10 +1,9 @@
 #include "report/csv_records.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 
 namespace warpgauge::report {

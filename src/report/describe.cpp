@@ -1,10 +1,9 @@
 #include "report/describe.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "report/figures.hpp"
 #include "report/language.hpp"

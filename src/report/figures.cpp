@@ -1,13 +1,12 @@
 #include "report/figures.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"

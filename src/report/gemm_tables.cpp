@@ -1,12 +1,11 @@
 #include "report/gemm_tables.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <utility>
 
+#include "core/format.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
 #include "report/describe.hpp"

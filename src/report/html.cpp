@@ -1,8 +1,7 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "core/data_files.hpp"
+#include "core/format.hpp"
 #include "core/json.hpp"
 #include "report/html_parts.hpp"
 #include "report/language.hpp"

@@ -1,8 +1,7 @@
 // Places are percentages and the drawing has no viewBox, so it takes the width of any screen while
 // its text and dots keep their size.
 
-#include <fmt/format.h>
-
+#include "core/format.hpp"
 #include "report/chart_layout.hpp"
 #include "report/html_parts.hpp"
 #include "report/language.hpp"

@@ -1,10 +1,9 @@
 #include "report/html_parts.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "report/language.hpp"
 

@@ -1,7 +1,6 @@
 #include "core/json.hpp"
 
-#include <fmt/format.h>
-
+#include "core/format.hpp"
 #include "report/peers.hpp"
 #include "report/writers.hpp"
 

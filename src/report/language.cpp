@@ -1,7 +1,6 @@
 #include "report/language.hpp"
 
 #include <fmt/args.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -10,6 +9,7 @@
 
 #include "core/data_files.hpp"
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 

@@ -3,11 +3,11 @@
 // The language of reports. The code holds the English, which is also the key to each translation
 // in data/report/LANGUAGE/. Text that has no translation stays as it is.
 
-#include <fmt/format.h>
-
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "core/format.hpp"
 
 namespace warpgauge::report {
 

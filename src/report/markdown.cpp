@@ -1,10 +1,9 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cctype>
 #include <functional>
 #include <utility>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "report/characters.hpp"
 #include "report/chart_layout.hpp"

@@ -1,10 +1,9 @@
 #include "report/probe_sections.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "core/format.hpp"
 #include "report/curves.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"

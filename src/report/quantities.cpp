@@ -1,11 +1,10 @@
 #include "report/quantities.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "report/figures.hpp"
 #include "report/language.hpp"

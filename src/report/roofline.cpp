@@ -1,7 +1,5 @@
 #include "report/roofline.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <iterator>
@@ -11,6 +9,7 @@
 #include <utility>
 
 #include "core/ceiling_rows.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "report/axes.hpp"
 #include "report/describe.hpp"

@@ -1,11 +1,10 @@
 #include "report/svg.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <utility>
 
+#include "core/format.hpp"
 #include "report/characters.hpp"
 #include "report/chart_layout.hpp"
 #include "report/html_parts.hpp"

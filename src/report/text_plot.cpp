@@ -1,11 +1,10 @@
 #include "report/text_plot.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 
+#include "core/format.hpp"
 #include "report/figures.hpp"
 
 namespace warpgauge::report {

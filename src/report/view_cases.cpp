@@ -1,10 +1,9 @@
 #include "report/view_cases.hpp"
 
-#include <fmt/format.h>
-
 #include <unordered_map>
 #include <utility>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/language.hpp"

@@ -1,12 +1,11 @@
 #include "run/bench.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <mutex>
 
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 #include "core/user_rows.hpp"

@@ -1,7 +1,5 @@
 #include "run/examination.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -9,6 +7,7 @@
 #include <thread>
 
 #include "core/ceiling_rows.hpp"
+#include "core/format.hpp"
 #include "core/health_rows.hpp"
 #include "core/numbers.hpp"
 #include "core/stopwatch.hpp"

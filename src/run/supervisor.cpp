@@ -1,9 +1,8 @@
 #include "run/supervisor.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 
 namespace warpgauge {

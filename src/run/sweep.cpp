@@ -1,13 +1,12 @@
 #include "run/sweep.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <list>
 #include <map>
 #include <set>
 #include <span>
 
+#include "core/format.hpp"
 #include "core/results_file.hpp"
 #include "core/text.hpp"
 #include "core/user_rows.hpp"

@@ -43,3 +43,9 @@ def test_a_layer_includes_only_those_that_it_rests_on(layer):
         if folder not in allowed
     ]
     assert not strays
+
+
+def test_fmt_comes_through_the_header_that_keeps_it_from_being_compiled_again():
+    sources = filter(is_native, files_in([ROOT / "src"]))
+    direct = [file for file in sources if "#include <fmt/format.h>" in file.read_text()]
+    assert direct == [ROOT / "src/core/format.hpp"]

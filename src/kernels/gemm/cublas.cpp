@@ -8,11 +8,11 @@
 #if __has_include(<cublasLt.h>)
 
 #include <cublasLt.h>
-#include <fmt/format.h>
 
 #include <memory>
 #include <numeric>
 
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "gpu/toolkit.hpp"
 #include "gpu/types.cuh"

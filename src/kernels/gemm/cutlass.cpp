@@ -1,8 +1,7 @@
 #include "kernels/gemm/cutlass.hpp"
 
-#include <fmt/format.h>
-
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "kernels/gemm/cutlass/rules.hpp"
 #include "measure/rivals.hpp"
 

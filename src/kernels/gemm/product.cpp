@@ -1,13 +1,12 @@
 #include "kernels/gemm/product.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "core/ceiling_rows.hpp"
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 
 namespace warpgauge::gemm {

@@ -1,8 +1,7 @@
 #include "kernels/op/operator.hpp"
 
-#include <fmt/format.h>
-
 #include "core/error.hpp"
+#include "core/format.hpp"
 
 namespace warpgauge::op {
 

@@ -1,11 +1,10 @@
 #include "kernels/quant/chain.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 #include "models/model.hpp"

@@ -1,10 +1,9 @@
 #include "models/gguf/cursor.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 
 namespace warpgauge::gguf {
 namespace {

@@ -1,7 +1,6 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "core/format.hpp"
 #include "models/gguf/rules.hpp"
 
 namespace warpgauge::gguf {

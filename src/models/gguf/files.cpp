@@ -1,13 +1,12 @@
 #include "models/gguf/files.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <fstream>
 #include <map>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "models/gguf/header.hpp"
 #include "models/gguf/reader.hpp"

@@ -2,9 +2,8 @@
 
 #include "models/gguf/header.hpp"
 
-#include <fmt/format.h>
-
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "models/model.hpp"
 

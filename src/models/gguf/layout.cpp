@@ -1,11 +1,10 @@
 #include "models/gguf/layout.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "models/model.hpp"
 
 namespace warpgauge::gguf {

@@ -1,7 +1,6 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "models/gguf/rules.hpp"
 #include "models/gguf/tensor_types.hpp"

@@ -1,13 +1,12 @@
 // The bytes of a header: magic, version, two counts, the keys, and the tensor records.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <limits>
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "models/gguf/header.hpp"
 #include "models/gguf/signature.hpp"
 #include "models/gguf/tensor_types.hpp"

@@ -1,11 +1,10 @@
 #include "models/gguf/reader.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "models/gguf/rules.hpp"
 

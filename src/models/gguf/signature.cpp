@@ -1,12 +1,11 @@
 #include "models/gguf/signature.hpp"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <string>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 
 namespace warpgauge::gguf {

@@ -2,14 +2,13 @@
 
 #include "probes/device/clocks.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <chrono>
 #include <numeric>
 #include <set>
 #include <thread>
 
+#include "core/format.hpp"
 #include "core/statistics.hpp"
 #include "core/stopwatch.hpp"
 #include "gpu/devices.hpp"

@@ -2,7 +2,6 @@
 
 #include "probes/device/topology.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include <set>
 
 #include "core/datasheet.hpp"
+#include "core/format.hpp"
 #include "gpu/clusters.hpp"
 #include "gpu/devices.hpp"
 #include "gpu/numa.hpp"

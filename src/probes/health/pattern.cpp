@@ -1,9 +1,8 @@
 // A pattern test of the card's free memory. Each pass checks one pattern and leaves the next.
 
-#include <fmt/format.h>
-
 #include <array>
 
+#include "core/format.hpp"
 #include "core/health_rows.hpp"
 #include "core/numbers.hpp"
 #include "gpu/check.hpp"

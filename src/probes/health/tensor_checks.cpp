@@ -1,9 +1,8 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "measure/survey.hpp"
 #include "probes/health/tensor_load.hpp"

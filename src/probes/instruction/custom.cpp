@@ -1,10 +1,9 @@
 #include "probes/instruction/custom.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <regex>
 
+#include "core/format.hpp"
 #include "core/ptx_parameter.hpp"
 #include "core/text.hpp"
 #include "gpu/devices.hpp"

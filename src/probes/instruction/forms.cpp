@@ -4,7 +4,7 @@
 
 #include "probes/instruction/forms.hpp"
 
-#include <fmt/format.h>
+#include "core/format.hpp"
 
 namespace warpgauge::instruction {
 namespace {

@@ -1,12 +1,11 @@
 #include "probes/loops/compiled_loops.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <atomic>
 #include <future>
 
 #include "core/environment.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "gpu/code_cache.hpp"
 

@@ -1,9 +1,10 @@
 #include "probes/loops/loop.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <span>
+
+#include "core/format.hpp"
 
 namespace warpgauge::loops {
 namespace {

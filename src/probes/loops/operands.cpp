@@ -1,12 +1,11 @@
 #include "probes/loops/operands.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cctype>
 #include <utility>
 #include <vector>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "probes/loops/ptx_types.hpp"
 

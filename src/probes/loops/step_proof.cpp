@@ -1,11 +1,10 @@
 #include "probes/loops/step_proof.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cctype>
 #include <cmath>
 
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 

@@ -1,12 +1,11 @@
 // The whole card's bandwidth by working set, level and stride, and the cost of starting a block.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <list>
 
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 #include "measure/axes.hpp"

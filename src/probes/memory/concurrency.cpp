@@ -1,9 +1,8 @@
 // Many chases at once, and one chase launched again and again.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"

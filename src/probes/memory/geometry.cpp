@@ -1,10 +1,9 @@
 // The shape of the caches: L1's sector and line, and the partitions of L2.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <numeric>
 
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/statistics.hpp"
 #include "measure/axes.hpp"

@@ -1,12 +1,12 @@
 // Latency against the size of the working set: the caches, the TLB and constant memory.
 
-#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
 #include <memory>
 
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "gpu/check.hpp"
 #include "gpu/devices.hpp"

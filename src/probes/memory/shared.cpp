@@ -2,11 +2,10 @@
 
 #include "probes/memory/shared.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <list>
 
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 #include "gpu/check.hpp"

@@ -1,7 +1,6 @@
 // What a branch costs. Each path is eight dependent multiply-adds.
 
-#include <fmt/format.h>
-
+#include "core/format.hpp"
 #include "measure/axes.hpp"
 #include "probes/loops/form.hpp"
 #include "probes/loops/loop_timer.hpp"

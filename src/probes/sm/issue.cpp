@@ -1,10 +1,9 @@
 // How an SM issues: warps against independent chains, and which instructions share a pipe.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "measure/axes.hpp"
 #include "probes/loops/form.hpp"

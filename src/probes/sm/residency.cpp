@@ -2,12 +2,11 @@
 
 #include "probes/sm/residency.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <list>
 #include <numeric>
 
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "gpu/check.hpp"
 #include "gpu/devices.hpp"

@@ -1,7 +1,6 @@
 // Moving fragments. Shared memory is filled so that each lane loads the address of its own row.
 
-#include <fmt/format.h>
-
+#include "core/format.hpp"
 #include "probes/instruction/form_rows.hpp"
 
 namespace warpgauge::tensor {

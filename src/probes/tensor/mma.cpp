@@ -1,10 +1,9 @@
 // The tensor cores: mma.sync, wgmma, and what the data does to their clock and power.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "core/ceiling_rows.hpp"
+#include "core/format.hpp"
 #include "core/statistics.hpp"
 #include "core/stopwatch.hpp"
 #include "measure/axes.hpp"

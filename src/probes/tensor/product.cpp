@@ -1,11 +1,10 @@
 #include "probes/tensor/product.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 #include <functional>
 #include <random>
 
+#include "core/format.hpp"
 #include "gpu/grid.hpp"
 #include "probes/loops/ptx_types.hpp"
 

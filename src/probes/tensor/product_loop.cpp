@@ -1,7 +1,6 @@
 #include "probes/tensor/product_loop.hpp"
 
-#include <fmt/format.h>
-
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "probes/loops/ptx_types.hpp"
 

@@ -1,12 +1,11 @@
 // Copies between the host and the card.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <future>
 
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"

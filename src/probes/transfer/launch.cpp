@@ -1,9 +1,8 @@
 // What it costs to start a kernel, on the GPU and on the host.
 
-#include <fmt/format.h>
-
 #include <optional>
 
+#include "core/format.hpp"
 #include "core/statistics.hpp"
 #include "core/stopwatch.hpp"
 #include "gpu/check.hpp"

@@ -1,11 +1,10 @@
 #include "report/health/fleet_report.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 
+#include "core/format.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "report/axes.hpp"

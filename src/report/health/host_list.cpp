@@ -1,7 +1,5 @@
 #include "report/health/host_list.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cctype>
 #include <optional>
@@ -9,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 

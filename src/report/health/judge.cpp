@@ -1,12 +1,11 @@
 #include "report/health/judge.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "core/ceiling_rows.hpp"
+#include "core/format.hpp"
 #include "core/health_rows.hpp"
 #include "core/text.hpp"
 #include "report/figures.hpp"

@@ -1,10 +1,9 @@
 #include "report/health/verdicts.hpp"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <map>
 
+#include "core/format.hpp"
 #include "core/health_rows.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"

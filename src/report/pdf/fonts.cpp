@@ -1,7 +1,5 @@
 #include "report/pdf/fonts.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <map>
@@ -10,6 +8,7 @@
 #include "core/environment.hpp"
 #include "core/error.hpp"
 #include "core/filter.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "core/utf8.hpp"
 #include "report/characters.hpp"

@@ -1,11 +1,10 @@
 // A document for paper. WeasyPrint runs no script and knows less CSS than a browser, so this is
 // plainer than the HTML report.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "report/html_parts.hpp"
 #include "report/pdf/manuscript.hpp"

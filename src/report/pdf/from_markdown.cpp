@@ -1,8 +1,6 @@
 // A user's Markdown for paper. It may hold any HTML, and an engine would run its scripts or fetch
 // its addresses. So each tag is written anew with what is known to be harmless, or becomes text.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -11,6 +9,7 @@
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "core/utf8.hpp"
 #include "report/html_parts.hpp"

@@ -1,7 +1,5 @@
 #include "report/pdf/page_layout.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -9,6 +7,7 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 

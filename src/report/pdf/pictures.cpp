@@ -1,11 +1,10 @@
 #include "report/pdf/pictures.hpp"
 
-#include <fmt/format.h>
-
 #include <map>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "report/characters.hpp"
 #include "report/html_parts.hpp"

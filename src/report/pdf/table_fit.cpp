@@ -1,9 +1,8 @@
 #include "report/pdf/table_fit.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "report/characters.hpp"
 

@@ -1,6 +1,5 @@
-#include <fmt/format.h>
-
 #include "core/data_files.hpp"
+#include "core/format.hpp"
 #include "report/html_parts.hpp"
 #include "report/language.hpp"
 #include "report/pdf/manuscript.hpp"

@@ -1,11 +1,10 @@
 #include "kernels/quant/ptx/schedule.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <limits>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 
 namespace warpgauge::quant::ptx {
 
