@@ -7,6 +7,9 @@ function(warpgauge_tests name)
   set_target_properties(${name}_tests PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   target_include_directories(${name}_tests PRIVATE .)
+  # The tests' own code need not be fast, and -O3 takes half as long again to compile.
+  target_compile_options(${name}_tests PRIVATE
+    "$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O1>")
   target_link_libraries(${name}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
 endfunction()
 

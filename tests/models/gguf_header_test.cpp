@@ -1,10 +1,9 @@
 // The bytes of a GGUF header: what is taken, what is refused, and in which words.
 
-#include <fmt/format.h>
-
 #include <array>
 #include <random>
 
+#include "core/format.hpp"
 #include "models/gguf_builder.hpp"
 #include "models/gguf_property.hpp"
 #include "support/helpers.hpp"
