@@ -16,7 +16,8 @@ extern __shared__ __align__(1024) char shared_pool[];
 
 // All of a kernel is one statement of PTX, so only the assembler can rearrange it. A barrier
 // follows the first reading of the clock, since busy warps would keep the others from getting to
-// it.
+// it. Two come before the last reading, since a warp that has arrived at one can still read the
+// clock before it waits.
 constexpr const char* kKernel = R"(
 extern "C" __global__ void __launch_bounds__({threads}, 1) {name}(const Job job) {{
   asm volatile("{{ .reg .b64 values, scratch, outputs, cycles, start, end, wide;\n"
@@ -31,7 +32,7 @@ extern "C" __global__ void __launch_bounds__({threads}, 1) {name}(const Job job)
     "ROUND: .pragma \"nounroll\";\n"
     {round}
     "sub.s32 left, left, 1; setp.gt.s32 flag, left, 0; @flag bra.uni ROUND;\n"
-    "barrier.sync.aligned 0; mov.u64 end, %%clock64;\n"
+    "barrier.sync.aligned 0; barrier.sync.aligned 0; mov.u64 end, %%clock64;\n"
     "sub.s32 laps, laps, 1; setp.gt.s32 flag, laps, 0; @flag bra.uni LAP;\n"
     {finish}
     "sub.s64 end, end, start; mad.wide.u32 cycles, block, 8, %3; setp.eq.u32 flag, tid, 0;\n"
