@@ -54,6 +54,7 @@ bool complete_latent_head(const Config& config, Draft& draft) {
   draft.derive(Dim::head_dim, plain + rotated,
                "qk_nope_head_dim + qk_rope_head_dim, a query or key of latent attention");
   draft.derive(Dim::rotary_dim, rotated, "qk_rope_head_dim");
+  draft.mark(Trait::latent_attention);
   return true;
 }
 
@@ -112,10 +113,12 @@ void note_hybrid_layers(const Config& config, Draft& draft) {
   if (const std::string pattern = config.text("hybrid_override_pattern"); !pattern.empty()) {
     draft.note(fmt::format("{} of {} layers have attention (hybrid_override_pattern)",
                            std::ranges::count(pattern, '*'), pattern.size()));
+    draft.mark(Trait::unlike_layers);
   }
   for (const char* key : {"full_attention_interval", "attn_layer_period"}) {
     if (const int64_t period = config.size(key); period > 1) {
       draft.note(fmt::format("one layer in {} has full attention ({})", period, key));
+      draft.mark(Trait::unlike_layers);
     }
   }
 }

@@ -94,6 +94,7 @@ void Draft::derive_by_layer(Dim dim, const std::vector<int64_t>& by_layer,
     return;
   }
   set(dim, value, rule);
+  mark(Trait::unlike_layers);
   note(fmt::format("{} varies by layer ({}); {} is the most common, in {} of {}", to_string(dim),
                    rule, value, layers, by_layer.size()));
 }

@@ -40,6 +40,7 @@ class Draft {
 
   void forget(Dim dim) { model_.dims.erase(dim); }
   void note(std::string text);
+  void mark(Trait trait) { model_.traits.insert(trait); }
 
   /// Throws a usage error if a part is larger than its whole, such as more kv_heads than heads.
   void check_parts() const;

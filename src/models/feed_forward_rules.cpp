@@ -63,6 +63,7 @@ void note_dense_layers(const Config& config, Draft& draft) {
         fmt::format("ffn is for the first layers only (first_k_dense_replace is {})", dense));
   } else if (config.size("decoder_sparse_step") == 1 && config.sizes("mlp_only_layers").empty()) {
     draft.note("ffn is declared but unused: every layer has experts");
+    draft.mark(Trait::unused_ffn);
   }
 }
 

@@ -42,4 +42,13 @@ int64_t Model::need(Dim dim) const {
                                       only_experts ? " for a dense layer" : ""));
 }
 
+bool Model::has_dense_layers() const {
+  return !traits.contains(Trait::unused_ffn) && (find(Dim::ffn) || !find(Dim::expert_ffn));
+}
+
+void Model::need_plain_attention() const {
+  if (traits.contains(Trait::latent_attention))
+    throw unsupported_error("the matrices of latent attention are not read");
+}
+
 }  // namespace warpgauge

@@ -21,6 +21,8 @@ std::optional<Model> find_preset(std::string_view name) {
     for (const Dim dim : kDims) {
       if (row.contains(to_string(dim))) model.dims[dim] = row.at(to_string(dim));
     }
+    if (row.value("latent_attention", false)) model.traits.insert(Trait::latent_attention);
+    if (row.value("unused_ffn", false)) model.traits.insert(Trait::unused_ffn);
     model.notes = row.value("notes", model.notes);
     return model;
   }

@@ -75,6 +75,18 @@ def test_a_model_needs_no_sizes(warpgauge, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("model", "sides"),
+    [
+        ("qwen3-30b-a3b", [(5120, 2048), (2048, 4096), (1536, 2048), (2048, 768), (151936, 2048)]),
+        ("deepseek-v3", [(36864, 7168), (7168, 18432), (4096, 7168), (7168, 2048), (129280, 7168)]),
+    ],
+)
+def test_a_model_gets_no_matrix_that_it_lacks(warpgauge, model, sides):
+    shapes = values(warpgauge, f"gemm --model {model} --tokens 1", "shape")
+    assert shapes == [[1, *each] for each in sides]
+
+
+@pytest.mark.parametrize(
     ("flags", "changes"),
     [
         ("-M fp16 -A fp16", {"accumulate": "fp16"}),

@@ -150,3 +150,49 @@ def test_a_case_that_cannot_be_is_refused_with_its_cause(warpgauge, words, cause
     done = warpgauge("run", MMVQ, *words.split(), "--dry-run")
     assert done.returncode == 2
     assert cause in done.stderr
+
+
+def shapes_of(warpgauge, model):
+    cases = warpgauge.planned(MMVQ, "--model", model, "--tokens", "1", "--set", "format=q4_0")
+    return [(case["layer"], *case["shape"]) for case in cases]
+
+
+def test_experts_get_rows_and_an_unused_dense_width_gets_none(warpgauge):
+    assert shapes_of(warpgauge, "qwen3-30b-a3b") == [
+        ("q", 4096, 2048),
+        ("k/v", 512, 2048),
+        ("o", 2048, 4096),
+        ("gate/up", 768, 2048),
+        ("down", 2048, 768),
+        ("head", 151936, 2048),
+    ]
+
+
+def test_latent_attention_gets_no_matrices_made_up_from_its_heads(warpgauge):
+    assert shapes_of(warpgauge, "deepseek-v3") == [
+        ("gate/up", 18432, 7168),
+        ("gate/up", 2048, 7168),
+        ("down", 7168, 18432),
+        ("down", 7168, 2048),
+        ("head", 129280, 7168),
+    ]
+    assert "latent" in warpgauge("run", MMVQ, "--model", "deepseek-v3", "--dry-run").stderr
+
+
+@pytest.mark.parametrize(
+    ("more", "cause"),
+    [
+        ({}, None),
+        ({"hybrid_override_pattern": "M-*-"}, "whose layers are alike"),
+        ({"full_attention_interval": 2}, "whose layers are alike"),
+        ({"intermediate_size": [512, 512, 512, 256]}, "whose layers are alike"),
+        ({"qk_nope_head_dim": 32, "qk_rope_head_dim": 32}, "latent attention"),
+    ],
+)
+def test_a_token_is_only_for_layers_that_the_dimensions_describe(warpgauge, tmp_path, more, cause):
+    sizes = {"hidden_size": 256, "num_hidden_layers": 4, "num_attention_heads": 4}
+    config = sizes | {"intermediate_size": 512, "vocab_size": 1024} | more
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    assert (("token", 1024, 256) in shapes_of(warpgauge, "config.json")) == (cause is None)
+    notes = warpgauge("run", MMVQ, "--model", "config.json", "--tokens", "1", "--dry-run").stderr
+    assert cause in notes if cause else "skipped" not in notes

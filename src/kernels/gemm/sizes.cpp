@@ -24,6 +24,7 @@ struct Layer {
 using Layers = std::vector<Layer>;
 
 Layers attention(const Model& model, int64_t tokens) {
+  model.need_plain_attention();
   const int64_t heads = model.need(Dim::heads);
   const int64_t head_dim = model.need(Dim::head_dim);
   const Side fused{"(heads + 2 kv_heads) x head_dim",
@@ -38,7 +39,7 @@ Layers up_and_down(const Model& model, Dim width, const Side& rows) {
 }
 
 Layers feed_forward(const Model& model, int64_t tokens) {
-  if (model.find(Dim::expert_ffn) && !model.find(Dim::ffn)) return {};
+  if (!model.has_dense_layers()) return {};
   return up_and_down(model, Dim::ffn, {"tokens", tokens});
 }
 

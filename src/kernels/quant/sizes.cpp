@@ -26,22 +26,35 @@ struct Sides {
   [[nodiscard]] Shape shape() const { return {rows.size, width.size}; }
 };
 
-Sides sides_of(const Model& model, Matrix matrix) {
-  const auto side = [&](Dim dim) { return Side{to_string(dim), model.need(dim)}; };
-  const auto heads = [&](Dim dim) {
-    return Side{to_string(dim) + " x head_dim", model.need(dim) * model.need(Dim::head_dim)};
-  };
-  const Dim ffn = model.find(Dim::expert_ffn) && !model.find(Dim::ffn) ? Dim::expert_ffn : Dim::ffn;
+Side side_of(const Model& model, Dim dim) { return {to_string(dim), model.need(dim)}; }
+
+Side heads_of(const Model& model, Dim dim) {
+  model.need_plain_attention();
+  return {to_string(dim) + " x head_dim", model.need(dim) * model.need(Dim::head_dim)};
+}
+
+Sides sides_of(const Model& model, Matrix matrix, Dim ffn = Dim::ffn) {
+  const Side hidden = side_of(model, Dim::hidden);
   switch (matrix) {
-    case Matrix::q: return {heads(Dim::heads), side(Dim::hidden)};
+    case Matrix::q: return {heads_of(model, Dim::heads), hidden};
     case Matrix::k:
-    case Matrix::v: return {heads(Dim::kv_heads), side(Dim::hidden)};
-    case Matrix::o: return {side(Dim::hidden), heads(Dim::heads)};
+    case Matrix::v: return {heads_of(model, Dim::kv_heads), hidden};
+    case Matrix::o: return {hidden, heads_of(model, Dim::heads)};
     case Matrix::gate:
-    case Matrix::up: return {side(ffn), side(Dim::hidden)};
-    case Matrix::down: return {side(Dim::hidden), side(ffn)};
-    default: return {side(Dim::vocab), side(Dim::hidden)};
+    case Matrix::up: return {side_of(model, ffn), hidden};
+    case Matrix::down: return {hidden, side_of(model, ffn)};
+    default: return {side_of(model, Dim::vocab), hidden};
   }
+}
+
+/// A dense layer's and one expert's. A GGUF file's types are not the experts'.
+std::vector<Sides> forms_of(const Model& model, Matrix matrix) {
+  if (matrix < Matrix::gate || matrix > Matrix::down) return {sides_of(model, matrix)};
+  std::vector<Sides> forms;
+  if (model.has_dense_layers()) forms.push_back(sides_of(model, matrix));
+  if (model.find(Dim::expert_ffn) && model.matrix_types.empty())
+    forms.push_back(sides_of(model, matrix, Dim::expert_ffn));
+  return forms;
 }
 
 std::vector<std::string> formats_of(const Model& model, Matrix matrix) {
@@ -58,7 +71,7 @@ std::vector<std::string> matrices_like(const Model& model, const Shape& shape,
   std::vector<std::string> names;
   for (int i = 0; i < kMatrices; ++i) {
     try {
-      if (sides_of(model, Matrix{i}).shape() == shape &&
+      if (std::ranges::count(forms_of(model, Matrix{i}), shape, &Sides::shape) > 0 &&
           std::ranges::count(formats_of(model, Matrix{i}), format) > 0) {
         names.push_back(matrix_names()[i]);
       }
@@ -70,16 +83,17 @@ std::vector<std::string> matrices_like(const Model& model, const Shape& shape,
 }
 
 std::vector<ModelCase> matrix_cases(const Model& model, Matrix matrix, int64_t batch) {
-  const Sides sides = sides_of(model, matrix);
   std::vector<ModelCase> cases;
-  for (const std::string& format : formats_of(model, matrix)) {
-    const std::vector<std::string> alike = matrices_like(model, sides.shape(), format);
-    if (alike.front() != matrix_names()[static_cast<size_t>(matrix)]) continue;
-    cases.push_back({{{"shape", sides.shape()},
-                      {"format", format},
-                      {"layer", join(alike, "/")},
-                      {"batch", batch}},
-                     {sides.rows.name, sides.width.name}});
+  for (const Sides& sides : forms_of(model, matrix)) {
+    for (const std::string& format : formats_of(model, matrix)) {
+      const std::vector<std::string> alike = matrices_like(model, sides.shape(), format);
+      if (alike.front() != matrix_names()[static_cast<size_t>(matrix)]) continue;
+      cases.push_back({{{"shape", sides.shape()},
+                        {"format", format},
+                        {"layer", join(alike, "/")},
+                        {"batch", batch}},
+                       {sides.rows.name, sides.width.name}});
+    }
   }
   return cases;
 }
@@ -100,6 +114,8 @@ Params formats_in_file(const Model& model) {
 
 std::vector<ModelCase> token_cases(const Model& model, int64_t batch) {
   if (model.find(Dim::experts)) throw unsupported_error("a whole token is only for dense models");
+  if (model.traits.contains(Trait::unlike_layers))
+    throw unsupported_error("a whole token is only for models whose layers are alike");
   const auto rows = [&](Matrix matrix) { return sides_of(model, matrix).rows.size; };
   const Shape layers{model.need(Dim::layers), rows(Matrix::q), rows(Matrix::k), rows(Matrix::up)};
   const Sides head = sides_of(model, Matrix::head);

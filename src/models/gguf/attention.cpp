@@ -111,6 +111,7 @@ void complete_rotary_dim(const Layout& layout, Draft& draft) {
 
 void complete_attention(const Layout& layout, Draft& draft) {
   if (layout.size("attention.kv_lora_rank") > 0) {
+    draft.mark(Trait::latent_attention);
     complete_latent_heads(layout, draft);
   } else {
     correct_from_tensors(layout, draft);
