@@ -161,6 +161,7 @@ def test_svd_takes_the_steps_that_were_asked_for_and_not_far_fewer():
         ("ternary/dot --shape 8x100", "a multiple of 64"),
         ("ternary/dot --set data=pakced", "packed"),
         ("ternary/softmax --set data=integer,scale=1", "scale x range at most 32"),
+        ("ternary/softmax --set data=integer,range=4096,scale=0.0625", "scale x range at most 32"),
         ("ternary/softmax --shape 8x8 --set scale=-1", "need data=integer"),
         ("ternary/embed --shape 8", "LOOKUPSxWIDTH"),
         ("ternary/hash --shape 16", "VECTORSxBYTES"),

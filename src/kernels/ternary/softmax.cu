@@ -35,11 +35,11 @@ struct Logits {
 
 void resolve_scale(Params& params) {
   const int64_t range = params.integer("range");
-  const bool is_usual = params.real("scale") == kUsualScale;
+  const double scale = params.real("scale");
   if (params.text("data") != "integer" &&
-      ((!is_usual && params.real("scale") != 1) || range != kUsualRange))
+      ((scale != 0 && scale != kUsualScale && scale != 1) || range != kUsualRange))
     throw usage_error("range and scale need data=integer");
-  if (!is_usual) return;
+  if (scale != 0) return;
   const auto widest = static_cast<double>(std::bit_ceil<uint64_t>(2 * range));
   params.set("scale", std::min(kUsualScale, kMostExponent / widest));
 }
@@ -242,8 +242,8 @@ const Registration kSoftmax({
                     .initial = kUsualRange,
                     .help = "integer logits are from -range to range",
                     .range = IntegerRange{1, kMostRange}},
-                   {"scale", kUsualScale,
-                    "what an integer logit is multiplied by; less for a range past 512"}},
+                   {"scale", 0.0,
+                    "what an integer logit is multiplied by; 0 is 1/16, or less for a wide range"}},
     .sizes = {[](SizeClass size_class, DType) {
       return with_each(kData, of_shapes(shapes_of(size_class)));
     }},
