@@ -24,6 +24,8 @@ void write_page(const FleetOptions& options, const health::Fleet& fleet) {
 
 int execute(const FleetOptions& options) {
   if (options.json && options.drain) throw usage_error("--json has the list that --drain prints");
+  if (options.output == "-" && (options.json || options.drain))
+    throw usage_error("-o - and --json or --drain would both print; give -o a file");
   const double least_shortfall =
       options.min_effect.empty() ? health::kLeastShortfall : with_context("--min-effect", [&] {
         return report::parse_percentage(options.min_effect);

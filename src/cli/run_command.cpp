@@ -9,7 +9,9 @@
 #include "core/results_file.hpp"
 #include "core/text.hpp"
 #include "gpu/devices.hpp"
+#include "report/overview.hpp"
 #include "report/report.hpp"
+#include "report/sources.hpp"
 #include "run/gpu_claim.hpp"
 #include "run/interrupt.hpp"
 #include "run/launcher.hpp"
@@ -62,14 +64,15 @@ void announce(const Gpu& gpu) {
 }
 
 /// The table shows this run, and the report all that the folder holds.
-void present(const ResultSet& outcome, const fs::path& folder, bool statistics) {
+void present(const Plan& plan, const ResultSet& outcome, const fs::path& folder, bool statistics) {
   if (outcome.results.empty()) return;
-  const std::string table = render_terminal(outcome, stdout_takes_colour(), statistics);
+  std::string table = render_terminal(outcome, stdout_takes_colour(), statistics);
+  if (plan.is_overview) table += "\n" + render_overview(outcome, stdout_takes_colour());
   const fs::path report = folder / "report.html";
   // The report comes first, since printing to a closed pipe ends the process.
   try {
     ResultSet everything;
-    read_results(folder, everything);
+    load_files(folder, everything);
     write_text_file(report, render_report(everything, ReportFormat::html));
   } catch (const Error&) {
     print(table);
@@ -91,10 +94,10 @@ bool sweep_and_present(const Plan& plan, SweepOptions sweep, bool statistics) {
     };
     run_sweep(plan, sweep, outcome);
   } catch (const Interrupted&) {
-    present(outcome, sweep.folder, statistics);
+    present(plan, outcome, sweep.folder, statistics);
     throw;
   }
-  present(outcome, sweep.folder, statistics);
+  present(plan, outcome, sweep.folder, statistics);
   return std::ranges::none_of(outcome.results, is_failure, &Result::status);
 }
 

@@ -180,7 +180,8 @@ Document compose_page(const ResultSet& results) {
     add_roofline(document, run);
     add_measurements(document, run, skipped, probe_pages(run), false);
   }
-  std::ranges::move(first_look(placed, document.sections), std::back_inserter(document.preface));
+  std::ranges::move(first_look(placed, document.sections, !results.warnings.empty()),
+                    std::back_inserter(document.preface));
   if (!results.results.empty()) document.sections.push_back(key_section());
   return document;
 }

@@ -1,21 +1,21 @@
 #include "report/glance.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
 #include <tuple>
 #include <utility>
 
 #include "core/ceiling_rows.hpp"
+#include "core/health_rows.hpp"
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
+#include "report/headlines.hpp"
 #include "report/language.hpp"
 #include "report/notes.hpp"
 #include "report/peaks.hpp"
 #include "report/peers.hpp"
-#include "report/quantities.hpp"
 #include "report/references.hpp"
 #include "report/tiers.hpp"
 
@@ -28,96 +28,28 @@ constexpr size_t kMostKernels = 5;
 
 using Runs = std::vector<const RunRows*>;
 
-/// The rows of `benchmark` in which `parameter` is `value`.
-struct Source {
-  const char* label;
-  const char* benchmark;
-  const char* parameter;
-  const char* value;
-  const char* metric;
-};
-
-/// Where two have one label, the better figure is shown.
-constexpr std::array kSources{
-    Source{"DRAM read", kDramBenchmark, "mix", "read", metric::kBandwidth},
-    Source{"DRAM copy", kDramBenchmark, "mix", "copy", metric::kBandwidth},
-    Source{"L2 read", "memory/bandwidth", kFindingParameter, "l2_rate", metric::kBandwidth},
-    Source{"Host to card", "transfer/host_copy", kFindingParameter, "pinned", "to_device_gbs"},
-    Source{"fp32", kFmaBenchmark, "dtype", "fp32", metric::kFlops},
-    Source{"fp64", kFmaBenchmark, "dtype", "fp64", metric::kFlops},
-    Source{"fp16", kFmaBenchmark, "dtype", "fp16", metric::kFlops},
-    Source{"int8", kFmaBenchmark, "dtype", "int8", metric::kOps},
-    Source{"Tensor fp16", kTensorBenchmark, "type", "fp16", metric::kFlops},
-    Source{"Tensor fp16", "tensor/mma", "form", "m16n8k16.f32.f16", metric::kFlops},
-    Source{"Tensor fp16", "tensor/wgmma", "types", "f32.f16", metric::kFlops},
-    Source{"Tensor fp16, fp16 sums", kTensorBenchmark, "type", "fp16_acc16", metric::kFlops},
-    Source{"Tensor bf16", kTensorBenchmark, "type", "bf16", metric::kFlops},
-    Source{"Tensor tf32", kTensorBenchmark, "type", "tf32", metric::kFlops},
-    Source{"Tensor fp64", kTensorBenchmark, "type", "fp64", metric::kFlops},
-    Source{"Tensor fp8", kTensorBenchmark, "type", "fp8", metric::kFlops},
-    Source{"Tensor int8", kTensorBenchmark, "type", "int8", metric::kOps},
-    Source{"Tensor int4", kTensorBenchmark, "type", "int4", metric::kOps},
-    Source{"L1 latency", "memory/latency", kFindingParameter, "l1", metric::kLatency},
-    Source{"DRAM latency", "memory/latency", kFindingParameter, "dram", metric::kLatency},
-};
-
-Rows rows_from(const Source& source, const RunRows& run) {
-  Rows rows;
-  const auto benchmark = std::ranges::find(run.benchmarks, source.benchmark, &BenchmarkRows::name);
-  if (benchmark == run.benchmarks.end()) return rows;
-  for (const Result* row : benchmark->rows) {
-    const Value* value = row->params.find(source.parameter);
-    const bool counts = benchmark->kind == BenchmarkKind::ceiling
-                            ? sets_ceiling(*row, run.l2_bytes())
-                            : row->was_measured();
-    if (counts && value != nullptr && to_string(*value) == source.value) rows.push_back(row);
-  }
-  return rows;
-}
-
-std::string format_highlight(std::string_view name, double figure) {
-  if (figure < 1e3 || (name != metric::kFlops && name != metric::kOps))
-    return format_quantity(name, figure);
-  return format_number(figure / 1e3) + (name == metric::kOps ? " TOP/s" : " TFLOP/s");
-}
-
-Highlight highlight_of(const Source& source, const RunRows& run, const Result& row, double figure) {
-  const Cell share = percent_cell(percent_of_peak(row, peaks_of(run)));
+Highlight highlight_of(const Headline& headline) {
+  const Result& row = *headline.row;
+  const Cell share = percent_cell(percent_of_peak(row, peaks_of(*headline.run)));
   std::string detail = share.value ? tr("{} of peak", share.text) : row.benchmark;
-  if (const auto recorded = reference_figure(run.info, row, source.metric)) {
-    detail += tr("; ") + tr("reference {}", format_highlight(source.metric, *recorded));
+  if (const auto recorded = reference_figure(headline.run->info, row, headline.metric)) {
+    detail += tr("; ") + tr("reference {}", headline.format(*recorded));
   }
   if (const std::string doubts = describe_warnings(notes_of(row)); !doubts.empty()) {
     detail += tr("; ") + doubts;
   }
-  return {tr(source.label), format_highlight(source.metric, figure), detail};
+  return {headline.label, headline.format(headline.figure), detail};
 }
 
 std::vector<Highlight> highlights_of(const Runs& runs) {
   std::vector<Highlight> highlights;
-  double best = 0;
-  for (const Source& source : kSources) {
-    const bool lower_is_better = std::string_view(source.metric) == metric::kLatency;
-    for (const RunRows* run : runs) {
-      for (const Result* row : rows_from(source, *run)) {
-        const auto figure = row->find_metric(source.metric);
-        if (!figure) continue;
-        if (highlights.empty() || highlights.back().label != tr(source.label)) {
-          highlights.emplace_back();
-        } else if (lower_is_better ? *figure >= best : *figure <= best) {
-          continue;
-        }
-        best = *figure;
-        highlights.back() = highlight_of(source, *run, *row, best);
-      }
-    }
-  }
+  for (const Headline& headline : headlines_of(runs)) highlights.push_back(highlight_of(headline));
   return highlights;
 }
 
-/// That probe drives the card to its power limit on purpose, so nothing is off if it gets there.
+/// Those probes drive the card to its power limit on purpose, so nothing is off if it gets there.
 bool is_meant_to_throttle(const Result& row) {
-  return row.benchmark == "tensor/power" &&
+  return (row.benchmark == "tensor/power" || row.benchmark == health::kTensor) &&
          row.throttle_reasons == std::vector<std::string>{"power_cap"};
 }
 
@@ -140,15 +72,10 @@ Cell describe_state(const Rows& rows) {
   return state;
 }
 
-Glance glance_at(const Runs& runs, bool among_others) {
+Glance glance_at(const Runs& runs, bool among_others, bool has_warnings) {
   const RunRows& first = *runs.front();
   Rows rows;
   for (const RunRows* run : runs) rows.insert(rows.end(), run->rows.begin(), run->rows.end());
-  const Cell state = describe_state(rows);
-  std::string verdict = tr("Nothing is off");
-  if (state.tone < Tone::good) verdict = tr("Nothing was measured");
-  if (state.tone == Tone::warning) verdict = tr("Read with care");
-  if (state.tone == Tone::bad) verdict = tr("Something failed");
   std::vector<std::string> parts;
   if (first.info != nullptr) {
     constexpr size_t kUuidStart = 12;  // "GPU-" and eight digits.
@@ -158,7 +85,7 @@ Glance glance_at(const Runs& runs, bool among_others) {
   if (runs.size() > 1) parts.push_back(tr("the best of {}", format_count(runs.size(), "run")));
   return {.title = describe_run(first),
           .subtitle = join_known(parts, tr("; ")),
-          .state = {tr("{}: {}", verdict, state.text), state.tone},
+          .state = whether_anything_is_off(rows, has_warnings),
           .highlights = highlights_of(runs)};
 }
 
@@ -271,11 +198,22 @@ Table runs_table(const std::vector<PlacedRun>& runs) {
 
 }  // namespace
 
+Paragraph whether_anything_is_off(const Rows& rows, bool has_warnings) {
+  const Cell state = describe_state(rows);
+  const Tone tone = std::max(state.tone, has_warnings ? Tone::warning : Tone::plain);
+  std::string verdict = tr("Nothing is off");
+  if (tone == Tone::warning) verdict = tr("Read with care");
+  if (state.tone < Tone::good) verdict = tr("Nothing was measured");
+  if (tone == Tone::bad) verdict = tr("Something failed");
+  return {tr("{}: {}", verdict, state.text), tone};
+}
+
 std::vector<Block> first_look(const std::vector<PlacedRun>& runs,
-                              const std::vector<Section>& sections) {
+                              const std::vector<Section>& sections, bool has_warnings) {
   std::vector<Block> blocks;
   if (const std::vector<Runs> cards = by_card(runs); cards.size() <= kMostCards) {
-    for (const Runs& card : cards) blocks.emplace_back(glance_at(card, cards.size() > 1));
+    for (const Runs& card : cards)
+      blocks.emplace_back(glance_at(card, cards.size() > 1, has_warnings));
   }
   Table furthest = furthest_table(runs, sections);
   if (!furthest.groups.front().rows.empty()) blocks.emplace_back(std::move(furthest));

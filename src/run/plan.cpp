@@ -18,6 +18,9 @@ namespace {
 constexpr size_t kMostCases = 200'000;
 constexpr size_t kMostSkipsShown = 5;  ///< For each benchmark.
 
+/// These parameters multiply a benchmark's cases, so the overview takes one value of each.
+const Params kOverviewValues{{"format", "q4_0"}, {"data", "packed"}};
+
 template <class T>
 bool contains(const std::vector<T>& items, const T& item) {
   return std::ranges::find(items, item) != items.end();
@@ -27,8 +30,8 @@ class Planner {
  public:
   explicit Planner(const Selection& asked) : benchmarks_(select_benchmarks(asked.patterns)) {
     with_context("--plugin", [&] { read_plugin_files(asked); });
-    const bool is_overview = asked.patterns.empty() && asked.plugins.empty();
-    if (is_overview)
+    plan_.is_overview = asked.patterns.empty() && asked.plugins.empty();
+    if (plan_.is_overview)
       std::erase_if(benchmarks_,
                     [](const Benchmark* benchmark) { return !benchmark->in_overview; });
     refuse_idle_options(asked);
@@ -38,7 +41,7 @@ class Planner {
     with_context("--dtype", [&] { read_dtypes(asked.dtypes); });
     impls_ = with_context("--impl",
                           [&] { return parse_impls(asked.impls, benchmarks_, plugin_names()); });
-    if (!is_overview) return;
+    if (!plan_.is_overview) return;
     // The overview has a minute, which leaves no time for compilers.
     if (asked.impls.empty())
       std::erase_if(impls_, [](const std::string& impl) {
@@ -217,6 +220,13 @@ class Planner {
     return true;
   }
 
+  [[nodiscard]] bool is_left_out_of_overview(const Params& params) const {
+    return plan_.is_overview && std::ranges::any_of(kOverviewValues, [&](const auto& kept) {
+             const Value* own = params.find(kept.first);
+             return own != nullptr && *own != kept.second && assigned_.find(kept.first) == nullptr;
+           });
+  }
+
   void skip(const std::string& reason) {
     if (seen_reasons_.insert(reason).second && seen_reasons_.size() <= kMostSkipsShown)
       skipped_.push_back(reason);
@@ -307,7 +317,7 @@ class Planner {
   void add(Case planned, const Params& params, const std::optional<Origin>& origin = std::nullopt) {
     const Benchmark& benchmark = *planned.benchmark;
     planned.params.update(params);
-    if (!assign(planned.params, benchmark)) return;
+    if (is_left_out_of_overview(planned.params) || !assign(planned.params, benchmark)) return;
     try {
       planned.params = benchmark.complete(planned.params);
       if (!benchmark.probe) (void)benchmark.problem(planned.params).footprint_bytes();

@@ -24,6 +24,7 @@ struct Plan {
   Settings settings;
   std::vector<std::string> notes;  ///< What was left out and why, and what a model's file implied.
   std::vector<Plugin> plugins;
+  bool is_overview = false;
 
   /// Whether it takes the worker with Python.
   [[nodiscard]] bool is_in_python(const Benchmark& benchmark, const std::string& impl) const;

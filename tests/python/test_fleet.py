@@ -174,3 +174,29 @@ def test_a_folder_without_results_is_an_error(warpgauge, folder):
     assert "is not a folder" in warpgauge("fleet", "fleet").stderr
     folder.mkdir()
     assert "holds no results.jsonl" in warpgauge("fleet", "fleet").stderr
+
+
+def test_a_gpu_in_two_sweeps_counts_once_and_as_the_later_left_it(warpgauge, folder):
+    # The names sort the other way than the times.
+    for rank in range(32):
+        write(folder / "sun", rank, 32, job="1.0", verdict="fail" if rank == 3 else "pass")
+        write(folder / "mon", rank, 32, job="2.0", slow="memory/dram" if rank == 20 else "")
+    _, fleet = assess(warpgauge)
+    assert (fleet["gpus"], fleet["not_passed"], fleet["short_hosts"]) == (32, [], [])
+    assert [outlier["uuid"] for outlier in fleet["outliers"]] == [uuid_of(20)] * 3
+
+
+@pytest.mark.parametrize("option", ["--json", "--drain"])
+def test_two_outputs_do_not_share_stdout(warpgauge, folder, option):
+    fill(folder, 4)
+    done = warpgauge("fleet", "fleet", "-o", "-", option)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "give -o a file" in done.stderr
+
+
+@pytest.mark.parametrize("verdict", ["pass", "warn", "untested", "fail"])
+def test_a_report_on_a_check_that_did_not_pass_says_so_first(warpgauge, folder, verdict):
+    text = warpgauge("report", write(folder, 0, 1, verdict=verdict), "--format", "md").stdout
+    top = text.partition("\n## ")[0]
+    assert ("Nothing is off" in top) == (verdict == "pass")
+    assert (f"gave the verdict {verdict}: ecc: a made-up count" in top) == (verdict != "pass")

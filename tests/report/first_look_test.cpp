@@ -1,10 +1,12 @@
 // The top of a page, and the roofline.
 
 #include <cmath>
+#include <sstream>
 #include <stdexcept>
 
 #include "report/compose.hpp"
 #include "report/fixtures.hpp"
+#include "report/overview.hpp"
 #include "report/reading.hpp"
 
 namespace warpgauge::testing {
@@ -169,6 +171,32 @@ TEST(FirstLook, NamesTheKernelsFurthestFromTheirCeilings) {
   const report::Cell& link =
       std::get<report::Table>(page.preface.back()).groups[0].rows[0].cells[0];
   EXPECT_EQ(page.sections.at(link.section.value_or(0)).title, "op/5");
+}
+
+std::string overview_of(const ResultSet& results) {
+  std::istringstream screen(render_overview(results, false));
+  std::string words;
+  for (std::string word; screen >> word;) words += word + " ";
+  return words;
+}
+
+TEST(Overview, HasTheCeilingsBesideTheDatasheetAndEachKernelsLongestCase) {
+  Result longest = kernel_row("cuda", 900, 4096);
+  longest.metrics[metric::kOfCeiling] = 77;
+  const std::string screen = overview_of(one_run(
+      {dram_row("read", 3015), kernel_row("cuda", 5), longest, kernel_row("torch", 1800, 4096)}));
+  EXPECT_THAT(screen, HasSubstr("DRAM read 3,015 GB/s 3,350 GB/s 90.0%"));
+  EXPECT_THAT(screen, HasSubstr("op/rms_norm fp16 4096x4096 900.0 µs 77.0% 2.00× torch"));
+  EXPECT_THAT(screen, AllOf(Not(HasSubstr("16x4096")), HasSubstr("Nothing is off: 4 ok")));
+}
+
+TEST(Overview, NamesWhatIsSuspect) {
+  Result hot = kernel_row("cuda", 100);
+  hot.throttle_reasons = {"thermal"};
+  const std::string screen = overview_of(
+      one_run({hot, named(failed_row("cuda", Status::wrong, "element 7 is off"), "op/add")}));
+  EXPECT_THAT(screen, AllOf(HasSubstr("throttled"), HasSubstr("op/add"),
+                            HasSubstr("element 7 is off"), HasSubstr("Something failed")));
 }
 
 }  // namespace

@@ -2,7 +2,10 @@
 
 #include "run/plan.hpp"
 
+#include <set>
+
 #include "core/fixtures.hpp"
+#include "core/text.hpp"
 #include "run/catalogue.hpp"
 #include "run/ceiling_plan.hpp"
 #include "run/device_choice.hpp"
@@ -140,6 +143,20 @@ TEST(Planning, LeavesCompilersOutOfTheOverview) {
     EXPECT_TRUE(one.benchmark->in_overview);
     EXPECT_THAT(one.impls, Each(Not(::testing::AnyOf("triton", "torch_compile"))));
   }
+}
+
+TEST(Planning, SamplesEveryGroupInTheOverview) {
+  const auto group_of = [](const Benchmark* one) { return split(one->name, "/").front(); };
+  std::set<std::string> all;
+  for (const Benchmark* benchmark : all_benchmarks()) all.insert(group_of(benchmark));
+  std::set<std::string> sampled;
+  std::set<std::string> formats;
+  for (const Case& one : make_plan({}).cases) {
+    sampled.insert(group_of(one.benchmark));
+    if (one.params.find("format") != nullptr) formats.insert(one.params.text("format"));
+  }
+  EXPECT_EQ(sampled, all);
+  EXPECT_THAT(formats, ElementsAre("q4_0"));
 }
 
 TEST(Planning, SkipsWhatABenchmarkCannotTakeAndSaysSoBriefly) {

@@ -140,6 +140,7 @@ const Registration kMmvq({
     .sizes = chain_sizes(),
     .problem = mmvq_problem,
     .native = {tier("naive", naive_kernel), tier("warp", warp_kernel), tier("ptx", ptx_kernel)},
+    .in_overview = true,
     .resolve = resolve_chain,
 });
 

@@ -249,6 +249,7 @@ const Registration kDot({
     }},
     .problem = dot_problem,
     .native = tiers(dot_kernel),
+    .in_overview = true,
 });
 
 }  // namespace

@@ -109,13 +109,13 @@ Reading read_load(Survey& survey) {
   return reading_of(log);
 }
 
-const Registration kProbe =
-    register_probe(kTensor, "fp16 products on every SM at full power, with every sum checked",
-                   {{.name = "load_ms",
-                     .initial = int64_t{3000},
-                     .help = "how long the load lasts",
-                     .range = IntegerRange{1, 600'000}}},
-                   [](Survey& survey) { survey.row({}, {}, [&] { return read_load(survey); }); });
+const Registration kProbe = register_probe(
+    kTensor, "fp16 products on every SM at full power, with every sum checked",
+    {{.name = "load_ms",
+      .initial = int64_t{3000},
+      .help = "how long the load lasts",
+      .range = IntegerRange{1, 600'000}}},
+    [](Survey& survey) { survey.row({}, {}, [&] { return read_load(survey); }); }, true);
 
 }  // namespace
 }  // namespace warpgauge::health

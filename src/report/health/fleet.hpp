@@ -28,11 +28,12 @@ struct Launch {
   int64_t ranks = 0;
 };
 
-/// One folder, as the last run in it left it.
+/// One GPU, as its last run left it.
 struct Member {
   std::string host;
   std::string model;
   std::string uuid;
+  std::string started;  ///< That of its last run.
   Grade grade = Grade::untested;
   std::string why;  ///< For any grade but pass.
   std::vector<Figure> figures;
@@ -40,8 +41,8 @@ struct Member {
   bool was_launched = false;     ///< Whether that is of the last run.
 };
 
-/// Every results file at most three folders down. One that cannot be read is an untested member.
-/// Throws a usage error if there is none.
+/// Every results file at most three folders down. Those of one UUID are one member, and one that
+/// cannot be read is an untested member. Throws a usage error if there is none.
 std::vector<Member> read_members(const std::filesystem::path& folder);
 
 struct Outlier {

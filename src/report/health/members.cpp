@@ -4,6 +4,7 @@
 #include <atomic>
 #include <set>
 #include <thread>
+#include <tuple>
 
 #include "core/environment.hpp"
 #include "core/health_rows.hpp"
@@ -14,6 +15,7 @@
 #include "core/user_rows.hpp"
 #include "report/describe.hpp"
 #include "report/health/fleet.hpp"
+#include "report/health/verdicts.hpp"
 #include "report/host_rows.hpp"
 
 namespace warpgauge::health {
@@ -56,18 +58,6 @@ std::optional<Figure> figure_of(const std::string& name, const Result& row) {
   return figure;
 }
 
-void take_verdict(const Json& row, Member& member) {
-  member.grade = parse_grade(row.at("verdict").get<std::string>());
-  if (member.grade == Grade::pass) return;
-  std::vector<std::string> reasons;
-  for (const Json& finding : row.value("findings", Json::array())) {
-    if (finding.at("verdict") != row.at("verdict") || finding.at("evidence") == "not run") continue;
-    reasons.push_back(finding.at("part").get<std::string>() + ": " +
-                      finding.at("evidence").get<std::string>());
-  }
-  member.why = join(reasons, "; ");
-}
-
 using LatestRows = std::map<std::string, const Result*>;
 
 bool is_busy(const Result& row) { return std::ranges::count(row.notes, kBusyNote) > 0; }
@@ -107,7 +97,7 @@ void judge_member(const ResultSet& results, const std::map<std::string, Json>& v
     if (!is_check) of_runs[name] = &row;
   }
   if (verdicts.contains(last_check)) {
-    take_verdict(verdicts.at(last_check), member);
+    std::tie(member.grade, member.why) = read_verdict(verdicts.at(last_check));
   } else {
     member.why = "the check left no verdict";
   }
@@ -122,12 +112,13 @@ void judge_member(const ResultSet& results, const std::map<std::string, Json>& v
   }
 }
 
-Member read_member(const fs::path& file) {
+/// `files` are those of one GPU, the oldest first.
+Member read_member(const std::vector<fs::path>& files) {
   Member member;
   ResultSet results;
   std::map<std::string, Json> verdicts;
   std::string last_launched;
-  read_results(file, results, [&](const Json& row) {
+  const auto take_row = [&](const Json& row) {
     const Json type = row.value("type", Json());
     if (type == "check") verdicts[row.at("run")] = row;
     if (type != "rank") return;
@@ -135,15 +126,52 @@ Member read_member(const fs::path& file) {
       throw usage_error("a rank must be a whole number");
     member.launches.push_back({row.at("job"), row.at("rank"), row.at("ranks")});
     last_launched = row.at("run");
-  });
-  if (results.runs.empty()) throw usage_error(printable(file.string()) + " holds no run");
+  };
+  for (const fs::path& file : files) read_results(file, results, take_row);
+  if (results.runs.empty()) throw usage_error(printable(files.back().string()) + " holds no run");
   const RunInfo& run = results.runs.back();
   member.host = run.host;
   member.model = run.device.name;
   member.uuid = run.device.uuid;
+  member.started = run.started;
   member.was_launched = last_launched == run.id;
   judge_member(results, verdicts, member);
   return member;
+}
+
+/// For each GPU, its places in `members`, the oldest first. Of two as old, the worse comes last.
+std::vector<std::vector<size_t>> places_by_gpu(const std::vector<Member>& members) {
+  std::vector<std::vector<size_t>> gpus;
+  std::map<std::string, size_t> by_uuid;
+  for (size_t i = 0; i < members.size(); ++i) {
+    const auto [known, is_new] = by_uuid.try_emplace(members[i].uuid, gpus.size());
+    (is_new || members[i].uuid.empty() ? gpus.emplace_back() : gpus[known->second]).push_back(i);
+  }
+  const auto order = [&](size_t i) { return std::tuple(members[i].started, members[i].grade, i); };
+  for (std::vector<size_t>& places : gpus) std::ranges::sort(places, {}, order);
+  return gpus;
+}
+
+/// Each list is read as one GPU's.
+std::vector<Member> read_each(const std::vector<std::vector<fs::path>>& lists,
+                              const fs::path& folder) {
+  std::vector<Member> members(lists.size());
+  std::atomic<size_t> next = 0;
+  const auto read_some = [&] {
+    for (size_t i = next++; i < lists.size(); i = next++) {
+      try {
+        members[i] = read_member(lists[i]);
+      } catch (const std::exception& failure) {
+        members[i] = {.host = *lists[i].back().lexically_relative(folder).begin(),
+                      .why = std::string("its results cannot be read: ") + failure.what()};
+      }
+    }
+  };
+  // On a shared file system most of the time is spent waiting.
+  std::vector<std::jthread> readers(std::clamp(2 * usable_cores(), 4, 16));
+  for (std::jthread& reader : readers) reader = std::jthread(read_some);
+  readers.clear();
+  return members;
 }
 
 }  // namespace
@@ -158,23 +186,19 @@ std::vector<Member> read_members(const fs::path& folder) {
   if (files.empty())
     throw usage_error(printable(folder.string()) + " holds no " + kResultsFileName);
 
-  std::vector<Member> members(files.size());
-  std::atomic<size_t> next = 0;
-  const auto read_some = [&] {
-    for (size_t i = next++; i < files.size(); i = next++) {
-      try {
-        members[i] = read_member(files[i]);
-      } catch (const std::exception& failure) {
-        members[i] = {.host = *files[i].lexically_relative(folder).begin(),
-                      .why = std::string("its results cannot be read: ") + failure.what()};
-      }
-    }
-  };
-  // On a shared file system most of the time is spent waiting.
-  std::vector<std::jthread> readers(std::clamp(2 * usable_cores(), 4, 16));
-  for (std::jthread& reader : readers) reader = std::jthread(read_some);
-  readers.clear();
-  return members;
+  std::vector<std::vector<fs::path>> lists(files.size());
+  for (size_t i = 0; i < files.size(); ++i) lists[i] = {files[i]};
+  std::vector<Member> members = read_each(lists, folder);
+  const std::vector<std::vector<size_t>> gpus = places_by_gpu(members);
+  if (gpus.size() == members.size()) return members;
+
+  // A GPU that is in several folders is read again, as if its runs were in one.
+  members.clear();
+  lists.assign(gpus.size(), {});
+  for (size_t gpu = 0; gpu < gpus.size(); ++gpu) {
+    for (const size_t place : gpus[gpu]) lists[gpu].push_back(files[place]);
+  }
+  return read_each(lists, folder);
 }
 
 }  // namespace warpgauge::health

@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 
+#include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/health_rows.hpp"
 #include "core/json.hpp"
@@ -93,6 +94,24 @@ Document compose_verdicts(std::span<const Checkup> checkups) {
 }
 
 std::string verdict_row(const Checkup& checkup) { return dump_json(verdict_json(checkup)); }
+
+std::pair<Grade, std::string> read_verdict(const Json& row) {
+  try {
+    const Grade grade = parse_grade(row.at("verdict").get<std::string>());
+    std::vector<std::string> reasons;
+    for (const Json& finding : row.value("findings", Json::array())) {
+      if (grade == Grade::pass || finding.at("verdict") != row.at("verdict") ||
+          finding.at("evidence") == "not run") {
+        continue;
+      }
+      reasons.push_back(finding.at("part").get<std::string>() + ": " +
+                        finding.at("evidence").get<std::string>());
+    }
+    return {grade, join(reasons, "; ")};
+  } catch (const Json::exception&) {
+    throw usage_error("a check needs a verdict, and each finding a part, a verdict and evidence");
+  }
+}
 
 std::string verdicts_json(std::span<const Checkup> checkups) {
   Json list = Json::array();

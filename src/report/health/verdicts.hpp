@@ -2,8 +2,10 @@
 
 // Judged checkups, for people and for programs.
 
+#include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "core/checkup.hpp"
 #include "report/document.hpp"
@@ -17,7 +19,10 @@ report::Document compose_verdicts(std::span<const Checkup> checkups);
 /// The row of type "check" in a results file.
 std::string verdict_row(const Checkup& checkup);
 
-/// An array of those.
+/// The grade in such a row, and why if it is no pass. Throws a usage error if it has none.
+std::pair<Grade, std::string> read_verdict(const nlohmann::ordered_json& row);
+
+/// An array of such rows.
 std::string verdicts_json(std::span<const Checkup> checkups);
 
 }  // namespace warpgauge::health

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "core/result.hpp"
+
+namespace warpgauge {
+
+/// The screen on which the overview ends: the card's ceilings against its datasheet, each kernel
+/// against those ceilings, and anything suspect.
+std::string render_overview(const ResultSet& results, bool colour);
+
+}  // namespace warpgauge
