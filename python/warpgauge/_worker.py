@@ -6,6 +6,7 @@ import os
 import platform
 import sys
 import traceback
+from pathlib import Path
 
 from ._callbacks import provider_for, reason_for
 from ._library import Status, library
@@ -13,10 +14,19 @@ from ._library import Status, library
 _CHANNEL = 3
 
 
-def main(device: int, *impls: str) -> int:
-    os.set_inheritable(_CHANNEL, False)
+def settle_compilers() -> None:
     # Compilers share the cores as whole workers, and a pool of them could outlive this process.
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+    # Unless this is set, torch.compile moves Triton's cache when it first runs. A worker would then
+    # miss the kernels that the others have compiled ahead.
+    home = os.environ.get("TRITON_HOME") or os.environ.get("HOME")
+    if home and os.access(home, os.W_OK):
+        os.environ.setdefault("TRITON_CACHE_DIR", str(Path(home, ".triton/cache")))
+
+
+def main(device: int, *impls: str) -> int:
+    os.set_inheritable(_CHANNEL, False)
+    settle_compilers()
     try:
         from ._peers.peer_host import PeerHost
 
