@@ -30,6 +30,8 @@ if not HAS_GPU and importlib.util.find_spec("triton"):
 
 
 def pytest_collection_modifyitems(items):
+    # They come before any test that gives this process a CUDA context, which it keeps.
+    items.sort(key=lambda item: item.get_closest_marker("idle_gpu") is None)
     for item in items:
         if item.get_closest_marker("gpu") and not HAS_GPU:
             item.add_marker(pytest.mark.skip(reason="needs a GPU"))

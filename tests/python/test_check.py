@@ -57,6 +57,7 @@ def test_every_rank_of_mpirun_reports_though_all_exit_with_an_error(warpgauge):
 
 
 @pytest.mark.gpu
+@pytest.mark.idle_gpu
 class TestOnAGpu:
     def test_a_check_serves_as_a_reference_and_thresholds_bite(self, warpgauge):
         warpgauge("check", "--device", "0", "--out", "good", "--timeout", "10")
