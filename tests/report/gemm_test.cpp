@@ -142,9 +142,12 @@ TEST(Corner, IsShownOnceForThoseThatReadAlike) {
 }
 
 TEST(TensorCeilings, StandBesideTheDatasheetAndInTheGlance) {
-  const ResultSet results =
+  ResultSet results =
       one_run({tensor_row("fp16", 494'750), tensor_row("int8", 1'979'000), tensor_row("int4", 1e5),
                fma_row("fp16", metric::kFlops, 67e3), fma_row("int8", metric::kOps, 1e5)});
+  // No recording then stands beside them.
+  results.runs[0].id = "ref:made-up";
+  for (Result& row : results.results) row.run = results.runs[0].id;
   EXPECT_THAT(words_of(results),
               AllOf(HasSubstr("type=fp16 494,750 GFLOP/s ±1.0% 989,500 GFLOP/s 50.0%\n"),
                     HasSubstr("type=int8 1,979,000 GOP/s ±1.0% 1,979,000 GOP/s 100.0%"),
