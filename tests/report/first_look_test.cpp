@@ -1,7 +1,6 @@
 // The top of a page, and the roofline.
 
 #include <cmath>
-#include <sstream>
 #include <stdexcept>
 
 #include "report/compose.hpp"
@@ -174,10 +173,7 @@ TEST(FirstLook, NamesTheKernelsFurthestFromTheirCeilings) {
 }
 
 std::string overview_of(const ResultSet& results) {
-  std::istringstream screen(render_overview(results, false));
-  std::string words;
-  for (std::string word; screen >> word;) words += word + " ";
-  return words;
+  return squeezed(render_overview(results, false));
 }
 
 TEST(Overview, HasTheCeilingsBesideTheDatasheetAndEachKernelsLongestCase) {

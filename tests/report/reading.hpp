@@ -12,13 +12,17 @@
 
 namespace warpgauge::testing {
 
-/// The terminal's text with each run of spaces made one, so that tests do not depend on widths.
-inline std::string words_of(const ResultSet& results, bool statistics = false) {
+/// With each run of spaces made one, so that tests do not depend on widths.
+inline std::string squeezed(std::string_view screen) {
   std::string words;
-  for (const char c : render_terminal(results, false, statistics)) {
+  for (const char c : screen) {
     if (c != ' ' || !(words.ends_with(' ') || words.ends_with('\n'))) words += c;
   }
   return words;
+}
+
+inline std::string words_of(const ResultSet& results, bool statistics = false) {
+  return squeezed(render_terminal(results, false, statistics));
 }
 
 inline size_t occurrences(std::string_view text, std::string_view part) {
