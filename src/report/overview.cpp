@@ -21,13 +21,12 @@ using namespace report;
 
 Table card_table(const RunRows& run) {
   const Peaks peaks = peaks_of(run);
-  Table table{
-      .columns = {{""},
-                  {tr("measured"), ColumnKind::number},
-                  {peaks.model.empty() ? tr("derived peak") : tr("datasheet"), ColumnKind::number},
-                  {tr("% peak"), ColumnKind::meter},
-                  {tr("reference"), ColumnKind::number},
-                  {""}}};
+  Table table{.columns = {{""},
+                          {tr("measured"), ColumnKind::number},
+                          {title_of(peaks), ColumnKind::number},
+                          {tr("% peak"), ColumnKind::meter},
+                          {tr("reference"), ColumnKind::number},
+                          {""}}};
   RowGroup group;
   for (const Headline& headline : headlines_of({&run})) {
     const auto cell = [&](std::optional<double> figure) {
@@ -50,7 +49,7 @@ Table card_table(const RunRows& run) {
 std::pair<const Result*, const Case*> longest_case(const BenchmarkRows& benchmark) {
   std::pair<const Result*, const Case*> longest;
   for (const Case& each : benchmark.cases) {
-    const Result* row = fastest_row(each, [](std::string_view impl) { return !is_peer(impl); });
+    const Result* row = fastest_row(each, is_ours);
     if (row == nullptr) continue;
     if (longest.first == nullptr ||
         row->find_metric(metric::kTime) > longest.first->find_metric(metric::kTime)) {

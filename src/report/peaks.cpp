@@ -1,11 +1,16 @@
 #include "report/peaks.hpp"
 
 #include "core/ceiling_rows.hpp"
+#include "report/language.hpp"
 
 namespace warpgauge::report {
 
 Peaks peaks_of(const RunRows& run) {
   return run.info == nullptr ? Peaks{} : datasheet_peaks(run.info->device);
+}
+
+std::string title_of(const Peaks& peaks) {
+  return peaks.model.empty() ? tr("derived peak") : tr("datasheet");
 }
 
 std::optional<double> datasheet_figure(const Result& row, const Peaks& peaks) {

@@ -21,6 +21,7 @@ struct Comparison {
 using ImplFilter = bool (*)(std::string_view impl);
 
 constexpr bool is_any(std::string_view /*impl*/) { return true; }
+inline bool is_ours(std::string_view impl) { return !is_peer(impl); }
 constexpr bool is_cublas(std::string_view impl) { return impl == "cublas"; }
 
 /// Of the rows that are ok, timed and admitted. Null if there is none.

@@ -59,15 +59,14 @@ RowGroup probe_problems(const BenchmarkRows& benchmark) {
 
 Table ceilings_table(const RunRows& run, const SkippedRows& skipped, Legend& legend) {
   const Peaks peaks = peaks_of(run);
-  Table table{
-      .columns = {{""},
-                  {tr("measured"), ColumnKind::number},
-                  {"", ColumnKind::interval},
-                  {peaks.model.empty() ? tr("derived peak") : tr("datasheet"), ColumnKind::number},
-                  {tr("% peak"), ColumnKind::meter},
-                  {tr("reference"), ColumnKind::number},
-                  {tr("% reference"), ColumnKind::number},
-                  {tr("notes")}}};
+  Table table{.columns = {{""},
+                          {tr("measured"), ColumnKind::number},
+                          {"", ColumnKind::interval},
+                          {title_of(peaks), ColumnKind::number},
+                          {tr("% peak"), ColumnKind::meter},
+                          {tr("reference"), ColumnKind::number},
+                          {tr("% reference"), ColumnKind::number},
+                          {tr("notes")}}};
   for (const BenchmarkRows& benchmark : run.benchmarks) {
     if (benchmark.kind != BenchmarkKind::ceiling) continue;
     RowGroup group{.title = benchmark.name};

@@ -3,17 +3,10 @@
 #include <optional>
 
 #include "core/numbers.hpp"
-#include "models/model.hpp"
+#include "models/side.hpp"
 
 namespace warpgauge::gemm {
 namespace {
-
-struct Side {
-  std::string name;
-  int64_t size;
-};
-
-Side side(const Model& model, Dim dim) { return {to_string(dim), model.need(dim)}; }
 
 struct Layer {
   Side outputs;
@@ -29,13 +22,14 @@ Layers attention(const Model& model, int64_t tokens) {
   const int64_t head_dim = model.need(Dim::head_dim);
   const Side fused{"(heads + 2 kv_heads) x head_dim",
                    checked_mul(heads + 2 * model.need(Dim::kv_heads), head_dim)};
-  return {{fused, side(model, Dim::hidden), {"tokens", tokens}},
-          {side(model, Dim::hidden), {"heads x head_dim", heads * head_dim}, {"tokens", tokens}}};
+  return {
+      {fused, side_of(model, Dim::hidden), {"tokens", tokens}},
+      {side_of(model, Dim::hidden), {"heads x head_dim", heads * head_dim}, {"tokens", tokens}}};
 }
 
 Layers up_and_down(const Model& model, Dim width, const Side& rows) {
-  return {{{"2 x " + to_string(width), 2 * model.need(width)}, side(model, Dim::hidden), rows},
-          {side(model, Dim::hidden), side(model, width), rows}};
+  return {{{"2 x " + to_string(width), 2 * model.need(width)}, side_of(model, Dim::hidden), rows},
+          {side_of(model, Dim::hidden), side_of(model, width), rows}};
 }
 
 Layers feed_forward(const Model& model, int64_t tokens) {
@@ -52,7 +46,7 @@ Layers experts(const Model& model, int64_t tokens) {
 }
 
 Layers head(const Model& model, int64_t tokens) {
-  return {{side(model, Dim::vocab), side(model, Dim::hidden), {"tokens", tokens}}};
+  return {{side_of(model, Dim::vocab), side_of(model, Dim::hidden), {"tokens", tokens}}};
 }
 
 ModelCase case_of(const Layer& layer, Tokens use) {

@@ -6,7 +6,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "kernels/quant/chain.hpp"
-#include "models/model.hpp"
+#include "models/side.hpp"
 
 namespace warpgauge::quant {
 namespace {
@@ -14,19 +14,12 @@ namespace {
 constexpr const char* kDefaultModel = "qwen3-8b";
 constexpr int kMatrices = static_cast<int>(Matrix::head) + 1;
 
-struct Side {
-  std::string name;
-  int64_t size;
-};
-
 struct Sides {
   Side rows;
   Side width;
 
   [[nodiscard]] Shape shape() const { return {rows.size, width.size}; }
 };
-
-Side side_of(const Model& model, Dim dim) { return {to_string(dim), model.need(dim)}; }
 
 Side heads_of(const Model& model, Dim dim) {
   model.need_plain_attention();
