@@ -5,13 +5,6 @@
 #include <string>
 #include <string_view>
 
-namespace warpgauge {
-
-/// On every row that was measured while another process had the GPU.
-constexpr const char* kBusyNote = "the GPU was busy";
-
-}  // namespace warpgauge
-
 namespace warpgauge::health {
 
 constexpr const char* kPattern = "health/pattern";

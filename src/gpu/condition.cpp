@@ -89,16 +89,11 @@ Metrics read_condition(const std::string& uuid) {
   unsigned long long reasons = 0;
   if (WG_NVML(nvmlDeviceGetCurrentClocksEventReasons, device, &reasons) == NVML_SUCCESS)
     metrics[health::kHasThrottleReasons] = 1;
-  std::array<nvmlProcessInfo_t, 64> processes{};
-  auto count = static_cast<unsigned>(processes.size());
-  const nvmlReturn_t listed =
-      WG_NVML(nvmlDeviceGetComputeRunningProcesses_v3, device, &count, processes.data());
-  if (listed == NVML_SUCCESS || listed == NVML_ERROR_INSUFFICIENT_SIZE)
-    metrics[health::kProcesses] = count;
   unsigned clock_mhz = 0;
   if (WG_NVML(nvmlDeviceGetClockInfo, device, NVML_CLOCK_MEM, &clock_mhz) == NVML_SUCCESS)
     metrics[health::kMemoryClock] = clock_mhz;
   const Sensors sensors(uuid);
+  if (const auto count = sensors.processes()) metrics[health::kProcesses] = *count;
   if (const auto degrees = sensors.temperature_c()) metrics[health::kTemperature] = *degrees;
   if (const auto limit_w = sensors.power_limit_w()) metrics[health::kPowerLimit] = *limit_w;
   if (const auto link = sensors.best_link())

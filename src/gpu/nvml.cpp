@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/marks.hpp"
 #include "gpu/nvml_call.hpp"
 
 namespace warpgauge {
@@ -31,7 +32,7 @@ namespace {
 
 constexpr std::array<std::pair<unsigned long long, const char*>, 7> kThrottleReasons{{
     {nvmlClocksEventReasonApplicationsClocksSetting, "clock_setting"},
-    {nvmlClocksEventReasonSwPowerCap, "power_cap"},
+    {nvmlClocksEventReasonSwPowerCap, kPowerCap},
     {nvmlClocksThrottleReasonHwSlowdown, "hardware_slowdown"},
     {nvmlClocksEventReasonSyncBoost, "sync_boost"},
     {nvmlClocksEventReasonSwThermalSlowdown, "thermal"},
@@ -121,11 +122,18 @@ std::optional<PcieLink> Sensors::best_link() const {
   return is_known ? std::optional(link) : std::nullopt;
 }
 
+std::optional<unsigned> Sensors::processes() const {
+  std::array<nvmlProcessInfo_t, 64> list{};
+  auto count = static_cast<unsigned>(list.size());
+  const nvmlReturn_t status =
+      WG_NVML(nvmlDeviceGetComputeRunningProcesses_v3, device_, &count, list.data());
+  if (status != NVML_SUCCESS && status != NVML_ERROR_INSUFFICIENT_SIZE) return std::nullopt;
+  return count;
+}
+
 std::optional<bool> Sensors::busy() const {
-  unsigned processes = 0;
-  const nvmlReturn_t listed = WG_NVML(nvmlDeviceGetComputeRunningProcesses_v3, device_, &processes,
-                                      static_cast<nvmlProcessInfo_t*>(nullptr));
-  if (listed == NVML_ERROR_INSUFFICIENT_SIZE) return true;
+  const std::optional<unsigned> listed = processes();
+  if (listed.value_or(0) > 0) return true;
 
   // A container hides other processes but not their load. The load is an average over up to a
   // second, so one that has just ended is given that long to fade.
@@ -134,7 +142,7 @@ std::optional<bool> Sensors::busy() const {
   for (int attempt = 0; attempt < kTries; ++attempt) {
     nvmlUtilization_t load{};
     if (WG_NVML(nvmlDeviceGetUtilizationRates, device_, &load) != NVML_SUCCESS) {
-      return listed == NVML_SUCCESS ? std::optional(false) : std::nullopt;
+      return listed ? std::optional(false) : std::nullopt;
     }
     if (load.gpu <= kIdlePercent) return false;
     std::this_thread::sleep_for(std::chrono::milliseconds(100));

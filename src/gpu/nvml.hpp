@@ -39,6 +39,9 @@ class Sensors {
   /// The best that the card and its slot allow.
   [[nodiscard]] std::optional<PcieLink> best_link() const;
 
+  /// Those with a context on the GPU, this one included. A container may hide some.
+  [[nodiscard]] std::optional<unsigned> processes() const;
+
   /// Whether another process is using the GPU. Ask before this one has a context.
   [[nodiscard]] std::optional<bool> busy() const;
 

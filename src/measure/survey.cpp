@@ -12,6 +12,7 @@
 #include "measure/axes.hpp"
 #include "measure/sampling.hpp"
 #include "measure/sm_clock.hpp"
+#include "measure/surroundings.hpp"
 
 namespace warpgauge {
 namespace {
@@ -180,18 +181,20 @@ std::vector<Result> Survey::finish() {
 std::vector<Result> run_survey(Rig& rig, const Benchmark& benchmark, const Params& params,
                                const Settings& settings, const std::function<void()>& on_progress) {
   constexpr int64_t kWakingCycles = 40'000'000;
-  Survey survey(rig, benchmark, params, settings, on_progress);
-  spin(rig.stream.get(), kWakingCycles);
-  rig.stream.synchronize();
-  nvtxRangePushA("warpgauge");
-  try {
-    benchmark.probe(survey);
-  } catch (const Error& error) {
-    if (!context_is_alive()) throw;
-    survey.row({}, {status_of(error.kind()), error.what()}, {});
-  }
-  nvtxRangePop();
-  return survey.finish();
+  return marked_if_shared(rig.sensors, [&] {
+    Survey survey(rig, benchmark, params, settings, on_progress);
+    spin(rig.stream.get(), kWakingCycles);
+    rig.stream.synchronize();
+    nvtxRangePushA("warpgauge");
+    try {
+      benchmark.probe(survey);
+    } catch (const Error& error) {
+      if (!context_is_alive()) throw;
+      survey.row({}, {status_of(error.kind()), error.what()}, {});
+    }
+    nvtxRangePop();
+    return survey.finish();
+  });
 }
 
 }  // namespace warpgauge

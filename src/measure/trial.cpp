@@ -15,6 +15,7 @@
 #include "measure/counted.hpp"
 #include "measure/rivals.hpp"
 #include "measure/sampling.hpp"
+#include "measure/surroundings.hpp"
 #include "measure/timer.hpp"
 #include "measure/workload.hpp"
 
@@ -387,10 +388,8 @@ class Trial {
   int64_t calls_since_fill_ = 0;
 };
 
-}  // namespace
-
-std::vector<Result> run_trial(Rig& rig, TrialHost& host, const TrialCase& what,
-                              const Settings& settings) {
+std::vector<Result> run_together_or_alone(Rig& rig, TrialHost& host, const TrialCase& what,
+                                          const Settings& settings) {
   std::vector<Result> rows = Trial(rig, host, what, settings).run();
   // One that does not fit beside the others' outputs may fit alone.
   for (Result& row : rows) {
@@ -404,6 +403,14 @@ std::vector<Result> run_trial(Rig& rig, TrialHost& host, const TrialCase& what,
     if (row.status == Status::ok) row.notes.emplace_back("timed alone, for lack of memory");
   }
   return rows;
+}
+
+}  // namespace
+
+std::vector<Result> run_trial(Rig& rig, TrialHost& host, const TrialCase& what,
+                              const Settings& settings) {
+  return marked_if_shared(rig.sensors,
+                          [&] { return run_together_or_alone(rig, host, what, settings); });
 }
 
 void rehearse(Rig& rig, TrialHost& host, const TrialCase& what, const Settings& settings) {

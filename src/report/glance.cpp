@@ -8,6 +8,7 @@
 
 #include "core/ceiling_rows.hpp"
 #include "core/health_rows.hpp"
+#include "core/marks.hpp"
 #include "core/text.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
@@ -50,7 +51,7 @@ std::vector<Highlight> highlights_of(const Runs& runs) {
 /// Those probes drive the card to its power limit on purpose, so nothing is off if it gets there.
 bool is_meant_to_throttle(const Result& row) {
   return (row.benchmark == "tensor/power" || row.benchmark == health::kTensor) &&
-         row.throttle_reasons == std::vector<std::string>{"power_cap"};
+         row.throttle_reasons == std::vector<std::string>{kPowerCap};
 }
 
 /// "12 ok, 1 wrong; 2 throttled", in the tone of the worst.
@@ -114,7 +115,7 @@ struct Laggard {
 std::optional<Laggard> worst_case(const BenchmarkRows& benchmark, const PlacedRun& run) {
   std::optional<Laggard> worst;
   for (const Case& each : benchmark.cases) {
-    const Result* row = fastest_row(each, [](std::string_view impl) { return !is_peer(impl); });
+    const Result* row = fastest_row(each, is_ours);
     if (row == nullptr || std::ranges::count(row->notes, kLaunchBoundNote) > 0) continue;
     const auto percent = row->find_metric(metric::kOfCeiling);
     if (percent && (!worst || *percent < worst->percent)) worst = {*percent, row, &each, &run};

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "core/ceiling_rows.hpp"
-#include "core/health_rows.hpp"
+#include "core/marks.hpp"
 #include "core/text.hpp"
 #include "report/language.hpp"
 

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "core/format.hpp"
+#include "core/marks.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 #include "core/user_rows.hpp"
@@ -13,6 +14,7 @@
 #include "gpu/devices.hpp"
 #include "measure/ceilings.hpp"
 #include "measure/given.hpp"
+#include "measure/surroundings.hpp"
 #include "measure/survey.hpp"
 #include "measure/trial.hpp"
 #include "run/ceiling_plan.hpp"
@@ -111,7 +113,10 @@ const std::vector<Result>& measure_ceiling(Station& station, const Case& ceiling
   const Benchmark& benchmark = *ceiling.benchmark;
   const std::string key = benchmark.name + " " + to_string(ceiling.params);
   std::vector<Result>& rows = station.ceiling_rows[key];
-  if (!rows.empty() && rows.front().status != Status::out_of_memory) return rows;
+  const auto could_be_better_now = [&](const Result& row) {
+    return row.status == Status::out_of_memory || (is_busy(row) && !is_shared(station.rig.sensors));
+  };
+  if (!rows.empty() && !could_be_better_now(rows.front())) return rows;
   if (benchmark.probe) return rows = run_survey(station.rig, benchmark, ceiling.params, {}, [] {});
   OneImplementation host([&] {
     return std::make_unique<NativeImplementation>(benchmark.native.front().bind(ceiling.params),

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "core/format.hpp"
+#include "core/marks.hpp"
 #include "core/results_file.hpp"
 #include "core/text.hpp"
 #include "core/user_rows.hpp"
@@ -206,7 +207,7 @@ class Sweep {
       row.size_class = job.planned.size_class;
       row.origins = job.planned.origins;
       if (benchmark.probe) row.timing.clear();
-      if (options_.gpu.busy == true) row.notes.emplace_back(kBusyNote);
+      if (options_.gpu.busy == true) mark_busy(row);
       for (const Plugin& plugin : plan_.plugins) {
         if (plugin.impl == row.impl) row.notes.push_back(std::string(kPluginNote) + plugin.typed);
       }

@@ -9,6 +9,7 @@
 #include "gpu/check.hpp"
 #include "gpu/condition.hpp"
 #include "gpu/devices.hpp"
+#include "measure/surroundings.hpp"
 #include "measure/survey.hpp"
 #include "measure/trial.hpp"
 #include "run/channel.hpp"
@@ -99,9 +100,12 @@ int serve_as(Role role, int device, PeerProvider* peers) {
       rig = open_gpu(device);
       channel.send(encode(peers != nullptr ? peers->describe() : Ready{}));
     }
+    Rest rest([&] { return rig->sensors.throttle_reasons(); });
     while (const auto line = channel.receive(std::numeric_limits<double>::infinity())) {
       if (!rig) rig = open_gpu(device);
       const Request request = decode_request(*line);
+      // A check reads the state in which its load has left the card.
+      if (role == Role::run && !request.rehearsal) rest.before(request.benchmark);
       Host host(channel, peers, request);
       channel.send(encode(answer(request, *rig, host)));
     }

@@ -141,3 +141,21 @@ def test_hidden_gpus_are_named_as_the_cause(warpgauge):
     done = warpgauge("run", "add", env={**os.environ, "CUDA_VISIBLE_DEVICES": ""})
     assert done.returncode == 3
     assert "CUDA_VISIBLE_DEVICES" in done.stderr
+
+
+@pytest.mark.idle_gpu
+def test_rows_are_marked_from_when_another_process_comes(warpgauge):
+    def marks():
+        return ["the GPU was busy" in row["notes"] for row in warpgauge.rows()]
+
+    words = ("run", "add", "--shape", "1..4096x1..4096", "--impl", "cuda", "--device", "0")
+    first = warpgauge.start(*words, "--set", "iterations=100000", "--out", "out")
+    try:
+        wait_until(marks)
+        alone = marks()
+        warpgauge("run", "health/tensor", "--device", "0", "--out", "other")
+        wait_until(lambda: any(marks()))
+    finally:
+        first.terminate()
+        first.wait()
+    assert not any(alone)

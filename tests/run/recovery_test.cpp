@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "core/fixtures.hpp"
+#include "core/marks.hpp"
 #include "core/results_file.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"

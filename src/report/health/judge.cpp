@@ -7,6 +7,7 @@
 #include "core/ceiling_rows.hpp"
 #include "core/format.hpp"
 #include "core/health_rows.hpp"
+#include "core/marks.hpp"
 #include "core/text.hpp"
 #include "report/figures.hpp"
 
@@ -18,7 +19,7 @@ using Rows = std::vector<const Result*>;
 
 /// A heavy load meets the power limit on a healthy card.
 constexpr std::array<std::pair<const char*, Grade>, 7> kThrottles{{
-    {"power_cap", Grade::pass},
+    {kPowerCap, Grade::pass},
     {"clock_setting", Grade::warn},
     {"sync_boost", Grade::warn},
     {"thermal", Grade::warn},

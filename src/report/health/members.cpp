@@ -9,6 +9,7 @@
 #include "core/environment.hpp"
 #include "core/health_rows.hpp"
 #include "core/json.hpp"
+#include "core/marks.hpp"
 #include "core/results_file.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
@@ -59,8 +60,6 @@ std::optional<Figure> figure_of(const std::string& name, const Result& row) {
 }
 
 using LatestRows = std::map<std::string, const Result*>;
-
-bool is_busy(const Result& row) { return std::ranges::count(row.notes, kBusyNote) > 0; }
 
 /// `run` gives no verdict, so its rows speak for it. Those of peers and plugins may fail for their
 /// software's sake.
@@ -190,15 +189,21 @@ std::vector<Member> read_members(const fs::path& folder) {
   for (size_t i = 0; i < files.size(); ++i) lists[i] = {files[i]};
   std::vector<Member> members = read_each(lists, folder);
   const std::vector<std::vector<size_t>> gpus = places_by_gpu(members);
-  if (gpus.size() == members.size()) return members;
 
   // A GPU that is in several folders is read again, as if its runs were in one.
-  members.clear();
-  lists.assign(gpus.size(), {});
-  for (size_t gpu = 0; gpu < gpus.size(); ++gpu) {
-    for (const size_t place : gpus[gpu]) lists[gpu].push_back(files[place]);
+  lists.clear();
+  for (const std::vector<size_t>& places : gpus) {
+    if (places.size() == 1) continue;
+    std::vector<fs::path>& list = lists.emplace_back();
+    for (const size_t place : places) list.push_back(files[place]);
   }
-  return read_each(lists, folder);
+  std::vector<Member> merged = read_each(lists, folder);
+  std::vector<Member> by_gpu;
+  by_gpu.reserve(gpus.size());
+  auto next_merged = merged.begin();
+  for (const std::vector<size_t>& places : gpus)
+    by_gpu.push_back(std::move(places.size() == 1 ? members[places.front()] : *next_merged++));
+  return by_gpu;
 }
 
 }  // namespace warpgauge::health
