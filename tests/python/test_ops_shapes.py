@@ -134,6 +134,16 @@ def test_edges_of_expand_and_repeat(dtype):
         assert torch.equal(expanded, x.expand(target))
 
 
+@pytest.mark.parametrize("offset", [0, 1])
+@pytest.mark.parametrize(
+    ("rows", "copies", "width"),
+    [(1, 70001, 8), (3, 17, 16392), (1, 131, 4096), (5, 7, 4096), (2, 1031, 257), (700, 33, 24)],
+)
+def test_edges_of_many_copies_of_a_row(dtype, rows, copies, width, offset):
+    x = random((rows, 1, width), dtype, offset)
+    assert torch.equal(ops.expand(x, [rows, copies, width]), x.expand(rows, copies, width))
+
+
 def test_edges_of_concat_and_stack(dtype):
     rng = Random(2)
     for _ in range(60):
