@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <type_traits>
 
 #include "kernels/op/engine/tiles.cuh"
 #include "kernels/op/operator.hpp"
@@ -149,13 +148,13 @@ struct Repeating : Tiling<T, 2, false> {
   using Deep = void;
 };
 
-/// Where rows repeat one after another, a thread reads a chunk once and writes kCopies of it. They
+/// Where rows repeat one after another, a thread reads a chunk once and writes several copies. They
 /// are 2^apart_shift rows apart, so that they are aligned alike, and a warp writes narrow rows
-/// without gaps. kStreams is for many aligned copies, where shorter blocks end closer together.
-template <class T, bool kStreams>
+/// without gaps.
+template <class T>
 struct FanOut {
   using Element = T;
-  static constexpr int kCopies = kStreams ? 2 : 4;
+  static constexpr int kCopies = 4;
 
   Rows<const T> x;
   Rows<T> y;
@@ -175,17 +174,6 @@ struct FanOut {
   [[nodiscard]] __device__ const T* anchor(Index place) const {
     const auto [row, batch] = batches.divide(place);
     return y[row * copies + first_copy(batch)];
-  }
-
-  /// No store can start before x has come from DRAM. If one block asks for it, the others still
-  /// wait; if all do, their requests queue up.
-  template <class At>
-    requires kStreams
-  __device__ void prefetch(At at) const {
-    constexpr unsigned kAskers = 32;
-    const auto [row, batch] = batches.divide(at.row);
-    if (batch < kAskers && blockIdx.x < kAskers)
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(x[row] + at.column));
   }
 
   template <class At>
@@ -210,23 +198,20 @@ template <class T>
 bool launch_fan_out(const std::vector<Axis>& axes, const Call& call) {
   const int64_t width = axes[0].extent;
   const int64_t copies = axes[1].extent;
-  const Rows<const T> x(call.inputs[0].as<const T>(), width);
-  const Rows<T> y(call.outputs[0].as<T>(), width);
   const unsigned apart = width % kPerVector<T> == 0 ? 1 : kWarpSize;
+  const int64_t batches = ceil_div(copies, int64_t{FanOut<T>::kCopies} * apart) * apart;
   const int64_t size_bytes = call.outputs[0].size_bytes();
+  const FanOut<T> fan{{call.inputs[0].as<const T>(), width},
+                      {call.outputs[0].as<T>(), width},
+                      copies,
+                      static_cast<unsigned>(std::countr_zero(apart)),
+                      Divisor(batches)};
   const bool has_few = copies < int64_t{16} * apart;
-  const bool is_aligned = x.is_aligned() && y.is_aligned();
   if (axes.size() > 3 || copies == 1 || size_bytes < 256 * kKiB ||
-      (has_few && (size_bytes > kLargeBytes || !is_aligned))) {
+      (has_few && (size_bytes > kLargeBytes || fan.access() != Access::aligned))) {
     return false;
   }
-  const auto run = [&]<class Fan>(std::type_identity<Fan>) {
-    const int64_t batches = ceil_div(copies, int64_t{Fan::kCopies} * apart) * apart;
-    const Fan fan{x, y, copies, static_cast<unsigned>(std::countr_zero(apart)), Divisor(batches)};
-    launch_tiles(fan, axes[2].extent * batches, width, call.context);
-  };
-  is_aligned && !has_few && size_bytes > kMiB ? run(std::type_identity<FanOut<T, true>>{})
-                                              : run(std::type_identity<FanOut<T, false>>{});
+  launch_tiles(fan, axes[2].extent * batches, width, call.context);
   return true;
 }
 

@@ -8,7 +8,6 @@
 //   Loaded load(Cursor at) const;             reads what a chunk needs
 //   void store(Cursor at, Loaded) const;      works it out and writes it, if at.stores
 //   using Deep = void;                        only if it needs more loads in flight
-//   void prefetch(Cursor at) const;           only if it warms L2 while earlier kernels end
 
 #include "core/numbers.hpp"
 #include "gpu/divisor.cuh"
@@ -41,9 +40,7 @@ __global__ void __launch_bounds__(kMostTileThreads)
   });
   if constexpr (!Cut::kHasEdges) {
     if (IsDeep<Op>) prologue.fetch(op);
-    const auto at = cuts[0].chunk(indices[0]);
-    if constexpr (requires { op.prefetch(at); }) op.prefetch(at);
-    prepare_load(prologue, op, at);
+    prepare_load(prologue, op, cuts[0].chunk(indices[0]));
     prologue.wait();
   }
 
