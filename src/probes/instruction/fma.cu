@@ -59,7 +59,11 @@ struct Scalars {
 struct Halves {
   using Stored = float;
   __device__ static __half2 start(float value) { return __float2half2_rn(value); }
-  __device__ static __half2 factor(float value) { return start(value); }
+  /// blockDim.z is 1. If the assembler saw that the halves are equal, it would read one of them
+  /// twice, which only one of an H100's two pipes for fp16 can do.
+  __device__ static __half2 factor(float value) {
+    return __floats2half2_rn(value, value * static_cast<float>(blockDim.z));
+  }
   __device__ static __half2 step(const __half2& chain, const __half2& one, const __half2& addend) {
     return __hfma2(chain, one, addend);
   }
