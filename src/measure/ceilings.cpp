@@ -1,4 +1,5 @@
 #include "measure/ceilings.hpp"
+#include "core/marks.hpp"
 
 #include <algorithm>
 
@@ -28,7 +29,11 @@ Ceilings::Ceilings(const DeviceInfo& device)
 
 void Ceilings::learn(const Result& row) {
   if (!sets_ceiling(row, l2_bytes_)) return;
-  const auto keep_best = [](double& best, double value) { best = std::max(best, value); };
+  const auto keep_best = [&](double& best, double value) {
+    if (value <= best) return;
+    best = value;
+    was_busy_ = was_busy_ || is_busy(row);
+  };
   if (const auto bandwidth = row.find_metric(metric::kBandwidth);
       bandwidth && row.benchmark == kDramBenchmark) {
     const double written = row.find_metric(metric::kWrittenBytes).value_or(0);
@@ -69,6 +74,7 @@ void Ceilings::score(const Cost& cost, Result& row) const {
   if (!time_us) return;
   if (const auto floor = floor_us(cost); floor && row.primary == metric::kTime) {
     row.metrics[metric::kOfCeiling] = 100 * *floor / *time_us;
+    if (was_busy_) mark_busy(row);
     if (*floor < launch_floor_us(row.timing)) row.notes.emplace_back(kLaunchBoundNote);
   }
   const auto percent_of = [&](const char* name, double amount, double peak) {

@@ -34,6 +34,7 @@ class Ceilings {
   int64_t l2_bytes_;
   std::map<double, double> bandwidth_by_mix_;
   std::map<std::string, double> gflops_by_unit_;
+  bool was_busy_ = false;  ///< While a ceiling was measured, so it may be too low.
 };
 
 }  // namespace warpgauge

@@ -9,6 +9,7 @@
 #include "core/ceiling_rows.hpp"
 #include "core/format.hpp"
 #include "core/health_rows.hpp"
+#include "core/marks.hpp"
 #include "core/numbers.hpp"
 #include "core/stopwatch.hpp"
 #include "run/gpu_claim.hpp"
@@ -144,7 +145,8 @@ class Examination {
     std::vector<Result>& rows = checkup_.rows;
     if (!rows.back().was_measured()) return;
     const Result state = rows.back();
-    const bool has_company = state.find_metric(health::kProcesses) > 1;
+    const bool has_company =
+        state.find_metric(health::kProcesses) > 1 || std::ranges::any_of(rows, is_busy);
     std::erase_if(rows, [&](const Result& row) {
       return row.benchmark == health::kState ||
              (has_company && row.was_measured() && row.benchmark != health::kPattern);

@@ -100,7 +100,10 @@ int serve_as(Role role, int device, PeerProvider* peers) {
       rig = open_gpu(device);
       channel.send(encode(peers != nullptr ? peers->describe() : Ready{}));
     }
-    Rest rest([&] { return rig->sensors.throttle_reasons(); });
+    Rest rest([&] {
+      channel.send(encode(Running{}));  // So that the wait does not count against --timeout.
+      return rig->sensors.throttle_reasons();
+    });
     while (const auto line = channel.receive(std::numeric_limits<double>::infinity())) {
       if (!rig) rig = open_gpu(device);
       const Request request = decode_request(*line);

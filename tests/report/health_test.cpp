@@ -5,6 +5,7 @@
 #include "core/ceiling_rows.hpp"
 #include "core/health_rows.hpp"
 #include "core/json.hpp"
+#include "core/marks.hpp"
 #include "report/health/judge.hpp"
 #include "report/references.hpp"
 #include "support/helpers.hpp"
@@ -94,6 +95,15 @@ TEST_F(Judging, AHealthyCardPassesWithEvidenceForEachPart) {
   EXPECT_EQ(checkup_.grade(), Grade::pass);
   EXPECT_EQ(checkup_.findings.size(), 9);
   for (const Finding& finding : checkup_.findings) EXPECT_NE(finding.evidence, "") << finding.part;
+}
+
+TEST_F(Judging, RatesOfABusyCardAreNoYardstick) {
+  std::ranges::for_each(checkup_.rows, mark_busy);
+  EXPECT_THROW(take_these_as_reference(), Error);
+  row(kTensor).notes.clear();
+  take_these_as_reference();
+  EXPECT_THAT(part("dram").evidence, HasSubstr("of the datasheet"));
+  EXPECT_THAT(part("tensor").evidence, HasSubstr("good.jsonl"));
 }
 
 TEST_F(Judging, EachFaultGivesItsGrade) {

@@ -73,9 +73,10 @@ TEST(Examination, AGpuThatCannotBeOpenedIsNoFailureUnlessOneIsLost) {
 }
 
 TEST(Examination, RatesThatWereTakenBesideAnotherProcessAreDropped) {
-  const health::Checkup checkup = examine_scripts({"company"}).front();
-  EXPECT_THAT(checkup.obstacle, HasSubstr("began to use it"));
-  EXPECT_THAT(benchmarks_of(checkup), ElementsAre(health::kPattern, health::kState));
+  for (const health::Checkup& checkup : examine_scripts({"company", "busy_in=memory/dram"})) {
+    EXPECT_THAT(checkup.obstacle, HasSubstr("began to use it"));
+    EXPECT_THAT(benchmarks_of(checkup), ElementsAre(health::kPattern, health::kState));
+  }
 }
 
 // Each load takes 0.9 s, so 16 of them fit in the limit only if they run at once.

@@ -313,6 +313,11 @@ TEST_F(Sweep, CanBeResumedIfInterruptedWhileTheWorkerStarts) {
   EXPECT_THAT(resume(), SizeIs(kCeilingRows + 3));
 }
 
+TEST_F(Sweep, MarksTheRowsThatAreScoredAgainstACeilingOfABusyGpu) {
+  options.native_worker = worker({"busy_in=memory/dram"});
+  EXPECT_TRUE(is_busy(sweep().results.back()));
+}
+
 TEST_F(Sweep, ResumingRedoesATornRow) {
   sweep();
   fs::resize_file(file(), fs::file_size(file()) - 20);

@@ -7,11 +7,12 @@ import pytest
 TOOL = Path(__file__).parents[2] / "tools/record-reference"
 
 
-def made_up_run(path, card="Card", status="ok"):
+def made_up_run(path, card="Card", status="ok", notes=()):
     command = ["warpgauge", "run", "--out", "/home/me", "add", "--device=GPU-1234"]
     device = {"name": card, "uuid": "GPU-1234", "index": 3}
     run = {"type": "run", "id": path.name, "command": command, "host": "node7", "device": device}
     row = {"type": "result", "run": path.name, "benchmark": "op/add", "status": status}
+    row["notes"] = notes
     rows = [run, row, {"type": "check", "run": path.name, "host": "node7"}]
     path.write_text("".join(f"{json.dumps(each)}\r\n" for each in rows), encoding="utf-8-sig")
     return path
@@ -41,7 +42,11 @@ def test_the_file_that_a_check_was_judged_by_is_not_named(tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"card": "Other"}, "Card, Other"), ({"status": "wrong"}, "op/add is wrong")],
+    [
+        ({"card": "Other"}, "Card, Other"),
+        ({"status": "wrong"}, "op/add is wrong"),
+        ({"notes": ["the GPU was busy"]}, "GPU was busy"),
+    ],
 )
 def test_unfit_runs_are_refused(tmp_path, change, cause):
     done = record(tmp_path, made_up_run(tmp_path / "a"), made_up_run(tmp_path / "b", **change))

@@ -6,6 +6,7 @@
 #include "core/ceiling_rows.hpp"
 #include "core/datasheet.hpp"
 #include "core/health_rows.hpp"
+#include "core/marks.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
 #include "report/references.hpp"
@@ -14,10 +15,11 @@
 namespace warpgauge::health {
 namespace {
 
+bool is_sound(const Result& row) { return row.status == Status::ok && !is_busy(row); }
+
 /// Sizes and lengths of time may differ, and a user's settings may not.
 bool measures_the_same(const Result& known, const Result& row, int64_t l2_bytes) {
-  if (known.benchmark != row.benchmark || known.status != Status::ok || !known.settings.empty())
-    return false;
+  if (known.benchmark != row.benchmark || !is_sound(known) || !known.settings.empty()) return false;
   if (row.benchmark != kDramBenchmark) return !known.find_metric(kElapsed);
   const Value* mix = known.params.find("mix");
   return sets_ceiling(known, l2_bytes) && mix != nullptr && *mix == Value(row.params.text("mix"));
@@ -42,12 +44,12 @@ std::optional<double> median_in(const ResultSet& results, const DeviceInfo& devi
 Yardstick::Yardstick(const std::string& source) : source_(source) {
   load_results(source, site_);
   const bool has_rates = std::ranges::any_of(site_.results, [](const Result& row) {
-    return row.status == Status::ok &&
-           (row.benchmark == kDramBenchmark || row.benchmark == kTensor);
+    return is_sound(row) && (row.benchmark == kDramBenchmark || row.benchmark == kTensor);
   });
   if (!has_rates) {
-    throw usage_error(printable(source) +
-                      " has no rate to judge by; `check --out DIR` on a good card records them");
+    throw usage_error(
+        printable(source) +
+        " has no rate to judge by; `check --out DIR` on a good, idle card records them");
   }
 }
 
