@@ -1,5 +1,6 @@
 #include "report/references.hpp"
 
+#include "core/ceiling_rows.hpp"
 #include "report/fixtures.hpp"
 #include "report/quantities.hpp"
 #include "report/reading.hpp"
@@ -25,6 +26,26 @@ ResultSet at_half_the_recording() {
   row.run = "r1";
   row.metrics.at(row.primary) /= 2;
   return one_run({row});
+}
+
+TEST(References, HaveCeilingsThatReachTheRateOfTheirInstruction) {
+  const auto rate = [](const std::string& prefix, const char* key, const std::string& value) {
+    for (const Result& row : reference_named("ref:h100").results) {
+      const Value* own = row.params.find(key);
+      if (row.benchmark.starts_with(prefix) && own != nullptr && *own == Value(value))
+        return operation_rate(row).value_or(0);
+    }
+    return 0.0;
+  };
+  for (const auto& [dtype, form, operations] : {std::tuple{"fp32", "fma.rn.f32", 2},
+                                                {"fp64", "fma.rn.f64", 2},
+                                                {"fp16", "fma.rn.f16x2", 4},
+                                                {"int8", "dp4a.s32.s32", 8}}) {
+    EXPECT_NEAR(
+        rate(kFmaBenchmark, "dtype", dtype) / rate("instruction/", "form", form) / operations, 1,
+        0.1)
+        << dtype;
+  }
 }
 
 TEST(References, AreSoundAndNameNoMachine) {
