@@ -145,8 +145,7 @@ class Examination {
     std::vector<Result>& rows = checkup_.rows;
     if (!rows.back().was_measured()) return;
     const Result state = rows.back();
-    const bool has_company =
-        state.find_metric(health::kProcesses) > 1 || std::ranges::any_of(rows, is_busy);
+    const bool has_company = std::ranges::any_of(rows, is_busy);
     std::erase_if(rows, [&](const Result& row) {
       return row.benchmark == health::kState ||
              (has_company && row.was_measured() && row.benchmark != health::kPattern);

@@ -73,7 +73,8 @@ TEST(Examination, AGpuThatCannotBeOpenedIsNoFailureUnlessOneIsLost) {
 }
 
 TEST(Examination, RatesThatWereTakenBesideAnotherProcessAreDropped) {
-  for (const health::Checkup& checkup : examine_scripts({"company", "busy_in=memory/dram"})) {
+  const Words scripts{std::string("busy_in=") + health::kState, "busy_in=memory/dram"};
+  for (const health::Checkup& checkup : examine_scripts(scripts)) {
     EXPECT_THAT(checkup.obstacle, HasSubstr("began to use it"));
     EXPECT_THAT(benchmarks_of(checkup), ElementsAre(health::kPattern, health::kState));
   }

@@ -6,7 +6,6 @@
 //   missing=IMPL    says that it cannot run that peer
 //   gpu=UUID        says that it sees that GPU, which is idle unless `busy` is given
 //   BENCHMARK=MISDEED   when it is asked for that benchmark
-//   company         says that a second process is on the GPU
 //   busy_in=BENCHMARK   marks its rows as measured on a busy GPU
 //   lose_a_row      leaves the last row out of each answer
 //
@@ -111,7 +110,6 @@ void serve(std::map<std::string, std::string> script) {
       if (!request.rehearsal)
         std::ranges::move(rows_of(request, impl), std::back_inserter(finished.rows));
     }
-    if (script.contains("company")) finished.rows.back().metrics["processes"] = 2;
     if (script["busy_in"] == request.benchmark) std::ranges::for_each(finished.rows, mark_busy);
     if (script.contains("lose_a_row")) finished.rows.pop_back();
     channel.send(encode(finished));
