@@ -7,7 +7,7 @@
 #include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
-#include "models/model.hpp"
+#include "models/matrices.hpp"
 
 namespace warpgauge::quant {
 namespace {
@@ -111,7 +111,9 @@ int64_t Chain::weight_bytes() const {
 }
 
 std::vector<std::string> matrix_names() {
-  return {"q", "k", "v", "o", "gate", "up", "down", "head"};
+  std::vector<std::string> names(kMatrices.size());
+  std::ranges::transform(kMatrices, names.begin(), matrix_name);
+  return names;
 }
 
 std::vector<Parameter> chain_parameters() {

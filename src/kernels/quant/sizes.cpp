@@ -4,15 +4,16 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "kernels/quant/chain.hpp"
+#include "models/matrices.hpp"
 #include "models/side.hpp"
 
 namespace warpgauge::quant {
 namespace {
 
 constexpr const char* kDefaultModel = "qwen3-8b";
-constexpr int kMatrices = static_cast<int>(Matrix::head) + 1;
 
 struct Sides {
   Side rows;
@@ -62,11 +63,11 @@ std::vector<std::string> formats_of(const Model& model, Matrix matrix) {
 std::vector<std::string> matrices_like(const Model& model, const Shape& shape,
                                        const std::string& format) {
   std::vector<std::string> names;
-  for (int i = 0; i < kMatrices; ++i) {
+  for (const Matrix matrix : kMatrices) {
     try {
-      if (std::ranges::count(forms_of(model, Matrix{i}), shape, &Sides::shape) > 0 &&
-          std::ranges::count(formats_of(model, Matrix{i}), format) > 0) {
-        names.push_back(matrix_names()[i]);
+      if (std::ranges::count(forms_of(model, matrix), shape, &Sides::shape) > 0 &&
+          std::ranges::count(formats_of(model, matrix), format) > 0) {
+        names.emplace_back(matrix_name(matrix));
       }
     } catch (const Error&) {
       continue;  // That matrix's own rule says which dimension the model lacks.
@@ -80,7 +81,7 @@ std::vector<ModelCase> matrix_cases(const Model& model, Matrix matrix, int64_t b
   for (const Sides& sides : forms_of(model, matrix)) {
     for (const std::string& format : formats_of(model, matrix)) {
       const std::vector<std::string> alike = matrices_like(model, sides.shape(), format);
-      if (alike.front() != matrix_names()[static_cast<size_t>(matrix)]) continue;
+      if (alike.front() != matrix_name(matrix)) continue;
       cases.push_back({{{"shape", sides.shape()},
                         {"format", format},
                         {"layer", join(alike, "/")},
@@ -94,10 +95,12 @@ std::vector<ModelCase> matrix_cases(const Model& model, Matrix matrix, int64_t b
 Params formats_in_file(const Model& model) {
   std::vector<std::vector<std::string>> by_matrix;
   std::set<std::string> distinct;
-  for (int i = 0; i < kMatrices; ++i) {
-    const auto found = model.matrix_types.find(Matrix{i});
-    if (found == model.matrix_types.end())
-      throw unsupported_error("a token needs the same " + matrix_names()[i] + " in every layer");
+  for (const Matrix matrix : kMatrices) {
+    const auto found = model.matrix_types.find(matrix);
+    if (found == model.matrix_types.end()) {
+      throw unsupported_error(
+          fmt::format("a token needs the same {} in every layer", matrix_name(matrix)));
+    }
     by_matrix.push_back(found->second);
     distinct.insert(found->second.begin(), found->second.end());
   }
@@ -130,10 +133,11 @@ std::vector<ModelCase> token_cases(const Model& model, int64_t batch) {
 
 std::vector<ModelRule> model_rules() {
   std::vector<ModelRule> rules;
-  for (int i = 0; i <= kMatrices; ++i) {
+  for (size_t i = 0; i <= kMatrices.size(); ++i) {
     rules.emplace_back([i](const Model& model, int64_t tokens) {
       if (tokens > kMostBatch) return std::vector<ModelCase>{};
-      return i < kMatrices ? matrix_cases(model, Matrix{i}, tokens) : token_cases(model, tokens);
+      return i < kMatrices.size() ? matrix_cases(model, kMatrices.at(i), tokens)
+                                  : token_cases(model, tokens);
     });
   }
   return rules;
