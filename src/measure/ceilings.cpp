@@ -1,7 +1,8 @@
 #include "measure/ceilings.hpp"
-#include "core/marks.hpp"
 
 #include <algorithm>
+
+#include "core/marks.hpp"
 
 namespace warpgauge {
 namespace {

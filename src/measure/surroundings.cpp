@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/marks.hpp"
+#include "core/stopwatch.hpp"
 
 namespace warpgauge {
 
@@ -23,9 +24,9 @@ Rest::Rest(Reasons throttle_reasons, std::chrono::milliseconds patience)
 
 void Rest::before(const std::string& benchmark) {
   if (std::exchange(last_benchmark_, benchmark) == benchmark) return;
-  const auto deadline = std::chrono::steady_clock::now() + patience_;
+  const Stopwatch waited;
   while (std::ranges::count(throttle_reasons_(), kPowerCap) > 0) {
-    if (std::chrono::steady_clock::now() >= deadline) {
+    if (waited.elapsed_ms() >= static_cast<double>(patience_.count())) {
       // Some cards report a cap even at rest, and would cost this wait at every benchmark.
       patience_ = {};
       return;

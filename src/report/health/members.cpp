@@ -167,7 +167,8 @@ std::vector<Member> read_each(const std::vector<std::vector<fs::path>>& lists,
     }
   };
   // On a shared file system most of the time is spent waiting.
-  std::vector<std::jthread> readers(std::clamp(2 * usable_cores(), 4, 16));
+  const size_t most_readers = std::clamp(2 * usable_cores(), 4, 16);
+  std::vector<std::jthread> readers(std::min(most_readers, lists.size()));
   for (std::jthread& reader : readers) reader = std::jthread(read_some);
   readers.clear();
   return members;
