@@ -34,6 +34,11 @@ class Prologue {
  public:
   __device__ Prologue() { WG_SINCE_SM90(asm volatile("griddepcontrol.launch_dependents;")); }
 
+  /// Keeps the first step ahead of the reads of parameters, which miss the constant cache. Only a
+  /// profiler sees this event, but ptxas moves nothing across it. That saves 0.15 us in a short
+  /// kernel that only writes, and costs 0.05 in one that reads.
+  __device__ static void pin_first_step() { WG_SINCE_SM90(asm volatile("pmevent 0;")); }
+
   /// Has this address worked out before the wait.
   __device__ __forceinline__ void needs(const void* address) {
     const auto bits = reinterpret_cast<uintptr_t>(address);

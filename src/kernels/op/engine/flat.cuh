@@ -31,6 +31,7 @@ template <int kCount, int kChunks, class Function, class Out, class... In>
 __global__ void __launch_bounds__(kMostTileThreads)
     elementwise_kernel(const Function function, int64_t count, Out* out, const In*... in) {
   Prologue prologue;
+  if constexpr (sizeof...(In) == 0) Prologue::pin_first_step();
   const auto chunks = static_cast<int64_t>(static_cast<uint64_t>(count) / kCount);
   const int64_t first = int64_t{blockIdx.x} * blockDim.x * kChunks + threadIdx.x;
   const auto start_of = [&](int c) {
