@@ -28,23 +28,26 @@ ResultSet at_half_the_recording() {
   return one_run({row});
 }
 
+double first_rate(const char* reference, const std::string& prefix, const char* key,
+                  const std::string& value) {
+  for (const Result& row : reference_named(reference).results) {
+    const Value* own = row.params.find(key);
+    if (row.benchmark.starts_with(prefix) && own != nullptr && *own == Value(value))
+      return operation_rate(row).value_or(0);
+  }
+  return 0;
+}
+
 TEST(References, HaveCeilingsThatReachTheRateOfTheirInstruction) {
-  const auto rate = [](const std::string& prefix, const char* key, const std::string& value) {
-    for (const Result& row : reference_named("ref:h100").results) {
-      const Value* own = row.params.find(key);
-      if (row.benchmark.starts_with(prefix) && own != nullptr && *own == Value(value))
-        return operation_rate(row).value_or(0);
+  for (const char* name : {"ref:h100", "ref:h200"}) {
+    for (const auto& [dtype, form, operations] : {std::tuple{"fp32", "fma.rn.f32", 2},
+                                                  {"fp64", "fma.rn.f64", 2},
+                                                  {"fp16", "fma.rn.f16x2", 4},
+                                                  {"int8", "dp4a.s32.s32", 8}}) {
+      const double ceiling = first_rate(name, kFmaBenchmark, "dtype", dtype);
+      EXPECT_NEAR(ceiling / first_rate(name, "instruction/", "form", form) / operations, 1, 0.1)
+          << name << " " << dtype;
     }
-    return 0.0;
-  };
-  for (const auto& [dtype, form, operations] : {std::tuple{"fp32", "fma.rn.f32", 2},
-                                                {"fp64", "fma.rn.f64", 2},
-                                                {"fp16", "fma.rn.f16x2", 4},
-                                                {"int8", "dp4a.s32.s32", 8}}) {
-    EXPECT_NEAR(
-        rate(kFmaBenchmark, "dtype", dtype) / rate("instruction/", "form", form) / operations, 1,
-        0.1)
-        << dtype;
   }
 }
 
