@@ -22,6 +22,7 @@
 #include <string>
 
 #include "core/marks.hpp"
+#include "core/stopwatch.hpp"
 #include "core/text.hpp"
 #include "run/channel.hpp"
 #include "run/protocol.hpp"
@@ -49,6 +50,14 @@ void commit(const std::string& misdeed, const Channel& channel) {
   if (misdeed == "garbage") channel.send(R"({"type":"fini)");
   if (misdeed == "ready") channel.send(encode(Ready{}));
   if (misdeed == "no_rows") channel.send(encode(Finished{}));
+}
+
+/// Like the real load, it says all along that it is alive.
+void load(int64_t time_ms, const Channel& channel) {
+  for (const Stopwatch stopwatch; stopwatch.elapsed_ms() < static_cast<double>(time_ms);) {
+    usleep(20'000);
+    channel.send(encode(Running{}));
+  }
 }
 
 /// DRAM gives 1,000 GB/s at every mix, and a call takes 100 us.
@@ -102,7 +111,7 @@ void serve(std::map<std::string, std::string> script) {
               to_string(request.params), join(request.impls, ",")},
              " "));
     commit(script["own"] + script[request.benchmark], channel);
-    if (request.params.find("load_ms") != nullptr) usleep(1000 * request.params.integer("load_ms"));
+    if (request.params.find("load_ms") != nullptr) load(request.params.integer("load_ms"), channel);
     Finished finished;
     for (const std::string& impl : request.impls) {
       channel.send(encode(Running{impl}));

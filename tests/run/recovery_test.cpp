@@ -128,6 +128,16 @@ TEST_F(Recovery, AHangCostsOneRowAndTheWorkersChildrenDieWithIt) {
   EXPECT_THAT(logged("hanging "), SizeIs(2));
 }
 
+// A step of a long soak lasts longer than a check waits for a silent GPU.
+TEST_F(Recovery, WorkThatShowsProgressMayOutlastTheTimeout) {
+  Supervisor supervisor(setup({}, 1));
+  supervisor.ready();
+  const Stopwatch stopwatch;
+  const auto rows = supervisor.measure({"health/tensor", {{"load_ms", int64_t{2000}}}, {"cuda"}});
+  EXPECT_GE(stopwatch.elapsed_ms(), 2000);
+  EXPECT_THAT(rows, AllOf(SizeIs(3), Each(Field(&Result::status, Status::ok))));
+}
+
 TEST_F(Recovery, ACrashOutsideAnyImplementationCostsTheCase) {
   EXPECT_THAT(outcomes(Supervisor(setup({"own=crash"})).measure(request_for({"a", "b"}))),
               ElementsAre("a crashed", "b crashed"));
