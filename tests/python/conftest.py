@@ -67,6 +67,11 @@ class Command:
 
 
 @pytest.fixture
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture
 def warpgauge(tmp_path):
     return Command(BUILD / "bin/warpgauge", tmp_path)
 

@@ -60,6 +60,23 @@ ROWS = {
 SIMPLE = {**ELEMENTWISE, **ROWS, "sum": (torch.sum, "x")}
 
 
+def tensor(values, dtype=torch.float16):
+    return torch.tensor(values, dtype=dtype, device="cuda")
+
+
+def full(shape, value, dtype=torch.float16):
+    return torch.full(shape, value, dtype=dtype, device="cuda")
+
+
+def ids(*numbers):
+    return tensor(numbers, torch.int64)
+
+
+def is_all(x, value):
+    least, most = x.aminmax()
+    return least.item() == most.item() == value
+
+
 def random(shape, dtype, offset=0, padding=0):
     """With `offset` elements before it in memory, and `padding` after each row."""
     padded = (*shape[:-1], shape[-1] + padding)
@@ -68,13 +85,26 @@ def random(shape, dtype, offset=0, padding=0):
     return memory[offset:].view(padded)[..., : shape[-1]]
 
 
+def draw_inputs(letters, shape, dtype, offset=0):
+    kinds = {"x": (shape, dtype), "m": (shape, torch.bool), "w": (shape[-1:], dtype)}
+    return [random(*kinds[letter], offset) for letter in letters]
+
+
+def expected_of(name, inputs):
+    return SIMPLE[name][0](*(t.double() if t.is_floating_point() else t for t in inputs))
+
+
 def check_simple(name, x, offset=0):
     """`x` is the first floating-point input, and the others are drawn."""
-    function, letters = SIMPLE[name]
-    draw = {"x": (x.shape, x.dtype), "m": (x.shape, torch.bool), "w": (x.shape[-1:], x.dtype)}
-    inputs = [random(*draw[letter], offset) for letter in letters]
+    letters = SIMPLE[name][1]
+    inputs = draw_inputs(letters, x.shape, x.dtype, offset)
     inputs[letters.index("x")] = x
-    expected = function(*(t.double() if t.is_floating_point() else t for t in inputs))
+    check_inputs(name, inputs)
+
+
+def check_inputs(name, inputs):
+    x = next(t for t in inputs if t.is_floating_point())
+    expected = expected_of(name, inputs)
     atol = {"sum": 1e-6 * x.numel() ** 0.5, "reduce_sum": 2e-6 * x.shape[-1] ** 0.5}.get(name, 0)
     found = getattr(ops, name)(*inputs)
     assert found.dtype == (x.dtype if expected.is_floating_point() else expected.dtype)
@@ -91,6 +121,20 @@ def check_fused(x, residual, w):
     ops.fused_add_rms_norm(x, residual, w)
     assert_matches(residual, total)
     assert_matches(x, rms(total) * w.double())
+
+
+def check_lookups(table, ids):
+    assert torch.equal(ops.embedding(ids, table), table[ids])
+    assert torch.equal(ops.index_select(table, 0, ids.flatten()), table[ids.flatten()])
+
+
+def check_puts(table, values, distinct, repeated):
+    """Puts the first of the values at the `distinct` ids, then adds them all at the `repeated`."""
+    first = values[: len(distinct)]
+    expected = table.clone().index_put_((distinct,), first)
+    assert torch.equal(ops.index_put(table, distinct, first), expected)
+    expected = table.double().index_put_((repeated,), values.double(), accumulate=True)
+    assert_matches(ops.index_put(table, repeated, values, True), expected, atol=2e-6)
 
 
 def check_ordered(x, k=None):

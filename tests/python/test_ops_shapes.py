@@ -10,9 +10,10 @@ from oracle import (
     FLOATS,
     ROWS,
     SIMPLE,
-    assert_matches,
     check_fused,
+    check_lookups,
     check_ordered,
+    check_puts,
     check_rotary,
     check_routing,
     check_simple,
@@ -22,7 +23,11 @@ from oracle import (
 
 from warpgauge import ops
 
-pytestmark = [pytest.mark.gpu, pytest.mark.parametrize("dtype", FLOATS, ids=str)]
+pytestmark = [
+    pytest.mark.gpu,
+    pytest.mark.usefixtures("seeded"),
+    pytest.mark.parametrize("dtype", FLOATS, ids=str),
+]
 
 WIDTHS = [1, 2, 7, 8, 33, 128, 129, 250, 257, 1000, 1025, 3420, 3584, 4096, 4097, 5000, 8200]
 EDGES = [
@@ -44,11 +49,6 @@ def drawn(seed, count=6):
 
 def shapes_for(name):
     return [*EDGES, *drawn(name)]
-
-
-@pytest.fixture(autouse=True)
-def seeded():
-    torch.manual_seed(0)
 
 
 @pytest.mark.parametrize("name", SIMPLE)
@@ -115,7 +115,7 @@ def test_edges_of_fills(dtype):
 
 
 def test_edges_of_arange(dtype):
-    for n in (0, 1, 7, 4097, 1_000_003):
+    for n in (0, 1, 7, 4097, 1_000_003, *map(math.prod, drawn("arange"))):
         for kind in (dtype, torch.int32, torch.int64):
             assert torch.equal(ops.arange(n, kind), torch.arange(n, device="cuda").to(kind))
 
@@ -157,27 +157,51 @@ def test_edges_of_concat_and_stack(dtype):
         assert torch.equal(ops.concat(xs, dim), torch.cat(xs, dim))
 
 
+def test_edges_of_whole_copies(dtype):
+    for shape in shapes_for("copies"):
+        x, y = random(shape, dtype), random(shape, dtype, offset=1)
+        assert torch.equal(ops.concat([x, y], -1), torch.cat([x, y], -1))
+        assert torch.equal(ops.stack([x, y], -2), torch.stack([x, y], -2))
+        assert torch.equal(ops.repeat(y, (2, 3)), y.tile(2, 3))
+
+
+def test_edges_of_many_ids(dtype):
+    for *rows, width in shapes_for("indexing"):
+        count = math.prod(rows)
+        for offset in (0, 1):
+            table, values = (random((n, width), dtype, offset) for n in (count + 3, count))
+            ids = torch.randint(len(table), (count,), device="cuda")
+            check_lookups(table, ids.view(rows))
+            check_puts(table, values, torch.randperm(len(table), device="cuda")[:count], ids)
+
+
 def test_edges_of_indexing(dtype):
     for width in WIDTHS:
         for padding in (0, 3):
             table = random((13, width), dtype, padding=padding)
             ids = torch.randint(13, (2, 20), device="cuda")
-            assert torch.equal(ops.embedding(ids, table), table[ids])
-            assert torch.equal(ops.index_select(table, 0, ids[0]), table[ids[0]])
+            check_lookups(table, ids)
 
             values = random((20, width), dtype, offset=padding)
             once = torch.randperm(13, device="cuda")[:9] - 13 * (ids[0, :9] % 2)
-            expected = table.clone().index_put_((once,), values[:9])
-            assert torch.equal(ops.index_put(table, once, values[:9]), expected)
-            expected = table.double().index_put_((ids[1] - 13,), values.double(), accumulate=True)
-            assert_matches(ops.index_put(table, ids[1] - 13, values, True), expected, atol=2e-6)
+            check_puts(table, values, once, ids[1] - 13)
         x = random((2, 13, width), dtype)
         assert torch.equal(ops.index_select(x, 1, ids[0]), x[:, ids[0]])
         assert torch.equal(ops.index_select(x, -1, ids[0] % width), x[..., ids[0] % width])
 
 
+def drawn_heads(count=6):
+    """Tokens, heads of q and of k, the width of a head, and how much of it rotates."""
+    rng = Random("rotary_embedding")
+    for _ in range(count):
+        dim = rng.randint(2, 260)
+        rot = 2 * rng.randint(1, dim // 2)
+        yield int(2 ** rng.uniform(0, 9)), rng.randint(1, 40), rng.randint(1, 8), dim, rot
+
+
+@pytest.mark.parametrize("offset", [0, 1])
 @pytest.mark.parametrize("neox", [True, False])
-def test_edges_of_rotary_embedding(dtype, neox):
+def test_edges_of_rotary_embedding(dtype, neox, offset):
     for tokens, heads, kv_heads, dim, rot in [
         (1, 1, 1, 2, 2),
         (5, 32, 8, 128, 128),
@@ -185,8 +209,10 @@ def test_edges_of_rotary_embedding(dtype, neox):
         (9, 4, 0, 70, 70),
         (3, 2, 2, 81, 20),
         (3000, 4, 2, 64, 64),
+        (65_537, 1, 1, 16, 16),
+        *drawn_heads(),
     ]:
-        fused = random((tokens, (heads + 2 * kv_heads) * dim), dtype)
+        fused = random((tokens, (heads + 2 * kv_heads) * dim), dtype, offset)
         q, k, v = fused.view(tokens, -1, dim).split([heads, kv_heads, kv_heads], 1)
         untouched = v.clone()
         check_rotary(
@@ -211,6 +237,15 @@ def test_edges_of_topk(dtype):
         check_ordered(x, 50)
 
 
+def drawn_routings(count=6):
+    """Experts, groups, groups kept, and k."""
+    rng = Random("grouped_topk")
+    for _ in range(count):
+        groups, size = rng.randint(1, 16), rng.randint(2, 40)
+        keep = rng.randint(1, groups)
+        yield groups * size, groups, keep, rng.randint(1, min(keep * size, 16))
+
+
 @pytest.mark.parametrize("scoring", ["sigmoid", "softmax"])
 def test_edges_of_grouped_topk(dtype, scoring):
     for experts, groups, keep, k in [
@@ -224,7 +259,9 @@ def test_edges_of_grouped_topk(dtype, scoring):
         (1024, 32, 5, 16),
         (256, 64, 20, 40),
         (3000, 3, 2, 5),
+        *drawn_routings(),
     ]:
         logits = random((137, experts), dtype, padding=experts % 3)
         check_routing(logits, k, groups, keep, None, scoring, False, 2.5)
         check_routing(logits[:5], k, groups, keep, random((experts,), dtype) / 20, scoring)
+    check_routing(random((65_537, 16), dtype, offset=1), 2, 4, 2, None, scoring)

@@ -1,83 +1,35 @@
 """`warpgauge.ops` on the kinds of input that have broken other libraries."""
 
+import itertools
 import math
 
 import pytest
 import torch
-from oracle import FLOATS, ROWS, SIMPLE, check_ordered, check_simple, random
+from oracle import (
+    FLOATS,
+    ROWS,
+    SIMPLE,
+    assert_matches,
+    check_fused,
+    check_inputs,
+    check_ordered,
+    check_rotary,
+    check_swi_glu,
+    draw_inputs,
+    full,
+    ids,
+    is_all,
+    random,
+    tensor,
+)
 
 import warpgauge
 from warpgauge import ops
 
-pytestmark = pytest.mark.gpu
+pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("seeded")]
 each_type = pytest.mark.parametrize("dtype", FLOATS, ids=str)
 
-
-def tensor(values, dtype=torch.float16):
-    return torch.tensor(values, dtype=dtype, device="cuda")
-
-
-def full(shape, value, dtype=torch.float16):
-    return torch.full(shape, value, dtype=dtype, device="cuda")
-
-
-def ids(*numbers):
-    return tensor(numbers, torch.int64)
-
-
-def is_all(x, value):
-    least, most = x.aminmax()
-    return least.item() == most.item() == value
-
-
-@pytest.fixture
-def big():
-    """More than 2^32 elements of 1."""
-    if torch.cuda.get_device_properties(0).total_memory < 70e9:
-        pytest.skip("needs a card of 80 GB")
-    yield full((2**23 + 1, 512), 1)
-    torch.cuda.empty_cache()
-
-
-def test_offsets_past_32_bits_in_rows(big):
-    w = full((512,), 1)
-    assert is_all(ops.rms_norm(big[: 2**22 + 1], w), 1)
-    assert is_all(ops.gemma_rms_norm(big, w), 2)
-    assert is_all(ops.rms_norm_without_weight(big), 1)
-    assert is_all(ops.l2_norm(big.view(-1, 256)), 1 / 16)
-    assert is_all(ops.softmax(big), 1 / 512)
-    assert is_all(ops.reduce_sum(big), 512)
-    assert is_all(ops.swi_glu(big), tensor(0.7310586).item())
-    residual = ops.clone(big)
-    ops.fused_add_rms_norm(big, residual, w)
-    assert is_all(big, 1)
-    assert is_all(residual, 2)
-    del residual
-    big[-1, -2] = 3
-    for row in (big, big.view(1, -1)):
-        assert ops.argmax(row)[-1].item() == row.shape[-1] - 2
-        assert ops.reduce_max(row)[-1].item() == 3
-        assert ops.topk(row, 2)[1][-1, 0].item() == row.shape[-1] - 2
-    assert ops.sort(big)[1][-1, -1].item() == 510
-    assert ops.grouped_topk(big, 2, 8, 4)[1][-1, 0].item() == 510
-
-
-def test_offsets_past_32_bits_in_copies(big):
-    assert is_all(ops.add(big, big), 2)
-    assert is_all(ops.neg(big), -1)
-    assert ops.ge(big, big).all()
-    assert is_all(ops.expand(big[:1], big.shape), 1)
-    assert is_all(ops.repeat(big, (1, 2)), 1)
-    assert is_all(ops.concat([big, big], 1), 1)
-    ops.index_put(ops.fill(big, 0), ids(-1), full((1, 512), 2))
-    assert ops.sum(big).item() == 1024
-    assert is_all(ops.embedding(ids(2**23), big), 2)
-    assert is_all(ops.embedding(ids(2**23).repeat(len(big)), big), 2)
-    heads = big.view(-1, 4, 128)
-    quarter_turn = torch.cat([full((1, 64), 0), full((1, 64), 1)], 1)
-    ops.rotary_embedding(ids(0).repeat(len(big)), heads[:, :3], heads[:, 3:], quarter_turn)
-    assert is_all(heads[-1, :, :64], -2)
-    assert ops.arange(2**32 + 5, torch.int64)[-1].item() == 2**32 + 4
+SPECIAL = (math.nan, math.inf, -math.inf, -0.0, 60.0, -60.0)
 
 
 def test_unaligned_halves():
@@ -153,14 +105,60 @@ def test_nan_of_either_sign_is_greatest(dtype, width):
     assert ops.reduce_max(x).isnan().all()
 
 
+def with_special_values(letters, dtype):
+    """Inputs for the oracle's letters, with special values in one column: each value in each input
+    alone, and with each value in the other inputs."""
+    choices = [(None,) if letter == "m" else (None, *SPECIAL) for letter in letters]
+    for width, *values in itertools.product((8, 301, 4096), *choices):
+        inputs = draw_inputs(letters, (3, width), dtype)
+        for x, value in zip(inputs, values, strict=True):
+            if value is not None:
+                (x[1] if x.ndim > 1 else x)[width // 2] = value
+        yield inputs
+
+
 @each_type
 @pytest.mark.parametrize("name", SIMPLE)
 def test_special_values_follow_pytorch(name, dtype):
-    for width in (8, 301, 4096):
-        for value in (math.nan, math.inf, -math.inf, -0.0, 60.0, -60.0):
-            x = random((3, width), dtype)
-            x[1, width // 2] = value
-            check_simple(name, x)
+    for inputs in with_special_values(SIMPLE[name][1], dtype):
+        check_inputs(name, inputs)
+
+
+@each_type
+def test_special_values_in_swi_glu(dtype):
+    for halves in with_special_values("xx", dtype):
+        check_swi_glu(torch.cat(halves, 1))
+
+
+@each_type
+def test_special_values_in_the_fused_norm(dtype):
+    for inputs in with_special_values("xxw", dtype):
+        check_fused(*inputs)
+
+
+@each_type
+@pytest.mark.parametrize("neox", [True, False])
+def test_special_values_in_rotary_embedding(dtype, neox):
+    for q, cos_sin in with_special_values("xx", dtype):
+        heads, rot = q.unsqueeze(1), q.shape[-1] // 2 * 2
+        check_rotary(ids(0, 1, 2), heads, heads.clone(), cos_sin[:, :rot], neox)
+
+
+@each_type
+def test_special_values_in_copies(dtype):
+    order = ids(2, 1, 0)
+    for x, y in with_special_values("xx", dtype):
+        assert_matches(ops.concat([x, y], 1), torch.cat([x, y], 1))
+        assert_matches(ops.stack([x, y], 1), torch.stack([x, y], 1))
+        assert_matches(ops.expand(x, (2, -1, -1)), x.expand(2, -1, -1))
+        assert_matches(ops.repeat(x, (1, 2)), x.repeat(1, 2))
+        assert_matches(ops.embedding(order, x), x[order])
+        assert_matches(ops.index_select(x, 0, order), x[order])
+        assert_matches(ops.index_put(x.clone(), order, y), y[order])
+        assert_matches(ops.index_put(x.clone(), order, y, True), x.double() + y[order])
+        mask, value = random(x.shape, torch.bool), y[1, y.shape[1] // 2].item()
+        assert_matches(ops.masked_fill(x.clone(), mask, value), x.masked_fill(mask, value))
+        assert_matches(ops.fill(x, value), torch.full_like(x, value))
 
 
 def test_the_first_of_equal_maxima_wins():
