@@ -2,7 +2,8 @@
 
 import pytest
 import torch
-from oracle import ELEMENTWISE, assert_matches, expected_of, full, ids, is_all, tensor
+import torch.nn.functional as F
+from oracle import ELEMENTWISE, assert_matches, expected_of, full, ids, is_all, rms, tensor
 
 from warpgauge import ops
 
@@ -18,21 +19,41 @@ def big():
     torch.cuda.empty_cache()
 
 
-def test_rows(big):
-    w = full((512,), 1)
-    assert is_all(ops.rms_norm(big[: 2**22 + 1], w), 1)
-    assert is_all(ops.rms_norm(big, w), 1)
-    assert is_all(ops.gemma_rms_norm(big, w), 2)
-    assert is_all(ops.rms_norm_without_weight(big), 1)
-    assert is_all(ops.l2_norm(big.view(-1, 256)), 1 / 16)
-    assert is_all(ops.softmax(big), 1 / 512)
-    assert is_all(ops.reduce_sum(big), 512)
-    assert is_all(ops.swi_glu(big), tensor(0.7310586).item())
-    residual = ops.clone(big)
-    ops.fused_add_rms_norm(big, residual, w)
-    assert is_all(big, 1)
-    assert is_all(residual, 2)
-    del residual
+@pytest.fixture
+def marked(big):
+    """The last row starts at element 2^32 and differs, so an offset that wraps is seen."""
+    big[-1] = torch.linspace(-2, 3, 512)
+    return big
+
+
+def assert_rows(found, usual, last):
+    """`found` ends with `last`, and all before that is `usual`."""
+    assert is_all(found[: -len(last)], usual)
+    assert_matches(found[-len(last) :], last)
+
+
+def test_norms(marked):
+    w, last = full((512,), 1), marked[-1:].double()
+    assert is_all(ops.rms_norm(marked[: 2**22 + 1], w), 1)
+    assert_rows(ops.rms_norm(marked, w), 1, rms(last))
+    assert_rows(ops.gemma_rms_norm(marked, w), 2, 2 * rms(last))
+    assert_rows(ops.rms_norm_without_weight(marked), 1, rms(last))
+    assert_rows(ops.l2_norm(marked.view(-1, 256)), 1 / 16, F.normalize(last.view(-1, 256)))
+    residual = ops.clone(marked)
+    ops.fused_add_rms_norm(marked, residual, w)
+    assert_rows(marked, 1, rms(2 * last))
+    assert_rows(residual, 2, 2 * last)
+
+
+def test_other_rows(marked):
+    last = marked[-1:].double()
+    assert_rows(ops.softmax(marked), 1 / 512, last.softmax(-1))
+    assert_rows(ops.reduce_sum(marked), 512, last.sum(-1))
+    gate, up = last.chunk(2, -1)
+    assert_rows(ops.swi_glu(marked), tensor(0.7310586).item(), F.silu(gate) * up)
+
+
+def test_selection(big):
     big[-1, -2] = 3
     for row in (big, big.view(1, -1)):
         assert ops.argmax(row)[-1].item() == row.shape[-1] - 2
@@ -42,14 +63,15 @@ def test_rows(big):
     assert ops.grouped_topk(big, 2, 8, 4)[1][-1, 0].item() == 510
 
 
-def test_copies(big):
-    assert is_all(ops.add(big, big), 2)
-    assert is_all(ops.neg(big), -1)
-    assert ops.ge(big, big).all()
-    assert is_all(ops.expand(big[:1], big.shape), 1)
-    assert is_all(ops.repeat(big, (1, 2)), 1)
-    assert is_all(ops.concat([big, big], 1), 1)
-    assert is_all(ops.stack([big, big], 1), 1)
+def test_copies(marked):
+    last = marked[-1:]
+    assert is_all(ops.expand(marked[:1], marked.shape), 1)
+    assert_rows(ops.repeat(marked, (1, 2)), 1, last.repeat(1, 2))
+    assert_rows(ops.concat([marked, marked], 1), 1, last.repeat(1, 2))
+    assert_rows(ops.stack([marked, marked], 1), 1, last.repeat(1, 2, 1))
+
+
+def test_a_row_that_is_put_last(big):
     ops.index_put(ops.fill(big, 0), ids(-1), full((1, 512), 2))
     assert ops.sum(big).item() == 1024
     assert is_all(ops.embedding(ids(2**23), big), 2)
@@ -58,19 +80,25 @@ def test_copies(big):
     quarter_turn = torch.cat([full((1, 64), 0), full((1, 64), 1)], 1)
     ops.rotary_embedding(ids(0).repeat(len(big)), heads[:, :3], heads[:, 3:], quarter_turn)
     assert is_all(heads[-1, :, :64], -2)
+
+
+@pytest.mark.usefixtures("big")
+def test_arange():
     assert ops.arange(2**32 + 5, torch.int64)[-1].item() == 2**32 + 4
 
 
 @pytest.mark.parametrize("name", ELEMENTWISE)
-def test_elementwise(name, big):
-    """The last row differs, so an offset that wraps reads another value."""
+def test_elementwise(name, marked):
     letters = ELEMENTWISE[name][1]
-    big[-1] = -2
-    inputs = [big > 0] if "m" in letters else []
-    inputs += [big, torch.full_like(big, 0.5)] if "xx" in letters else [big]
+    inputs = [marked > 0] if "m" in letters else []
+    inputs.append(marked)
+    if "xx" in letters:
+        inputs.append(marked.clone())
+        inputs[-1][-1] = marked[-1].flip(0)
     found = getattr(ops, name)(*inputs)
-    assert_matches(found[-2:], expected_of(name, [x[-2:] for x in inputs]))
-    assert is_all(found[:-1], found[-2, 0].item())
+    expected = expected_of(name, [x[-2:] for x in inputs])
+    assert_matches(found[-2:], expected)
+    assert is_all(found[:-1], expected[0, 0].to(found.dtype).item())
 
 
 def test_masked_fill(big):
