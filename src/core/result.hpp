@@ -147,7 +147,8 @@ struct RunInfo {
   std::string commit;
   std::string host;
   DeviceInfo device;
-  Params software;  ///< Versions by name: driver, cuda_runtime, python, torch, triton.
+  Params software;            ///< Versions by name: driver, cuda_runtime, python, torch, triton.
+  bool failed_check = false;  ///< Not stored: a report takes it from the run's row of type "check".
 };
 
 /// The content of one or more results files.

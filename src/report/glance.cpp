@@ -54,8 +54,12 @@ bool is_meant_to_throttle(const Result& row) {
          row.throttle_reasons == std::vector<std::string>{kPowerCap};
 }
 
+bool failed_check(const RunRows* run) { return run->info != nullptr && run->info->failed_check; }
+
 /// "12 ok, 1 wrong; 2 throttled", in the tone of the worst.
-Cell describe_state(const Rows& rows) {
+Cell describe_state(const Runs& runs) {
+  Rows rows;
+  for (const RunRows* run : runs) rows.insert(rows.end(), run->rows.begin(), run->rows.end());
   Cell state = describe_counts(rows);
   std::map<std::string, size_t> rows_by_warning;
   for (const Result* row : rows) {
@@ -70,13 +74,15 @@ Cell describe_state(const Rows& rows) {
     state.text += tr("; ") + tr("{} marked {}", count_cell(count).text, warning);
     state.tone = std::max(state.tone, Tone::warning);
   }
+  if (std::ranges::any_of(runs, failed_check)) {
+    state.text += tr("; ") + tr("the health check failed");
+    state.tone = Tone::bad;
+  }
   return state;
 }
 
 Glance glance_at(const Runs& runs, bool among_others, bool has_warnings) {
   const RunRows& first = *runs.front();
-  Rows rows;
-  for (const RunRows* run : runs) rows.insert(rows.end(), run->rows.begin(), run->rows.end());
   std::vector<std::string> parts;
   if (first.info != nullptr) {
     constexpr size_t kUuidStart = 12;  // "GPU-" and eight digits.
@@ -86,7 +92,7 @@ Glance glance_at(const Runs& runs, bool among_others, bool has_warnings) {
   if (runs.size() > 1) parts.push_back(tr("the best of {}", format_count(runs.size(), "run")));
   return {.title = describe_run(first),
           .subtitle = join_known(parts, tr("; ")),
-          .state = whether_anything_is_off(rows, has_warnings),
+          .state = whether_anything_is_off(runs, has_warnings),
           .highlights = highlights_of(runs)};
 }
 
@@ -188,7 +194,7 @@ Table runs_table(const std::vector<PlacedRun>& runs) {
   RowGroup& group = table.groups.emplace_back();
   for (const auto& [run, section] : runs) {
     group.rows.push_back({{{.text = run->id, .section = section},
-                           describe_state(run->rows),
+                           describe_state({run}),
                            {describe_run(*run)},
                            {run->info == nullptr ? "" : run->info->host},
                            {groups_in(*run)}}});
@@ -199,8 +205,8 @@ Table runs_table(const std::vector<PlacedRun>& runs) {
 
 }  // namespace
 
-Paragraph whether_anything_is_off(const Rows& rows, bool has_warnings) {
-  const Cell state = describe_state(rows);
+Paragraph whether_anything_is_off(const Runs& runs, bool has_warnings) {
+  const Cell state = describe_state(runs);
   const Tone tone = std::max(state.tone, has_warnings ? Tone::warning : Tone::plain);
   std::string verdict = tr("Nothing is off");
   if (tone == Tone::warning) verdict = tr("Read with care");

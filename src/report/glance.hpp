@@ -13,7 +13,8 @@ struct PlacedRun {
 };
 
 /// "Nothing is off: 12 ok". It does not say so under the warnings of a document.
-Paragraph whether_anything_is_off(const Rows& rows, bool has_warnings = false);
+Paragraph whether_anything_is_off(const std::vector<const RunRows*>& runs,
+                                  bool has_warnings = false);
 
 /// The top of a page: what each card can do, whether anything is off, the kernels that are furthest
 /// from their ceilings and, if there are several, the runs. Its links point into `sections`.

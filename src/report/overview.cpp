@@ -110,7 +110,7 @@ std::string render_overview(const ResultSet& results, bool colour) {
     add(card_table(run));
     add(kernels_table(run));
     add(problems_table(run));
-    section.blocks.emplace_back(whether_anything_is_off(run.rows));
+    section.blocks.emplace_back(whether_anything_is_off({&run}));
     document.sections.push_back(std::move(section));
   }
   return write_terminal(document, colour);

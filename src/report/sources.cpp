@@ -11,10 +11,11 @@ namespace warpgauge {
 namespace {
 
 /// The readings of a card that failed its check can all be `ok`.
-void warn_of_verdict(const Json& row, ResultSet& into) {
+void note_verdict(const Json& row, ResultSet& into) {
   if (row.value("type", Json()) != "check") return;
   const auto [grade, why] = health::read_verdict(row);
   if (grade == health::Grade::pass) return;
+  if (grade == health::Grade::fail && !into.runs.empty()) into.runs.back().failed_check = true;
   into.warnings.push_back(fmt::format("the health check of run {} gave the verdict {}: {}",
                                       into.runs.empty() ? "" : into.runs.back().id,
                                       to_string(grade), why));
@@ -23,7 +24,7 @@ void warn_of_verdict(const Json& row, ResultSet& into) {
 }  // namespace
 
 void load_files(const std::filesystem::path& path, ResultSet& into) {
-  read_results(path, into, [&](const Json& row) { warn_of_verdict(row, into); });
+  read_results(path, into, [&](const Json& row) { note_verdict(row, into); });
 }
 
 void load_results(const std::string& source, ResultSet& into) {

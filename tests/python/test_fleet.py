@@ -200,3 +200,14 @@ def test_a_report_on_a_check_that_did_not_pass_says_so_first(warpgauge, folder, 
     top = text.partition("\n## ")[0]
     assert ("Nothing is off" in top) == (verdict == "pass")
     assert (f"gave the verdict {verdict}: ecc: a made-up count" in top) == (verdict != "pass")
+    assert ("Something failed" in top) == (verdict == "fail")
+
+
+def test_a_report_on_several_checks_marks_only_the_one_that_failed(warpgauge, folder):
+    files = [write(folder, rank, 3, verdict="fail" if rank == 1 else "pass") for rank in range(3)]
+    top = warpgauge("report", *files, "--format", "md").stdout.partition("\n## ")[0]
+    assert top.count("Something failed") == 1
+    marked = [line for line in top.splitlines() if "the health check failed" in line]
+    assert [line.startswith("|") for line in marked] == [False, True]
+    assert "Something failed" in marked[0]
+    assert "1.0-1" in marked[1]
