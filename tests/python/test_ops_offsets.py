@@ -12,16 +12,16 @@ pytestmark = pytest.mark.gpu
 
 @pytest.fixture
 def big():
-    """More than 2^32 elements of 1."""
+    """Rows of 1, of which the last two lie past element 2^32."""
     if torch.cuda.get_device_properties(0).total_memory < 70e9:
         pytest.skip("needs a card of 80 GB")
-    yield full((2**23 + 1, 512), 1)
+    yield full((2**23 + 2, 512), 1)
     torch.cuda.empty_cache()
 
 
 @pytest.fixture
 def marked(big):
-    """The last row starts at element 2^32 and differs, so an offset that wraps is seen."""
+    """The last row differs, so an offset that wraps is seen."""
     big[-1] = torch.linspace(-2, 3, 512)
     return big
 
@@ -74,8 +74,8 @@ def test_copies(marked):
 def test_a_row_that_is_put_last(big):
     ops.index_put(ops.fill(big, 0), ids(-1), full((1, 512), 2))
     assert ops.sum(big).item() == 1024
-    assert is_all(ops.embedding(ids(2**23), big), 2)
-    assert is_all(ops.embedding(ids(2**23).repeat(len(big)), big), 2)
+    assert is_all(ops.embedding(ids(len(big) - 1), big), 2)
+    assert is_all(ops.embedding(ids(len(big) - 1).repeat(len(big)), big), 2)
     heads = big.view(-1, 4, 128)
     quarter_turn = torch.cat([full((1, 64), 0), full((1, 64), 1)], 1)
     ops.rotary_embedding(ids(0).repeat(len(big)), heads[:, :3], heads[:, 3:], quarter_turn)
@@ -97,8 +97,7 @@ def test_elementwise(name, marked):
         inputs[-1][-1] = marked[-1].flip(0)
     found = getattr(ops, name)(*inputs)
     expected = expected_of(name, [x[-2:] for x in inputs])
-    assert_matches(found[-2:], expected)
-    assert is_all(found[:-1], expected[0, 0].to(found.dtype).item())
+    assert_rows(found, expected[0, 0].to(found.dtype).item(), expected[1:])
 
 
 def test_masked_fill(big):
