@@ -97,8 +97,8 @@ def expected_of(name, inputs):
 def check_simple(name, x, offset=0):
     """`x` is the first floating-point input, and the others are drawn."""
     letters = SIMPLE[name][1]
-    inputs = draw_inputs(letters, x.shape, x.dtype, offset)
-    inputs[letters.index("x")] = x
+    inputs = draw_inputs(letters.replace("x", "", 1), x.shape, x.dtype, offset)
+    inputs.insert(letters.index("x"), x)
     check_inputs(name, inputs)
 
 

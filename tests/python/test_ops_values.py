@@ -172,12 +172,12 @@ def test_the_first_of_equal_maxima_wins():
 def test_nothing_to_do_launches_nothing():
     x, w, none = full((0, 64), 1), full((64,), 1), ids()
     heads = x.view(0, 1, 64)
+    inputs = {name: draw_inputs(letters, x.shape, x.dtype) for name, (_, letters) in SIMPLE.items()}
     graph = torch.cuda.CUDAGraph()
     with pytest.warns(UserWarning, match="empty"), torch.cuda.graph(graph):  # noqa: PT031
-        for name, (_, letters) in SIMPLE.items():
+        for name in SIMPLE:
             if name != "sum":
-                inputs = [{"x": x, "m": x.bool(), "w": w}[letter] for letter in letters]
-                assert len(getattr(ops, name)(*inputs)) == 0
+                assert len(getattr(ops, name)(*inputs[name])) == 0
         outputs = [
             *(ops.swi_glu(x), ops.fill(x, 1), ops.masked_fill(x, x.bool(), 1), ops.arange(0)),
             *(ops.expand(w, (0, 64)), ops.repeat(x, (1, 2)), ops.concat([x, x]), ops.stack([x], 1)),
