@@ -91,6 +91,34 @@ def test_weights_do_not_come_from_taking_the_bias_off_again():
     assert found == pytest.approx({0: 0.7311, 1: 0.2689}, abs=1e-4)
 
 
+@pytest.mark.parametrize("experts", [8, 256, 4096])
+@pytest.mark.parametrize("scoring", ["sigmoid", "softmax"])
+@pytest.mark.parametrize("logit", [-88, -120, -10_000])
+def test_routing_weights_are_right_where_the_scores_underflow(experts, scoring, logit):
+    logits = torch.zeros(3, experts, device="cuda")
+    logits[:, :2] = tensor([logit, logit - 1], torch.float32)
+    bias = torch.zeros(experts, device="cuda")
+    bias[:2] = 5
+    weights, chosen = ops.grouped_topk(logits, 2, 1, 1, bias, scoring)
+    found = dict(zip(chosen[2].tolist(), weights[2].tolist(), strict=True))
+    assert found == pytest.approx({0: 0.7311, 1: 0.2689}, abs=1e-3)
+
+
+@pytest.mark.parametrize("experts", [8, 4096])
+def test_routing_without_a_bias_ranks_scores_that_underflow(experts):
+    logits = torch.full((1, experts), -200.0, device="cuda")
+    logits[0, 5] = -150
+    assert [each.item() for each in ops.grouped_topk(logits, 1, 1, 1)] == [1, 5]
+    assert is_all(ops.grouped_topk(logits * math.inf, 2, 1, 1)[0], 0)
+
+
+@each_type
+def test_a_tiny_eps_keeps_a_row_of_zeros_finite(dtype):
+    zeros, ones = (torch.full((2, 300), value, dtype=dtype, device="cuda") for value in (0, 1))
+    assert is_all(ops.rms_norm(zeros, ones[0], 1e-42), 0)
+    assert is_all(ops.fused_add_rms_norm(zeros, zeros.clone(), ones[0], 1e-42)[0], 0)
+
+
 @each_type
 @pytest.mark.parametrize("width", [129, 3000, 40_000])
 def test_nan_of_either_sign_is_greatest(dtype, width):

@@ -3,6 +3,8 @@
 // What the norms share. Each scales a row by 1 / sqrt(max(factor x its sum of squares + eps,
 // least)).
 
+#include <cfloat>
+
 #include "kernels/op/engine/rows.cuh"
 #include "kernels/op/operator.hpp"
 #include "measure/reference.cuh"
@@ -26,7 +28,9 @@ template <class Real>
 NormScale<Real> rms_scale(const Params& params) {
   if (const double eps = params.real("eps"); std::isnan(eps) || eps < 0)
     throw usage_error("eps must not be negative");
-  return {1 / static_cast<Real>(row_shape(params).back()), static_cast<Real>(params.real("eps"))};
+  // The hardware's root takes a subnormal for 0, which would make 0 / 0 of a row of zeros.
+  const double eps = params.real("eps") > 0 ? std::max<double>(params.real("eps"), FLT_MIN) : 0;
+  return {1 / static_cast<Real>(row_shape(params).back()), static_cast<Real>(eps)};
 }
 
 /// For references: the scale of the row whose element i is `value(i)`.

@@ -167,9 +167,16 @@ def _route(
         chosen = tl.where(slot == n, best, chosen)
     wanted = (row < rows) & (slot < K)
     picked = load(logits + row * EXPERTS + chosen, wanted, -float("inf"))
-    scores = tl.exp(picked - largest) / total if SOFTMAX else tl.sigmoid(picked)
-    if RENORMALIZE:
+    if RENORMALIZE:  # Relative to the best, so that they cannot all underflow.
+        shift = tl.max(picked, 1, keep_dims=True)
+        if SOFTMAX:
+            scores = tl.exp(picked - shift)
+        else:
+            shift = tl.minimum(shift, 0.0)
+            scores = 1 / (tl.exp(shift - picked) + tl.exp(shift))
         scores /= tl.sum(scores, 1, keep_dims=True)
+    else:
+        scores = tl.exp(picked - largest) / total if SOFTMAX else tl.sigmoid(picked)
     tl.store(weights + row * K + slot, scores * scale, wanted)
     tl.store(ids + row * K + slot, chosen, wanted)
 

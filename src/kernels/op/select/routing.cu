@@ -47,7 +47,19 @@ struct Scorer {
     const float power = fast_exp(uses_softmax ? logit - largest : -logit);
     return uses_softmax ? power * inverse_total : fast_reciprocal(1 + power);
   }
+
+  /// The score, times a factor that keeps it from underflowing where `best` is the largest logit of
+  /// those chosen. Renormalising takes the factor out again.
+  [[nodiscard]] __device__ float relative(float logit, float best) const {
+    const float shift = fmaxf(uses_softmax ? best : fminf(best, 0), -FLT_MAX);
+    return fast_reciprocal(fast_exp(shift - logit) + (uses_softmax ? 0 : fast_exp(shift)));
+  }
 };
+
+/// Logits of -inf leave nothing to share out.
+__device__ float share_of(float weight, float total) {
+  return total == 0 ? 0 : fast_divide(weight, total);
+}
 
 struct BestTwo {
   float first = -INFINITY;
@@ -152,7 +164,8 @@ __global__ void __launch_bounds__(kMostWarps* kWarpSize)
   uint32_t keys[kItems];
   BestTwo best_two;
   unrolled<kItems>([&](int i) {
-    const float choice = score(logits[i]) + biases[i];
+    // Logits have the order of their scores, and keep it where those underflow.
+    const float choice = routing.has_bias ? score(logits[i]) + biases[i] : logits[i];
     keys[i] = expert_of(i) < end ? key_of(choice) : 0;
     best_two.take(expert_of(i) < end ? choice : -INFINITY);
   });
@@ -170,11 +183,13 @@ __global__ void __launch_bounds__(kMostWarps* kWarpSize)
   const int found = place >= 0 ? place : choose_exactly(keys, routing.k);
   const int chosen = lane < routing.k ? expert_at(found % kWarpSize, found / kWarpSize) : 0;
 
-  const float weight = lane < routing.k ? score(load_pack<1>(row + chosen)[0]) : 0;
+  const float logit = lane < routing.k ? load_pack<1>(row + chosen)[0] : -INFINITY;
+  const float weight =
+      routing.renormalizes ? score.relative(logit, max_of_lanes(logit, kWarpSize)) : score(logit);
   const float total = Sum{weight}.across(kWarpSize).total;
   if (lane >= routing.k || token >= routing.tokens) return;
   router.weights[token * routing.k + lane] =
-      (routing.renormalizes ? fast_divide(weight, total) : weight) * routing.scale;
+      (routing.renormalizes ? share_of(weight, total) : weight) * routing.scale;
   router.ids[token * routing.k + lane] = chosen;
 }
 
@@ -202,7 +217,7 @@ __global__ void route_from_memory(const Router<T> router, uint32_t* workspace) {
       action(logit(expert));
   });
   const auto choice = [&](int64_t expert) {
-    return score(logit(expert)) + (routing.has_bias ? router.bias[expert] : 0);
+    return routing.has_bias ? score(logit(expert)) + router.bias[expert] : logit(expert);
   };
 
   uint32_t* group_keys = workspace + token * routing.groups;
@@ -221,7 +236,7 @@ __global__ void route_from_memory(const Router<T> router, uint32_t* workspace) {
 
   float* weights = router.weights + token * routing.k;
   uint64_t last = ~uint64_t{0};
-  float total = 0;
+  float best = -INFINITY;
   for (int n = 0; n < routing.k; ++n) {
     last = next_largest(routing.experts, last, [&](int expert) {
       const int group = expert / routing.group_size;
@@ -229,14 +244,19 @@ __global__ void route_from_memory(const Router<T> router, uint32_t* workspace) {
       return is_kept ? key_of(choice(expert)) : 0;
     });
     const int chosen = INT32_MAX - static_cast<int32_t>(last);
-    total += score(logit(chosen));
+    best = fmaxf(best, logit(chosen));
     if (n % kWarpSize != static_cast<int>(threadIdx.x)) continue;
-    weights[n] = score(logit(chosen));
+    weights[n] = logit(chosen);
     router.ids[token * routing.k + n] = chosen;
   }
+  Sum sum;
   for (int64_t n = threadIdx.x; n < routing.k; n += kWarpSize) {
-    weights[n] = (routing.renormalizes ? weights[n] / total : weights[n]) * routing.scale;
+    weights[n] = routing.renormalizes ? score.relative(weights[n], best) : score(weights[n]);
+    sum.total += weights[n];
   }
+  const float total = sum.across(kWarpSize).total;
+  for (int64_t n = threadIdx.x; n < routing.k; n += kWarpSize)
+    weights[n] = (routing.renormalizes ? share_of(weights[n], total) : weights[n]) * routing.scale;
 }
 
 /// The experts that each lane would hold, or 0 if they do not fit in registers.
