@@ -2,7 +2,7 @@
  * timer for your kernels.
  *
  * A function that can fail returns a status, and wg_last_error() then gives the cause. Text is
- * UTF-8. Only wg_case_launch() and wg_bench_run() need a GPU. */
+ * UTF-8. Only wg_case_launch() and wg_bench_run*() need a GPU. */
 
 #ifndef WARPGAUGE_WARPGAUGE_H
 #define WARPGAUGE_WARPGAUGE_H
@@ -144,8 +144,15 @@ typedef const char* (*wg_function)(const wg_call* call, void* user);
 typedef struct wg_result wg_result;
 
 /* Checks, times and scores `function` on the current GPU. If it is wrong or fails, that is the
- * status of the result, and this still returns WG_OK. */
+ * status of the result, and this still returns WG_OK. Expected values cover the given inputs only,
+ * and the tolerance is a guess from their sizes. */
 wg_status wg_bench_run(const wg_bench* bench, wg_function function, void* user, wg_result** result);
+
+/* The same, checked on new inputs too, with a tolerance that follows from the computation.
+ * `reference` is called as `function` is, but with every floating-point tensor in fp64. The
+ * outputs' expected values are not used, and may be null. */
+wg_status wg_bench_run_with_reference(const wg_bench* bench, wg_function function,
+                                      wg_function reference, void* user, wg_result** result);
 
 void wg_result_destroy(wg_result* self);
 

@@ -74,6 +74,12 @@ inline wg_output expect(const wg_tensor& expected, int32_t overwrites = -1) {
   return {expected, expected.dtype, overwrites};
 }
 
+/// An output that BenchOptions::reference gives the values of.
+inline wg_output output(wg_dtype dtype, std::initializer_list<int64_t> shape,
+                        int32_t overwrites = -1) {
+  return expect(tensor(nullptr, dtype, shape), overwrites);
+}
+
 class Result {
  public:
   explicit Result(wg_result* owned) : result_(owned, wg_result_destroy) {}
@@ -102,25 +108,35 @@ struct BenchOptions {
   std::string unit;
   std::string timing;
   std::string settings;
+  std::function<void(const wg_call&)> reference;  ///< See wg_bench_run_with_reference().
 };
 
-/// An exception from `function` comes out of this.
+/// An exception from `function` or the reference comes out of this.
 inline Result bench(const std::string& name, const std::function<void(const wg_call&)>& function,
                     const std::vector<wg_tensor>& inputs, const std::vector<wg_output>& outputs,
                     const BenchOptions& options = {}) {
   struct Caller {
     const std::function<void(const wg_call&)>& function;
+    const std::function<void(const wg_call&)>& reference;
     std::exception_ptr thrown;
-  } caller{function, nullptr};
-  const auto call_once = [](const wg_call* call, void* user) -> const char* {
-    Caller& own = *static_cast<Caller*>(user);
-    try {
-      own.function(*call);
-      return nullptr;
-    } catch (...) {
-      own.thrown = std::current_exception();
-      return "it threw an exception";
+
+    const char* call(const std::function<void(const wg_call&)>& which, const wg_call& arguments) {
+      try {
+        which(arguments);
+        return nullptr;
+      } catch (...) {
+        thrown = std::current_exception();
+        return "it threw an exception";
+      }
     }
+  } caller{function, options.reference, nullptr};
+  const auto call_function = [](const wg_call* call, void* user) {
+    Caller& own = *static_cast<Caller*>(user);
+    return own.call(own.function, *call);
+  };
+  const auto call_reference = [](const wg_call* call, void* user) {
+    Caller& own = *static_cast<Caller*>(user);
+    return own.call(own.reference, *call);
   };
   const wg_bench spec{name.c_str(),
                       inputs.data(),
@@ -133,7 +149,10 @@ inline Result bench(const std::string& name, const std::function<void(const wg_c
                       options.timing.c_str(),
                       options.settings.c_str()};
   wg_result* created = nullptr;
-  const wg_status status = wg_bench_run(&spec, call_once, &caller, &created);
+  const wg_status status =
+      options.reference
+          ? wg_bench_run_with_reference(&spec, call_function, call_reference, &caller, &created)
+          : wg_bench_run(&spec, call_function, &caller, &created);
   Result result(created);
   // A function that throws only while it is being captured is timed without a graph.
   if (caller.thrown && !(result.metric("time_us") > 0)) std::rethrow_exception(caller.thrown);

@@ -11,7 +11,7 @@ from ._library import CCall, CTensor, Status, UnsupportedError, library
 
 _LONGEST_REASON = 300
 
-# The members of wg_provider in src/api/python_worker.cpp.
+# The members of wg_provider in src/api/python_peer.hpp.
 _CALLBACKS = {
     "create": CFUNCTYPE(
         c_int, c_int64, c_char_p, c_char_p, c_char_p, c_int32, c_int32, POINTER(c_int32)
@@ -43,6 +43,8 @@ def reason_for(error: BaseException) -> str:
 
 def status_for(error: BaseException) -> Status:
     """Compilers wrap what they catch, so the causes count too."""
+    if isinstance(error, KeyboardInterrupt):
+        return Status.USAGE  # After a failure, the library might try other inputs.
     cause: BaseException | None = error
     while cause is not None:
         if isinstance(cause, UnsupportedError):
@@ -53,22 +55,25 @@ def status_for(error: BaseException) -> Status:
     return Status.FAILED
 
 
+def guarded(
+    method: Callable[..., None], on_error: Callable[[BaseException], object]
+) -> Callable[..., int]:
+    """No exception can pass through the library, not even SystemExit."""
+
+    def call(*arguments: Any) -> int:
+        try:
+            method(*arguments)
+        except BaseException as error:
+            on_error(error)
+            library().wg_worker_set_error(reason_for(error).encode(errors="replace"))
+            return status_for(error)
+        return Status.OK
+
+    return call
+
+
 def provider_for(
     host: object, description: bytes, on_error: Callable[[BaseException], object]
 ) -> Provider:
-    """No exception can pass through the library, not even SystemExit."""
-
-    def guarded(method: Callable[..., None]) -> Callable[..., int]:
-        def call(*arguments: Any) -> int:
-            try:
-                method(*arguments)
-            except BaseException as error:
-                on_error(error)
-                library().wg_worker_set_error(reason_for(error).encode(errors="replace"))
-                return status_for(error)
-            return Status.OK
-
-        return call
-
-    callbacks = [kind(guarded(getattr(host, name))) for name, kind in _CALLBACKS.items()]
+    callbacks = [kind(guarded(getattr(host, name), on_error)) for name, kind in _CALLBACKS.items()]
     return Provider(description, *callbacks)

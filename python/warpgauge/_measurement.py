@@ -11,11 +11,13 @@ from ._library import check, library
 class Measurement:
     """One checked and timed function. A figure that was not measured is None."""
 
-    def __init__(self, handle: c_void_p) -> None:
+    def __init__(self, handle: c_void_p, software: dict[str, str]) -> None:
         self._handle = handle
         self._destroy = library().wg_result_destroy
         self.row: dict[str, Any] = json.loads(library().wg_result_json(handle))
         """As in results.jsonl."""
+        self.software = software
+        """The versions of Python, PyTorch and Triton, which `save` stores with the row."""
         self.status: str = self.row["status"]
         self.reason: str = self.row.get("reason", "")
         self.metrics: dict[str, float] = self.row["metrics"]

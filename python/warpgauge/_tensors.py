@@ -1,5 +1,6 @@
 """PyTorch's tensors as the library's, and back. Nothing is copied."""
 
+import ctypes
 import math
 from collections.abc import Sequence
 
@@ -56,12 +57,17 @@ class _DeviceBytes:
         }
 
 
-def view(tensor: CTensor) -> torch.Tensor:
-    """A contiguous tensor of the library's on the current GPU."""
+def view(tensor: CTensor, on_gpu: bool = True) -> torch.Tensor:
+    """A contiguous tensor of the library's, on the current GPU or else in host memory."""
     dtype = _BY_CODE[tensor.dtype]
     shape = tensor.shape[: tensor.rank]
     size_bytes = math.prod(shape) * dtype.itemsize
     if size_bytes == 0:
-        return torch.empty(shape, dtype=dtype, device="cuda")
+        return torch.empty(shape, dtype=dtype, device="cuda" if on_gpu else "cpu")
+    if on_gpu:
+        memory = torch.as_tensor(_DeviceBytes(tensor.data, size_bytes))
+    else:
+        buffer = (ctypes.c_uint8 * size_bytes).from_address(tensor.data)
+        memory = torch.frombuffer(buffer, dtype=torch.uint8)
     # detach() drops the link to the bytes, which torch.compile would otherwise trace as the base.
-    return torch.as_tensor(_DeviceBytes(tensor.data, size_bytes)).view(dtype).view(shape).detach()
+    return memory.view(dtype).view(shape).detach()

@@ -9,7 +9,6 @@
 #include "core/text.hpp"
 #include "measure/c_calls.hpp"
 #include "report/bench_line.hpp"
-#include "run/bench.hpp"
 #include "run/selection.hpp"
 
 using namespace warpgauge;
@@ -25,45 +24,66 @@ namespace {
 std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
 
 Settings settings_of(const wg_bench& spec) {
-  std::vector<Parameter> known = measurement_parameters();
-  known.insert(known.end(), {{"energy", false}, {"counters", false}});
   const std::string typed = text_or_empty(spec.settings);
   const std::string timing = text_or_empty(spec.timing);
   return {timing.empty() ? Timing::steady : parse_timing(timing),
-          typed.empty() ? Params() : parse_assignments({typed}, known)};
+          typed.empty() ? Params() : parse_assignments({typed}, api::bench_settings())};
 }
 
-Bench bench_of(const wg_bench& spec, const Params& about) {
-  if (spec.input_count > kMaxInputs || spec.output_count < 1 || spec.output_count > kMaxOutputs) {
-    throw usage_error(
-        fmt::format("a function has at most {} inputs and 1 to {} outputs, not {} and {}",
-                    kMaxInputs, kMaxOutputs, spec.input_count, spec.output_count));
-  }
-  Bench bench{
-      .name = text_or_empty(spec.name),
-      .impl = "cuda",
-      .inputs = api::from_c(wg_call{.inputs = spec.inputs, .input_count = spec.input_count}).inputs,
-      .flops = spec.flops,
-      .unit = text_or_empty(spec.unit),
-      .settings = settings_of(spec)};
-  if (spec.size_bytes != 0) bench.size_bytes = spec.size_bytes;
-  for (int32_t i = 0; i < spec.output_count; ++i) {
-    const wg_output& output = (&api::required(spec.outputs, "outputs"))[i];
-    bench.outputs.push_back(
-        {static_cast<DType>(output.dtype), api::from_c(output.expected),
-         output.overwrites == -1 ? std::nullopt : std::optional(output.overwrites)});
-  }
-  for (const auto& [name, value] : about) {
-    name == "impl" ? void(bench.impl = to_string(value)) : bench.params.set(name, value);
-  }
-  return bench;
+std::function<void(const Call&)> caller_of(wg_function function, void* user) {
+  return [=](const Call& arguments) {
+    const wg_call call = to_c(arguments);
+    const char* why = function(&call, user);
+    if (why != nullptr) throw Error(ErrorKind::failed, printable(why));
+  };
+}
+
+void run(const wg_bench* spec, wg_function function, wg_function reference, void* user,
+         wg_result** result) {
+  api::required(result, "result") = nullptr;
+  if (function == nullptr) throw usage_error("function is null");
+  Bench bench = api::bench_of(api::required(spec, "bench"));
+  if (reference != nullptr) bench.reference = caller_of(reference, user);
+  *result = api::result_of(run_bench(bench, [&] {
+    return std::make_unique<NativeImplementation>(
+        Kernel{.launch = caller_of(function, user), .uses_pdl = false}, false);
+  }));
 }
 
 }  // namespace
 
-wg_result* api::bench(const wg_bench* spec, const Params& about,
-                      const std::function<std::unique_ptr<Implementation>()>& create) {
-  ResultSet results = run_bench(bench_of(required(spec, "bench"), about), create);
+std::vector<Parameter> api::bench_settings() {
+  std::vector<Parameter> known = measurement_parameters();
+  known.insert(known.end(), {{"energy", false}, {"counters", false}});
+  return known;
+}
+
+Bench api::bench_of(const wg_bench& spec) {
+  if (spec.input_count < 0 || spec.output_count < 1) {
+    throw usage_error(
+        fmt::format("a function has 0 or more inputs and 1 or more outputs, not {} and {}",
+                    spec.input_count, spec.output_count));
+  }
+  Bench bench{.name = text_or_empty(spec.name),
+              .impl = "cuda",
+              .flops = spec.flops,
+              .unit = text_or_empty(spec.unit),
+              .settings = settings_of(spec)};
+  if (spec.size_bytes != 0) bench.size_bytes = spec.size_bytes;
+  for (int32_t i = 0; i < spec.input_count; ++i) {
+    const Tensor input = from_c((&required(spec.inputs, "inputs"))[i]);
+    bench.inputs.push_back({fmt::format("input{}", i), input, input});
+  }
+  for (int32_t i = 0; i < spec.output_count; ++i) {
+    const wg_output& output = (&required(spec.outputs, "outputs"))[i];
+    bench.outputs.push_back(
+        {static_cast<DType>(output.dtype), from_c(output.expected),
+         output.overwrites == -1 ? std::nullopt : std::optional(output.overwrites)});
+  }
+  return bench;
+}
+
+wg_result* api::result_of(ResultSet results) {
   std::string json = dump_json(to_json(results.results.back()));
   std::string text = report::bench_line(results.results.back());
   return new wg_result{std::move(results), std::move(json), std::move(text)};
@@ -71,18 +91,15 @@ wg_result* api::bench(const wg_bench* spec, const Params& about,
 
 wg_status wg_bench_run(const wg_bench* bench, wg_function function, void* user,
                        wg_result** result) {
+  return api::guarded([&] { run(bench, function, nullptr, user, result); });
+}
+
+wg_status wg_bench_run_with_reference(const wg_bench* bench, wg_function function,
+                                      wg_function reference, void* user, wg_result** result) {
   return api::guarded([&] {
     api::required(result, "result") = nullptr;
-    if (function == nullptr) throw usage_error("function is null");
-    const auto launch = [=](const Call& arguments) {
-      const wg_call call = to_c(arguments);
-      const char* why = function(&call, user);
-      if (why != nullptr) throw Error(ErrorKind::failed, printable(why));
-    };
-    *result = api::bench(bench, {}, [&] {
-      return std::make_unique<NativeImplementation>(Kernel{.launch = launch, .uses_pdl = false},
-                                                    false);
-    });
+    if (reference == nullptr) throw usage_error("reference is null");
+    run(bench, function, reference, user, result);
   });
 }
 

@@ -1,16 +1,19 @@
 #pragma once
 
-#include <functional>
-#include <memory>
+#include <vector>
 
-#include "measure/implementation.hpp"
+#include "run/bench.hpp"
 #include "warpgauge/warpgauge.h"
 
 namespace warpgauge::api {
 
-/// wg_bench_run() for any kind of implementation. `about` may set "impl", and replace the
-/// parameters of the row.
-wg_result* bench(const wg_bench* spec, const Params& about,
-                 const std::function<std::unique_ptr<Implementation>()>& create);
+/// The keys of wg_bench::settings.
+std::vector<Parameter> bench_settings();
+
+/// Throws a usage error.
+Bench bench_of(const wg_bench& spec);
+
+/// Its own row is the last.
+wg_result* result_of(ResultSet results);
 
 }  // namespace warpgauge::api

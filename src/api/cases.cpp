@@ -135,7 +135,8 @@ wg_status wg_case_check_host(const wg_case* self, const wg_call* call, uint64_t 
       throw usage_error(fmt::format("expected {} outputs, not {}", problem.outputs.size(),
                                     arguments.outputs.size()));
     }
-    flaw = check_on_host({problem, arguments, sources_of(problem, seed, pattern), {}});
+    flaw =
+        check_on_host({problem, arguments, sources_of(problem, seed, pattern), {}, Author::others});
   });
   if (!flaw) return status;
   api::set_last_error(flaw->reason);

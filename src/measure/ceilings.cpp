@@ -1,6 +1,7 @@
 #include "measure/ceilings.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/marks.hpp"
 
@@ -19,6 +20,15 @@ double impossible_percent(const std::string& unit) {
   return unit.starts_with(kTensorPrefix) ? 110 : 103;
 }
 
+/// What an SM's link to L2 carries.
+constexpr double kMostCacheBytesPerClock = 64;
+
+/// A rate is out of reach if it is well above the measured one, and above the datasheet's.
+bool is_out_of_reach(double rate, std::optional<double> measured, std::optional<double> peak) {
+  if (peak) return rate > std::max(*peak, 1.1 * measured.value_or(0));
+  return measured && rate > 1.25 * *measured;
+}
+
 double total_bytes(const Cost& cost) {
   return static_cast<double>(cost.read_bytes + cost.written_bytes);
 }
@@ -26,7 +36,19 @@ double total_bytes(const Cost& cost) {
 }  // namespace
 
 Ceilings::Ceilings(const DeviceInfo& device)
-    : peaks_(datasheet_peaks(device)), l2_bytes_(device.l2_bytes) {}
+    : peaks_(datasheet_peaks(device)),
+      l2_bytes_(device.l2_bytes),
+      most_cache_gbs_(kMostCacheBytesPerClock * device.sms * device.max_clock_mhz / 1e3) {}
+
+void erase_bytes(Result& row) {
+  for (const char* name : {metric::kBandwidth, metric::kReadBytes, metric::kWrittenBytes})
+    row.metrics.erase(name);
+}
+
+void erase_flops(Result& row) {
+  for (const char* name : {metric::kFlops, metric::kOps, metric::kOpsPerJoule, metric::kTokens})
+    row.metrics.erase(name);
+}
 
 void Ceilings::learn(const Result& row) {
   if (!sets_ceiling(row, l2_bytes_)) return;
@@ -70,9 +92,48 @@ std::optional<double> Ceilings::floor_us(const Cost& cost) const {
   return time_us > 0 ? std::optional(time_us) : std::nullopt;
 }
 
+Ceilings::Excess Ceilings::excess_in(const Cost& cost, const Result& row) const {
+  const double per_ns = 1e-3 / row.find_metric(metric::kTime).value_or(HUGE_VAL);
+  const auto measured = [&](const auto& rates, const auto& has_key) -> std::optional<double> {
+    std::optional<double> best;
+    for (const auto& [key, rate] : rates) {
+      if (has_key(key) && !was_busy_) best = std::max(best.value_or(0), rate);
+    }
+    return best;
+  };
+  // A sample may end with an L2 of writes unfinished, and in host mode it starts with a warm one.
+  const double calls = row.find_metric(metric::kTimedCalls).value_or(1) /
+                       static_cast<double>(std::max<size_t>(1, row.samples.size()));
+  const double cached_bytes =
+      std::min(row.timing == "host" ? total_bytes(cost) : static_cast<double>(cost.written_bytes),
+               static_cast<double>(l2_bytes_) / (row.timing == "host" ? 1 : calls));
+  Excess excess;
+  excess.bytes = (most_cache_gbs_ > 0 && total_bytes(cost) * per_ns > most_cache_gbs_) ||
+                 (row.timing != "hot" &&
+                  is_out_of_reach((total_bytes(cost) - cached_bytes) * per_ns,
+                                  measured(bandwidth_by_mix_, [](double) { return true; }),
+                                  peaks_.bandwidth_gbs));
+  std::optional<double> peak;
+  if (const auto known = peaks_.gflops.find(cost.unit); known != peaks_.gflops.end())
+    peak = known->second * impossible_percent(cost.unit) / 100;
+  excess.flops = is_out_of_reach(
+      cost.flops * per_ns,
+      measured(gflops_by_unit_, [&](const std::string& unit) { return unit == cost.unit; }), peak);
+  return excess;
+}
+
 void Ceilings::score(const Cost& cost, Result& row) const {
   const auto time_us = row.find_metric(metric::kTime);
   if (!time_us) return;
+  if (const Excess excess = excess_in(cost, row);
+      (excess.bytes || excess.flops) && row.primary == metric::kTime) {
+    erase_bytes(row);
+    erase_flops(row);
+    if (row.status != Status::ok) return;
+    row.status = Status::unverified;
+    row.reason = "its time is too short for the case's bytes and operations on this card";
+    return;
+  }
   if (const auto floor = floor_us(cost); floor && row.primary == metric::kTime) {
     row.metrics[metric::kOfCeiling] = 100 * *floor / *time_us;
     if (was_busy_) mark_busy(row);
@@ -87,7 +148,7 @@ void Ceilings::score(const Cost& cost, Result& row) const {
   bool impossible = false;
   if (peaks_.bandwidth_gbs && total_bytes(cost) > 0 &&
       percent_of(metric::kOfPeakBandwidth, total_bytes(cost), *peaks_.bandwidth_gbs) > 100) {
-    impossible = row.timing != "hot";
+    impossible = row.timing == "steady";
     if (!impossible) row.notes.emplace_back("served from the cache");
   }
   if (const auto peak = peaks_.gflops.find(cost.unit);

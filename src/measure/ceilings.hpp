@@ -26,15 +26,28 @@ class Ceilings {
   /// The larger of the times that the bytes and the operations need, if both rates are known.
   [[nodiscard]] std::optional<double> floor_us(const Cost& cost) const;
 
+  /// The parts of a cost that the card cannot have done in the row's time.
+  struct Excess {
+    bool bytes = false;
+    bool flops = false;
+  };
+  [[nodiscard]] Excess excess_in(const Cost& cost, const Result& row) const;
+
   /// Adds to a timed row its percentages of ceiling and of peak, and any note that they call for.
+  /// A row with a rate that the card cannot reach is left with its time alone, and `unverified`.
   void score(const Cost& cost, Result& row) const;
 
  private:
   Peaks peaks_;
   int64_t l2_bytes_;
+  double most_cache_gbs_;
   std::map<double, double> bandwidth_by_mix_;
   std::map<std::string, double> gflops_by_unit_;
   bool was_busy_ = false;  ///< While a ceiling was measured, so it may be too low.
 };
+
+/// Takes the counts of bytes and their rate out of a row, or the rates of operations.
+void erase_bytes(Result& row);
+void erase_flops(Result& row);
 
 }  // namespace warpgauge

@@ -4,29 +4,22 @@
 
 #include <cstdint>
 
+#include "measure/findings.hpp"
 #include "measure/problem.hpp"
 #include "measure/source.hpp"
 #include "measure/tolerance.hpp"
 
 namespace warpgauge {
 
-/// What was wrong in one tensor. The integer types are those of CUDA's atomics.
-struct Findings {
-  static constexpr unsigned long long kNone = ~0ULL;
-
-  unsigned long long first_bad = kNone;
-  unsigned long long max_error_bits = 0;  ///< Of a double: positive ones order as their bits do.
-  /// At `first_bad`. They are right after a second pass, once that index has settled.
-  double expected = 0;
-  double found = 0;
-};
-
 /// An output under examination.
 struct Sink {
   const void* data = nullptr;
   DType dtype = DType::fp32;
+  int64_t width = 1;
   Tolerance tolerance;
   Findings* findings = nullptr;
+  Findings* unusual = nullptr;  ///< Of the elements past Tolerance::usual_rtol alone.
+  bool* could_fail = nullptr;   ///< If not null, set where a 0 would have been wrong.
 };
 
 struct CheckIo {

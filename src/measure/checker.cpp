@@ -1,9 +1,6 @@
 #include "measure/checker.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <cmath>
 #include <functional>
 
 #include "core/format.hpp"
@@ -12,8 +9,12 @@
 namespace warpgauge {
 namespace {
 
-/// The outputs' findings, then the inputs'.
-using AllFindings = std::array<Findings, kMaxOutputs + kMaxInputs>;
+struct AllFindings {
+  Findings outputs[kMaxOutputs];
+  Findings unusual[kMaxOutputs];
+  Findings inputs[kMaxInputs];
+  bool could_fail = false;
+};
 using RunReference = std::function<void(const Reference&, const CheckIo&)>;
 
 std::optional<Flaw> find_misfit_output(const Evidence& evidence) {
@@ -26,7 +27,7 @@ std::optional<Flaw> find_misfit_output(const Evidence& evidence) {
   return std::nullopt;
 }
 
-void run_references(const Evidence& evidence, Findings* findings, double* scratch,
+void run_references(const Evidence& evidence, AllFindings* findings, double* scratch,
                     const RunReference& run) {
   const Problem& problem = evidence.problem;
   CheckIo io;
@@ -39,37 +40,43 @@ void run_references(const Evidence& evidence, Findings* findings, double* scratc
     Output output = problem.outputs[i];
     if (is_sparse)
       output.accuracy.loss = output.accuracy.sparse_loss.value_or(output.accuracy.loss);
-    io.sinks[i] = {evidence.call.outputs[i].data, output.dtype,
-                   tolerance_for(output, evidence.tolerance), findings + i};
+    io.sinks[i] = {evidence.call.outputs[i].data,
+                   output.dtype,
+                   evidence.call.outputs[i].width(),
+                   tolerance_for(output, evidence.tolerance, evidence.author),
+                   &findings->outputs[i],
+                   &findings->unusual[i],
+                   evidence.could_fail != nullptr ? &findings->could_fail : nullptr};
   }
   run(problem.reference, io);
   for (int i = 0; i < std::ssize(problem.inputs); ++i) {
     if (problem.is_overwritten(i)) continue;
     const Tensor& input = evidence.call.inputs[i];
     io.sources[0] = evidence.sources[i];
-    io.sinks[0] = {input.data, input.dtype, Tolerance{}, findings + kMaxOutputs + i};
+    io.sinks[0] = {input.data, input.dtype, input.width(), Tolerance{}, &findings->inputs[i]};
     run(copy_reference(input.count()), io);
   }
 }
 
-std::optional<Flaw> first_flaw(const Problem& problem, const AllFindings& all) {
-  for (size_t i = 0; i < all.size(); ++i) {
-    const Findings& findings = all.at(i);
-    if (findings.first_bad == Findings::kNone) continue;
-    const bool is_input = i >= kMaxOutputs;
-    const Mismatch bad{
-        .tensor = is_input ? problem.inputs[i - kMaxOutputs].name : problem.outputs[i].name,
-        .index = static_cast<int64_t>(findings.first_bad),
-        .expected = findings.expected,
-        .found = findings.found,
-        .max_error = std::bit_cast<double>(findings.max_error_bits)};
-    std::string reason = fmt::format("{}{}[{}] is {:.9g}", is_input ? "an input was changed: " : "",
-                                     bad.tensor, bad.index, bad.found);
-    reason += std::isnan(bad.expected)
-                  ? ", which cannot be right"
-                  : fmt::format(", expected {:.9g}; the largest error is {:.3g}", bad.expected,
-                                bad.max_error);
-    return Flaw{reason, bad};
+std::optional<Flaw> first_flaw(const Evidence& evidence, const AllFindings& all) {
+  // In fewer elements, most of the roundings may fall one way by chance.
+  constexpr unsigned long long kFewestUnusual = 16;
+  const Problem& problem = evidence.problem;
+  if (evidence.could_fail != nullptr && all.could_fail) *evidence.could_fail = true;
+  for (size_t i = 0; i < problem.outputs.size(); ++i) {
+    const Output& output = problem.outputs[i];
+    if (all.outputs[i].first_bad != Findings::kNone)
+      return flaw_in(output.name, output.shape, all.outputs[i]);
+    if (all.unusual[i].count >= kFewestUnusual &&
+        2 * static_cast<int64_t>(all.unusual[i].count) > element_count(output.shape)) {
+      return flaw_in(output.name, output.shape, all.unusual[i])
+          .after("more elements are off than rounding explains: ");
+    }
+  }
+  for (size_t i = 0; i < problem.inputs.size(); ++i) {
+    const Input& input = problem.inputs[i];
+    if (all.inputs[i].first_bad != Findings::kNone)
+      return flaw_in(input.name, input.shape, all.inputs[i]).after("an input was changed: ");
   }
   return std::nullopt;
 }
@@ -79,9 +86,9 @@ std::optional<Flaw> first_flaw(const Problem& problem, const AllFindings& all) {
 std::optional<Flaw> check_on_host(const Evidence& evidence) {
   if (auto misfit = find_misfit_output(evidence)) return misfit;
   AllFindings findings;
-  run_references(evidence, findings.data(), nullptr,
+  run_references(evidence, &findings, nullptr,
                  [](const Reference& reference, const CheckIo& io) { reference.on_host(io); });
-  return first_flaw(evidence.problem, findings);
+  return first_flaw(evidence, findings);
 }
 
 DeviceChecker::DeviceChecker()
@@ -98,14 +105,21 @@ std::optional<Flaw> DeviceChecker::check(const Evidence& evidence) const {
   };
   const auto examine = [&] {
     run_references(
-        evidence, reinterpret_cast<Findings*>(findings_.data()),
+        evidence, reinterpret_cast<AllFindings*>(findings_.data()),
         reinterpret_cast<double*>(scratch_.data()),
         [&](const Reference& reference, const CheckIo& io) { reference.on_device(io, stream); });
-    copy(findings.data(), findings_.data());
-    return first_flaw(evidence.problem, findings);
+    copy(&findings, findings_.data());
+    return first_flaw(evidence, findings);
   };
-  copy(findings_.data(), findings.data());
-  return examine() ? examine() : std::nullopt;
+  copy(findings_.data(), &findings);
+  if (!examine()) return std::nullopt;
+  // The second pass starts from the first bad indices, and counts afresh.
+  for (const std::span<Findings> group :
+       {std::span<Findings>(findings.outputs), {findings.unusual}, {findings.inputs}}) {
+    for (Findings& each : group) each.count = each.zeros = each.nans = 0;
+  }
+  copy(findings_.data(), &findings);
+  return examine();
 }
 
 }  // namespace warpgauge

@@ -8,14 +8,9 @@
 #include "core/result.hpp"
 #include "gpu/handles.hpp"
 #include "measure/check_io.hpp"
+#include "measure/flaw.hpp"
 
 namespace warpgauge {
-
-/// Why an implementation is wrong.
-struct Flaw {
-  std::string reason;
-  std::optional<Mismatch> mismatch;
-};
 
 /// A finished call, and the sources that its inputs were filled from.
 struct Evidence {
@@ -23,6 +18,9 @@ struct Evidence {
   const Call& call;
   std::span<const Source> sources;
   ToleranceOverride tolerance;
+  Author author = Author::us;
+  bool* could_fail =
+      nullptr;  ///< If not null, set if zeros in place of the outputs would be wrong.
 };
 
 /// Compares every element of the outputs with the reference, and every input that is not written

@@ -16,8 +16,10 @@ void add_counters(Rig& rig, Timer& timer, Timing timing, Result& row) {
   };
   // The cache starts as it does in a timed sample.
   const auto prepare = [&] {
-    if (timing == Timing::hot || timing == Timing::host) return run_sample();
-    rig.evictor.evict(rig.stream.get());
+    const bool is_warm = timing == Timing::hot || timing == Timing::host;
+    if (is_warm) run_sample();
+    timer.restore();
+    if (!is_warm) rig.evictor.evict(rig.stream.get());
     rig.stream.synchronize();
   };
   try {

@@ -27,11 +27,15 @@ __global__ void inspect_kernel(const uint8_t* const* bands, bool* broken) {
 
 }  // namespace
 
-Guards::Guards() : bands_(kMaxBands * sizeof(std::byte*)), broken_(kMaxBands) {}
-
 void Guards::place(const std::vector<std::byte*>& bands, cudaStream_t stream) {
-  if (bands.size() > kMaxBands) throw Error(ErrorKind::failed, "the case has too many buffers");
+  constexpr int64_t kFewestBands = 4096;
+  constexpr int64_t kPointerBytes = sizeof(std::byte*);
   count_ = static_cast<int>(bands.size());
+  if (const auto room = std::max<int64_t>(count_, kFewestBands);
+      room * kPointerBytes > bands_.size_bytes()) {
+    bands_ = DeviceBuffer(room * kPointerBytes);
+    broken_.emplace(room);
+  }
   check(cudaMemcpyAsync(bands_.data(), static_cast<const void*>(bands.data()),
                         bands.size() * sizeof(std::byte*), cudaMemcpyHostToDevice, stream),
         "placing guards");
@@ -44,7 +48,8 @@ void Guards::paint(cudaStream_t stream) const {
 }
 
 std::optional<int> Guards::first_broken(cudaStream_t stream) const {
-  bool* broken = reinterpret_cast<bool*>(broken_.data());
+  if (!broken_) return std::nullopt;
+  bool* broken = reinterpret_cast<bool*>(broken_->data());
   std::fill_n(broken, count_, false);
   launch_in_order(inspect_kernel, {count_, kThreads}, stream,
                   reinterpret_cast<uint8_t**>(bands_.data()), broken);

@@ -13,9 +13,6 @@ namespace warpgauge {
 class Guards {
  public:
   static constexpr int64_t kBandBytes = 4096;
-  static constexpr int kMaxBands = 4096;
-
-  Guards();
 
   /// Replaces the bands by those that start at these addresses.
   void place(const std::vector<std::byte*>& bands, cudaStream_t stream);
@@ -28,7 +25,7 @@ class Guards {
 
  private:
   DeviceBuffer bands_;
-  PinnedBuffer broken_;
+  std::optional<PinnedBuffer> broken_;
   int count_ = 0;
 };
 

@@ -19,6 +19,7 @@ class Implementation {
   struct Traits {
     int64_t workspace_bytes = 0;
     bool allocates_outputs = false;  ///< They last until it next binds, enqueues or records.
+    bool survives_failed_capture = false;
     std::vector<std::string> notes;
     Repacking repacking;
   };

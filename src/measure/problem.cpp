@@ -93,6 +93,10 @@ bool Problem::is_overwritten(int input) const {
                              [&](const Output& output) { return output.overwrites == input; });
 }
 
+bool Problem::works_in_place() const {
+  return std::ranges::any_of(outputs, [](const Output& out) { return out.overwrites.has_value(); });
+}
+
 bool Problem::has_sparse_pattern() const {
   return std::ranges::any_of(inputs,
                              [](const Input& input) { return input.fill.reduced_width > 0; });

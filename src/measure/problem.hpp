@@ -76,6 +76,9 @@ struct Accuracy {
   int64_t terms = 0;  ///< In the longest sum behind one element.
   double loss = 0;    ///< The relative error that arithmetic narrower than fp32 adds.
   std::optional<double> sparse_loss;  ///< In its place for the sparse pattern, which has few terms.
+  /// The further roundings of code that keeps each step in the output's type, as unfused PyTorch
+  /// does. Our own kernels are allowed none of them.
+  int unfused_roundings = 0;
 };
 
 struct Output {
@@ -123,6 +126,7 @@ struct Problem {
   Problem& streaming(double flops);
 
   [[nodiscard]] bool is_overwritten(int input) const;
+  [[nodiscard]] bool works_in_place() const;
   [[nodiscard]] bool has_sparse_pattern() const;
 
   /// Of the tensors of one call.

@@ -48,39 +48,70 @@ class Io {
     const Tolerance& tolerance = sink.tolerance;
     const double found = out(output, i);
     const double magnitude = fmax(fmax(fabs(expected), scale), tolerance.smallest_normal);
+    const double error = fabs(found - expected) - tolerance.atol;
+    if (sink.could_fail != nullptr && fabs(expected) - tolerance.atol > tolerance.rtol * magnitude)
+      *sink.could_fail = true;
     // Written so that a NaN on either side is not close.
-    const bool close = fabs(found - expected) <= tolerance.atol + tolerance.rtol * magnitude;
-    if (close && std::isfinite(expected)) return;
+    if (error <= tolerance.usual_rtol * magnitude && std::isfinite(expected)) return;
     if (found == expected || (std::isnan(found) && std::isnan(expected))) return;
-    reject(output, i, expected);
+    const bool is_close = error <= tolerance.rtol * magnitude && std::isfinite(expected);
+    record(is_close ? *sink.unusual : *sink.findings, i, sink.width, expected, found);
   }
 
   /// Marks an element as wrong. `expected` is NaN if no one value would have been right.
   WG_HOST_DEVICE void reject(int output, int64_t i, double expected = NAN) const {
-    record(*io_.sinks[output].findings, i, expected, out(output, i));
+    const Sink& sink = io_.sinks[output];
+    record(*sink.findings, i, sink.width, expected, out(output, i));
   }
 
-  WG_HOST_DEVICE static void record(Findings& findings, unsigned long long i, double expected,
-                                    double found) {
+ private:
+  // Looking first keeps an output that is wrong throughout from queueing on the atomics.
+
+  WG_HOST_DEVICE static void lower(unsigned long long& least, unsigned long long value) {
+#ifdef __CUDA_ARCH__
+    if (value < __ldcg(&least)) atomicMin(&least, value);
+#else
+    least = std::min(least, value);
+#endif
+  }
+
+  WG_HOST_DEVICE static void raise(unsigned long long& most, unsigned long long value) {
+#ifdef __CUDA_ARCH__
+    if (value > __ldcg(&most)) atomicMax(&most, value);
+#else
+    most = std::max(most, value);
+#endif
+  }
+
+  WG_HOST_DEVICE static void increment(unsigned long long& count) {
+#ifdef __CUDA_ARCH__
+    atomicAdd(&count, 1ULL);
+#else
+    ++count;
+#endif
+  }
+
+  /// On the GPU, `expected` and `found` are right after a second pass, once the first index has
+  /// settled.
+  __attribute__((noinline)) WG_HOST_DEVICE static void record(Findings& findings,
+                                                              unsigned long long i, int64_t width,
+                                                              double expected, double found) {
     const double error = std::isnan(found - expected) ? INFINITY : fabs(found - expected);
     unsigned long long error_bits = 0;
     memcpy(&error_bits, &error, sizeof error);
-#ifdef __CUDA_ARCH__
-    // Looking first keeps an output that is wrong throughout from queueing on two atomics.
-    if (i < __ldcg(&findings.first_bad)) atomicMin(&findings.first_bad, i);
-    if (error_bits > __ldcg(&findings.max_error_bits))
-      atomicMax(&findings.max_error_bits, error_bits);
-    if (i != __ldcg(&findings.first_bad)) return;
-#else
-    findings.first_bad = std::min(findings.first_bad, i);
-    findings.max_error_bits = std::max(findings.max_error_bits, error_bits);
-    if (i != findings.first_bad) return;
-#endif
+    lower(findings.first_bad, i);
+    raise(findings.last_bad, i);
+    lower(findings.first_column, i % width);
+    raise(findings.last_column, i % width);
+    raise(findings.max_error_bits, error_bits);
+    increment(findings.count);
+    if (found == 0) increment(findings.zeros);
+    if (std::isnan(found)) increment(findings.nans);
+    if (i != *static_cast<volatile unsigned long long*>(&findings.first_bad)) return;
     findings.expected = expected;
     findings.found = found;
   }
 
- private:
   const CheckIo& io_;
 };
 

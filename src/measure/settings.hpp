@@ -14,6 +14,8 @@ namespace warpgauge {
 
 enum class Timing { steady, cold, hot, host };
 
+constexpr bool uses_graph(Timing mode) { return mode == Timing::steady || mode == Timing::hot; }
+
 std::string to_string(Timing timing);
 Timing parse_timing(std::string_view text);
 

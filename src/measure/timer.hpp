@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,8 +21,10 @@ struct Sample {
 /// Times one implementation in one mode. docs/method.md describes the modes.
 class Timer {
  public:
-  /// In the modes that use a graph, it throws an unsupported error if capture fails.
-  Timer(Rig& rig, Implementation& impl, std::span<const Call> sets, Timing timing, int64_t calls);
+  /// In the modes that use a graph, it throws an unsupported error if capture fails. `restore`
+  /// gives the sets unspoilt inputs. With it, a sample has one call for each set.
+  Timer(Rig& rig, Implementation& impl, std::span<const Call> sets, Timing timing, int64_t calls,
+        std::function<void()> restore = {});
 
   /// Runs without a gate for a few milliseconds. In host mode it also settles the number of calls.
   void warm_up();
@@ -32,8 +35,16 @@ class Timer {
   /// Nothing if the host was held up for so long that the gate gave up.
   std::optional<Sample> sample();
 
+  /// For a graph that is too large to be queued behind the gate. False if the mode has no graph.
+  bool go_without_gate();
+
   /// Puts the calls of one sample on the stream.
   void enqueue();
+
+  [[nodiscard]] bool restores() const { return static_cast<bool>(restore_); }
+  void restore() const {
+    if (restore_) restore_();
+  }
 
   [[nodiscard]] int64_t calls() const { return calls_; }
 
@@ -43,11 +54,10 @@ class Timer {
   int64_t sets_;
   Timing timing_;
   int64_t calls_;
+  std::function<void()> restore_;
+  bool uses_gate_ = true;
   Event start_;
   Event stop_;
 };
-
-/// The whole card's energy for one call, from NVML's counter over a second or more of calls.
-std::optional<double> measure_energy_j(Rig& rig, Timer& timer, double call_time_us);
 
 }  // namespace warpgauge

@@ -23,7 +23,7 @@ double smallest_normal(DType dtype) {
 
 }  // namespace
 
-Tolerance tolerance_for(const Output& output, const ToleranceOverride& user) {
+Tolerance tolerance_for(const Output& output, const ToleranceOverride& user, Author author) {
   const Accuracy& accuracy = output.accuracy;
   if (!is_floating(output.dtype) || accuracy.roundings == 0) return {};
   // The hardware's exp, rsqrt and division are each good to a few steps, and exp loses one more for
@@ -33,9 +33,12 @@ Tolerance tolerance_for(const Output& output, const ToleranceOverride& user) {
   const double arithmetic = std::min(unit_roundoff(output.dtype), unit_roundoff(DType::fp32));
   const double rtol =
       accuracy.roundings * unit_roundoff(output.dtype) + steps * arithmetic + accuracy.loss;
-  return {.rtol = user.rtol.value_or(rtol),
+  const double unfused =
+      author == Author::us ? 0 : accuracy.unfused_roundings * unit_roundoff(output.dtype);
+  return {.rtol = user.rtol.value_or(rtol + unfused),
           .atol = user.atol.value_or(0),
-          .smallest_normal = smallest_normal(output.dtype)};
+          .smallest_normal = smallest_normal(output.dtype),
+          .usual_rtol = user.rtol.value_or(rtol + unfused / 4)};
 }
 
 }  // namespace warpgauge

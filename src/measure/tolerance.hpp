@@ -12,6 +12,8 @@ struct Tolerance {
   double rtol = 0;
   double atol = 0;
   double smallest_normal = 0;  ///< Below it, a type's steps stop shrinking.
+  /// In place of `rtol` for half of the elements, since roundings seldom all fall one way.
+  double usual_rtol = 0;
 };
 
 /// What `--set rtol=,atol=` gave. They apply to outputs that need not be exact.
@@ -20,6 +22,10 @@ struct ToleranceOverride {
   std::optional<double> atol;
 };
 
-Tolerance tolerance_for(const Output& output, const ToleranceOverride& user = {});
+/// Whose code is checked. Ours is held to the roundings that it is known to make.
+enum class Author { us, others };
+
+Tolerance tolerance_for(const Output& output, const ToleranceOverride& user = {},
+                        Author author = Author::us);
 
 }  // namespace warpgauge

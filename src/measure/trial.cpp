@@ -3,16 +3,18 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <algorithm>
+#include <cmath>
 #include <list>
-#include <thread>
 #include <utility>
 
 #include "core/error.hpp"
 #include "gpu/check.hpp"
 #include "gpu/devices.hpp"
 #include "gpu/occupancy.hpp"
+#include "measure/checks.hpp"
 #include "measure/corner.hpp"
 #include "measure/counted.hpp"
+#include "measure/energy.hpp"
 #include "measure/rivals.hpp"
 #include "measure/sampling.hpp"
 #include "measure/surroundings.hpp"
@@ -44,6 +46,12 @@ struct Entrant {
     row.reason = std::move(reason);
     timer.reset();
     impl.reset();
+  }
+
+  void drop_for(const std::optional<Flaw>& flaw) {
+    if (!flaw) return;
+    row.mismatch = flaw->mismatch;
+    drop(Status::wrong, flaw->reason);
   }
 };
 
@@ -134,10 +142,11 @@ class Trial {
     if (free_bytes < 3 * spare_bytes || problem_.footprint_bytes() > spare_bytes / 2)
       host_.release_memory();
     const int64_t share_bytes = (memory_info().free_bytes + rig_.arena.size_bytes()) / 4;
-    rotation_ = plan_rotation(problem_, timing_, current_gpu().l2_bytes, share_bytes);
+    const auto plan = has_users_code() ? plan_users_rotation : plan_rotation;
+    rotation_ = plan(problem_, timing_, current_gpu().l2_bytes, share_bytes);
     if (settings_.iterations) rotation_ = rotation_.dividing(*settings_.iterations);
     needs.sets = rotation_.sets;
-    needs.given = what_.given;
+    needs.user = what_.user;
     try {
       workload_ = std::make_unique<Workload>(rig_, problem_, settings_, needs);
     } catch (const Error& error) {
@@ -178,35 +187,45 @@ class Trial {
     entrant.count_as_compiling(stopwatch);
   }
 
-  /// One call on fresh inputs. They are written behind the gate, so that work on another stream
-  /// runs too early, and is wrong. False if the call waited for the GPU.
-  bool check_one_call(Entrant& entrant, Pattern pattern) {
-    const Call& call = bind_first_set(entrant);
-    workload_->arm();
-    const bool held = rig_.gate.hold(rig_.stream.get(), [&] {
-      workload_->fill(0, pattern);
-      workload_->poison(call);
-      entrant.impl->enqueue(1);
-      std::this_thread::sleep_for(std::chrono::microseconds(100));
-    });
-    judge(entrant, 0, pattern == Pattern::sparse ? "on sparse inputs, " : "");
-    return held;
+  /// A plugin, or the function of a user's case.
+  [[nodiscard]] bool is_users(const std::string& impl) const {
+    return !is_peer(impl) && what_.benchmark.find_native(impl) == nullptr;
   }
 
-  void judge(Entrant& entrant, int64_t set, const std::string& when) {
-    if (const auto flaw = workload_->check(set, entrant.impl->arguments(set))) {
-      warpgauge::check(cudaDeviceSynchronize(), "waiting for the GPU");
-      entrant.row.mismatch = flaw->mismatch;
-      entrant.drop(Status::wrong, when + flaw->reason);
-    }
+  [[nodiscard]] bool has_users_code() const {
+    return std::ranges::any_of(what_.impls,
+                               [&](const std::string& impl) { return is_users(impl); });
+  }
+
+  Checks checks_of(Entrant& entrant) {
+    const std::string& impl = entrant.row.impl;
+    const bool is_ours = impl == "triton" || !(is_peer(impl) || is_users(impl));
+    return {rig_,       problem_,      *workload_,
+            what_.user, *entrant.impl, is_ours ? Author::us : Author::others};
   }
 
   void check_before(Entrant& entrant) {
-    // A second try tells a call that waits for the GPU from a host that stalled.
-    if (!check_one_call(entrant, Pattern::random) && entrant.impl) {
-      entrant.waits_on_host = !check_one_call(entrant, Pattern::random);
-    }
-    if (entrant.impl && problem_.has_sparse_pattern()) check_one_call(entrant, Pattern::sparse);
+    Checks checks = checks_of(entrant);
+    entrant.drop_for(checks.before_timing());
+    entrant.waits_on_host = checks.was_never_queued();
+  }
+
+  void check_after(Entrant& entrant) {
+    entrant.drop_for(checks_of(entrant).after_timing(*entrant.timer));
+  }
+
+  /// The bytes of a user's function say little about its time.
+  void shorten_samples(Entrant& entrant) {
+    constexpr double kLongestSampleMs = 25;
+    bind_first_set(entrant);
+    workload_->fill(0);
+    rig_.stream.synchronize();
+    const Stopwatch stopwatch;
+    entrant.impl->enqueue(1);
+    rig_.stream.synchronize();
+    rotation_ =
+        rotation_.at_most(std::llround(std::max(2.0, kLongestSampleMs / stopwatch.elapsed_ms())));
+    workload_->keep_sets(rotation_.sets);
   }
 
   void add_occupancy(Entrant& entrant) {
@@ -243,18 +262,26 @@ class Trial {
   }
 
   void start_timers() {
+    if (what_.user != nullptr && !settings_.iterations)
+      for_each([&](Entrant& entrant) { shorten_samples(entrant); });
     workload_->fill_all();
+    std::function<void()> restore;
+    if (has_users_code() && problem_.works_in_place()) restore = [this] { workload_->restore(); };
     std::string obstacle;
     const auto start = [&](Entrant& entrant) {
       if (!obstacle.empty() && timing_ != Timing::host) return;
+      // Only a capture tells a call that waits from one with more launches than a stream holds.
+      const bool tries_capture =
+          entrant.impl->traits().survives_failed_capture && uses_graph(timing_);
       try {
-        if (entrant.waits_on_host && timing_ != Timing::host)
-          throw unsupported_error("it waits for the GPU");
+        if (entrant.waits_on_host && timing_ != Timing::host && !tries_capture)
+          throw unsupported_error("");
         entrant.timer = std::make_unique<Timer>(rig_, *entrant.impl, workload_->calls(), timing_,
-                                                rotation_.calls);
+                                                rotation_.calls, restore);
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::unsupported) throw;
-        obstacle = entrant.row.impl + " cannot be queued ahead: " + error.what();
+        obstacle = entrant.row.impl + " cannot be queued ahead: " +
+                   (entrant.waits_on_host ? "it waits for the GPU" : error.what());
       }
     };
     for_each(start);
@@ -274,17 +301,14 @@ class Trial {
     });
   }
 
-  [[nodiscard]] bool works_in_place() const {
-    return std::ranges::any_of(problem_.outputs,
-                               [](const Output& out) { return out.overwrites.has_value(); });
-  }
-
   void take_sample(Entrant& entrant) {
-    if (works_in_place() && calls_since_fill_ > problem_.calls_before_refill * rotation_.sets) {
+    if (problem_.works_in_place() && !entrant.timer->restores() &&
+        calls_since_fill_ > problem_.calls_before_refill * rotation_.sets) {
       workload_->fill_all();
       calls_since_fill_ = 0;
     }
-    for (int failures = 0; failures < kMostGateFailures; ++failures) {
+    for (int failures = 0; failures < kMostGateFailures || entrant.timer->go_without_gate();
+         ++failures) {
       calls_since_fill_ += entrant.timer->calls();
       if (const auto sample = entrant.timer->sample()) return entrant.samples.push_back(*sample);
     }
@@ -331,32 +355,10 @@ class Trial {
     add_counters(rig_, *entrant.timer, timing_, entrant.row);
   }
 
-  /// Checks the very calls that were timed, on fresh inputs, at both ends of the rotation.
-  void check_after(Entrant& entrant) {
-    const bool writes_shared = std::ranges::any_of(problem_.outputs, [&](const Output& out) {
-      return out.overwrites && problem_.inputs[*out.overwrites].shared;
-    });
-    if (writes_shared || (works_in_place() && entrant.timer->calls() > rotation_.sets)) {
-      check_one_call(entrant, Pattern::random);  // Those calls build on one another.
-      return;
-    }
-    std::vector<int64_t> ends{0};
-    if (rotation_.sets > 1) ends.push_back(rotation_.sets - 1);
-    workload_->arm();
-    for (const int64_t set : ends) {
-      workload_->fill(set);
-      workload_->poison(entrant.impl->arguments(set));
-    }
-    entrant.timer->enqueue();
-    for (const int64_t set : ends) {
-      if (entrant.impl) judge(entrant, set, "after timing, ");
-    }
-  }
-
   [[nodiscard]] bool has_users_tolerance() const {
     const auto is_inexact = [](const Output& out) { return tolerance_for(out).rtol > 0; };
     return (settings_.tolerance.rtol || settings_.tolerance.atol) &&
-           std::ranges::any_of(problem_.outputs, is_inexact);
+           (what_.user != nullptr || std::ranges::any_of(problem_.outputs, is_inexact));
   }
 
   std::vector<Result> finish() {
@@ -372,6 +374,9 @@ class Trial {
           static_cast<double>(std::ssize(entrant.samples) * entrant.timer->calls());
       row.metrics[metric::kCompileCost] = entrant.compile_ms;
       row.metrics[metric::kMeasureCost] = entrant.measure_ms;
+      if (workload_->could_fail() || !has_users_tolerance()) continue;
+      row.status = Status::unverified;
+      row.reason = kCouldNotFail;
     }
     return rows;
   }
@@ -395,7 +400,7 @@ std::vector<Result> run_together_or_alone(Rig& rig, TrialHost& host, const Trial
   for (Result& row : rows) {
     if (row.status != Status::out_of_memory || rows.size() == 1) continue;
     const Settings same_mode(parse_timing(row.timing), settings.changed);
-    const TrialCase alone{what.benchmark, what.params, {row.impl}, what.given};
+    const TrialCase alone{what.benchmark, what.params, {row.impl}, what.user};
     const std::string asked_timing = row.asked_timing;
     host.release_memory();
     row = Trial(rig, host, alone, same_mode).run().front();

@@ -12,6 +12,8 @@
 
 namespace warpgauge {
 
+class UserCase;
+
 /// What a trial needs from the process that runs it.
 class TrialHost {
  public:
@@ -34,7 +36,7 @@ struct TrialCase {
   const Benchmark& benchmark;
   Params params;
   std::vector<std::string> impls;
-  std::vector<Tensor> given;  ///< A user's inputs on the GPU, in place of those that are drawn.
+  UserCase* user = nullptr;  ///< In place of the benchmark's inputs and reference.
 };
 
 /// Checks, times and checks again some implementations of one case, on the same buffers, and gives

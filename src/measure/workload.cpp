@@ -8,7 +8,6 @@
 #include "core/numbers.hpp"
 #include "gpu/check.hpp"
 #include "measure/c_calls.hpp"
-#include "measure/given.hpp"
 
 namespace warpgauge {
 namespace {
@@ -65,7 +64,9 @@ Workload::Workload(Rig& rig, const Problem& problem, const Settings& settings, c
       next_seed_(first_seed_),
       workspace_bytes_(needs.workspace_bytes),
       repacking_(needs.repacking),
-      given_(needs.given),
+      user_(needs.user),
+      draws_(needs.sets),
+      spare_(problem.inputs.size()),
       calls_(needs.sets, call_without_data(problem)),
       sources_(needs.sets, std::vector<Source>(problem.inputs.size())) {
   const int inputs = static_cast<int>(problem.inputs.size());
@@ -86,6 +87,10 @@ Workload::Workload(Rig& rig, const Problem& problem, const Settings& settings, c
       placement.add(problem.outputs[i].name, output.size_bytes(), output.data);
     }
   }
+  for (int i = 0; i < inputs && user_ != nullptr; ++i) {
+    if (user_->inputs()[i].may_vary)
+      placement.add("a spare buffer", calls_[0].inputs[i].size_bytes(), spare_[i]);
+  }
   guarded_names_ = placement.commit(rig);
 
   for (int64_t set = 0; set < needs.sets; ++set) {
@@ -104,12 +109,6 @@ int64_t Workload::owner_of(int64_t set, int input) const {
 }
 
 void Workload::fill_input(int64_t set, int input, Pattern pattern) {
-  if (!given_.empty()) {
-    return warpgauge::check(
-        cudaMemcpyAsync(calls_[set].inputs[input].data, given_[input].data,
-                        given_[input].size_bytes(), cudaMemcpyDefault, rig_.stream.get()),
-        "copying an input");
-  }
   Source& source = sources_[owner_of(set, input)][input];
   source = make_source(problem_, input, next_seed_++, pattern);
   fill_on_device(source, calls_[set].inputs[input], rig_.stream.get());
@@ -119,13 +118,29 @@ void Workload::repack(int64_t set) const {
   if (repacking_.launch) repacking_.launch(calls_[set]);
 }
 
+/// A model may have thousands of weights, so those that stay as they are get one copy.
+void Workload::fill_from_user(int64_t set, Draw draw) {
+  const bool is_first = draws_[set].variations.empty();
+  for (int i = 0; i < std::ssize(problem_.inputs); ++i) {
+    const UserInput& input = user_->inputs()[i];
+    if (is_first || input.may_vary || input.is_overwritten)
+      user_->fill(i, draw, calls_[set].inputs[i].data);
+  }
+  draws_[set] = std::move(draw);
+}
+
 void Workload::fill(int64_t set, Pattern pattern) {
+  if (user_ != nullptr) return fill_from_user(set, user_->checked_draw());
   for (int i = 0; i < std::ssize(problem_.inputs); ++i) fill_input(set, i, pattern);
   repack(set);
 }
 
 void Workload::fill_all() {
   for (int64_t set = 0; set < std::ssize(calls_); ++set) {
+    if (user_ != nullptr) {
+      fill_from_user(set, user_->timed_draw());
+      continue;
+    }
     for (int i = 0; i < std::ssize(problem_.inputs); ++i) {
       if (owner_of(set, i) == set) fill_input(set, i, Pattern::random);
     }
@@ -133,7 +148,19 @@ void Workload::fill_all() {
   }
 }
 
+void Workload::restore() {
+  for (int64_t set = 0; set < std::ssize(calls_); ++set) {
+    for (const Output& output : problem_.outputs) {
+      const int input = output.overwrites.value_or(-1);
+      if (input < 0 || owner_of(set, input) != set) continue;
+      user_ != nullptr ? user_->fill(input, draws_[set], calls_[set].inputs[input].data)
+                       : fill_input(set, input, Pattern::random);
+    }
+  }
+}
+
 void Workload::fill_from_seed() {
+  if (user_ != nullptr) return fill_from_user(0, user_->given_draw());
   const uint64_t next = std::exchange(next_seed_, first_seed_);
   fill(0);
   next_seed_ = std::max(next, next_seed_);
@@ -157,35 +184,19 @@ void Workload::arm() const {
                    "poisoning the workspace");
 }
 
-/// The checker knows inputs only by their sources, so it is shown each of these as an output.
-std::optional<Flaw> Workload::check_given(const Call& call) const {
-  const auto examine = [&](const Problem& problem, const std::vector<Tensor>& tensors) {
-    return rig_.checker.check({problem, {{}, tensors, call.context}, {}, tolerance_});
-  };
-  if (auto flaw = examine({{}, problem_.outputs, problem_.reference}, call.outputs)) return flaw;
-  for (int i = 0; i < std::ssize(given_); ++i) {
-    if (problem_.is_overwritten(i)) continue;
-    const Input& input = problem_.inputs[i];
-    auto flaw =
-        examine({{}, {{input.name, input.dtype, input.shape}}, given_reference({{given_[i]}})},
-                {call.inputs[i]});
-    if (flaw) return Flaw{"an input was changed: " + flaw->reason, flaw->mismatch};
-  }
-  return std::nullopt;
-}
-
-std::optional<Flaw> Workload::check(int64_t set, const Call& call) const {
+std::optional<Flaw> Workload::check(int64_t set, const Call& call, Author author) {
   if (const auto band = rig_.guards.first_broken(rig_.stream.get())) {
     return Flaw{fmt::format("it wrote {} of {}",
                             *band % 2 == 0 ? "before the start" : "past the end",
                             guarded_names_.at(*band / 2))};
   }
-  if (!given_.empty()) return check_given(call);
+  if (user_ != nullptr) return user_->check(call, set, draws_[set], spare_);
   std::vector<Source> sources;
   sources.reserve(problem_.inputs.size());
   for (int i = 0; i < std::ssize(problem_.inputs); ++i)
     sources.push_back(sources_[owner_of(set, i)][i]);
-  return rig_.checker.check({problem_, call, sources, tolerance_});
+  return rig_.checker.check(
+      {problem_, call, sources, tolerance_, author, could_fail() ? nullptr : &could_fail_});
 }
 
 }  // namespace warpgauge

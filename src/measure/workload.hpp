@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "measure/referee/user_case.hpp"
 #include "measure/rig.hpp"
 #include "measure/settings.hpp"
 
@@ -19,7 +20,7 @@ class Workload {
     int64_t workspace_bytes = 0;
     bool outputs = true;  ///< False if every implementation allocates its own.
     Repacking repacking;
-    std::vector<Tensor> given;  ///< If there are any, every fill copies the inputs from these.
+    UserCase* user = nullptr;  ///< If set, it fills and checks in place of the benchmark.
   };
 
   /// Throws an out_of_memory error that gives the bytes needed.
@@ -32,6 +33,12 @@ class Workload {
   void fill(int64_t set, Pattern pattern = Pattern::random);
   void fill_all();
 
+  /// Gives every input that is written in place unspoilt values.
+  void restore();
+
+  /// Leaves the sets past the first `count` unused.
+  void keep_sets(int64_t count) { calls_.resize(count); }
+
   /// Gives the first set the values that the seed alone decides, which are the same each time.
   void fill_from_seed();
 
@@ -42,13 +49,18 @@ class Workload {
   void arm() const;
 
   /// Examines the guards, and a set that has had one call since it was filled.
-  [[nodiscard]] std::optional<Flaw> check(int64_t set, const Call& call) const;
+  [[nodiscard]] std::optional<Flaw> check(int64_t set, const Call& call, Author author);
+
+  /// Whether a check so far would have failed on zeros. Only a user's tolerance can prevent that.
+  [[nodiscard]] bool could_fail() const {
+    return could_fail_ || user_ != nullptr || (!tolerance_.rtol && !tolerance_.atol);
+  }
 
  private:
   [[nodiscard]] int64_t owner_of(int64_t set, int input) const;
   void fill_input(int64_t set, int input, Pattern pattern);
   void repack(int64_t set) const;
-  [[nodiscard]] std::optional<Flaw> check_given(const Call& call) const;
+  void fill_from_user(int64_t set, Draw draw);
 
   Rig& rig_;
   const Problem& problem_;
@@ -57,7 +69,10 @@ class Workload {
   uint64_t next_seed_;
   int64_t workspace_bytes_;
   Repacking repacking_;
-  std::vector<Tensor> given_;
+  UserCase* user_;
+  std::vector<Draw> draws_;   ///< Of a user's case: what each set holds,
+  std::vector<void*> spare_;  ///< and room to make its inputs again.
+  bool could_fail_ = false;
   std::vector<Call> calls_;
   std::vector<std::vector<Source>> sources_;  ///< By set and input.
   std::vector<std::string> guarded_names_;    ///< Each has a band before it and one after.

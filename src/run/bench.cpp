@@ -1,84 +1,27 @@
 #include "run/bench.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <deque>
 #include <map>
 #include <mutex>
 
 #include "core/format.hpp"
 #include "core/marks.hpp"
-#include "core/numbers.hpp"
-#include "core/text.hpp"
 #include "core/user_rows.hpp"
 #include "gpu/check.hpp"
 #include "gpu/devices.hpp"
+#include "measure/c_calls.hpp"
 #include "measure/ceilings.hpp"
-#include "measure/given.hpp"
+#include "measure/referee/native_referee.hpp"
 #include "measure/surroundings.hpp"
 #include "measure/survey.hpp"
 #include "measure/trial.hpp"
+#include "run/bench_problem.hpp"
 #include "run/ceiling_plan.hpp"
 #include "run/run_stamp.hpp"
 
 namespace warpgauge {
 namespace {
-
-/// Nothing is known of the function, so it may round a few times and add long sums.
-constexpr Accuracy kUnknownAccuracy{.roundings = 4, .terms = 1 << 16};
-
-void require_plain(const Tensor& tensor, const std::string& name) {
-  if (tensor.dtype < DType::fp16 || tensor.dtype > DType::int8 || tensor.rank < 0 ||
-      tensor.rank > kMaxRank) {
-    throw usage_error(name + " has no valid type or rank");
-  }
-  const Shape shape = tensor.shape();
-  if (std::ranges::any_of(shape, [](int64_t n) { return n < 0; }))
-    throw usage_error(name + " has a negative extent");
-  if (size_in_bytes(tensor.dtype, shape) > 0 && !tensor.is_dense())
-    throw usage_error(name + " must be contiguous");
-}
-
-std::vector<std::string> all_units() {
-  std::vector<std::string> units;
-  for (const DType dtype : find_benchmark(kFmaBenchmark).dtypes) units.push_back(to_string(dtype));
-  for (const Parameter& parameter : find_benchmark(kTensorBenchmark).parameters) {
-    if (parameter.name != "type") continue;
-    for (const std::string& type : parameter.choices)
-      units.push_back(std::string(kTensorPrefix) + type);
-  }
-  return units;
-}
-
-DType leading_type(const Bench& bench) {
-  for (const Tensor& input : bench.inputs) {
-    if (is_floating(input.dtype)) return input.dtype;
-  }
-  return bench.inputs.empty() ? bench.outputs.front().dtype : bench.inputs.front().dtype;
-}
-
-std::string unit_for(const Bench& bench) {
-  const std::vector<std::string> units = all_units();
-  if (!bench.unit.empty()) {
-    if (std::ranges::count(units, bench.unit) == 0)
-      throw usage_error(unknown_name("unit", bench.unit, units));
-    return bench.unit;
-  }
-  const DType dtype = leading_type(bench);
-  if (size_of(dtype) <= 2 && dtype != DType::boolean)
-    return std::string(kTensorPrefix) + to_string(dtype);
-  return dtype == DType::fp64 ? "fp64" : "fp32";
-}
-
-void set_cost(const Bench& bench, Problem& problem) {
-  if (!std::isfinite(bench.flops) || bench.flops < 0 || bench.size_bytes.value_or(0) < 0)
-    throw usage_error("bytes and flops must be finite, and not negative");
-  Cost& cost = problem.streaming(bench.flops).cost;
-  cost.unit = unit_for(bench);
-  cost.is_integer = cost.unit.find("int") != std::string::npos;
-  if (!bench.size_bytes) return;
-  cost.written_bytes = std::min(cost.written_bytes, *bench.size_bytes);
-  cost.read_bytes = *bench.size_bytes - cost.written_bytes;
-}
 
 /// What is kept of a GPU from one function to the next.
 struct Station {
@@ -138,70 +81,81 @@ Tensor on_device(Tensor tensor, std::vector<DeviceBuffer>& copies) {
   return tensor;
 }
 
-Result measure_function(Station& station, const Bench& bench, Problem problem, TrialHost& host) {
-  std::vector<DeviceBuffer> copies;
-  std::vector<Tensor> inputs;
-  std::vector<GivenOutput> expected;
-  inputs.reserve(bench.inputs.size());
-  expected.reserve(bench.outputs.size());
-  for (const Tensor& input : bench.inputs) inputs.push_back(on_device(input, copies));
-  for (const BenchOutput& output : bench.outputs)
-    expected.push_back({on_device(output.expected, copies)});
-  check(cudaDeviceSynchronize(), "waiting for the GPU");
-  bool is_verified = true;
-  for (GivenOutput& output : expected) {
-    if (output.values.data == nullptr) {
-      is_verified = is_verified && output.values.count() == 0;
-    } else if (!bench.settings.tolerance.atol) {
-      output.scale = typical_size(output.values, station.rig.stream.get());
-    }
-  }
-  problem.reference = given_reference(expected);
+std::vector<UserInput> inputs_of(const Bench& bench, const Problem& problem) {
+  std::vector<UserInput> inputs = bench.inputs;
+  for (int i = 0; i < std::ssize(inputs); ++i) inputs[i].is_overwritten = problem.is_overwritten(i);
+  return inputs;
+}
 
-  const Tensor& first =
-      bench.inputs.empty() ? bench.outputs.front().expected : bench.inputs.front();
-  Params params{{"dtype", to_string(leading_type(bench))}, {"shape", first.shape()}};
-  params.update(bench.params);
+std::unique_ptr<Referee> referee_of(const Bench& bench, const Place& place, const Problem& problem,
+                                    const std::function<Tensor(Tensor)>& move) {
+  if (bench.make_referee) return bench.make_referee(place, allowance_of(bench));
+  NativeReference reference{.function = bench.reference};
+  for (const BenchOutput& output : bench.outputs)
+    reference.expected.push_back(move(output.expected));
+  return make_native_referee(place, problem, std::move(reference), allowance_of(bench));
+}
+
+void conclude(const Bench& bench, const UserCase& user, Result& row) {
+  user.conclude(row);
+  const auto is_unchecked = [](const BenchOutput& output) {
+    return output.expected.data == nullptr && output.expected.count() > 0;
+  };
+  if (row.status == Status::ok && !bench.make_referee && !bench.reference &&
+      std::ranges::any_of(bench.outputs, is_unchecked)) {
+    row.status = Status::unverified;
+    row.reason = "an output has no expected values";
+  }
+  row.size_class = "custom";
+}
+
+Result measure_function(Rig& rig, const Bench& bench, Problem problem, TrialHost& host) {
+  const Place place{true, rig.stream.get()};
+  std::vector<DeviceBuffer> copies;
+  std::vector<UserInput> inputs = inputs_of(bench, problem);
+  for (UserInput& input : inputs)
+    input.values.data = input.memory.data = on_device(input.memory, copies).data;
+  const std::unique_ptr<Referee> referee =
+      referee_of(bench, place, problem, [&](Tensor tensor) { return on_device(tensor, copies); });
+  check(cudaDeviceSynchronize(), "waiting for the GPU");
+  UserCase user(place, std::move(inputs), *referee);
   const Benchmark benchmark{.name = std::string(kUserGroup) + bench.name,
                             .problem = [&](const Params&) { return problem; }};
   Result row =
-      run_trial(station.rig, host, {benchmark, params, {bench.impl}, inputs}, bench.settings)
+      run_trial(rig, host, {benchmark, params_of(bench), {bench.impl}, &user}, bench.settings)
           .front();
-  row.size_class = "custom";
-  if (row.status == Status::ok && !is_verified) {
-    row.status = Status::unverified;
-    row.reason = "there is no reference to check it by";
-  }
+  conclude(bench, user, row);
   return row;
 }
 
-/// Its tensors and cost. It needs no GPU, and throws a usage error.
-Problem problem_of(const Bench& bench) {
-  if (trim(bench.name).empty()) throw usage_error("the name is empty");
-  Problem problem;
-  for (const Tensor& input : bench.inputs) {
-    const std::string name = fmt::format("input{}", problem.inputs.size());
-    require_plain(input, name);
-    if (input.data == nullptr && input.count() > 0) throw usage_error(name + " has no data");
-    problem.inputs.push_back({name, input.dtype, input.shape()});
+/// The cost of a user's function is a claim, and the part of it that the time refutes is left out.
+void score(const Ceilings& ceilings, const Bench& bench, Cost cost, Result& row) {
+  if (!row.find_metric(metric::kTime)) return;
+  row.notes.insert(row.notes.end(), bench.notes.begin(), bench.notes.end());
+  const Ceilings::Excess excess = ceilings.excess_in(cost, row);
+  if (excess.flops) {
+    erase_flops(row);
+    cost.flops = 0;
+    row.notes.push_back(fmt::format(
+        "no rate of operations, since {} cannot do so many in this time: check flops and unit",
+        cost.unit));
   }
-  for (const BenchOutput& output : bench.outputs) {
-    const std::string name = fmt::format("output{}", problem.outputs.size());
-    require_plain(output.expected, name);
-    require_plain(Tensor{.dtype = output.dtype}, name);
-    const Shape shape = output.expected.shape();
-    if (const auto input = output.overwrites;
-        input &&
-        (*input < 0 || *input >= std::ssize(bench.inputs) ||
-         bench.inputs[*input].dtype != output.dtype || bench.inputs[*input].shape() != shape)) {
-      throw usage_error(name + " overwrites no input of its own type and shape");
-    }
-    Accuracy accuracy = kUnknownAccuracy;
-    if (output.dtype == DType::fp8) accuracy.loss = 0x1p-3;
-    problem.outputs.push_back({name, output.dtype, shape, accuracy, output.overwrites});
+  if (excess.bytes || (!bench.knows_bytes && !bench.size_bytes)) {
+    erase_bytes(row);
+    row.notes.emplace_back(
+        bench.size_bytes
+            ? "no bandwidth or score, since the card cannot move so many bytes in this time"
+        : bench.impl == "python"
+            ? "no bandwidth or score, since it touches only part of its tensors: give bytes="
+            : "no bandwidth or score, since it touches only part of its tensors: give size_bytes");
+    return;
   }
-  set_cost(bench, problem);
-  return problem;
+  ceilings.score(cost, row);
+  if (!row.find_metric(metric::kOfCeiling)) {
+    row.notes.emplace_back("a ceiling could not be measured");
+  } else if (cost.flops == 0) {
+    row.notes.emplace_back("the score is of bytes alone");
+  }
 }
 
 }  // namespace
@@ -219,6 +173,7 @@ ResultSet run_bench(const Bench& bench,
   check(cudaDeviceSynchronize(), "waiting for the GPU");
 
   ResultSet results{.runs = {stamped({.software = cuda_versions()}, device)}};
+  results.runs.front().software.update(bench.software);
   Ceilings ceilings(device);
   for (const Case& ceiling : plan_ceilings_for({problem.cost}, device.memory_bytes)) {
     for (Result row : measure_ceiling(station, ceiling)) {
@@ -230,12 +185,48 @@ ResultSet run_bench(const Bench& bench,
   }
   station.rig.arena.release();
   OneImplementation host(create);
-  Result& own = results.results.emplace_back(measure_function(station, bench, problem, host));
-  ceilings.score(problem.cost, own);
-  if (own.was_measured() && !own.find_metric(metric::kOfCeiling))
-    own.notes.emplace_back("a ceiling could not be measured");
+  Result& own = results.results.emplace_back(measure_function(station.rig, bench, problem, host));
+  score(ceilings, bench, problem.cost, own);
   for (Result& row : results.results) row.run = results.runs.front().id;
   return results;
+}
+
+Result check_bench_on_host(const Bench& bench, Implementation& impl) {
+  const Problem problem = problem_of(bench);
+  const std::unique_ptr<Referee> referee = referee_of(bench, {}, problem, std::identity());
+  UserCase user({}, inputs_of(bench, problem), *referee);
+  std::deque<std::vector<std::byte>> memory;
+  const auto allocate = [&](const Tensor& like) {
+    return memory.emplace_back(like.size_bytes(), std::byte{0xff}).data();
+  };
+  Call call = call_without_data(problem);
+  std::vector<void*> spare;
+  for (Tensor& input : call.inputs) {
+    input.data = allocate(input);
+    spare.push_back(allocate(input));
+  }
+  for (size_t i = 0; i < call.outputs.size(); ++i) {
+    const auto input = problem.outputs[i].overwrites;
+    call.outputs[i].data = input ? call.inputs[*input].data : allocate(call.outputs[i]);
+  }
+  const std::optional<Flaw> flaw = user.examine([&] {
+    const Draw draw = user.checked_draw();
+    for (int i = 0; i < std::ssize(call.inputs); ++i) user.fill(i, draw, call.inputs[i].data);
+    impl.bind({&call, 1});
+    user.prepare(0);
+    impl.enqueue(1);
+    return user.check(call, 0, draw, spare);
+  });
+  Result row{.benchmark = std::string(kUserGroup) + bench.name,
+             .impl = bench.impl,
+             .params = params_of(bench)};
+  if (flaw) {
+    row.status = Status::wrong;
+    row.reason = flaw->reason;
+    row.mismatch = flaw->mismatch;
+  }
+  conclude(bench, user, row);
+  return row;
 }
 
 }  // namespace warpgauge

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "measure/implementation.hpp"
+#include "measure/referee/user_case.hpp"
 #include "measure/settings.hpp"
 
 namespace warpgauge {
@@ -19,23 +20,33 @@ struct BenchOutput {
   std::optional<int> overwrites;
 };
 
-/// Its tensors are contiguous, in host or device memory. It has at most kMaxInputs inputs, and from
-/// one to kMaxOutputs outputs.
+/// Its tensors are in host or device memory. It has at least one output.
 struct Bench {
   std::string name;
   std::string impl;
-  std::vector<Tensor> inputs;
+  std::vector<UserInput> inputs;
   std::vector<BenchOutput> outputs;
-  std::optional<int64_t> size_bytes;  ///< Read and written, if not those of the tensors.
+  std::function<void(const Call&)> reference;  ///< In fp64, in place of the expected values.
+  std::optional<int64_t> size_bytes;           ///< Read and written, if the user says.
   double flops = 0;
   std::string unit;  ///< If empty, the best that the card has for the type.
-  Params params;     ///< For the row, beside the type and shape of the first tensor.
   Settings settings;
+
+  // Python watches its functions run, and so knows more.
+  std::function<std::unique_ptr<Referee>(const Place&, const Allowance&)> make_referee;
+  std::optional<Cost> counted;  ///< In place of the sizes of the tensors.
+  bool knows_bytes = true;
+  Params params;  ///< In place of the types and shapes of the tensors.
+  Params software;
+  std::vector<std::string> notes;  ///< About the time and the score.
 };
 
 /// On the current GPU. It gives a run with the rows of the ceilings, which are measured once for
 /// each GPU, and then the function's own.
 ResultSet run_bench(const Bench& bench,
                     const std::function<std::unique_ptr<Implementation>()>& create);
+
+/// The checks before timing alone, of a function that works in host memory. They need no GPU.
+Result check_bench_on_host(const Bench& bench, Implementation& impl);
 
 }  // namespace warpgauge

@@ -151,6 +151,20 @@ TEST_F(HostChecker, CatchesAMissedLastElement) {
   EXPECT_THAT(flaw().value().reason, StartsWith("y[999] is 0, expected "));
 }
 
+TEST_F(HostChecker, SaysWhatTheWrongElementsLookLike) {
+  std::fill(y.begin() + 128, y.begin() + 256, 0.0F);
+  EXPECT_THAT(flaw().value().reason,
+              HasSubstr("128 of 1000 elements are wrong, all zeros, from 128 to 255"));
+}
+
+TEST_F(HostChecker, KnowsWhenAToleranceWouldPassZeros) {
+  for (const double atol : {1e-3, 1e3}) {
+    bool could_fail = false;
+    EXPECT_FALSE(check_on_host({problem, call, sources, {.atol = atol}, Author::us, &could_fail}));
+    EXPECT_EQ(could_fail, atol < 1);
+  }
+}
+
 TEST_F(HostChecker, CatchesOneNanAtAnyTolerance) {
   y[500] = std::numeric_limits<float>::quiet_NaN();
   EXPECT_THAT(flaw({1e30, 1e30}).value().reason, StartsWith("y[500] is nan"));

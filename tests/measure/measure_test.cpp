@@ -60,6 +60,23 @@ TEST(Rotation, FitsTheSpareMemoryAndCountsASharedInputOnce) {
   EXPECT_EQ(rotation_of(problem, Timing::steady, 3 * kGiB), (Rotation{5, 8}));
 }
 
+TEST(Rotation, GivesEachCallOfAUsersFunctionInPlaceItsOwnSet) {
+  Problem problem = copy_of(kGiB);
+  EXPECT_EQ(plan_users_rotation(problem, Timing::steady, kL2Bytes, 3 * kGiB), (Rotation{3, 8}));
+  problem.outputs[0].overwrites = 0;
+  for (const Timing timing : {Timing::steady, Timing::hot, Timing::host}) {
+    const Rotation rotation = plan_users_rotation(problem, timing, kL2Bytes, kGiB);
+    EXPECT_EQ(rotation.calls, rotation.sets);
+  }
+}
+
+TEST(Rotation, RepeatsNoSetOfAUsersFunctionThatTheCacheStillHolds) {
+  Problem gather = copy_of(2 * kGiB - 2);
+  gather.cost = {kMiB, kMiB};
+  const Rotation rotation = plan_users_rotation(gather, Timing::steady, kL2Bytes, 8 * kGiB);
+  EXPECT_EQ(rotation, (Rotation{4, 4}));
+}
+
 Tolerance tolerance_of(DType dtype, Accuracy accuracy, const ToleranceOverride& user = {}) {
   return tolerance_for({"y", dtype, {1}, accuracy}, user);
 }
@@ -72,6 +89,13 @@ TEST(Tolerance, FollowsFromTheTypeAndTheLengthOfTheSum) {
   EXPECT_GT(tolerance_of(DType::fp32, {1, 1'000'000}).rtol,
             10 * tolerance_of(DType::fp32, {1}).rtol);
   EXPECT_EQ(tolerance_of(DType::fp16, {1}).atol, 0);
+}
+
+TEST(Tolerance, AllowsUnfusedRoundingsToOthersOnly) {
+  const Output output{"y", DType::bf16, {1}, {.roundings = 1, .unfused_roundings = 4}};
+  EXPECT_NEAR(tolerance_for(output, {}, Author::us).rtol, 0x1p-8, 1e-5);
+  EXPECT_NEAR(tolerance_for(output, {}, Author::others).rtol, 5 * 0x1p-8, 1e-5);
+  EXPECT_NEAR(tolerance_for(output, {}, Author::others).usual_rtol, 2 * 0x1p-8, 1e-5);
 }
 
 TEST(Tolerance, CanBeOverriddenButNotForCopiesAndIntegers) {
@@ -153,11 +177,17 @@ TEST(Scoring, HoldsARowAgainstTheCeilingAndTheDatasheet) {
   EXPECT_THAT(row.notes, IsEmpty());
 }
 
-TEST(Scoring, NotesWhatIsLaunchBoundCachedOrImpossible) {
+TEST(Scoring, NotesWhatIsLaunchBoundOrCached) {
   EXPECT_THAT(scored({3000}, 2).notes, ElementsAre("launch-bound"));
   EXPECT_THAT(scored({400'000'000}, 100, "hot").notes, ElementsAre("served from the cache"));
-  EXPECT_THAT(scored({400'000'000}, 100).notes, ElementsAre("above the physical limit"));
-  EXPECT_THAT(scored({.flops = 1e10}, 100, "hot").notes, ElementsAre("above the physical limit"));
+}
+
+TEST(Scoring, LeavesNoRowOkWithARateThatTheCardCannotReach) {
+  for (const Result& row : {scored({400'000'000}, 100), scored({.flops = 1e10}, 100, "hot")}) {
+    EXPECT_EQ(row.status, Status::unverified);
+    EXPECT_THAT(row.reason, HasSubstr("too short"));
+    EXPECT_EQ(row.find_metric(metric::kOfCeiling), std::nullopt);
+  }
 }
 
 TEST(Sampling, StopsWhenAllArePreciseOrTheBudgetIsSpent) {

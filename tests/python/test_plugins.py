@@ -1,11 +1,13 @@
 """`warpgauge run --plugin`."""
 
+import contextlib
 import inspect
 import json
 import shlex
 from pathlib import Path
 
 import pytest
+from host_check import judge
 
 import warpgauge as wg
 from warpgauge._callbacks import reason_for
@@ -43,6 +45,14 @@ WG_PLUGIN(neg) {
       width == 4 ? nullptr : (float*)call->outputs[0].data, (float*)call->workspace);
   return WG_OK;
 }
+"""
+
+
+UNFUSED_NORM = """
+import torch
+def rms_norm(x, weight, eps):
+    scale = torch.rsqrt(x.float().square().mean(-1, keepdim=True) + eps)
+    return weight * (x.float() * scale * FACTOR).to(x.dtype)
 """
 
 
@@ -112,8 +122,26 @@ def test_an_error_names_the_line_in_the_plugin(tmp_path):
         find_in_plugin(str(tmp_path / "mine.py"), "op/add")
 
 
+@pytest.mark.parametrize("factor", [1, 1.02])
+def test_a_norm_may_round_before_its_weight(factor):
+    names = {"FACTOR": factor}
+    exec(UNFUSED_NORM, names)
+    outcome = contextlib.nullcontext() if factor == 1 else pytest.raises(wg.WrongResultError)
+    with outcome:
+        judge("rms_norm", lambda *xs: names["rms_norm"](*xs, 1e-6), dtype="bf16", shape=[64, 4096])
+
+
 @pytest.mark.gpu
 class TestOnAGpu:
+    @pytest.mark.parametrize(("factor", "status"), [(1, "ok"), (1.02, "wrong")])
+    def test_a_norm_may_round_before_its_weight(self, warpgauge, factor, status):
+        (warpgauge.folder / "mine.py").write_text(f"FACTOR = {factor}{UNFUSED_NORM}")
+        words = ["--plugin", "mine.py", "--dtype", "bf16", "--shape", "2048x4096", "--out", "out"]
+        done = warpgauge("run", "rms_norm", "--impl", "plugin", *words)
+        row = warpgauge.rows()[-1]
+        assert row["status"] == status, row
+        assert done.stdout.count("the largest error") == (status == "wrong")
+
     @pytest.mark.parametrize("name", ["my_kernel.py", "my_kernel.cu"])
     def test_the_example_is_checked_and_timed_and_its_row_repeats(self, warpgauge, name):
         words = ["--plugin", EXAMPLES / name, "--shape", "64x1000", "--impl", "cuda"]

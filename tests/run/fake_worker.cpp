@@ -60,18 +60,21 @@ void load(int64_t time_ms, const Channel& channel) {
   }
 }
 
-/// DRAM gives 1,000 GB/s at every mix, and a call takes 100 us.
+/// DRAM gives 1,000 GB/s at every mix, and a call takes 100 us at least.
 Result row_of(const Request& request, const std::string& impl) {
-  Result row{.benchmark = request.benchmark,
-             .impl = impl,
-             .params = request.params,
-             .settings = request.settings.changed,
-             .timing = to_string(request.settings.timing),
-             .metrics = {{metric::kTime, 100}, {metric::kBandwidth, 1000}, {metric::kFlops, 5e4}},
-             .primary = metric::kTime,
-             .better = "lower",
-             .samples = {100}};
   const Cost cost = find_benchmark(request.benchmark).problem(request.params).cost;
+  const double time_us = std::max(
+      {100.0, static_cast<double>(cost.read_bytes + cost.written_bytes) / 1e6, cost.flops / 5e7});
+  Result row{
+      .benchmark = request.benchmark,
+      .impl = impl,
+      .params = request.params,
+      .settings = request.settings.changed,
+      .timing = to_string(request.settings.timing),
+      .metrics = {{metric::kTime, time_us}, {metric::kBandwidth, 1000}, {metric::kFlops, 5e4}},
+      .primary = metric::kTime,
+      .better = "lower",
+      .samples = {time_us}};
   row.metrics[metric::kReadBytes] = static_cast<double>(cost.read_bytes);
   row.metrics[metric::kWrittenBytes] = static_cast<double>(cost.written_bytes);
   return row;

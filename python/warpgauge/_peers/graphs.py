@@ -2,12 +2,26 @@
 
 import contextlib
 import gc
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from .._library import UnsupportedError
+from .._library import UnsupportedError, library
+
+
+def _end(graph: torch.cuda.CUDAGraph) -> None:
+    """PyTorch's allocator and generators leave their capturing state only when a capture ends well,
+    so one that fails is followed by an empty one."""
+    try:
+        graph.capture_end()
+    except RuntimeError as error:
+        library().wg_worker_begin_capture(torch.cuda.current_stream().cuda_stream)
+        with contextlib.suppress(RuntimeError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            graph.capture_end()
+        raise UnsupportedError(str(error)) from error
 
 
 def capture(enqueue: Callable[[], object], pool: Any = None) -> torch.cuda.CUDAGraph:
@@ -20,12 +34,12 @@ def capture(enqueue: Callable[[], object], pool: Any = None) -> torch.cuda.CUDAG
         try:
             enqueue()
         except BaseException as error:
-            with contextlib.suppress(RuntimeError):
-                graph.capture_end()
+            with contextlib.suppress(UnsupportedError):
+                _end(graph)
             if isinstance(error, torch.OutOfMemoryError) or not isinstance(error, Exception):
                 raise
             raise UnsupportedError(str(error)) from error
-        graph.capture_end()
+        _end(graph)
     finally:
         if was_collecting:
             gc.enable()

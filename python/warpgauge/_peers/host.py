@@ -48,13 +48,15 @@ class Runner(abc.ABC):
 class Host:
     """A subclass adds `create`, which enters a runner under its number."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_gpu: bool = True) -> None:
+        self._on_gpu = on_gpu
         self.runners: dict[int, Runner] = {}
         self._views: dict[bytes, Tensor] = {}
         self._pool_keeper: torch.cuda.CUDAGraph | None = None
 
     def bind(self, number: int, sets: Any, count: int) -> None:
-        torch.cuda.set_stream(torch.cuda.ExternalStream(sets[0].stream))  # type: ignore[no-untyped-call]
+        if self._on_gpu:
+            torch.cuda.set_stream(torch.cuda.ExternalStream(sets[0].stream))  # type: ignore[no-untyped-call]
         calls = sets[:count]
         inputs = [[self._view(t) for t in call.inputs[: call.input_count]] for call in calls]
         self.runners[number].bind(inputs)
@@ -92,7 +94,7 @@ class Host:
     def _view(self, tensor: Any) -> Tensor:
         key = bytes(tensor)
         if key not in self._views:
-            self._views[key] = view(tensor)
+            self._views[key] = view(tensor, self._on_gpu)
         return self._views[key]
 
     def _pool(self) -> Any:

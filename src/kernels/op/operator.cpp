@@ -5,7 +5,25 @@
 
 namespace warpgauge::op {
 
+namespace {
+
+/// Unless an operator says otherwise: a square, a mean, a root and two products, as in a norm.
+constexpr int kUnfusedRoundings = 5;
+
+Problem with_room_for_unfused_code(Problem problem) {
+  for (Output& output : problem.outputs) {
+    if (output.accuracy.unfused_roundings == 0)
+      output.accuracy.unfused_roundings = kUnfusedRoundings;
+  }
+  return problem;
+}
+
+}  // namespace
+
 Registration register_operator(Operator op) {
+  const auto problem = [own = std::move(op.problem)](const Params& params) {
+    return with_room_for_unfused_code(own(params));
+  };
   return Registration({.name = "op/" + op.name,
                        .summary = std::move(op.summary),
                        .bytes_formula = std::move(op.bytes_formula),
@@ -13,7 +31,7 @@ Registration register_operator(Operator op) {
                        .dtypes = std::move(op.dtypes),
                        .parameters = std::move(op.parameters),
                        .sizes = sizes(std::move(op.shapes)),
-                       .problem = std::move(op.problem),
+                       .problem = problem,
                        .native = {{"cuda", std::move(op.kernel)}},
                        .peers = {"torch", "torch_compile", "triton"},
                        .in_overview = op.in_overview});

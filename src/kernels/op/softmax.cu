@@ -27,8 +27,10 @@ Problem softmax_problem(const Params& params) {
     }
   };
   const Fill logits{.scale = 2, .reduced_width = width, .background = -1024};
+  // Unfused code rounds x - max(x), which is as low as -14, and exp() makes that a relative error.
+  const Accuracy accuracy{.roundings = 1, .terms = width, .unfused_roundings = 12};
   return Problem{.inputs = {{"x", dtype, shape, logits, Layout::strided_rows}},
-                 .outputs = {{"y", dtype, shape, {.roundings = 1, .terms = width}}},
+                 .outputs = {{"y", dtype, shape, accuracy}},
                  .reference = row_reference(row_count(shape), width, reference)}
       .streaming(flops(shape, 5));
 }

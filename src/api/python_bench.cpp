@@ -1,0 +1,178 @@
+// `warpgauge.bench`. Python runs the function and its reference, and the library judges and times.
+
+#include "api/bench.hpp"
+#include "api/boundary.hpp"
+#include "api/python_peer.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+
+using namespace warpgauge;
+
+/// One check in progress.
+struct wg_verdict {
+  Place place;
+  Allowance allowance;
+  Judgement judgement;
+};
+
+extern "C" {
+
+/// The methods of Referee.
+struct wg_referee {
+  Referee::Basis basis;
+  int32_t has_derived_inputs;
+  const wg_tensor* values;  ///< UserInput::values of each input.
+  wg_status (*prepare)(int64_t set);
+  wg_status (*judge)(int64_t set, const wg_tensor* inputs, wg_verdict* verdict);
+};
+
+/// The methods of Oracle. One that gives no tensors sets `*has_run` to 0.
+struct wg_oracle {
+  wg_status (*as_written)(wg_tensor* outputs, int32_t* has_run);
+  wg_status (*exact)(wg_tensor* outputs, int32_t* has_run);
+  wg_status (*traits)(Oracle::Traits* traits);
+  wg_status (*noisy)(const Oracle::Noise* noise, wg_tensor* outputs);
+  wg_status (*allocate)(int64_t count, double** data);
+};
+
+struct wg_answer {
+  const char* name;
+  wg_tensor values;
+  NumberFormat format;
+};
+}
+
+namespace {
+
+class PythonOracle final : public Oracle {
+ public:
+  PythonOracle(const wg_oracle& python, int64_t outputs) : python_(python), outputs_(outputs) {}
+
+  std::vector<Tensor> as_written() override { return outputs_of(python_.as_written); }
+  std::vector<Tensor> exact() override { return outputs_of(python_.exact); }
+
+  std::vector<Tensor> noisy(const Noise& noise) override {
+    return outputs_of([&](wg_tensor* outputs, int32_t*) { return python_.noisy(&noise, outputs); });
+  }
+
+  Traits traits() override {
+    Traits traits;
+    api::throw_unless_ok(python_.traits(&traits));
+    return traits;
+  }
+
+  double* allocate(int64_t count) override {
+    double* data = nullptr;
+    api::throw_unless_ok(python_.allocate(count, &data));
+    return data;
+  }
+
+ private:
+  std::vector<Tensor> outputs_of(const std::function<wg_status(wg_tensor*, int32_t*)>& run) const {
+    std::vector<Tensor> outputs(outputs_);
+    int32_t has_run = 1;
+    api::throw_unless_ok(run(reinterpret_cast<wg_tensor*>(outputs.data()), &has_run));
+    return has_run != 0 ? outputs : std::vector<Tensor>{};
+  }
+
+  const wg_oracle& python_;
+  int64_t outputs_;
+};
+
+class PythonReferee final : public Referee {
+ public:
+  PythonReferee(const wg_referee& python, wg_verdict blank)
+      : python_(python), blank_(std::move(blank)) {}
+
+  [[nodiscard]] Basis basis() const override { return python_.basis; }
+  [[nodiscard]] bool has_derived_inputs() const override { return python_.has_derived_inputs != 0; }
+
+  void prepare(int64_t set) override { api::throw_unless_ok(python_.prepare(set)); }
+
+  Judgement judge(const Call& /*call*/, int64_t set, std::span<const Tensor> inputs) override {
+    wg_verdict verdict = blank_;
+    api::throw_unless_ok(
+        python_.judge(set, reinterpret_cast<const wg_tensor*>(inputs.data()), &verdict));
+    return verdict.judgement;
+  }
+
+ private:
+  const wg_referee& python_;
+  wg_verdict blank_;
+};
+
+Bench python_bench_of(const wg_bench& spec, const Json& about, const wg_referee& referee) {
+  Bench bench = api::bench_of(spec);
+  bench.impl = "python";
+  for (size_t i = 0; i < bench.inputs.size(); ++i) {
+    bench.inputs[i].name = about.at("inputs").at(i).at("name");
+    bench.inputs[i].may_vary = about.at("inputs").at(i).at("may_vary");
+    bench.inputs[i].values = api::from_c(referee.values[i]);
+  }
+  bench.make_referee = [&referee](const Place& place, const Allowance& allowance) {
+    return std::make_unique<PythonReferee>(referee, wg_verdict{place, allowance});
+  };
+  bench.counted =
+      Cost{about.at("read_bytes"), about.at("written_bytes"), about.at("flops"), about.at("unit")};
+  bench.knows_bytes = about.at("knows_bytes");
+  bench.params = params_from_json(about.at("params"));
+  bench.software = params_from_json(about.at("software"));
+  bench.notes = about.at("notes");
+  return bench;
+}
+
+}  // namespace
+
+extern "C" {
+
+/// The keys of wg_bench::settings, with spaces between.
+const char* wg_worker_bench_settings() {
+  static const std::string names = [] {
+    std::vector<std::string> all;
+    for (const Parameter& parameter : api::bench_settings()) all.push_back(parameter.name);
+    return join(all, " ");
+  }();
+  return names.c_str();
+}
+
+double wg_worker_steps_of_a_sum(double terms, int32_t on_tensor_cores) {
+  return steps_of_a_sum(terms, on_tensor_cores != 0);
+}
+
+/// In place. A stream means nothing to a tensor in host memory.
+wg_status wg_worker_perturb(const wg_tensor* values, const Perturbation* perturbation,
+                            int32_t on_gpu, cudaStream_t stream) {
+  return api::guarded([&] {
+    const Tensor tensor = api::from_c(*values);
+    write_perturbed({on_gpu != 0, stream}, tensor, *perturbation, tensor);
+  });
+}
+
+/// One of these two ends wg_referee::judge.
+wg_status wg_worker_judge(wg_verdict* verdict, const wg_answer* answers, int64_t count,
+                          const wg_oracle* oracle) {
+  return api::guarded([&] {
+    std::vector<Answer> all;
+    for (const wg_answer& answer : std::span(answers, count))
+      all.push_back({answer.name, api::from_c(answer.values), answer.format});
+    PythonOracle python(*oracle, count);
+    verdict->judgement = judge(verdict->place, all, python, verdict->allowance);
+  });
+}
+
+void wg_worker_reject(wg_verdict* verdict, const char* reason) {
+  verdict->judgement.flaw = Flaw{reason};
+}
+
+/// With `on_host`, the tensors are in host memory, and the function is only checked.
+wg_status wg_worker_bench(const wg_bench* spec, const wg_provider* provider,
+                          const wg_referee* referee, int32_t on_host, wg_result** result) {
+  return api::guarded([&] {
+    const Bench bench = python_bench_of(*spec, Json::parse(provider->description), *referee);
+    const auto create = [&] { return api::make_python_peer(*provider, 0, {}, ""); };
+    *result = api::result_of(on_host != 0
+                                 ? ResultSet{{RunInfo{}}, {check_bench_on_host(bench, *create())}}
+                                 : run_bench(bench, create));
+  });
+}
+}

@@ -1,0 +1,67 @@
+#include "measure/checks.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "gpu/check.hpp"
+
+namespace warpgauge {
+
+std::optional<Flaw> Checks::judge(int64_t set) {
+  auto flaw = workload_.check(set, impl_.arguments(set), author_);
+  if (flaw) check(cudaDeviceSynchronize(), "waiting for the GPU");
+  return flaw;
+}
+
+/// Its inputs are written behind the gate, so that work on another stream runs too early, and is
+/// wrong.
+std::optional<Flaw> Checks::one_call(Pattern pattern) {
+  const Call& call = workload_.calls().front();
+  impl_.bind({&call, 1});
+  workload_.arm();
+  if (user_ != nullptr) user_->prepare(0);
+  const bool held = rig_.gate.hold(rig_.stream.get(), [&] {
+    workload_.fill(0, pattern);
+    workload_.poison(call);
+    impl_.enqueue(1);
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  });
+  was_queued_ = was_queued_ || held;
+  return judge(0);
+}
+
+std::optional<Flaw> Checks::before_timing() {
+  const auto on_random_inputs = [&] { return one_call(Pattern::random); };
+  std::optional<Flaw> flaw =
+      user_ != nullptr ? user_->examine(on_random_inputs) : on_random_inputs();
+  // A second try tells a call that waits for the GPU from a host that stalled.
+  if (!flaw && !was_queued_) flaw = on_random_inputs();
+  if (flaw || !problem_.has_sparse_pattern()) return flaw;
+  flaw = one_call(Pattern::sparse);
+  return flaw ? std::optional(flaw->after("on sparse inputs, ")) : std::nullopt;
+}
+
+std::optional<Flaw> Checks::after_timing(Timer& timer) {
+  const int64_t sets = std::ssize(workload_.calls());
+  const bool writes_shared = std::ranges::any_of(problem_.outputs, [&](const Output& out) {
+    return out.overwrites && problem_.inputs[*out.overwrites].shared;
+  });
+  if (writes_shared || (problem_.works_in_place() && timer.calls() > sets))
+    return one_call(Pattern::random);  // Those calls build on one another.
+  std::vector<int64_t> ends{0};
+  if (sets > 1) ends.push_back(sets - 1);
+  timer.restore();
+  workload_.arm();
+  for (const int64_t set : ends) {
+    workload_.fill(set);
+    workload_.poison(user_ != nullptr ? workload_.calls()[set] : impl_.arguments(set));
+    if (user_ != nullptr) user_->prepare(set);
+  }
+  timer.enqueue();
+  for (const int64_t set : ends) {
+    if (const auto flaw = judge(set)) return flaw->after("after timing, ");
+  }
+  return std::nullopt;
+}
+
+}  // namespace warpgauge
