@@ -207,6 +207,33 @@ class TestSignatures:
         assert all(each.grad is None for each in model.parameters())
         assert torch.is_grad_enabled()
 
+    def test_gradients_of_a_deep_module_in_16_bits(self, bench, device):
+        model = nn.Linear(32, 32)
+        for _ in range(6):
+            model = nn.Sequential(model)
+        model = nn.Sequential(nn.Embedding(50, 32), model).to(device, BF16)
+
+        def step(module):
+            return lambda ids: module(ids).float().square().sum().backward()
+
+        ids = torch.randint(50, (64,), device=device)
+        assert_ok(bench(step(model), ids, reference=step(copy.deepcopy(model).float())))
+        assert all(each.grad is None for each in model.parameters())
+
+    @pytest.mark.parametrize("built_in_it", [False, True])
+    @pytest.mark.parametrize("called_in_it", [False, True])
+    def test_inference_mode(self, bench, device, x, built_in_it, called_in_it):
+        with torch.inference_mode(built_in_it):
+            layer = nn.Linear(256, 8, device=device, dtype=BF16)
+
+        @torch.inference_mode()
+        def reference(x, factor=1):
+            return F.linear(x.double(), layer.weight.double(), layer.bias.double()) * factor
+
+        with torch.inference_mode(called_in_it):
+            assert_ok(bench(layer, x.to(BF16), reference=reference))
+            assert_wrong(bench(layer, x.to(BF16), reference=lambda x: reference(x, 1.03)))
+
     def test_a_backward_pass_whose_forward_ran_earlier(self, bench, randn, x):
         y = x.requires_grad_().tanh()
 
@@ -366,6 +393,21 @@ class TestTolerance:
         b = x.t().flip(0).contiguous()
         assert_wrong(bench(in_tf32, x, b, **options), 'tf32\'s precision, which unit="tensor_tf32"')
         assert_ok(bench(in_tf32, x, b, unit="tensor_tf32", **options))
+
+    def test_noise_leaves_probabilities_counts_and_indices_valid(self, bench, x):
+        def loss(logits, dtype=torch.float64):
+            p = logits.to(dtype).sigmoid()
+            return F.binary_cross_entropy(p, torch.full_like(p, 0.5), reduction="none").sum(1)
+
+        def by_bins(x, dtype=torch.float64):
+            bins = (x.to(dtype).sigmoid() * 15.99).long()
+            ends = bins.to(dtype).histc(16, 0, 15).cumsum(0).long()
+            return x.flatten()[ends[bins] - 1].to(dtype).exp().mean()
+
+        for fn in (loss, by_bins):
+            assert_ok(
+                bench(functools.partial(fn, dtype=torch.float32), 2 * x.to(BF16), reference=fn)
+            )
 
     def test_a_masks_large_values_hide_no_error(self, bench, x):
         def masked(x, factor=1):

@@ -8,7 +8,16 @@ import torch
 from torch import Tensor
 
 from .inputs import Call, Function, Inputs, Outcome
-from .memory import Layout, Storage, bits_of, bytes_of, is_plain, storage_of, tensors_in
+from .memory import (
+    Layout,
+    Storage,
+    bits_of,
+    bytes_of,
+    is_plain,
+    stand_in_for,
+    storage_of,
+    tensors_in,
+)
 from .randomness import seed
 from .reachable import reachable_from
 from .trace import Trace
@@ -110,7 +119,7 @@ def _those_in_use(inputs: Inputs, function: Function, groups: list[list[Tensor]]
         spans = [span.clone() for span in inputs.given()[: inputs.argument_count]]
         try:
             for tensor in tensors:
-                tensor.data = Layout.of(tensor).within(zeros)
+                tensor.data = stand_in_for(tensor, Layout.of(tensor).within(zeros))
             seed(inputs.device)
             with inputs.calling(function):
                 results = tensors_in(function(inputs.bind(function, spans)))

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from .._library import UsageError
-from .memory import Layout, bytes_of, has_arithmetic, is_plain, tensors_in
+from .memory import Layout, bytes_of, has_arithmetic, is_plain, stand_in_for, tensors_in
 
 
 @dataclass
@@ -165,7 +165,7 @@ class Inputs:
                 if slot.is_argument:
                     arguments.append(view.requires_grad_(tensor.requires_grad))
                 else:
-                    captured.append((tensor, view))
+                    captured.append((tensor, stand_in_for(tensor, view)))
                 if (
                     function.needs_grad
                     and tensor.requires_grad

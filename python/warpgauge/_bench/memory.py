@@ -43,6 +43,14 @@ def bits_of(tensor: Tensor) -> Tensor:
     return real.detach().view(_BITS[real.dtype.itemsize])
 
 
+def stand_in_for(tensor: Tensor, view: Tensor) -> Tensor:
+    """`view` in a form that `tensor.data` can be set to."""
+    if view.is_inference() == tensor.is_inference():
+        return view
+    with torch.inference_mode(tensor.is_inference()):
+        return view.new_empty(0).set_(view)  # type: ignore[call-overload, no-any-return]
+
+
 def has_arithmetic(dtype: torch.dtype) -> bool:
     """Whether it is a floating-point type that kernels compute in, which fp8 is not."""
     return dtype.is_complex or (dtype.is_floating_point and dtype.itemsize > 1)

@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
+_COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
+
 
 class Operation:
     """One call of an operator, with its arguments by name."""
@@ -77,6 +79,12 @@ def tensors_of(value: Any) -> list[Tensor]:
     return [item for item in items if isinstance(item, Tensor)]
 
 
+def _is_composite(func: Any) -> bool:
+    return func.namespace != "prim" and torch._C._dispatch_has_kernel_for_dispatch_key(
+        func.name(), _COMPOSITE
+    )
+
+
 class Mode(TorchDispatchMode):
     def handle(self, operation: Operation) -> Any:
         raise NotImplementedError
@@ -84,7 +92,13 @@ class Mode(TorchDispatchMode):
     def __torch_dispatch__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
-        return self.handle(Operation(func, args, kwargs or {}))
+        operation = Operation(func, args, kwargs or {})
+        # It is autograd that takes an operator such as `linear` apart, and inference skips that.
+        is_inference = any(tensor.is_inference() for _, tensor in operation.tensors())
+        if (is_inference or torch.is_inference_mode_enabled()) and _is_composite(func):
+            with self:
+                return func._op_dk(_COMPOSITE, *args, **(kwargs or {}))
+        return self.handle(operation)
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:

@@ -9,7 +9,7 @@ from torch import Tensor
 from .choices import Choices, follow
 from .inputs import Outcome
 from .modes import uncompiled
-from .noise import FP16_ROUNDOFF, FP32_ROUNDOFF, NoiseSource, roundoff_of
+from .noise import NoiseSource, roundoff_of
 from .plan import Plan, Reference
 from .randomness import seed
 from .rounding import Noisy, Widened
@@ -23,7 +23,7 @@ class ReferenceOracle:
         self._inputs, self._device = plan.inputs, plan.inputs.device
         self._forced: dict[int, Tensor] = {}
         self._picked: list[Tensor] = []
-        self._coarsest: float | None = None  # Of the reference's types, once it has run exactly.
+        self._exact: Widened | None = None  # Once the reference has run exactly.
         self.written = self.draw(0)
 
     def _copies(self) -> list[Tensor]:
@@ -106,12 +106,12 @@ class ReferenceOracle:
             return None
         if not self._fits(results):
             return None
-        self._coarsest = widened.coarsest
+        self._exact = widened
         return results
 
     def traits(self) -> Traits:
-        if self._coarsest is not None:
-            return Traits(Insight.OPERATIONS, max(self._coarsest, self._plan.roundoff), 1)
+        if self._exact is not None:
+            return Traits(Insight.OPERATIONS, max(self._exact.coarsest, self._plan.roundoff), 1)
         slots = [self._inputs.slots[i] for i in self._inputs.slots_of(self._reference.function)]
         inexact = [roundoff_of(slot.flat.dtype) for slot in slots if slot.is_inexact]
         # Noise in their scales would not show where the terms of 8-bit data cancel.
@@ -125,17 +125,13 @@ class ReferenceOracle:
     def noisy(self, noise: Noise) -> list[Tensor]:
         source = NoiseSource(noise.seed, noise.amplification)
         spans, widened = self._copies(), None
-        if self._coarsest is None:
+        if self._exact is None:
             for place in self._inputs.slots_of(self._reference.function):
                 if (slot := self._inputs.slots[place]).is_inexact:
                     spans[place] = spans[place].clone()
                     values = slot.flat.within(spans[place])
                     source.add_to(values, noise.input_roundoff, keeps_whole=True)
         else:
-            # Where the reference has 16-bit values, they show which steps may be so coarse.
-            own = self._plan.roundoff
-            least = min(own, FP32_ROUNDOFF) if self._coarsest >= FP16_ROUNDOFF else own
-            dtype = torch.float32 if max(own, self._coarsest) >= FP16_ROUNDOFF else torch.float64
-            widened = Noisy(dtype, least, source, noise.product_roundoff)
+            widened = Noisy(self._exact, self._plan.roundoff, source, noise.product_roundoff)
         results = self._run(spans, widened)
         return results if self._fits(results) else self.written

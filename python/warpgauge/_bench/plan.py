@@ -103,8 +103,7 @@ def plan_of(reference: Function | None, own: Effects, right: Effects | None = No
     new_sizes = [_size_bytes(each.of(own.outcome)) for each in new]
     arguments = [slot.flat.dtype for slot in inputs.slots[: inputs.argument_count]]
     dtypes = [each for each in arguments if each.is_floating_point or each.is_complex]
-    if own.outcome.has_tensors:
-        dtypes += [result.dtype for result in results if has_arithmetic(result.dtype)]
+    dtypes += [result.dtype for result in results if has_arithmetic(result.dtype)]
     roundoff = max(map(roundoff_of, dtypes), default=FP32_ROUNDOFF)
     return Plan(inputs, [*pairs], sources, new, new_sizes, overwritten, roundoff, checker)
 

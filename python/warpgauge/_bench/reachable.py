@@ -11,7 +11,7 @@ import torch
 
 # Beyond these it would be walking a library, or a user's data set.
 _MOST_OBJECTS = 50_000
-_MOST_DEPTH = 12
+_MOST_DEPTH = 48
 _LIBRARIES = {"torch", "triton", "numpy", "warpgauge", "builtins", "pytest", "_pytest"}
 
 

@@ -21,6 +21,7 @@ from .shadows import Shadows, can_widen
 
 # An operator writes to these, or finds one of them through another's address.
 _UNTOUCHED = {"running_mean", "running_var", "weight_buf"}
+_INDEX_TYPES = (torch.int32, torch.int64)
 
 
 @contextlib.contextmanager
@@ -43,6 +44,7 @@ class Widened(Mode):
         super().__init__()
         self.shadows = Shadows(dtype)
         self.coarsest = self._least_roundoff = least_roundoff
+        self.index_ranges: list[tuple[Tensor, Tensor]] = []
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -54,6 +56,9 @@ class Widened(Mode):
 
     def finish(self, step: "Step", tensor: Tensor) -> None:
         """Comes after a result has been given its wide values."""
+
+    def convert_to_indices(self, indices: Tensor) -> None:
+        self.index_ranges.append(indices.aminmax())
 
     def _argument(self, step: "Step", name: str, value: Any) -> Any:
         if isinstance(value, list | tuple):
@@ -107,6 +112,8 @@ class Widened(Mode):
             if isinstance(error, torch.OutOfMemoryError) or not operation.has_new_results:
                 raise
             wide, step.is_opaque = real, True
+        if operation.kind in operators.CASTS and wide.dtype in _INDEX_TYPES and wide.numel():
+            self.convert_to_indices(wide)
         for tensor in filter(can_widen, written):
             self._settle(step, tensor)
         return self._join(step, real, wide) if operation.has_new_results else real
@@ -125,16 +132,16 @@ class Step:
         return operators.is_exact(self.operation)
 
     @functools.cached_property
-    def is_pointwise(self) -> bool:
-        return self.is_exact or operators.is_pointwise(self.operation)
+    def is_product(self) -> bool:
+        return operators.is_product(self.operation)
 
     @functools.cached_property
     def sum_roundoff(self) -> float:
         """What the order of its sums adds."""
-        if self.is_pointwise or not tensors_of(self._result):
+        if self.is_exact or operators.is_pointwise(self.operation) or not tensors_of(self._result):
             return 0
         terms = operators.terms_of(self.operation, self._result)
-        steps = library().wg_worker_steps_of_a_sum(terms, operators.is_product(self.operation))
+        steps = library().wg_worker_steps_of_a_sum(terms, self.is_product)
         return float(steps) * step_of(self.roundoff)
 
 
@@ -143,10 +150,22 @@ class Noisy(Widened):
     another order, and an error in a term shows where terms cancel."""
 
     def __init__(
-        self, dtype: torch.dtype, least_roundoff: float, noise: NoiseSource, product_roundoff: float
+        self, exact: Widened, own_roundoff: float, noise: NoiseSource, product_roundoff: float
     ) -> None:
-        super().__init__(dtype, least_roundoff)
+        """`own_roundoff` is that of the kernel's types. Where the reference has 16-bit values too,
+        they show which of its steps may be so coarse."""
+        is_coarse = exact.coarsest >= FP16_ROUNDOFF
+        super().__init__(
+            torch.float32 if is_coarse or own_roundoff >= FP16_ROUNDOFF else torch.float64,
+            min(own_roundoff, FP32_ROUNDOFF) if is_coarse else own_roundoff,
+        )
         self._noise, self._product_roundoff = noise, product_roundoff
+        self._exact_ranges = iter(exact.index_ranges)
+
+    def convert_to_indices(self, indices: Tensor) -> None:
+        """One that noise had pushed out of range would be a fault on the GPU."""
+        if bounds := next(self._exact_ranges, None):
+            indices.clamp_(*bounds)
 
     def _logits(self, step: Step, values: Tensor, has_noise: bool) -> Tensor:
         """A softmax subtracts the largest first, so an offset of them all costs it nothing."""
@@ -165,10 +184,10 @@ class Noisy(Widened):
         if operation.name in operators.SOFTMAXES:
             return self._logits(step, values, has_noise)
         relative = step.sum_roundoff + (0 if has_noise else step.roundoff)
-        relative += self._product_roundoff if operators.is_product(operation) else 0
+        relative += self._product_roundoff if step.is_product else 0
         if relative < step.roundoff / 4:
             return values
-        return self._noise.add_to(values.clone(), relative, keeps_whole=step.is_pointwise)
+        return self._noise.add_to(values.clone(), relative, keeps_whole=not step.is_product)
 
     def _absolute_error(self, step: Step, values: Tensor) -> float:
         if step.is_opaque and values.numel():
@@ -177,6 +196,22 @@ class Noisy(Widened):
             return step.roundoff + step.sum_roundoff
         return min(step.roundoff, FP32_ROUNDOFF) if step.operation.kind in operators.NEAR_ONE else 0
 
+    def _add_errors_of_other_formulas(
+        self, operation: Operation, values: Tensor, roundoff: float
+    ) -> None:
+        def errors_like(tensor: Tensor) -> Tensor:
+            return self._noise.add_to(torch.zeros_like(tensor), 0, absolute=roundoff)
+
+        if operation.name in operators.GATES:
+            x = self.shadows.view(operation.get("self"))
+            values.addcmul_(errors_like(values), x.clamp(-4, 0), value=0.5)
+        elif operation.name == "_softmax_backward_data":
+            # Fused attention takes each row's sum of weight x gradient from its rounded output.
+            gradient, weights = (self.shadows.view(each) for _, each in operation.tensors())
+            dim = operation.get("dim")
+            size = gradient.norm(dim=dim, keepdim=True) * weights.norm(dim=dim, keepdim=True)
+            values.addcmul_(weights, size * errors_like(size), value=values.shape[dim] ** -0.5)
+
     def finish(self, step: Step, tensor: Tensor) -> None:
         operation, shadow = step.operation, self.shadows.of(tensor)
         values, roundoff = shadow.view(tensor), shadow.roundoff
@@ -184,16 +219,14 @@ class Noisy(Widened):
             shadow.noise = step.noise
             return
         shadow.noise = roundoff
-        if operation.name in operators.GATES:
-            gate_errors = self._noise.add_to(torch.zeros_like(values), 0, absolute=roundoff / 2)
-            values.addcmul_(gate_errors, self.shadows.view(operation.get("self")).clamp(-4, 0))
+        self._add_errors_of_other_formulas(operation, values, roundoff)
         absolute = self._absolute_error(step, values)
         self._noise.add_to(
             values,
             roundoff + step.sum_roundoff,
             absolute=absolute,
             in_fp16=roundoff == FP16_ROUNDOFF,
-            keeps_whole=step.is_pointwise and not absolute,
+            keeps_whole=not (step.is_product or absolute),
         )
 
     def _narrows(self, operation: Operation, roundoff: float) -> bool:

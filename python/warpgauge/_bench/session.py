@@ -46,6 +46,16 @@ class _BenchHost(Host):
         assert self.referee is not None
         self.runners[number] = self.referee
 
+    def release_spare_memory(self) -> None:
+        """Checks may leave much in PyTorch's cache, which neither the library nor others can use."""
+        if self._on_gpu:
+            spare = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+            if (
+                8 * spare
+                > torch.cuda.get_device_properties(torch.cuda.current_device()).total_memory
+            ):
+                self.release_memory()
+
     def prepare(self, place: int) -> None:
         assert self.referee is not None
         self.referee.prepare(place)
@@ -139,6 +149,7 @@ def _hand_over(
         _JUDGE(guarded(host.judge, errors.append)),
     )
     host.referee = Referee(plan, fn, b"corner=" in spec.settings)
+    host.release_spare_memory()
     handle = c_void_p()
     # The host turns to the library's stream, and this turns back.
     stream = torch.cuda.stream(torch.cuda.current_stream() if on_gpu else None)
@@ -146,6 +157,7 @@ def _hand_over(
         tables = ctypes.byref(provider), ctypes.byref(referee)
         status = library().wg_worker_bench(spec, *tables, not on_gpu, ctypes.byref(handle))
     host.referee = None
+    host.release_spare_memory()
     measurement = Measurement(handle, about["software"]) if handle else None
     is_interrupted = errors and isinstance(errors[-1], KeyboardInterrupt)
     if is_interrupted or (errors and (measurement is None or measurement.status == "crashed")):

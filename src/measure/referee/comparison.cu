@@ -99,8 +99,9 @@ struct ErrorModel {
   [[nodiscard]] WG_HOST_DEVICE double deviation(int64_t i, double exact) const {
     const double size = std::isfinite(exact) ? exact : 0;
     const double relative = known.relative_spread * size;
+    const double absolute = size != 0 ? known.absolute_spread : 0;
     const double sigma = sqrt((known.runs > 0 ? known.squares[i] / known.runs : 0) +
-                              relative * relative + known.absolute_spread * known.absolute_spread);
+                              relative * relative + absolute * absolute);
     // Smooth functions go 3 or 4 deviations at most. An exact 0 that moves at all is at a kink.
     const bool jumps =
         known.reach != nullptr && (exact == 0 || known.reach[i] > 5 * known.amplification * sigma);

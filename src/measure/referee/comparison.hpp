@@ -38,7 +38,7 @@ struct Expectation {
   double* squares = nullptr;  ///< Summed over `runs` noisy runs, of how far it moved.
   int runs = 0;
   double relative_spread = 0;
-  double absolute_spread = 0;
+  double absolute_spread = 0;  ///< Of elements other than 0.
 
   /// How far it moved at most in runs with `amplification` times the noise. One that went much
   /// further than that explains is at a jump of the function, and may fall on either side.

@@ -152,7 +152,13 @@ class Judge {
     known.runs = 0;
     known.reach = nullptr;
     output.movements.clear();
-    if (traits_.insight == Oracle::Insight::operations || known.format.digits == 0) return;
+    if (known.format.digits == 0) return;
+    if (traits_.insight == Oracle::Insight::operations) {
+      // In another order of the products, one of them may be among fp16's subnormals.
+      if (traits_.roundoff == kFp16Roundoff)
+        known.absolute_spread = 0x1p-20 * typical_size(place_, known.exact);
+      return;
+    }
     if (traits_.insight == Oracle::Insight::none) {
       known.typical = typical_size(place_, known.exact);
       known.runs = 1;
@@ -244,13 +250,15 @@ class Judge {
     return false;
   }
 
-  /// Advice, if the errors are everywhere and tensor cores of a narrower type explain them.
+  /// Advice, if the errors are small and everywhere, and tensor cores of a narrower type explain
+  /// them.
   std::string lower_precision() {
-    const bool is_everywhere = std::ranges::all_of(outputs_, [](const OutputCheck& output) {
+    const bool is_like_rounding = std::ranges::all_of(outputs_, [](const OutputCheck& output) {
       const Comparison& comparison = output.comparison;
-      return output.is_settled || comparison.inexact > comparison.errors.count / 2;
+      return output.is_settled || (comparison.inexact > comparison.errors.count / 2 &&
+                                   8 * comparison.errors.rms() <= comparison.of_zeros.rms());
     });
-    if (!is_everywhere || traits_.roundoff >= kFp16Roundoff) return "";
+    if (!is_like_rounding || traits_.roundoff >= kFp16Roundoff) return "";
     for (const std::string type : {"tf32", "bf16"}) {
       const double roundoff = roundoff_of_unit("tensor_" + type);
       if (roundoff > allowance_.product_roundoff && passes_with(roundoff)) {

@@ -73,8 +73,10 @@ void write_perturbed(const Place& place, const Tensor& values, const Perturbatio
     double value = element(values, i);
     const double size = fabs(value);
     if (std::isfinite(value) && (size > by.largest_whole || value != rint(value))) {
-      value += (by.relative * size + fmin(by.subnormal, size) + by.absolute) * by.amplification *
-               (2 * uniform(key, i) - 1);
+      const double error = (by.relative * size + fmin(by.subnormal, size) + by.absolute) *
+                           by.amplification * (2 * uniform(key, i) - 1);
+      // No rounding takes a probability or a cosine past 1.
+      value += size <= 1 && fabs(value + error) >= 1 ? -error : error;
     }
     write_element(to.data, to.dtype, i, value);
   });
