@@ -312,6 +312,19 @@ class TestNewInputs:
         )
         assert_wrong(result, "input1")
 
+    def test_a_kept_answer_fails_where_only_rounding_follows_the_scale(self, bench, x):
+        def reference(x):
+            return F.normalize(x).to(BF16).float()
+
+        assert_wrong(bench(self.keeping(reference), x, reference=reference))
+
+    def test_an_answer_that_hardly_depends_on_the_inputs_must_still_move(self, bench, x):
+        def reference(x):
+            return 1 + 1e-3 * x.to(BF16).float()
+
+        assert_ok(bench(reference, x, reference=reference))
+        assert bench(self.keeping(reference), x, reference=reference).status == "unverified"
+
     def test_an_answer_kept_by_address_fails(self, bench, x):
         kept = {}
         assert_wrong(bench(lambda x: kept.setdefault(x.data_ptr(), -x) + 0, x, reference=torch.neg))

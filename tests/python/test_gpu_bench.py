@@ -77,6 +77,18 @@ class TestRightKernels:
         )
         assert result.ok, result
 
+    def test_grouped_heads(self):
+        attention = F.scaled_dot_product_attention
+        tensors = randn(2, 8, 512, 64), *randn(2, 2, 2, 512, 64)
+        result = wg.bench(attention, *tensors, enable_gqa=True, reference=widened(attention))
+        assert result.ok, result
+        assert result.gflops * result.time_us * 1e3 == pytest.approx(4 * 16 * 512**2 * 64, rel=0.01)
+
+    def test_singular_values(self):
+        x = randn(4, 16, 64, dtype=torch.float32)
+        result = wg.bench(torch.linalg.svdvals, x, reference=widened(torch.linalg.svdvals))
+        assert result.ok, result
+
     def test_an_mlp(self):
         weights = randn(14336, 4096) / 64, randn(14336, 4096) / 64, randn(4096, 14336) / 120
         result = wg.bench(

@@ -56,12 +56,26 @@ def _causal_share(operation: Operation) -> float:
     return (square * (square + 1) / 2 + (queries - square) * keys) / max(1, queries * keys)
 
 
+def _attention_flops(operation: Operation) -> int:
+    """PyTorch's own formulas refuse grouped heads. A backward pass computes the scores again."""
+    query, key, value = (operation.get(name) for name in ("query", "key", "value"))
+    scores = query.shape[:-1].numel() * key.shape[-2]
+    by_keys, by_values = (3, 2) if operation.name.endswith("backward") else (1, 1)
+    return int(2 * scores * (by_keys * query.shape[-1] + by_values * value.shape[-1]))
+
+
 def count_flops(operation: Operation, result: Any) -> tuple[str, float] | None:
     """What does them, and how many there are."""
     formula: Any = flop_registry.get(operation.func.overloadpacket)
     if operation.name == "_int_mm":
         formula = flop_registry[torch.ops.aten.mm]
-    if formula is None:
+    if operation.name.startswith("_scaled_dot_product") and not operation.get("query").is_nested:
+        flops = _attention_flops(operation)
+    elif formula is None:
         return None
-    flops = operation.run(lambda *args, **kwargs: formula(*args, **kwargs, out_val=result))
+    else:
+        try:
+            flops = operation.run(lambda *args, **kwargs: formula(*args, **kwargs, out_val=result))
+        except AssertionError:  # Of shapes that the formula does not foresee.
+            return None
     return _unit_of(operation), flops * _causal_share(operation)

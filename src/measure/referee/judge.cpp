@@ -38,7 +38,8 @@ struct OutputCheck {
   bool is_settled = false;
 
   /// Errors that move together, as those of one shared scale do, count as few.
-  [[nodiscard]] double rms_limit(const Deviations& errors) const {
+  [[nodiscard]] double rms_limit() const {
+    const Deviations& errors = comparison.errors;
     double sum = 0;
     double squares = 0;
     for (const Movement& movement : movements) {
@@ -48,10 +49,6 @@ struct OutputCheck {
     const auto runs = static_cast<double>(movements.size());
     const double variation = sum > 0 ? std::max(runs * squares / (sum * sum) - 1, 0.0) : 0;
     return kMostRms * (1 + 3 * std::sqrt(std::max(variation, 0.5 / std::max(errors.count, 1.0))));
-  }
-
-  [[nodiscard]] bool is_within_limits(const Deviations& errors) const {
-    return errors.worst <= kMostDeviations && errors.rms() <= rms_limit(errors);
   }
 
   [[nodiscard]] double bias_of_noise() const {
@@ -95,8 +92,11 @@ class Judge {
 
   /// With no allowance for noise.
   bool passes_beside(const std::vector<Tensor>& right) {
-    if (fingerprints_.empty()) {
-      for (const Tensor& tensor : right) fingerprints_.push_back(fingerprint_of(place_, tensor));
+    for (size_t i = records_.size(); i < outputs_.size(); ++i) {
+      const Answer& answer = *outputs_[i].answer;
+      records_.push_back({fingerprint_of(place_, right.at(i)),
+                          fingerprint_of(place_, answer.values),
+                          std::min(answer.format.roundoff(), kBf16Roundoff)});
     }
     for_each_open([&](OutputCheck& output, size_t i) {
       output.expectation.exact = right.at(i);
@@ -117,21 +117,23 @@ class Judge {
   [[nodiscard]] Fault fault_of(const OutputCheck& output) const {
     const Comparison& comparison = output.comparison;
     if (comparison.errors.worst > kMostDeviations) return Fault::elements;
-    if (!output.is_within_limits(comparison.errors)) return Fault::spread;
+    if (comparison.errors.rms() > output.rms_limit()) return Fault::spread;
     // A floor under the tolerance would hide small values that were dropped.
     const bool has_floor = output.expectation.typical > 0 && output.expectation.runs > 0;
     if (has_floor && comparison.lost > std::max(8.0, comparison.nonzero / 4)) return Fault::lost;
     return is_biased(output) ? Fault::bias : Fault::none;
   }
 
-  /// In 16 bits, noise hides a wrong factor in each element, but not in all of them together.
+  /// In 16 bits or tf32, noise hides a wrong factor in each element, but not in all of them
+  /// together.
   [[nodiscard]] bool is_biased(const OutputCheck& output) const {
     const Expectation& known = output.expectation;
-    if (output.movements.empty() || traits_.roundoff < kFp16Roundoff || gain_ > 1 ||
+    if (output.movements.empty() || (traits_.roundoff < kFp16Roundoff && gain_ == 1) ||
         product_roundoff_ > traits_.roundoff || known.user.atol || known.format.digits < 8) {
       return false;
     }
-    const double roundoff = std::max(traits_.roundoff, known.format.roundoff());
+    const double roundoff =
+        gain_ > 1 ? kBf16Roundoff : std::max(traits_.roundoff, known.format.roundoff());
     const double limit = 2.5 * roundoff + 5 * output.bias_of_noise();
     const double bias = output.comparison.bias();
     if (std::abs(bias) <= limit) return false;
@@ -297,13 +299,11 @@ class Judge {
   }
 
   [[nodiscard]] Judgement conclude() const {
-    Judgement judgement{.could_fail = false, .fingerprints = fingerprints_};
+    Judgement judgement{.could_fail = false, .records = records_};
     for (const OutputCheck& output : outputs_) {
       if (!output.is_settled && !judgement.flaw) judgement.flaw = flaw_of(output);
       judgement.could_fail =
-          judgement.could_fail || !output.is_within_limits(output.comparison.of_zeros);
-      const double roundoff = std::min(output.answer->format.roundoff(), kBf16Roundoff);
-      judgement.resolution = std::max({judgement.resolution, 8 * roundoff, 1e-4});
+          judgement.could_fail || output.comparison.of_zeros.rms() > kMostDeviations;
     }
     return judgement;
   }
@@ -312,11 +312,17 @@ class Judge {
   Oracle& oracle_;
   Allowance allowance_;
   std::vector<OutputCheck> outputs_;
-  std::vector<Fingerprint> fingerprints_;
+  std::vector<Judgement::Record> records_;
   Oracle::Traits traits_;
   double product_roundoff_ = 0;
   double gain_ = 1;  ///< Of all noise, where the reference is less exact than its types.
 };
+
+/// How far the right answer moved, or 0 if rounding it could explain that.
+double clear_move(const Judgement::Record& now, const Judgement::Record& before) {
+  const double move = now.right.distance_to(before.right);
+  return move > 4 * now.roundoff * std::sqrt(now.right.squares) ? move : 0;
+}
 
 }  // namespace
 
@@ -331,12 +337,23 @@ double roundoff_of_unit(const std::string& unit) {
   return unit == "tensor_fp8" ? 0x1p-4 : 0;
 }
 
-bool Judgement::has_other_answer_than(const Judgement& other) const {
-  if (fingerprints.size() != other.fingerprints.size()) return true;
-  for (size_t i = 0; i < fingerprints.size(); ++i) {
-    if (fingerprints[i].differs_from(other.fingerprints[i], resolution)) return true;
+bool Judgement::has_followed(const Judgement& earlier) const {
+  for (size_t i = 0; i < std::min(records.size(), earlier.records.size()); ++i) {
+    const Record& now = records[i];
+    const Record& before = earlier.records[i];
+    const double errors = now.found.distance_to(now.right) + before.found.distance_to(before.right);
+    if (clear_move(now, before) > 1.25 * errors) return true;
   }
   return false;
+}
+
+bool Judgement::has_stood_still(const Judgement& earlier) const {
+  bool has_to_move = false;
+  for (size_t i = 0; i < std::min(records.size(), earlier.records.size()); ++i) {
+    if (records[i].found.distance_to(earlier.records[i].found) > 0) return false;
+    has_to_move = has_to_move || clear_move(records[i], earlier.records[i]) > 0;
+  }
+  return has_to_move;
 }
 
 Judgement judge(const Place& place, const std::vector<Answer>& answers, Oracle& oracle,

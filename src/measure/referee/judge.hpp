@@ -80,12 +80,23 @@ struct Allowance {
 };
 
 struct Judgement {
-  std::optional<Flaw> flaw;
-  bool could_fail = true;                 ///< False if a result of all zeros would pass too.
-  std::vector<Fingerprint> fingerprints;  ///< Of the right answers,
-  double resolution = 0;                  ///< and the least share by which two differ clearly.
+  /// What is kept of one output.
+  struct Record {
+    Fingerprint right;
+    Fingerprint found;
+    double roundoff = 0;
+  };
 
-  [[nodiscard]] bool has_other_answer_than(const Judgement& other) const;
+  std::optional<Flaw> flaw;
+  bool could_fail = true;  ///< False if zeros in place of typical elements would pass too.
+  std::vector<Record> records;
+
+  /// Whether the right answer moved since `earlier`, by more than the function's errors, so that
+  /// the function must have followed it. A kept answer's error is all of the move.
+  [[nodiscard]] bool has_followed(const Judgement& earlier) const;
+
+  /// Whether the right answer moved at all, and the function's stayed as it was.
+  [[nodiscard]] bool has_stood_still(const Judgement& earlier) const;
 };
 
 Judgement judge(const Place& place, const std::vector<Answer>& answers, Oracle& oracle,

@@ -150,7 +150,8 @@ UserCase::Outcome UserCase::try_plan(const Plan& plan, const Attempt& attempt) {
   if (last_flaw_) return Outcome::wrong;
   const bool is_new = referee_.basis() == Referee::Basis::expected_values
                           ? last_.flaw.has_value()
-                          : last_.could_fail && last_.has_other_answer_than(given_);
+                          : last_.could_fail && last_.has_followed(given_);
+  has_stood_still_ = has_stood_still_ || last_.has_stood_still(given_);
   return is_new ? Outcome::new_answer : Outcome::same_answer;
 }
 
@@ -224,10 +225,10 @@ void UserCase::conclude(Result& row) const {
   if (referee_.basis() == Referee::Basis::nothing)
     return doubt("there is no reference to check it by");
   if (!could_fail_) return doubt(kCouldNotFail);
-  if (needs_given_values_) {
-    return doubt(has_reference ? "it could not be checked on other inputs than the given ones"
-                               : "it gives the same answer on other inputs, as a kept one would");
-  }
+  if (has_reference ? has_stood_still_ && !had_new_answer_ : needs_given_values_)
+    return doubt("it gives the same answer on other inputs, as a kept one would");
+  if (needs_given_values_)
+    return doubt("it could not be checked on other inputs than the given ones");
   if (!has_reference || !varies(checked_)) {
     row.notes.emplace_back("checked on the given inputs only");
   } else if (!had_new_answer_) {

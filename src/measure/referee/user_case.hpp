@@ -105,6 +105,7 @@ class UserCase {
   std::optional<Flaw> last_flaw_;
   bool could_fail_ = false;
   bool had_new_answer_ = false;
+  bool has_stood_still_ = false;
   bool needs_given_values_ = false;
   std::vector<std::string> held_;  ///< Inputs of which the function took no other values.
 };

@@ -94,11 +94,10 @@ double typical_size(const Place& place, const Tensor& values) {
   return squares.count > 0 ? std::sqrt(squares.sum / squares.count) : 0;
 }
 
-bool Fingerprint::differs_from(const Fingerprint& other, double share) const {
-  for (size_t k = 0; k < sums.size(); ++k) {
-    if (std::abs(sums.at(k) - other.sums.at(k)) > share * std::sqrt(squares)) return true;
-  }
-  return false;
+double Fingerprint::distance_to(const Fingerprint& other) const {
+  double total = 0;
+  for (size_t k = 0; k < sums.size(); ++k) total += std::pow(sums.at(k) - other.sums.at(k), 2);
+  return std::sqrt(total / static_cast<double>(sums.size()));
 }
 
 Fingerprint fingerprint_of(const Place& place, const Tensor& values) {

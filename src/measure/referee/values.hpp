@@ -31,8 +31,8 @@ struct Fingerprint {
   std::array<double, 4> sums{};
   double squares = 0;
 
-  /// By more than `share` of its size.
-  [[nodiscard]] bool differs_from(const Fingerprint& other, double share) const;
+  /// An estimate of the root of the sum of the squared differences.
+  [[nodiscard]] double distance_to(const Fingerprint& other) const;
 };
 
 Fingerprint fingerprint_of(const Place& place, const Tensor& values);
