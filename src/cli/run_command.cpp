@@ -63,7 +63,7 @@ void announce(const Gpu& gpu) {
     note("another process is using it, so times may be too long; the rows are marked");
 }
 
-/// The table shows this run, and the report all that the folder holds.
+/// The table shows this run, and the report all that the folder's own results file holds.
 void present(const Plan& plan, const ResultSet& outcome, const fs::path& folder, bool statistics) {
   if (outcome.results.empty()) return;
   std::string table = render_terminal(outcome, stdout_takes_colour(), statistics);
@@ -72,7 +72,7 @@ void present(const Plan& plan, const ResultSet& outcome, const fs::path& folder,
   // The report comes first, since printing to a closed pipe ends the process.
   try {
     ResultSet everything;
-    load_files(folder, everything);
+    load_files(folder / kResultsFileName, everything);
     write_text_file(report, render_report(everything, ReportFormat::html));
   } catch (const Error&) {
     print(table);

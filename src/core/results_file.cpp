@@ -10,6 +10,7 @@
 
 #include "core/error.hpp"
 #include "core/json.hpp"
+#include "core/results_search.hpp"
 #include "core/text.hpp"
 
 namespace warpgauge {
@@ -62,39 +63,28 @@ void read_file(const fs::path& path, ResultSet& into, const OtherRows& other) {
   }
 }
 
-/// Its own, or failing that those at most `depth` folders down.
-std::vector<fs::path> find_results_files(const fs::path& folder, int depth) {
-  std::error_code error;
-  if (fs::exists(folder / kResultsFileName, error)) return {folder / kResultsFileName};
-  std::vector<fs::path> files;
-  if (depth == 0) return files;
-  for (const auto& entry : fs::directory_iterator(folder, error)) {
-    if (entry.is_directory(error))
-      std::ranges::move(find_results_files(entry.path(), depth - 1), std::back_inserter(files));
-  }
-  std::ranges::sort(files);
-  return files;
-}
-
-std::vector<fs::path> files_in(const fs::path& folder) {
-  std::vector<fs::path> files = find_results_files(folder, 2);
-  // A run that was killed as it started leaves an empty file, which must not hide the others.
-  std::erase_if(files, [&](const fs::path& file) {
-    std::error_code error;
-    return file != folder / kResultsFileName && (fs::file_size(file, error) == 0 || error);
-  });
-  if (files.empty()) {
-    throw usage_error(printable(folder.string()) + " holds no " + kResultsFileName);
-  }
-  return files;
+/// A run that is killed as it starts leaves an empty file or part of a line, which must not hide
+/// the results beside it.
+bool has_no_row(const fs::path& file) {
+  std::error_code ignored;
+  // A look into a pipe would take its first lines.
+  if (!fs::is_regular_file(file, ignored)) return false;
+  LineReader reader(file);
+  const auto first = reader.next();
+  return !first || (!reader.next() && looks_torn(trim(*first)));
 }
 
 }  // namespace
 
 void read_results(const fs::path& path, ResultSet& into, const OtherRows& other) {
-  std::error_code ignored;
-  for (const fs::path& file :
-       fs::is_directory(path, ignored) ? files_in(path) : std::vector{path}) {
+  const FoundResults found = find_results(path);
+  into.warnings.insert(into.warnings.end(), found.warnings.begin(), found.warnings.end());
+  const bool has_rows = !std::ranges::all_of(found.files, has_no_row);
+  for (const fs::path& file : found.files) {
+    if (has_rows && has_no_row(file)) {
+      into.warnings.push_back(printable(file.string()) + ": skipped, as it holds no whole row");
+      continue;
+    }
     try {
       read_file(file, into, other);
     } catch (const std::bad_alloc&) {

@@ -16,8 +16,8 @@ constexpr const char* kResultsFileName = "results.jsonl";
 /// Takes a row that is neither a run nor a result.
 using OtherRows = std::function<void(const nlohmann::ordered_json&)>;
 
-/// Adds to `into` the rows of a results file, of a run's folder, or of those one or two folders
-/// down. A torn last line is skipped with a warning; any other bad line is an error that names it.
+/// Adds to `into` the rows of a results file, or of those that find_results() finds under a folder.
+/// A torn last line is skipped with a warning; any other bad line is an error that names it.
 void read_results(const std::filesystem::path& path, ResultSet& into, const OtherRows& other = {});
 
 /// For a reader that ran out of memory. It frees `read`, to have room for the usage error.

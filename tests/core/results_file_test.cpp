@@ -252,7 +252,11 @@ TEST(Reading, TakesAFolderOfRunsInOrder) {
     ResultsWriter(dir.path() / name).append(std::vector{row(name)});
   }
   const ResultsWriter killed_as_it_started(dir.path() / "d");
+  const fs::path killed_in_its_first_row = dir.write("e/results.jsonl", R"({"type":"ru)");
   EXPECT_THAT(impls(read(dir.path())), ElementsAre("a", "b", "c"));
+  EXPECT_THAT(read(dir.path()).warnings,
+              ElementsAre(EndsWith("d/results.jsonl: skipped, as it holds no whole row"),
+                          HasSubstr(killed_in_its_first_row.string())));
 }
 
 TEST(Writing, DropsATornLineAndKeepsAWholeOne) {
