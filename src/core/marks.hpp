@@ -16,6 +16,12 @@ constexpr const char* kPowerCap = "power_cap";
 
 inline bool is_busy(const Result& row) { return std::ranges::count(row.notes, kBusyNote) > 0; }
 
+/// Whether measuring it again on an idle GPU replaces it. Load explains a time, a timeout or a lack
+/// of memory, but no wrong result.
+inline bool is_spoilt_by_load(const Result& row) {
+  return is_busy(row) && row.status != Status::wrong;
+}
+
 inline void mark_busy(Result& row) {
   if (!is_busy(row)) row.notes.emplace_back(kBusyNote);
 }

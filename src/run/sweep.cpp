@@ -11,6 +11,7 @@
 #include "core/results_file.hpp"
 #include "core/text.hpp"
 #include "core/user_rows.hpp"
+#include "core/version.hpp"
 #include "measure/ceilings.hpp"
 #include "run/ceiling_plan.hpp"
 #include "run/interrupt.hpp"
@@ -38,6 +39,12 @@ std::span<const Result> finished_rows(std::span<const Result> rows) {
   if (count > rows.size() || count == 0 || rows.last(count).front().run != last.run) return {};
   return rows.last(count);
 }
+
+/// What the folder holds of one implementation of a case.
+struct Earlier {
+  std::vector<Result> rows;  ///< Of this build, since the last of any other.
+  bool has_other_builds = false;
+};
 
 /// A case, and what of it is still to be measured.
 struct Job {
@@ -69,10 +76,7 @@ class Sweep {
         add_job(ceiling, {});
     }
     for (const Case& planned : plan_.cases) add_job(planned, plan_.settings);
-    if (options_.resume) {
-      options_.on_note(fmt::format("resuming: {} rows are done, and {} cases are left",
-                                   outcome_.results.size(), jobs_.size()));
-    }
+    if (options_.resume) announce_resuming();
     if (jobs_.empty()) return;
     begin(plan_.settings);
     for (size_t i = 0; i < jobs_.size(); ++i) {
@@ -94,8 +98,38 @@ class Sweep {
                                     printable(writer_.path().string()), printable(run.device.name),
                                     printable(run.device.uuid), options_.gpu.info.uuid));
     }
-    outcome_.runs.insert(outcome_.runs.end(), earlier.runs.begin(), earlier.runs.end());
-    for (Result& row : earlier.results) earlier_[row_key(row)].push_back(std::move(row));
+    std::set<std::string> of_other_builds;
+    for (RunInfo& run : earlier.runs) {
+      if (run.commit != commit() || run.version != version()) of_other_builds.insert(run.id);
+      outcome_.runs.push_back(std::move(run));
+    }
+    for (Result& row : earlier.results) {
+      Earlier& same_case = earlier_[row_key(row)];
+      if (of_other_builds.contains(row.run)) {
+        same_case = {.has_other_builds = true};
+      } else {
+        same_case.rows.push_back(std::move(row));
+      }
+    }
+  }
+
+  /// The earlier rows of one implementation of a case, unless it has to be measured again.
+  std::span<const Result> rows_to_keep(const std::string& key) {
+    const Earlier& earlier = earlier_[key];
+    const std::span<const Result> rows = finished_rows(earlier.rows);
+    if (rows.empty() && earlier.has_other_builds) redoes_other_builds_ = true;
+    // On a GPU that is still busy, the new rows would be no better, and the run would never end.
+    if (options_.gpu.busy == true || std::ranges::none_of(rows, is_spoilt_by_load)) return rows;
+    redoes_busy_rows_ = true;
+    return {};
+  }
+
+  void announce_resuming() const {
+    options_.on_note(fmt::format("resuming: {} rows are done, and {} cases are left",
+                                 outcome_.results.size(), jobs_.size()));
+    if (redoes_busy_rows_) options_.on_note("what was measured on a busy GPU is measured again");
+    if (redoes_other_builds_)
+      options_.on_note("what another build of warpgauge measured is measured again");
   }
 
   void add_job(const Case& planned, const Settings& settings) {
@@ -105,7 +139,7 @@ class Sweep {
       if (planned.benchmark->probe) blank.timing.clear();
       const std::string key = row_key(blank);
       if (!planned_keys_.insert(key).second) continue;
-      const std::span<const Result> done = finished_rows(earlier_[key]);
+      const std::span<const Result> done = rows_to_keep(key);
       if (done.empty()) request.impls.push_back(impl);
       for (const Result& row : done) {
         ceilings_.learn(row);
@@ -226,7 +260,9 @@ class Sweep {
   RunInfo run_;
   std::list<LoadablePlugin> loadable_;
   std::map<std::string, std::string> plugin_files_;
-  std::map<std::string, std::vector<Result>> earlier_;
+  std::map<std::string, Earlier> earlier_;
+  bool redoes_busy_rows_ = false;
+  bool redoes_other_builds_ = false;
   std::set<std::string> planned_keys_;
   std::vector<Job> jobs_;
   std::map<std::string, std::string> missing_;

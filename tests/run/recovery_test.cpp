@@ -328,6 +328,37 @@ TEST_F(Sweep, MarksTheRowsThatAreScoredAgainstACeilingOfABusyGpu) {
   EXPECT_TRUE(is_busy(sweep().results.back()));
 }
 
+TEST_F(Sweep, ResumingRedoesTheCeilingsOfABusyGpuAndTheRowsScoredAgainstThem) {
+  asked.shapes = {"1000000"};
+  options.native_worker = worker({"busy_in=memory/dram"});
+  sweep();
+  EXPECT_THAT(resume(), AllOf(Contains(HasSubstr("memory/dram")).Times(5),
+                              Contains("op/add fp16 1000000 cuda")));
+  EXPECT_THAT(notes, Contains(HasSubstr("busy GPU is measured again")));
+  EXPECT_THAT(resume(), IsEmpty());
+  const std::vector<Result> rows = sweep().results;
+  EXPECT_THAT(rows, SizeIs(kCeilingRows + 1));
+  EXPECT_TRUE(std::ranges::none_of(rows, is_busy));
+}
+
+TEST_F(Sweep, ResumingOnAGpuThatIsStillBusyGoesOnWhereItStopped) {
+  options.gpu.busy = true;
+  sweep();
+  EXPECT_THAT(resume(), IsEmpty());
+  options.gpu.busy = false;
+  EXPECT_THAT(resume(), SizeIs(kCeilingRows + 3));
+}
+
+TEST_F(Sweep, ResumingKeepsNothingOfAnotherBuild) {
+  sweep();
+  std::string text = read_text_file(file());
+  constexpr std::string_view kKey = R"("commit":")";
+  write_text_file(file(), text.insert(text.find(kKey) + kKey.size(), "other"));
+  EXPECT_THAT(resume(), SizeIs(kCeilingRows + 3));
+  EXPECT_THAT(notes, Contains(HasSubstr("another build")));
+  EXPECT_THAT(resume(), IsEmpty());
+}
+
 TEST_F(Sweep, ResumingRedoesATornRow) {
   sweep();
   fs::resize_file(file(), fs::file_size(file()) - 20);
