@@ -6,6 +6,7 @@
 #include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/results_file.hpp"
+#include "gpu/condition.hpp"
 #include "report/health/judge.hpp"
 #include "report/health/verdicts.hpp"
 #include "report/writers.hpp"
@@ -51,7 +52,8 @@ std::vector<Checkup> examine_here(const CheckOptions& options, ExaminationOption
   return examine(slots, examination);
 }
 
-void store(const Checkup& checkup, const std::string& out, const std::optional<Rank>& rank) {
+void store(const Checkup& checkup, const std::string& out, const std::optional<Rank>& rank,
+           size_t host_gpus) {
   const RunInfo& run = checkup.run;
   const std::string otherwise =
       fmt::format("{}gpu{}", rank ? fmt::format("rank{}-", rank->number) : "", run.device.index);
@@ -59,7 +61,7 @@ void store(const Checkup& checkup, const std::string& out, const std::optional<R
   writer.append(run);
   if (rank) writer.append_row(rank_row(run, *rank));
   writer.append(checkup.rows);
-  writer.append_row(health::verdict_row(checkup));
+  writer.append_row(health::verdict_row(checkup, host_gpus));
 }
 
 int exit_code_of(const std::vector<Checkup>& checkups, bool strict) {
@@ -91,7 +93,10 @@ int execute(const CheckOptions& options) {
       options.reference.empty()
           ? health::Yardstick()
           : with_context("--reference", [&] { return health::Yardstick(options.reference); });
+  for (const std::string& warning : yardstick.warnings()) note("--reference: " + warning);
   const std::optional<Rank> rank = find_rank();
+  // A launcher's binding can show a GPU to no rank, which `fleet` then has to notice.
+  const size_t host_gpus = rank && options.device.empty() ? installed_gpus().size() : 0;
   if (!options.out.empty())
     with_context("--out", [&] { create_folder(fleet_folder(options.out, "").parent_path()); });
 
@@ -108,7 +113,7 @@ int execute(const CheckOptions& options) {
   // The files come first, since printing to a closed pipe ends the process.
   try {
     for (const Checkup& checkup : checkups) {
-      if (!options.out.empty()) store(checkup, options.out, rank);
+      if (!options.out.empty()) store(checkup, options.out, rank, host_gpus);
     }
   } catch (const Error&) {
     print(text);

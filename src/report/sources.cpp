@@ -1,5 +1,8 @@
 #include "report/sources.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include "core/format.hpp"
 #include "core/json.hpp"
 #include "core/results_file.hpp"
@@ -11,20 +14,44 @@ namespace warpgauge {
 namespace {
 
 /// The readings of a card that failed its check can all be `ok`.
-void note_verdict(const Json& row, ResultSet& into) {
-  if (row.value("type", Json()) != "check") return;
+void note_verdict(const Json& row, const std::string& id, ResultSet& into) {
   const auto [grade, why] = health::read_verdict(row);
   if (grade == health::Grade::pass) return;
-  if (grade == health::Grade::fail && !into.runs.empty()) into.runs.back().failed_check = true;
-  into.warnings.push_back(fmt::format("the health check of run {} gave the verdict {}: {}",
-                                      into.runs.empty() ? "" : into.runs.back().id,
-                                      to_string(grade), why));
+  const auto run = std::ranges::find(into.runs.rbegin(), into.runs.rend(), id, &RunInfo::id);
+  if (run == into.runs.rend()) throw usage_error("a check must come after the run that it is of");
+  if (grade == health::Grade::fail) run->failed_check = true;
+  into.warnings.push_back(
+      fmt::format("the health check of run {} gave the verdict {}: {}", id, to_string(grade), why));
+}
+
+std::string no_verdict_warning(const RunInfo& run) {
+  return fmt::format("the health check of run {} left no verdict", run.id);
 }
 
 }  // namespace
 
 void load_files(const std::filesystem::path& path, ResultSet& into) {
-  read_results(path, into, [&](const Json& row) { note_verdict(row, into); });
+  const size_t first_run = into.runs.size();
+  std::set<std::string> judged;
+  read_results(path, into, [&](const Json& row) {
+    if (row.value("type", Json()) != "check") return;
+    const Json id = row.value("run", Json(into.runs.empty() ? "" : into.runs.back().id));
+    if (!id.is_string()) throw usage_error("the run of a check must be text");
+    note_verdict(row, *judged.insert(id.get<std::string>()).first, into);
+  });
+  for (size_t i = first_run; i < into.runs.size(); ++i) {
+    const RunInfo& run = into.runs[i];
+    // A recording drops its verdicts, and is made only of checks that did not fail.
+    if (health::is_check(run) && !judged.contains(run.id) && !is_reference(run.id))
+      into.warnings.push_back(no_verdict_warning(run));
+  }
+}
+
+bool has_unfinished_check(const ResultSet& results) {
+  return std::ranges::any_of(results.runs, [&](const RunInfo& run) {
+    return health::is_check(run) &&
+           std::ranges::count(results.warnings, no_verdict_warning(run)) > 0;
+  });
 }
 
 void load_results(const std::string& source, ResultSet& into) {

@@ -7,8 +7,11 @@
 
 namespace warpgauge {
 
-/// As read_results(), with a warning for each health check that was no pass.
+/// As read_results(), with a warning for each health check that was no pass or has no verdict.
 void load_files(const std::filesystem::path& path, ResultSet& into);
+
+/// Whether they hold a health check whose file ends before its verdict, which may have been `fail`.
+bool has_unfinished_check(const ResultSet& results);
 
 /// Adds to `into` what a user names as RESULTS: a results file, a folder, a CSV report, or a
 /// built-in reference.

@@ -7,13 +7,15 @@ import pytest
 TOOL = Path(__file__).parents[2] / "tools/record-reference"
 
 
-def made_up_run(path, card="Card", status="ok", notes=()):
-    command = ["warpgauge", "run", "--out", "/home/me", "add", "--device=GPU-1234"]
+def made_up_run(path, card="Card", status="ok", notes=(), verdict="pass", words=(), **more):
+    command = ["warpgauge", "run", "--out", "/home/me", "add", "--device=GPU-1234", *words]
     device = {"name": card, "uuid": "GPU-1234", "index": 3}
     run = {"type": "run", "id": path.name, "command": command, "host": "node7", "device": device}
     row = {"type": "result", "run": path.name, "benchmark": "op/add", "status": status}
     row["notes"] = notes
-    rows = [run, row, {"type": "check", "run": path.name, "host": "node7"}]
+    check = {"type": "check", "run": path.name, "host": "node7", "verdict": verdict}
+    check["findings"] = [{"part": "ecc", "verdict": verdict, "evidence": "3 errors"}]
+    rows = [run, row | more, check]
     path.write_text("".join(f"{json.dumps(each)}\r\n" for each in rows), encoding="utf-8-sig")
     return path
 
@@ -40,11 +42,49 @@ def test_the_file_that_a_check_was_judged_by_is_not_named(tmp_path):
     assert "/home" not in (tmp_path / "card.jsonl").read_text()
 
 
+def test_no_folder_host_or_uuid_is_left_in_any_text(tmp_path):
+    words = ["--model", "qwen3-8b,/home/me/secret", "--shapes=../secret/s.txt", "op/add"]
+    words += ["--plugin", "my secret/kernel.py", "--set", "ptx=a/b"]
+    source = made_up_run(
+        tmp_path / "a",
+        status="unsupported",
+        words=words,
+        notes=["plugin: my secret/kernel.py", "3 GB/s, 1 / 2"],
+        reason="node7 (GPU-1234) lacks '/opt/secret/lib.so', ~me/secret and my secret/kernel.py",
+        origins=[{"model": "/home/me/secret", "dims": []}],
+    )
+    assert record(tmp_path, source).returncode == 0
+    run, row = map(json.loads, (tmp_path / "card.jsonl").read_text().splitlines())
+    assert " ".join(run["command"][3:]) == (
+        "--model qwen3-8b,PATH --shapes=s.txt op/add --plugin kernel.py --set ptx=a/b"
+    )
+    assert row["notes"] == ["plugin: kernel.py", "3 GB/s, 1 / 2"]
+    assert row["reason"] == "HOST (UUID) lacks 'lib.so', PATH and kernel.py"
+    assert row["origins"][0]["model"] == "PATH"
+
+
+@pytest.mark.parametrize("shipped", sorted(TOOL.parents[1].glob("data/references/*.jsonl")))
+def test_the_built_in_references_have_nothing_left_to_take_out(tmp_path, shipped):
+    subprocess.run([TOOL, shipped.stem, shipped, "--into", tmp_path], check=True)
+    assert (tmp_path / shipped.name).read_bytes() == shipped.read_bytes()
+
+
+def test_a_check_is_found_at_any_depth_and_needs_its_verdict(tmp_path):
+    (tmp_path / "out/node7/GPU-1234").mkdir(parents=True)
+    path = made_up_run(tmp_path / "out/node7/GPU-1234/results.jsonl")
+    assert record(tmp_path, tmp_path / "out").returncode == 0
+    lines = path.read_bytes().replace(b'"warpgauge", "run"', b'"warpgauge", "check"').splitlines()
+    path.write_bytes(b"\n".join(lines[:-1]))
+    assert "left no verdict" in record(tmp_path, tmp_path / "out").stderr
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         ({"card": "Other"}, "Card, Other"),
         ({"status": "wrong"}, "op/add is wrong"),
+        ({"verdict": "fail"}, "the verdict fail; ecc: 3 errors"),
+        ({"verdict": "warn"}, "the verdict warn"),
         ({"notes": ["the GPU was busy"]}, "GPU was busy"),
     ],
 )

@@ -93,7 +93,13 @@ Document compose_verdicts(std::span<const Checkup> checkups) {
   return document;
 }
 
-std::string verdict_row(const Checkup& checkup) { return dump_json(verdict_json(checkup)); }
+bool is_check(const RunInfo& run) { return run.command.size() > 1 && run.command[1] == "check"; }
+
+std::string verdict_row(const Checkup& checkup, size_t host_gpus) {
+  Json json = verdict_json(checkup);
+  if (host_gpus > 0) json["host_gpus"] = host_gpus;
+  return dump_json(json);
+}
 
 std::pair<Grade, std::string> read_verdict(const Json& row) {
   try {

@@ -16,8 +16,12 @@ report::Tone tone_of(Grade grade);
 
 report::Document compose_verdicts(std::span<const Checkup> checkups);
 
-/// The row of type "check" in a results file.
-std::string verdict_row(const Checkup& checkup);
+/// Whether the run is of `warpgauge check`.
+bool is_check(const RunInfo& run);
+
+/// The row of type "check" in a results file. `host_gpus` is how many GPUs of the host the launch
+/// should cover, or 0 if that is not known.
+std::string verdict_row(const Checkup& checkup, size_t host_gpus = 0);
 
 /// The grade in such a row, and why if it is no pass. Throws a usage error if it has none.
 std::pair<Grade, std::string> read_verdict(const nlohmann::ordered_json& row);

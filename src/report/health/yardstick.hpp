@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/result.hpp"
 
@@ -19,8 +20,8 @@ class Yardstick {
  public:
   Yardstick() = default;
 
-  /// With a site's own results, which come first. Throws a usage error if they cannot be read, or
-  /// hold nothing to judge by.
+  /// With a site's own results, which come first. Throws a usage error if they cannot be read,
+  /// hold a check that failed or left no verdict, or hold nothing to judge by.
   explicit Yardstick(const std::string& source);
 
   /// The median of `name` over the rows of this model that measure what `row` does: the site's,
@@ -33,6 +34,9 @@ class Yardstick {
 
   /// Whether there are a site's results, and none is of this model.
   [[nodiscard]] bool lacks(const DeviceInfo& device) const;
+
+  /// What was skipped in a site's results, and its checks that were no pass.
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return site_.warnings; }
 
  private:
   std::string source_;
