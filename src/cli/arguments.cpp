@@ -215,9 +215,9 @@ CLI::App* add_compare(CLI::App& app, CompareOptions& options) {
   add_required(compare, "A", options.a, "The baseline: any results that `report` takes");
   add_required(compare, "B", options.b, "The results to judge");
   add_text(compare, "--fail-on-regression", "PERCENT", options.fail_on_regression,
-           "Exit with 1 if a row is this much slower, such as 5%, or newly fails");
-  compare.add_flag("--fail-on-missing", options.fail_on_missing,
-                   "With that: a row that only A has fails too");
+           "Exit with 1 if a row is this much slower, such as 5%, newly fails or is missing");
+  compare.add_flag("--allow-missing", options.allow_missing,
+                   "With that: a row that only A has does not fail");
   add_text(compare, "--min-effect", "PERCENT", options.min_effect,
            "The least difference that is called faster or slower (default: 2%)");
   compare.add_flag("--across-settings", options.across_settings,

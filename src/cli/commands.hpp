@@ -90,7 +90,7 @@ struct CompareOptions {
   std::string min_effect;
   std::string fail_on_regression;
   bool across_settings = false;
-  bool fail_on_missing = false;
+  bool allow_missing = false;
   PresentationOptions presentation;
 };
 

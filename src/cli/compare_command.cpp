@@ -21,9 +21,9 @@ report::CompareRules rules_of(const CompareOptions& options) {
     return with_context(option, [&] { return report::parse_percentage(text); });
   };
   report::CompareRules rules{.across_settings = options.across_settings,
-                             .fail_on_missing = options.fail_on_missing};
-  if (options.fail_on_missing && options.fail_on_regression.empty())
-    throw usage_error("--fail-on-missing goes with --fail-on-regression");
+                             .allow_missing = options.allow_missing};
+  if (options.allow_missing && options.fail_on_regression.empty())
+    throw usage_error("--allow-missing goes with --fail-on-regression");
   if (!options.fail_on_regression.empty()) {
     rules.limit = fraction("--fail-on-regression", options.fail_on_regression);
     rules.minimum_effect = std::min(rules.minimum_effect, *rules.limit);
@@ -66,8 +66,7 @@ int execute(const CompareOptions& options) {
     } else {
       presenter.present(path, report::compose_changes_page(changes));
     }
-    if (rules.limit || changes.gate == report::Gate::nothing_compared)
-      note(report::describe_gate(changes));
+    if (changes.is_gate_worth_telling()) note(report::describe_gate(changes));
   }
   if (!rules.limit || changes.gate == report::Gate::passed) return 0;
   return changes.gate == report::Gate::failed ? kExitFailed : kExitUsage;

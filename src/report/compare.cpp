@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "core/ceiling_rows.hpp"
-#include "core/format.hpp"
+#include "core/marks.hpp"
 #include "core/text.hpp"
 #include "report/compare_parts.hpp"
+#include "report/compare_repeats.hpp"
+#include "report/compare_speed.hpp"
 #include "report/figures.hpp"
 #include "report/language.hpp"
 #include "report/writers.hpp"
@@ -14,61 +15,43 @@
 namespace warpgauge::report {
 namespace {
 
-bool has_verdict(const RowChange& change) {
-  return change.outcome == Outcome::slower || change.outcome == Outcome::faster ||
-         change.outcome == Outcome::same;
-}
-
-bool is_ceiling(const RowChange& change) { return is_ceiling_benchmark(change.row().benchmark); }
-
-Gate gate_of(const Changes& changes) {
-  if (changes.regressions() > 0) return Gate::failed;
-  // Every run of kernels measures the ceilings, so they match even when nothing else does.
-  const bool only_ceilings = std::ranges::all_of(
-      changes.rows, [](const RowChange& row) { return row.b == nullptr || is_ceiling(row); });
-  const bool compared = std::ranges::any_of(changes.rows, [&](const RowChange& row) {
-    return has_verdict(row) && (only_ceilings || !is_ceiling(row));
-  });
-  return compared ? Gate::passed : Gate::nothing_compared;
-}
-
-void add_warnings(std::string_view letter, const Side& side, std::vector<std::string>& warnings) {
+void add_warnings(std::string_view letter, const Side& side, const RunHistory& history,
+                  std::vector<std::string>& warnings) {
   warnings.insert(warnings.end(), side.results.warnings.begin(), side.results.warnings.end());
-  const std::vector<std::string> cards = cards_of(side.results);
-  if (cards.size() < 2) return;
-  warnings.push_back(tr("{} mixes kinds of card, whose rows are taken as repeats: {}", letter,
-                        join(cards, tr(", "))));
+  if (history.superseded() == 0) return;
+  warnings.push_back(tr("left out of {}: {} that a newer build measured again", letter,
+                        format_count(history.superseded(), "row")));
 }
 
-std::string describe_failure(const Changes& changes, const std::string& limit) {
-  const size_t broken = std::ranges::count_if(changes.rows, &RowChange::broke);
-  const size_t slower = changes.regressions() - broken;
-  std::vector<std::string> parts;
-  if (slower > 0) parts.push_back(tr("{} slower by {} or more", slower, limit));
-  if (broken > 0) parts.push_back(tr("{} newly failing or no longer measured", broken));
-  return tr("Failed: {} ({}).", format_count(changes.regressions(), "regression"),
-            join(parts, tr(", ")));
+std::string probe_case_of(const Result& row) {
+  const Params& params = row.whole ? row.whole->params : row.params;
+  return join({row.benchmark, row.impl, params.key(), row.settings.key()}, "\n\n");
 }
 
-std::string describe_pass(const Changes& changes, double limit) {
-  const size_t judged = std::ranges::count_if(changes.rows, has_verdict);
-  const size_t doubtful = std::ranges::count_if(changes.rows, [&](const RowChange& row) {
-    return row.outcome == Outcome::inconclusive && !row.within_host_noise &&
-           row.time_ratio >= 1 + limit;
-  });
-  const size_t noisy = std::ranges::count_if(changes.rows, &RowChange::within_host_noise);
-  std::vector<std::string> unjudged;
-  const auto add = [&](size_t count, std::string_view what) {
-    if (count > 0) unjudged.push_back(fmt::format("{} {}", format_count(count, "row"), what));
+/// Two attempts at a probe need not infer the same findings, and a crash leaves a row that no other
+/// attempt has. So once B has a sound attempt, such a row is not missing from it, and one that a
+/// busy GPU or an older commit left in B is replaced.
+void settle_probes(std::vector<RowChange>& rows) {
+  std::set<std::string> sound_in_b;
+  for (const RowChange& row : rows) {
+    if (row.b != nullptr && row.b->whole && !is_busy(*row.b) && !row.is_outdated)
+      sound_in_b.insert(probe_case_of(*row.b));
+  }
+  const auto is_settled = [&](const RowChange& change) {
+    const Result& row = change.row();
+    return (!row.finding.empty() || !row.was_measured()) && sound_in_b.contains(probe_case_of(row));
   };
-  add(noisy, tr("within the host's noise"));
-  add(changes.count(Outcome::inconclusive) - noisy,
-      tr("inconclusive ({} with a median that much slower)", doubtful));
-  add(changes.count(Outcome::only_a), tr("only in A"));
-  add(changes.count(Outcome::only_b), tr("only in B"));
-  const std::string passed = tr("Passed: no regression of {} in {}.", format_percentage(limit),
-                                format_count(judged, "row"));
-  return unjudged.empty() ? passed : tr("{} Not judged: {}.", passed, join(unjudged, tr("; ")));
+  std::erase_if(rows, [&](const RowChange& row) {
+    return row.b != nullptr && (row.is_outdated || is_spoilt_by_load(*row.b)) && is_settled(row);
+  });
+  for (RowChange& row : rows) row.is_missing = row.is_missing && !is_settled(row);
+}
+
+void mark_regression(const CompareRules& rules, RowChange& row) {
+  // A slower row has no ratio only if one of its medians is 0, which is past any limit.
+  const bool past_limit = !row.time_ratio || *row.time_ratio >= 1 + rules.bar();
+  row.regression = row.broke || (row.outcome == Outcome::slower && past_limit) ||
+                   (row.is_missing && rules.limit && !rules.allow_missing);
 }
 
 }  // namespace
@@ -96,32 +79,25 @@ void part_shared_runs(Side& a, Side& b) {
 
 Changes compare(const Side& a, const Side& b, const CompareRules& rules) {
   Changes changes{.a = &a, .b = &b, .rules = rules};
-  const double limit = rules.limit.value_or(rules.minimum_effect);
+  RunHistory history_a(a.results, rules.bar());
+  RunHistory history_b(b.results, rules.bar());
   for (const Match& match : match_rows(a.results, b.results, rules.across_settings)) {
-    RowChange& row = changes.rows.emplace_back(judge(match, rules.minimum_effect, limit));
-    if (rules.fail_on_missing && row.outcome == Outcome::only_a) row.broke = row.regression = true;
+    for (const Match& one_card : match_cards(match, history_a, history_b))
+      changes.rows.push_back(judge(one_card, rules.minimum_effect));
   }
-  discount_lone_points(changes.rows);
+  allow_for_curves(changes.rows);
+  settle_probes(changes.rows);
+  for (RowChange& row : changes.rows) {
+    mark_regression(rules, row);
+    if (row.within_spread) {
+      row.notes.push_back(tr("may move by {:.0f}% between runs", 100 * row.spread.value_or(0)));
+    }
+  }
   changes.differences = find_differences(a.results, b.results, changes.rows);
-  add_warnings("A", a, changes.warnings);
-  add_warnings("B", b, changes.warnings);
+  add_warnings("A", a, history_a, changes.warnings);
+  add_warnings("B", b, history_b, changes.warnings);
   changes.gate = gate_of(changes);
   return changes;
-}
-
-std::string describe_gate(const Changes& changes) {
-  const double limit = changes.rules.limit.value_or(changes.rules.minimum_effect);
-  if (changes.gate == Gate::passed) return describe_pass(changes, limit);
-  if (changes.gate == Gate::failed) return describe_failure(changes, format_percentage(limit));
-  if (std::ranges::none_of(changes.rows, &RowChange::is_matched)) {
-    return tr("Nothing was compared: no row of A matches a row of B.");
-  }
-  if (std::ranges::any_of(changes.rows, has_verdict)) {
-    return tr(
-        "Nothing was compared: no row but the ceilings could be called faster, slower or the "
-        "same.");
-  }
-  return tr("Nothing was compared: no row could be called faster, slower or the same.");
 }
 
 std::string render_changes(const Changes& changes, ReportFormat format) {

@@ -22,7 +22,10 @@ struct CompareRules {
   double minimum_effect = kMinimumEffect;
   std::optional<double> limit;  ///< Of the gate, as a fraction. At least `minimum_effect`.
   bool across_settings = false;
-  bool fail_on_missing = false;  ///< A row that only A has is then a regression.
+  bool allow_missing = false;  ///< Otherwise the gate takes a row that B lacks for a regression.
+
+  /// Without a limit, the minimum effect stands for one.
+  [[nodiscard]] double bar() const { return limit.value_or(minimum_effect); }
 };
 
 /// Something about the card, its clocks or the software that is not the same on both sides.
@@ -32,7 +35,12 @@ struct Difference {
   std::string b;
 };
 
-enum class Gate { passed, failed, nothing_compared };
+enum class Gate {
+  passed,
+  failed,
+  nothing_compared,
+  not_judged,  ///< A GPU was busy, A's card failed its check, or a check left no verdict.
+};
 
 /// It points into both sides.
 struct Changes {
@@ -42,10 +50,15 @@ struct Changes {
   std::vector<RowChange> rows;
   std::vector<Difference> differences;
   std::vector<std::string> warnings;
-  Gate gate = Gate::passed;  ///< Without a limit, the minimum effect stands for one.
+  Gate gate = Gate::passed;
 
   [[nodiscard]] size_t count(Outcome outcome) const;
   [[nodiscard]] size_t regressions() const;
+
+  /// Without a limit too, the reader has to know that the sides could not be compared.
+  [[nodiscard]] bool is_gate_worth_telling() const {
+    return rules.limit || gate == Gate::nothing_compared || gate == Gate::not_judged;
+  }
 };
 
 /// Takes the runs that both have out of a side that has others too, as when one is a folder within

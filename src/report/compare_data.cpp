@@ -14,7 +14,7 @@ namespace {
 constexpr int kChangesFormat = 1;
 
 /// In the order of Gate.
-constexpr std::array kGateNames{"passed", "failed", "nothing_compared"};
+constexpr std::array kGateNames{"passed", "failed", "nothing_compared", "not_judged"};
 
 Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
 
@@ -35,6 +35,7 @@ Json row_json(const RowChange& change) {
   const auto settings = [](const Result* side) {
     return side == nullptr ? Json() : to_json(side->settings);
   };
+  const auto run = [](const Result* side) { return side == nullptr ? Json() : or_null(side->run); };
   Json changed = Json::object();
   for (const auto& [metric, a, b] : change.changed) {
     changed[metric] = {{"a", or_null(a)}, {"b", or_null(b)}};
@@ -61,7 +62,10 @@ Json row_json(const RowChange& change) {
           {"settings_b", settings(change.b)},
           {"changed", changed},
           {"notes", change.notes},
-          {"repeat_command", repeat_command(row)}};
+          {"repeat_command", repeat_command(row)},
+          {"spread", or_null(change.spread)},
+          {"run_a", run(change.a)},
+          {"run_b", run(change.b)}};
 }
 
 Json side_json(const Side& side) {

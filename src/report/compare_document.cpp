@@ -45,11 +45,10 @@ ChangeList rows_with(const Changes& changes, Outcome outcome) {
   return rows;
 }
 
-/// Those that the host may have moved, or else the rest.
-ChangeList inconclusive_rows(const Changes& changes, bool within_host_noise) {
+/// Those that moved within their spread, or else the rest.
+ChangeList inconclusive_rows(const Changes& changes, bool within_spread) {
   ChangeList rows = rows_with(changes, Outcome::inconclusive);
-  std::erase_if(rows,
-                [&](const RowChange* row) { return row->within_host_noise != within_host_noise; });
+  std::erase_if(rows, [&](const RowChange* row) { return row->within_spread != within_spread; });
   return rows;
 }
 
@@ -57,13 +56,18 @@ std::vector<Part> changed_parts(const Changes& changes) {
   const auto has_other_status = [](const RowChange& row) {
     return row.status_changed() && !row.broke;
   };
+  const auto fails_as_missing = [](const RowChange& row) {
+    return row.is_missing && row.regression && !row.broke;
+  };
   return {{tr("Newly failing or no longer measured"), rows_where(changes, &RowChange::broke),
            statuses_table},
+          {tr("Missing from B"), rows_where(changes, fails_as_missing), statuses_table},
+          {tr("Measured on a busy GPU"), rows_with(changes, Outcome::busy)},
           {tr("Slower"), rows_with(changes, Outcome::slower)},
           {tr("Faster"), rows_with(changes, Outcome::faster)},
           {tr("Other changes of status"), rows_where(changes, has_other_status), statuses_table},
           {tr("Changed findings and facts"), rows_with(changes, Outcome::changed), facts_table},
-          {tr("Within the host's noise"), inconclusive_rows(changes, true)}};
+          {tr("Within the spread between runs"), inconclusive_rows(changes, true)}};
 }
 
 /// "op/add (12), op/mul (3) and 2 other benchmarks".
@@ -123,6 +127,7 @@ std::string describe_outcomes(const Changes& changes) {
   };
   add(std::ranges::count_if(changes.rows, &RowChange::status_changed), tr("with another status"));
   add(changes.count(Outcome::changed), tr("with changed facts"));
+  add(changes.count(Outcome::busy), tr("on a busy GPU"));
   add(changes.count(Outcome::only_a), tr("only in A"));
   add(changes.count(Outcome::only_b), tr("only in B"));
   const std::string rest = others.empty() ? "" : tr("; ") + join(others, tr(", "));
@@ -141,7 +146,7 @@ std::string describe_side(const Side& side) {
 Document begin_document(const Changes& changes) {
   Document document{.title = tr("warpgauge comparison")};
   document.preface.emplace_back(Paragraph{describe_outcomes(changes), Tone::strong});
-  if (changes.rules.limit || changes.gate == Gate::nothing_compared) {
+  if (changes.is_gate_worth_telling()) {
     document.preface.emplace_back(
         Paragraph{describe_gate(changes), changes.gate == Gate::passed ? Tone::good : Tone::bad});
   }
@@ -200,11 +205,12 @@ Section key_section(const CompareRules& rules) {
   const Facts key{
       {tr("A, B"), tr("The median of each side's samples, ± half of its 95% interval.")},
       {tr("time"), tr("How much more time B takes than A. For a rate, the time of the same work.")},
-      {tr("slower, faster"), tr("The medians differ by {}, and the intervals are apart.", effect)},
+      {tr("slower, faster"),
+       tr("The medians differ by {}, and by more than the row may move between runs.", effect)},
       {tr("same"), tr("The intervals rule out a difference of {}.", effect)},
       {tr("inconclusive"),
-       tr("The samples are too few or too scattered to say, or the row depends on the host and "
-          "moved no further than it may between two processes.")},
+       tr("The samples are too few or too scattered to call the row the same, or it moved no "
+          "further than it may between two runs of one build.")},
   };
   return {.title = tr("How to read the tables"), .blocks = {key}};
 }

@@ -12,6 +12,9 @@ namespace warpgauge::report {
 std::vector<Difference> find_differences(const ResultSet& a, const ResultSet& b,
                                          const std::vector<RowChange>& rows);
 
+/// Of changes whose rows are all judged.
+Gate gate_of(const Changes& changes);
+
 /// The names of the cards that the runs were on, each once.
 std::vector<std::string> cards_of(const ResultSet& results);
 

@@ -3,99 +3,29 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <map>
 #include <set>
 
+#include "core/marks.hpp"
 #include "core/statistics.hpp"
-#include "report/host_rows.hpp"
+#include "report/compare_speed.hpp"
 #include "report/language.hpp"
 #include "report/notes.hpp"
 #include "report/quantities.hpp"
+#include "report/run_spread.hpp"
 
 namespace warpgauge::report {
 namespace {
-
-template <size_t N>
-bool ends_in(std::string_view name, const std::array<const char*, N>& units) {
-  return std::ranges::any_of(units, [&](const char* unit) { return name.ends_with(unit); });
-}
-
-bool is_time(std::string_view name) {
-  return ends_in(name, std::array{"_us", "_ns", "_ms", "_cycles"});
-}
-
-bool is_speed(std::string_view name) {
-  return is_time(name) ||
-         ends_in(name, std::array{"_gbs", "gflops", "gops", "per_clock_per_sm", "_per_s"});
-}
 
 Rows measured_rows(Rows rows) {
   std::erase_if(rows, [](const Result* row) { return !row->was_measured(); });
   return rows;
 }
 
-/// What the repeats of a row say about one metric.
-struct Readings {
-  std::vector<double> samples;  ///< Of them all.
-  std::vector<double> medians;  ///< One for each.
-
-  Readings(const Rows& rows, const std::string& name) {
-    for (const Result* row : rows) {
-      if (row->primary == name && !row->samples.empty()) {
-        samples.insert(samples.end(), row->samples.begin(), row->samples.end());
-        medians.push_back(estimate(row->samples).median);
-      } else if (const auto value = row->find_metric(name)) {
-        medians.push_back(*value);
-      }
-    }
-  }
-
-  [[nodiscard]] std::optional<double> median() const {
-    if (medians.empty()) return std::nullopt;
-    return estimate(samples.empty() ? medians : samples).median;
-  }
-
-  [[nodiscard]] std::optional<double> error() const {
-    if (samples.size() < 2) return std::nullopt;
-    return std::abs(estimate(samples).relative_error());
-  }
-};
-
 bool overlap(const std::vector<double>& a, const std::vector<double>& b) {
   if (a.empty() || b.empty()) return false;
   const Estimate x = estimate(a);
   const Estimate y = estimate(b);
   return x.low <= y.high && y.low <= x.high;
-}
-
-void judge_speed(const Readings& a, const Readings& b, bool is_rate, double minimum_effect,
-                 RowChange& change) {
-  // A's rate over B's is B's time over A's, so rates are times with the sides swapped.
-  const Readings& over = is_rate ? a : b;
-  const Readings& under = is_rate ? b : a;
-  const double ratio = over.median().value_or(0) / under.median().value_or(0);
-  if (std::isnormal(ratio) && ratio > 0) change.time_ratio = ratio;
-  const Verdict verdict = compare_times(over.samples, under.samples, minimum_effect);
-  if (verdict == Verdict::same) {
-    change.outcome = Outcome::same;
-  } else if (verdict == Verdict::inconclusive || overlap(a.medians, b.medians)) {
-    // Samples of one run share its luck, so the runs themselves have to be apart too.
-    change.outcome = Outcome::inconclusive;
-  } else {
-    change.outcome = verdict == Verdict::faster ? Outcome::faster : Outcome::slower;
-  }
-}
-
-/// Takes back a verdict that another process of the same build could have earned.
-void allow_for_host(const Readings& a, const Readings& b, RowChange& change) {
-  const bool moved = change.outcome == Outcome::slower || change.outcome == Outcome::faster;
-  if (!moved || !change.time_ratio) return;
-  const double effect = host_effect(a.medians, b.medians);
-  if (std::max(*change.time_ratio, 1 / *change.time_ratio) >= 1 + effect) return;
-  change.outcome = Outcome::inconclusive;
-  change.within_host_noise = true;
-  change.notes.push_back(
-      tr("depends on the host, so a change under {:.0f}% is inconclusive", 100 * effect));
 }
 
 bool figures_differ(const std::string& name, double a, double b, double minimum_effect) {
@@ -137,17 +67,29 @@ void judge_facts(const Rows& rows_a, const Rows& rows_b, double minimum_effect, 
 void judge_figures(const Rows& rows_a, const Rows& rows_b, double minimum_effect,
                    RowChange& change) {
   if (rows_a.empty() && rows_b.empty()) return;
-  const Result& last = *(rows_b.empty() ? rows_a : rows_b).back();
-  const Readings a(rows_a, last.primary);
-  const Readings b(rows_b, last.primary);
-  change.primary = {last.primary, a.median(), b.median()};
+  const Result& subject = *(rows_a.empty() ? rows_b : rows_a).back();
+  const Readings a(rows_a, subject.primary);
+  const Readings b(rows_b, subject.primary);
+  change.primary = {subject.primary, a.median(), b.median()};
   change.error_a = a.error();
   change.error_b = b.error();
   if (rows_a.empty() || rows_b.empty()) return;
-  if (!is_speed(last.primary)) return judge_facts(rows_a, rows_b, minimum_effect, change);
-  const bool is_rate = last.better.empty() ? !is_time(last.primary) : last.better == "higher";
-  judge_speed(a, b, is_rate, minimum_effect, change);
-  if (depends_on_host(last)) allow_for_host(a, b, change);
+  if (!is_speed(subject.primary)) return judge_facts(rows_a, rows_b, minimum_effect, change);
+  if (change.primary.a && change.primary.b) judge_speed(subject, a, b, minimum_effect, change);
+}
+
+bool has_busy_row(const Match& match) {
+  const auto busy = [](const Result* row) { return is_busy(*row); };
+  return std::ranges::any_of(match.a, busy) || std::ranges::any_of(match.b, busy);
+}
+
+/// Its medians are shown, and nothing is made of them.
+void withhold_verdict(RowChange& change) {
+  change.outcome = Outcome::busy;
+  change.time_ratio.reset();
+  change.spread.reset();
+  change.within_spread = false;
+  change.changed.clear();
 }
 
 /// A failure is old only if every repeat of A failed, and a wrong result only if one was wrong.
@@ -161,13 +103,16 @@ bool is_old_failure(const Match& match) {
 
 bool broke(const Match& match, const RowChange& change) {
   if (change.b == nullptr) return false;
+  if (std::ranges::all_of(match.b, [](const Result* row) { return is_spoilt_by_load(*row); }))
+    return false;
   if (match.lost_mode) return true;
   if (is_failure(change.b->status)) return !is_old_failure(match);
-  const Rows measured_a = measured_rows(match.a);
-  return !measured_a.empty() && is_speed(measured_a.back()->primary) && !change.b->was_measured();
+  return is_speed(change.primary.metric) && change.primary.a && !change.primary.b;
 }
 
-void note_side(std::string_view side, const Rows& repeats, std::vector<std::string>& notes) {
+void note_side(std::string_view side, const Rows& repeats, const std::string& card,
+               std::vector<std::string>& notes) {
+  if (!card.empty()) notes.push_back(tr("{} in {}", card, side));
   std::set<std::string> warnings;
   size_t failures = 0;
   for (const Result* row : repeats) {
@@ -210,31 +155,9 @@ void note_contrasts(const Match& match, RowChange& change) {
 }  // namespace
 
 std::string name_of(Outcome outcome) {
-  constexpr std::array kNames{"slower",    "faster",       "same",   "inconclusive", "changed",
-                              "unchanged", "not_measured", "only_a", "only_b"};
+  constexpr std::array kNames{"slower",    "faster",       "same", "inconclusive", "changed",
+                              "unchanged", "not_measured", "busy", "only_a",       "only_b"};
   return kNames.at(static_cast<size_t>(outcome));
-}
-
-void discount_lone_points(std::vector<RowChange>& rows) {
-  std::map<std::string, std::vector<RowChange*>> curves;
-  for (RowChange& change : rows) {
-    const Result& row = change.row();
-    if (!change.time_ratio || row.axis.empty() || !depends_on_host(row)) continue;
-    Params series = row.params;
-    series.set(row.axis, false);
-    curves[row.benchmark + series.key() + row.settings.key()].push_back(&change);
-  }
-  for (const auto& [key, points] : curves) {
-    for (const Outcome outcome : {Outcome::slower, Outcome::faster}) {
-      if (points.size() == 1 || std::ranges::count(points, outcome, &RowChange::outcome) != 1)
-        continue;
-      RowChange& lone = **std::ranges::find(points, outcome, &RowChange::outcome);
-      lone.outcome = Outcome::inconclusive;
-      lone.within_host_noise = true;
-      lone.regression = lone.broke;
-      lone.notes.push_back(tr("depends on the host, and no other point of its curve moved as far"));
-    }
-  }
 }
 
 bool clocks_differ(double a_mhz, double b_mhz) {
@@ -242,22 +165,25 @@ bool clocks_differ(double a_mhz, double b_mhz) {
   return std::abs(a_mhz - b_mhz) > kDrift * std::min(a_mhz, b_mhz);
 }
 
-RowChange judge(const Match& match, double minimum_effect, double limit) {
-  RowChange change{
-      .a = leading_row(match.a), .b = leading_row(match.b), .obstacle = match.obstacle};
+RowChange judge(const Match& match, double minimum_effect) {
+  RowChange change{.a = leading_row(match.a),
+                   .b = leading_row(match.b),
+                   .obstacle = match.obstacle,
+                   .card = match.card_b,
+                   .is_outdated = match.is_outdated};
   judge_figures(measured_rows(match.a), measured_rows(match.b), minimum_effect, change);
   if (!match.obstacle.empty()) change.notes.push_back(tr(match.obstacle));
-  note_side("A", match.a, change.notes);
-  note_side("B", match.b, change.notes);
+  if (match.is_outdated) change.notes.push_back(tr("B has it only from an older commit"));
+  note_side("A", match.a, match.card_a, change.notes);
+  note_side("B", match.b, match.card_b, change.notes);
   if (change.is_matched()) {
     note_contrasts(match, change);
   } else {
     change.outcome = change.a == nullptr ? Outcome::only_b : Outcome::only_a;
   }
+  if (change.b != nullptr && has_busy_row(match)) withhold_verdict(change);
   change.broke = broke(match, change);
-  // A slower row has no ratio only if one of its medians is 0, which is past any limit.
-  const bool past_limit = !change.time_ratio || *change.time_ratio >= 1 + limit;
-  change.regression = change.broke || (change.outcome == Outcome::slower && past_limit);
+  change.is_missing = change.a != nullptr && (change.b == nullptr || match.is_outdated);
   return change;
 }
 

@@ -19,6 +19,7 @@ enum class Outcome {
   changed,  ///< This and the next are for figures that are no speed.
   unchanged,
   not_measured,  ///< On one side or on both.
+  busy,          ///< Likewise: another process had the GPU.
   only_a,
   only_b,
 };
@@ -42,10 +43,14 @@ struct RowChange {
   std::optional<double> error_a;  ///< Half of the 95% interval over the median.
   std::optional<double> error_b;
   std::optional<double> time_ratio;  ///< B's time over A's, for the same work.
+  std::optional<double> spread;      ///< The change that two runs of one build may show.
   std::vector<FigurePair> changed;   ///< What makes the outcome `changed`.
   std::vector<std::string> notes;    ///< What else may explain the outcome.
-  bool within_host_noise = false;    ///< It moved, but no further than the host may move it.
+  std::string card;                  ///< B's, if it has several.
+  bool within_spread = false;        ///< It moved by the minimum effect, but not past `spread`.
   bool broke = false;                ///< B newly fails, or has lost a speed that A measured.
+  bool is_outdated = false;          ///< As in its Match.
+  bool is_missing = false;           ///< A has it, and B's newest commit does not.
   bool regression = false;
 
   [[nodiscard]] const Result& row() const { return b == nullptr ? *a : *b; }
@@ -53,12 +58,8 @@ struct RowChange {
   [[nodiscard]] bool status_changed() const { return is_matched() && a->status != b->status; }
 };
 
-/// A slower row is a regression if it takes `limit` more time. Both are fractions.
-RowChange judge(const Match& match, double minimum_effect, double limit);
-
-/// Another user of the host can slow every sample of one point of a curve, and a fault slows more
-/// than one. So it takes back the verdict of a host's point that is alone in its curve to have it.
-void discount_lone_points(std::vector<RowChange>& rows);
+/// All but whether it is a regression, which also depends on the other rows.
+RowChange judge(const Match& match, double minimum_effect);
 
 /// Whether two SM clocks are further apart than they drift.
 bool clocks_differ(double a_mhz, double b_mhz);

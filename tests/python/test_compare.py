@@ -54,6 +54,23 @@ def test_nothing_in_common_does_not_pass_a_gate(warpgauge, write_run):
     assert json.loads(done.stdout)["gate"] == "nothing_compared"
 
 
+@pytest.mark.parametrize(("options", "code"), [((), 1), (("--allow-missing",), 0)])
+def test_a_row_that_b_lacks_fails_unless_it_is_allowed(warpgauge, write_run, options, code):
+    write_run("a/more", 100, rows=32)
+    write_run("b", 100)
+    assert warpgauge("compare", "a", "b", *GATE, *options).returncode == code
+
+
+def test_a_busy_baseline_is_not_judged(warpgauge, write_run, tmp_path):
+    write_run("b", 75)
+    path = tmp_path / "a/results.jsonl"
+    path.write_text(path.read_text().replace('"status"', '"notes": ["the GPU was busy"], "status"'))
+    done = warpgauge("compare", "a", "b", "--format", "json", *GATE)
+    whole = json.loads(done.stdout)
+    assert (done.returncode, whole["gate"], whole["counts"]["faster"]) == (2, "not_judged", 0)
+    assert "Not judged: 1 row measured on a busy GPU" in warpgauge("compare", "a", "b").stdout
+
+
 def test_a_folder_of_runs_is_one_side(warpgauge, write_run):
     write_run("b/1", 110)
     write_run("b/2", 112)
@@ -101,6 +118,7 @@ def test_a_failed_gate_still_writes_its_file(warpgauge, write_run, tmp_path):
         (["a", "a", "--min-effect=-1%"], "--min-effect: '-1%' is negative"),
         (["a", "a", "--min-effect", "nan%"], "not a number"),
         (["a", "a", "--min-effect", "6%", *GATE], "would hide regressions"),
+        (["a", "a", "--allow-missing"], "--allow-missing goes with --fail-on-regression"),
         (["a", "a", "--format", "htlm"], "did you mean 'html'?"),
         (["a", "a", "-o", "a/results.jsonl"], "never replaces"),
     ],

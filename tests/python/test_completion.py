@@ -44,7 +44,7 @@ def test_every_command_and_option_of_the_help_is_offered(warpgauge):
         ("gemm -M tf", ["tf32"]),
         ("gemm --layout t", ["tn", "tt"]),
         ("compare old ref:h1", ["ref:h100"]),
-        ("compare old new --fail-on-m", ["--fail-on-missing"]),
+        ("compare old new --allow", ["--allow-missing"]),
         ("check --device ", ["all"]),
         ("run --seed ", []),
         ("no_such ", []),

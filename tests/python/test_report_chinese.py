@@ -16,7 +16,7 @@ LITERAL = r'((?:"(?:[^"\\\n]|\\.)*"\s*)+)'
 UNTRANSLATED = """
     warpgauge PyTorch Triton cuBLASLt cuSOLVER torch torch_compile naive MHz KiB MiB GiB TiB GPU
     GPC SASS DRAM TLB ECC PCI PCIe UUID CUDA NUMA PDL FMA GEMM FLOP GFLOP TFLOP GOP TOP alpha beta
-    MxNxK timeout across settings Python gesvdr
+    MxNxK timeout across settings allow missing Python gesvdr
 """.split()  # noqa: SIM905
 
 

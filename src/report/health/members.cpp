@@ -17,7 +17,7 @@
 #include "report/describe.hpp"
 #include "report/health/fleet.hpp"
 #include "report/health/verdicts.hpp"
-#include "report/host_rows.hpp"
+#include "report/run_spread.hpp"
 
 namespace warpgauge::health {
 namespace {

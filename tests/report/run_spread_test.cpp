@@ -1,10 +1,10 @@
-#include "report/host_rows.hpp"
+#include "report/run_spread.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "report/compare.hpp"
-#include "report/fixtures.hpp"
+#include "report/compared.hpp"
+#include "report/references.hpp"
 
 namespace warpgauge::testing {
 namespace {
@@ -69,6 +69,7 @@ TEST(HostRows, OnePointOfACurveIsABurstAndTwoAreAFault) {
     return report::compare(a, b, {.limit = 0.05}).gate;
   };
   EXPECT_EQ(gate_for({1, 1.6, 1}), Gate::passed);
+  EXPECT_EQ(gate_for({1, 3, 1}), Gate::failed);
   EXPECT_EQ(gate_for({1, 2, 2}), Gate::failed);
   EXPECT_EQ(gate_for({2}), Gate::failed);
 }
@@ -112,15 +113,74 @@ TEST(HostRows, TheyAreShownWithTheirChangeAndTheRule) {
   const report::Side a = side_of(copy, {1});
   const report::Side b = side_of(copy, {1.25});
   const report::Changes changes = report::compare(a, b, {.limit = 0.05});
-  const std::string note = "depends on the host, so a change under 50% is inconclusive";
+  const std::string note = "may move by 50% between runs";
   for (const std::string& text :
        {render_changes_terminal(changes, false), render_changes(changes, ReportFormat::md)}) {
-    EXPECT_THAT(text,
-                AllOf(HasSubstr("Within the host's noise"), HasSubstr("+25.0%"), HasSubstr(note)));
+    EXPECT_THAT(text, AllOf(HasSubstr("Within the spread between runs"), HasSubstr("+25.0%"),
+                            HasSubstr(note)));
   }
   EXPECT_THAT(render_changes(changes, ReportFormat::csv), HasSubstr(note));
   EXPECT_EQ(describe_gate(changes),
-            "Passed: no regression of 5% in 1 row. Not judged: 1 row within the host's noise.");
+            "Passed: no regression of 5% in 2 rows. Slower by that much, but within the spread "
+            "between runs: 1 row.");
+}
+
+TEST(RunSpread, OfAnAutotunedPeerCoversAnotherKernelAndNoThreefoldTime) {
+  const auto regresses = [](const char* impl, double before_us, double after_us) {
+    return pair_of(kernel_row(impl, before_us), kernel_row(impl, after_us)).first().regression;
+  };
+  EXPECT_FALSE(regresses("torch_compile", 40, 80));
+  EXPECT_TRUE(regresses("torch_compile", 40, 120));
+  EXPECT_FALSE(regresses("triton", 1.1, 1.7));
+  EXPECT_TRUE(regresses("triton", 1.1, 3.3));
+  EXPECT_TRUE(regresses("triton", 100, 120));
+  EXPECT_TRUE(regresses("torch", 100, 106));
+}
+
+TEST(RunSpread, AtThePowerLimitIsWiderButNotWhenTooHot) {
+  const auto regresses = [](const char* reason, double time_us) {
+    Result row = timed(time_us);
+    row.throttle_reasons = {reason};
+    return pair_of(timed(100), row).first().regression;
+  };
+  EXPECT_FALSE(regresses("power_cap", 108));
+  EXPECT_TRUE(regresses("power_cap", 120));
+  EXPECT_TRUE(regresses("thermal", 108));
+}
+
+TEST(RunSpread, IsWiderOnASlopeBetweenTwoLevelsThanOnALevel) {
+  const auto curve = [](const std::vector<double>& latencies) {
+    ResultSet results = one_run({});
+    for (const double cycles : latencies) {
+      const int64_t size_bytes = kMiB << results.results.size();
+      Result& row = results.results.emplace_back(
+          steady("memory/latency", {{metric::kSize, size_bytes}}, metric::kCycles, cycles));
+      row.better = "lower";
+      row.axis = metric::kSize;
+    }
+    return results;
+  };
+  const ResultSet a = curve({280, 280, 400, 520, 520});
+  EXPECT_EQ(Compared(a, curve({280, 280, 465, 520, 520})).changes.gate, Gate::passed);
+  EXPECT_EQ(Compared(a, curve({280, 280, 520, 520, 520})).changes.gate, Gate::failed);
+  EXPECT_EQ(Compared(a, curve({300, 280, 400, 520, 520})).changes.gate, Gate::failed);
+}
+
+/// The first two runs of each recording measure the reference shapes of every operator.
+TEST(RunSpread, LetsTwoRealRunsOfOneBuildPassBothWays) {
+  for (const std::string name : {"ref:h100", "ref:h200"}) {
+    const auto run = [&](const char* number) {
+      ResultSet one = reference_named(name);
+      std::erase_if(one.runs, [&](const RunInfo& each) { return each.id != name + number; });
+      std::erase_if(one.results, [&](const Result& row) { return row.run != name + number; });
+      return one;
+    };
+    for (const auto& [a, b] : {std::pair{"/1", "/2"}, {"/2", "/1"}}) {
+      const Compared both(run(a), run(b), {.limit = 0.05, .allow_missing = true});
+      EXPECT_GT(both.changes.count(Outcome::same), 250);
+      EXPECT_EQ(both.changes.gate, Gate::passed) << both.screen();
+    }
+  }
 }
 
 }  // namespace

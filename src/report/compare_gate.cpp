@@ -1,0 +1,129 @@
+// The verdict on a whole comparison. It is a pass only if nothing kept a row from being judged.
+
+#include <algorithm>
+
+#include "core/ceiling_rows.hpp"
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "report/compare_parts.hpp"
+#include "report/figures.hpp"
+#include "report/language.hpp"
+#include "report/sources.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+/// An inconclusive row is judged too: its median is within the minimum effect, or within its
+/// spread.
+bool has_verdict(const RowChange& change) {
+  return change.outcome == Outcome::slower || change.outcome == Outcome::faster ||
+         change.outcome == Outcome::same || change.outcome == Outcome::inconclusive;
+}
+
+bool is_ceiling(const RowChange& change) { return is_ceiling_benchmark(change.row().benchmark); }
+
+/// Every run of kernels measures the ceilings, so they match even when nothing else does.
+bool compared_anything(const Changes& changes) {
+  const bool only_ceilings = std::ranges::all_of(
+      changes.rows, [](const RowChange& row) { return row.b == nullptr || is_ceiling(row); });
+  return std::ranges::any_of(changes.rows, [&](const RowChange& row) {
+    return has_verdict(row) && (only_ceilings || !is_ceiling(row));
+  });
+}
+
+size_t failed_checks(const Side& side) {
+  return std::ranges::count_if(side.results.runs, &RunInfo::failed_check);
+}
+
+/// Missing rows that are regressions for no other reason.
+size_t count_missing(const Changes& changes) {
+  return std::ranges::count_if(changes.rows, [](const RowChange& row) {
+    return row.regression && row.is_missing && !row.broke;
+  });
+}
+
+/// Why figures cannot be trusted, whatever they say.
+std::vector<std::string> doubts_of(const Changes& changes) {
+  std::vector<std::string> doubts;
+  if (const size_t busy = changes.count(Outcome::busy); busy > 0)
+    doubts.push_back(tr("{} measured on a busy GPU", format_count(busy, "row")));
+  if (failed_checks(*changes.a) > 0) doubts.push_back(tr("a health check failed in A"));
+  for (const auto& [side, letter] : {std::pair{changes.a, "A"}, {changes.b, "B"}}) {
+    if (has_unfinished_check(side->results))
+      doubts.push_back(tr("a health check in {} left no verdict", letter));
+  }
+  return doubts;
+}
+
+std::string with_unjudged(const std::string& verdict, const std::vector<std::string>& unjudged) {
+  return unjudged.empty() ? verdict : tr("{} Not judged: {}.", verdict, join(unjudged, tr("; ")));
+}
+
+std::string describe_failure(const Changes& changes) {
+  const size_t broken = std::ranges::count_if(changes.rows, &RowChange::broke);
+  const size_t missing = count_missing(changes);
+  const size_t slower = changes.regressions() - broken - missing;
+  std::vector<std::string> parts;
+  if (slower > 0)
+    parts.push_back(tr("{} slower by {} or more", slower, format_percentage(changes.rules.bar())));
+  if (broken > 0) parts.push_back(tr("{} newly failing or no longer measured", broken));
+  if (missing > 0) parts.push_back(tr("{} missing from B, which --allow-missing allows", missing));
+  std::vector<std::string> causes;
+  if (!parts.empty()) {
+    causes.push_back(
+        tr("{} ({})", format_count(changes.regressions(), "regression"), join(parts, tr(", "))));
+  }
+  if (failed_checks(*changes.b) > 0) causes.push_back(tr("a health check failed in B"));
+  return with_unjudged(tr("Failed: {}.", join(causes, tr("; "))), doubts_of(changes));
+}
+
+std::string describe_pass(const Changes& changes) {
+  const size_t judged = std::ranges::count_if(changes.rows, has_verdict);
+  const size_t excused = std::ranges::count_if(changes.rows, [&](const RowChange& row) {
+    return row.within_spread && row.time_ratio >= 1 + changes.rules.bar();
+  });
+  std::string text = tr("Passed: no regression of {} in {}.",
+                        format_percentage(changes.rules.bar()), format_count(judged, "row"));
+  if (excused > 0) {
+    text = tr("{} Slower by that much, but within the spread between runs: {}.", text,
+              format_count(excused, "row"));
+  }
+  std::vector<std::string> unjudged;
+  for (const auto& [outcome, side] : {std::pair{Outcome::only_a, "A"}, {Outcome::only_b, "B"}}) {
+    if (const size_t count = changes.count(outcome); count > 0)
+      unjudged.push_back(tr("{} only in {}", format_count(count, "row"), side));
+  }
+  return with_unjudged(text, unjudged);
+}
+
+std::string describe_nothing_compared(const Changes& changes) {
+  if (std::ranges::none_of(changes.rows, &RowChange::is_matched))
+    return tr("Nothing was compared: no row of A matches a row of B.");
+  if (std::ranges::any_of(changes.rows, has_verdict)) {
+    return tr(
+        "Nothing was compared: no row but the ceilings could be called faster, slower or the "
+        "same.");
+  }
+  return tr("Nothing was compared: no row could be called faster, slower or the same.");
+}
+
+}  // namespace
+
+Gate gate_of(const Changes& changes) {
+  const bool compared = compared_anything(changes);
+  // Two sides with nothing in common are a mistake in the command, and no fault of B's.
+  const size_t regressions = changes.regressions() - (compared ? 0 : count_missing(changes));
+  if (regressions > 0 || failed_checks(*changes.b) > 0) return Gate::failed;
+  if (!doubts_of(changes).empty()) return Gate::not_judged;
+  return compared ? Gate::passed : Gate::nothing_compared;
+}
+
+std::string describe_gate(const Changes& changes) {
+  if (changes.gate == Gate::passed) return describe_pass(changes);
+  if (changes.gate == Gate::failed) return describe_failure(changes);
+  if (changes.gate == Gate::nothing_compared) return describe_nothing_compared(changes);
+  return tr("Not judged: {}. Measure again on an idle, healthy GPU.",
+            join(doubts_of(changes), tr("; ")));
+}
+
+}  // namespace warpgauge::report
