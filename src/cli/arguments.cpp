@@ -249,6 +249,12 @@ CLI::App* add_fleet(CLI::App& app, FleetOptions& options) {
   CLI::App& fleet = *app.add_subcommand("fleet", "Find the outliers among many GPUs' results");
   add_required(fleet, "DIR", options.folder, "The --out of `check` or `run`");
   add_text(fleet, "--expect", "FILE", options.expect, "The hosts that should have reported");
+  add_text(fleet, "--reference", "FILE", options.reference,
+           "The results of a good card, to judge by in place of the built-in ones");
+  add_repeating(fleet, "--set", "KEY=VALUE", options.assignments,
+                "Thresholds, such as dram_warn=97%");
+  add_text(fleet, "--max-age", "TIME", options.max_age,
+           "Results that are this much older than the newest are stale (default: 24h)");
   add_text(fleet, "--min-effect", "PERCENT", options.min_effect,
            "The least shortfall that makes an outlier (default: 6%)");
   add_text(fleet, "-o,--output", "PATH", options.output, "Also write a page: .html, .md or .pdf");

@@ -109,6 +109,9 @@ struct CheckOptions {
 struct FleetOptions {
   std::string folder;
   std::string expect;
+  std::string reference;
+  std::vector<std::string> assignments;
+  std::string max_age;
   std::string min_effect;
   std::string output;
   bool drain = false;

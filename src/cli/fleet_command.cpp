@@ -2,10 +2,12 @@
 #include "cli/console.hpp"
 #include "cli/destination.hpp"
 #include "cli/presenter.hpp"
+#include "core/numbers.hpp"
 #include "core/text.hpp"
 #include "report/figures.hpp"
 #include "report/health/fleet_report.hpp"
 #include "report/health/host_list.hpp"
+#include "report/health/rate_judge.hpp"
 #include "report/writers.hpp"
 
 namespace warpgauge::cli {
@@ -16,8 +18,34 @@ void write_page(const FleetOptions& options, const health::Fleet& fleet) {
   if (is_for_programs(format))
     throw usage_error("-o writes html, md or pdf; --json is for programs");
   const std::filesystem::path path = output_file(options.output, "fleet", format, options.folder);
-  refuse_to_replace_results(path, {options.expect});
+  refuse_to_replace_results(path, {options.folder, options.expect, options.reference});
   Presenter({}, format).present(path, health::compose_fleet(fleet, false));
+}
+
+health::FleetRules rules_of(const FleetOptions& options) {
+  health::FleetRules rules;
+  if (!options.min_effect.empty()) {
+    rules.least_shortfall =
+        with_context("--min-effect", [&] { return report::parse_percentage(options.min_effect); });
+  }
+  if (!options.max_age.empty())
+    rules.max_age_s = with_context("--max-age", [&] { return parse_duration_s(options.max_age); });
+  if (!options.expect.empty()) {
+    rules.expected_hosts =
+        with_context("--expect", [&] { return health::read_host_list(options.expect); });
+  }
+  return rules;
+}
+
+health::RateJudge rate_judge_of(const FleetOptions& options) {
+  if (options.reference.empty() && options.assignments.empty()) return {};
+  health::Yardstick yardstick =
+      options.reference.empty()
+          ? health::Yardstick()
+          : with_context("--reference", [&] { return health::Yardstick(options.reference); });
+  for (const std::string& warning : yardstick.warnings()) note("--reference: " + warning);
+  return {std::move(yardstick),
+          with_context("--set", [&] { return health::parse_thresholds(options.assignments); })};
 }
 
 }  // namespace
@@ -26,16 +54,11 @@ int execute(const FleetOptions& options) {
   if (options.json && options.drain) throw usage_error("--json has the list that --drain prints");
   if (options.output == "-" && (options.json || options.drain))
     throw usage_error("-o - and --json or --drain would both print; give -o a file");
-  const double least_shortfall =
-      options.min_effect.empty() ? health::kLeastShortfall : with_context("--min-effect", [&] {
-        return report::parse_percentage(options.min_effect);
-      });
-  const std::vector<std::string> expected =
-      options.expect.empty()
-          ? std::vector<std::string>()
-          : with_context("--expect", [&] { return health::read_host_list(options.expect); });
+  const health::FleetRules rules = rules_of(options);
+  health::RateJudge rates = rate_judge_of(options);
   const health::Fleet fleet =
-      health::assess_fleet(health::read_members(options.folder), expected, least_shortfall);
+      health::assess_fleet(health::read_fleet(options.folder, rates), rules);
+  for (const std::string& warning : fleet.warnings) note(warning);
 
   if (!options.output.empty()) write_page(options, fleet);
   if (options.json) {

@@ -107,6 +107,12 @@ def test_a_damaged_file_is_untested_and_hides_no_other(warpgauge, folder, damage
         b"node000[0,1],gone",
         b"rack,host\nr1,node0000\n,node0001\nr2, gone\n",
         b"NODELIST   NODES STATE\nnode[0000-0001]  2 idle\ngone   1 down\n",
+        b"PARTITION AVAIL NODES STATE NODELIST\ngpu* up 3 idle node[0000-0001],gone\nx up 0 n/a\n",
+        b"Mon Jul 1 12:00:00 2030\nNODES RESERVATION NODELIST\n2    node000[0-1]\n1 r7 gone\n",
+        b"REASON USER NODELIST\nNot responding slurm gone\n",
+        b"NODES|HOSTNAMES|STATE\n1|node0000|idle\n1|gone|down*\n",
+        b'nodes,nodelist\n2,"node0000,gone"\n',
+        b"rack\thost\tnote\n\tnode0000\tnew fan\nr 2\tgone\t\n",
     ],
 )
 def test_lists_of_hosts_as_people_save_them(warpgauge, folder, content):
@@ -120,6 +126,7 @@ def test_lists_of_hosts_as_people_save_them(warpgauge, folder, content):
     [
         ("", "holds no hosts"),
         ("a\nnode[3-1]", "hosts:2: '3-1' is not a range"),
+        ("gpu up infinite 4 idle node[0-3]", "'4' is a number, and not a host"),
         ("node[1", "is not the name of a host"),
         ("n[0-99999999999]", "at most 1,000,000"),
     ],
@@ -171,7 +178,7 @@ def test_hosts_in_two_domains_are_two(warpgauge, folder):
 
 
 def test_a_folder_without_results_is_an_error(warpgauge, folder):
-    assert "is not a folder" in warpgauge("fleet", "fleet").stderr
+    assert "No such file" in warpgauge("fleet", "fleet").stderr
     folder.mkdir()
     assert "holds no results.jsonl" in warpgauge("fleet", "fleet").stderr
 

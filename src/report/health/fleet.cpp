@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ctime>
 #include <set>
 
+#include "core/format.hpp"
 #include "core/rank.hpp"
 #include "core/statistics.hpp"
 #include "report/health/host_list.hpp"
+#include "report/run_spread.hpp"
 
 namespace warpgauge::health {
 namespace {
@@ -14,8 +17,8 @@ namespace {
 /// Iglewicz and Hoaglin's limit of 3.5 deviations, each of which is 1.4826 MADs.
 constexpr double kOutlyingMads = 3.5 * 1.4826;
 
-/// Hosts that are alike differ by this much in what the host does.
-constexpr double kLeastHostShortfall = 0.35;
+/// Healthy cards of one model are never this far apart in a kernel or a ceiling.
+constexpr double kGrossShortfall = 0.3;
 
 struct Reading {
   size_t member;
@@ -36,18 +39,31 @@ Spread spread_of(const Readings& readings, double least_shortfall) {
   std::vector<double> distances = spread.values;
   for (double& distance : distances) distance = std::abs(distance - median);
   spread.mad = estimate(distances).median;
-  if (readings.all.size() < kFewestForOutliers) return spread;
 
-  if (spread.figure.depends_on_host)
-    least_shortfall = std::max(least_shortfall, kLeastHostShortfall);
-  const double worse = spread.figure.higher_is_better ? -1 : 1;
-  for (const Reading& reading : readings.all) {
+  const Figure& figure = spread.figure;
+  least_shortfall = std::max(least_shortfall, figure.noise);
+  const double worse = figure.higher_is_better ? -1 : 1;
+  const auto is_far_from_median = [&](const Reading& reading) {
     const double gap = worse * (reading.value - median);
-    // A GPU whose own samples reach halfway to the median is noisy rather than slow.
-    if (gap > std::max(kOutlyingMads * spread.mad, least_shortfall * median) &&
-        worse * (reading.at_best - median) > least_shortfall * median / 2) {
+    // A GPU whose own samples reach halfway to the median is noisy rather than slow, up to a point.
+    const bool is_noisy = worse * (reading.at_best - median) <= least_shortfall * median / 2 &&
+                          gap <= report::kMostScatter * median;
+    return readings.all.size() >= kFewestForOutliers && !is_noisy &&
+           gap > std::max(kOutlyingMads * spread.mad, least_shortfall * median);
+  };
+  // The best quarter is still sound where the median is not: with two cards, or most of them slow.
+  const size_t quarter = (spread.values.size() - 1) / 4;
+  spread.good =
+      spread.values[figure.higher_is_better ? spread.values.size() - 1 - quarter : quarter];
+  const auto is_far_from_best = [&](const Reading& reading) {
+    const double share =
+        figure.higher_is_better ? reading.value / spread.good : spread.good / reading.value;
+    return !figure.is_of_probe && figure.noise == 0 &&
+           1 - share > std::max(kGrossShortfall, least_shortfall);
+  };
+  for (const Reading& reading : readings.all) {
+    if (is_far_from_median(reading) || is_far_from_best(reading))
       spread.outliers.push_back({reading.member, reading.value});
-    }
   }
   std::ranges::sort(spread.outliers, {}, [&](const Outlier& one) { return -worse * one.value; });
   return spread;
@@ -100,23 +116,58 @@ std::vector<MissingRanks> find_missing_ranks(const std::vector<Member>& members)
 }
 
 std::vector<ShortHost> find_short_hosts(const std::vector<Member>& members) {
-  std::map<std::string, size_t> gpus_of;
+  std::map<std::string, ShortHost> hosts;
   std::map<std::string, std::set<std::string>> hosts_with;
   for (const Member& member : members) {
-    ++gpus_of[member.host];
+    ShortHost& host = hosts.try_emplace(member.host, ShortHost{member.host}).first->second;
+    ++host.gpus;
+    host.usual = std::max(host.usual, member.host_gpus);
     if (!member.model.empty()) hosts_with[member.model].insert(member.host);
   }
-  std::vector<ShortHost> found;
-  for (const auto& [model, hosts] : hosts_with) {
+  for (const auto& [model, names] : hosts_with) {
     std::vector<size_t> counts;
-    for (const std::string& host : hosts) counts.push_back(gpus_of[host]);
+    for (const std::string& name : names) counts.push_back(hosts[name].gpus);
     std::ranges::sort(counts);
-    const size_t usual = counts[counts.size() / 2];
-    for (const std::string& host : hosts) {
-      if (gpus_of[host] < usual) found.push_back({host, gpus_of[host], usual});
-    }
+    for (const std::string& name : names)
+      hosts[name].usual = std::max(hosts[name].usual, counts[counts.size() / 2]);
+  }
+  std::vector<ShortHost> found;
+  for (const auto& [name, host] : hosts) {
+    if (host.gpus < host.usual) found.push_back(host);
   }
   return found;
+}
+
+/// 0 if it is no time in ISO 8601.
+std::time_t seconds_of(const std::string& started) {
+  std::tm time{};
+  return strptime(started.c_str(), "%Y-%m-%dT%H:%M:%S", &time) == nullptr ? 0 : timegm(&time);
+}
+
+/// A stale GPU is untested, and its figures are not held against the others. Its failure stands
+/// until its host reports without it, as after a replacement.
+void mark_stale(Fleet& fleet, double max_age_s) {
+  const auto time_of = [](const Member& member) { return seconds_of(member.started); };
+  fleet.newest = std::ranges::max_element(fleet.members, {}, time_of)->started;
+  const std::time_t newest = seconds_of(fleet.newest);
+  std::set<std::string> fresh_hosts;
+  for (Member& member : fleet.members) {
+    // Results that could not be read have no time, and are untested already.
+    if (member.started.empty() && member.grade == Grade::untested) continue;
+    member.is_stale = std::difftime(newest, time_of(member)) > max_age_s;
+    if (!member.is_stale) fresh_hosts.insert(member.host);
+  }
+  for (Member& member : fleet.members) {
+    if (!member.is_stale) continue;
+    member.why =
+        fmt::format("stale: it last reported at {}, and others at {}; its verdict was {}{}{}",
+                    member.started.empty() ? "an unknown time" : member.started, fleet.newest,
+                    to_string(member.grade), member.why.empty() ? "" : ", ", member.why);
+    if (member.grade != Grade::fail || fresh_hosts.contains(member.host))
+      member.grade = Grade::untested;
+    member.figures.clear();
+    member.was_launched = false;
+  }
 }
 
 }  // namespace
@@ -128,10 +179,10 @@ Grade Fleet::grade() const {
                   short_hosts.empty() ? Grade::pass : Grade::untested);
 }
 
-Fleet assess_fleet(std::vector<Member> members, const std::vector<std::string>& expected_hosts,
-                   double least_shortfall) {
-  Fleet fleet{std::move(members)};
-  fleet.groups = group_by_model(fleet.members, least_shortfall);
+Fleet assess_fleet(FleetResults results, const FleetRules& rules) {
+  Fleet fleet{.members = std::move(results.members), .warnings = std::move(results.warnings)};
+  mark_stale(fleet, rules.max_age_s);
+  fleet.groups = group_by_model(fleet.members, rules.least_shortfall);
   fleet.missing_ranks = find_missing_ranks(fleet.members);
   fleet.short_hosts = find_short_hosts(fleet.members);
 
@@ -148,7 +199,7 @@ Fleet assess_fleet(std::vector<Member> members, const std::vector<std::string>& 
     }
   }
   fleet.hosts_to_drain.assign(to_drain.begin(), to_drain.end());
-  for (const std::string& host : expected_hosts) {
+  for (const std::string& host : rules.expected_hosts) {
     if (!reported.contains(host)) fleet.missing_hosts.push_back(host);
   }
   return fleet;

@@ -2,48 +2,13 @@
 
 // Many GPUs' results, held against one another.
 
-#include <filesystem>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "core/checkup.hpp"
+#include "report/health/fleet_reader.hpp"
 
 namespace warpgauge::health {
-
-/// The primary metric of one measurement.
-struct Figure {
-  std::string measurement;  ///< "memory/dram mix=read".
-  std::string metric;
-  bool higher_is_better = true;
-  bool depends_on_host = false;
-  double value = 0;
-  double at_best = 0;  ///< The better end of its interval.
-};
-
-struct Launch {
-  std::string job;
-  int64_t rank = 0;
-  int64_t ranks = 0;
-};
-
-/// One GPU, as its last run left it.
-struct Member {
-  std::string host;
-  std::string model;
-  std::string uuid;
-  std::string started;  ///< That of its last run.
-  Grade grade = Grade::untested;
-  std::string why;  ///< For any grade but pass.
-  std::vector<Figure> figures;
-  std::vector<Launch> launches;  ///< Of all the runs in it, the last one last.
-  bool was_launched = false;     ///< Whether that is of the last run.
-};
-
-/// Every results file at most three folders down. Those of one UUID are one member, and one that
-/// cannot be read is an untested member. Throws a usage error if there is none.
-std::vector<Member> read_members(const std::filesystem::path& folder);
 
 struct Outlier {
   size_t member = 0;
@@ -54,6 +19,7 @@ struct Outlier {
 struct Spread {
   Figure figure;  ///< With the median as its value.
   double mad = 0;
+  double good = 0;                ///< The value that the best quarter of the GPUs reach.
   std::vector<double> values;     ///< In rising order.
   std::vector<Outlier> outliers;  ///< The worst first.
 };
@@ -70,7 +36,7 @@ struct MissingRanks {
   std::vector<int64_t> missing;
 };
 
-/// One that reported fewer GPUs than most hosts with its model do.
+/// One that reported fewer GPUs than it has, or than most hosts with its model do.
 struct ShortHost {
   std::string host;
   size_t gpus = 0;
@@ -84,19 +50,25 @@ struct Fleet {
   std::vector<std::string> missing_hosts;
   std::vector<ShortHost> short_hosts;
   std::vector<std::string> hosts_to_drain;
+  std::vector<std::string> warnings;
+  std::string newest;  ///< When the last of its runs started.
 
   /// Fail if a GPU failed or is an outlier, or a rank or host never reported. Else the worst, where
   /// the GPUs that a host lacks are untested.
   [[nodiscard]] Grade grade() const;
 };
 
-/// A GPU is an outlier only if it is this much worse than the median, however tight the rest are.
-constexpr double kLeastShortfall = 0.06;
+struct FleetRules {
+  std::vector<std::string> expected_hosts;
+  /// A GPU is an outlier only if it is this much worse than the median, however tight the rest are.
+  double least_shortfall = 0.06;
+  /// Results that are this much older than the newest say nothing of the GPU as it is now.
+  double max_age_s = 24 * 3600;
+};
 
 /// Fewer have no median that one bad card cannot move.
 constexpr size_t kFewestForOutliers = 3;
 
-Fleet assess_fleet(std::vector<Member> members, const std::vector<std::string>& expected_hosts,
-                   double least_shortfall = kLeastShortfall);
+Fleet assess_fleet(FleetResults results, const FleetRules& rules);
 
 }  // namespace warpgauge::health

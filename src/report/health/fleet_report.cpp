@@ -104,8 +104,9 @@ void add_group(Document& document, const ModelGroup& group, size_t most_rows) {
           percent_cell(100 * spread->mad / figure.value),
           percent_cell(100 * spread->values.front() / figure.value),
           percent_cell(100 * spread->values.back() / figure.value),
-          spread->values.size() < kFewestForOutliers ? Cell{"too few"}
-                                                     : count_cell(spread->outliers.size())}});
+          spread->values.size() < kFewestForOutliers && spread->outliers.empty()
+              ? Cell{"too few"}
+              : count_cell(spread->outliers.size())}});
   }
   add_table(section, std::move(table), most_rows);
   document.sections.push_back(std::move(section));
@@ -119,7 +120,10 @@ void add_group(Document& document, const ModelGroup& group, size_t most_rows) {
 }
 
 Section outliers_section(const Fleet& fleet, size_t most_rows) {
-  Table table{.columns = {{"host"}, {"UUID"}, {"of the median", ColumnKind::number}},
+  Table table{.columns = {{"host"},
+                          {"UUID"},
+                          {"of the median", ColumnKind::number},
+                          {"of the best quarter", ColumnKind::number}},
               .groups = {{}}};
   for (const ModelGroup& group : fleet.groups) {
     for (const Spread& spread : group.spreads) {
@@ -127,7 +131,8 @@ Section outliers_section(const Fleet& fleet, size_t most_rows) {
         const Member& member = fleet.members[outlier.member];
         table.groups[0].rows.push_back({{{member.host},
                                          {member.uuid},
-                                         percent_cell(100 * outlier.value / spread.figure.value)},
+                                         percent_cell(100 * outlier.value / spread.figure.value),
+                                         percent_cell(100 * outlier.value / spread.good)},
                                         {spread.figure.measurement + ": " +
                                          format_quantity(spread.figure.metric, outlier.value)}});
       }
@@ -168,7 +173,7 @@ Section silence_section(const Fleet& fleet) {
     section.blocks.emplace_back(Paragraph{"Hosts: " + join(fleet.missing_hosts, " "), Tone::bad});
   for (const ShortHost& one : fleet.short_hosts) {
     section.blocks.emplace_back(
-        Paragraph{fmt::format("{} has {}, and most hosts like it have {}", one.host,
+        Paragraph{fmt::format("{} reported {}, and should have {}", one.host,
                               format_count(one.gpus, "GPU"), one.usual),
                   Tone::warning});
   }
@@ -184,14 +189,26 @@ Section verdict_section(const Fleet& fleet) {
       for (const Outlier& outlier : spread.outliers) outliers.insert(outlier.member);
     }
   }
+  std::set<std::string> stale;
+  for (const Member& member : fleet.members) {
+    if (member.is_stale) stale.insert(member.host);
+  }
   const bool drains = !fleet.hosts_to_drain.empty();
-  return {.title = "The fleet: " + to_string(fleet.grade()),
-          .subtitle =
-              fmt::format("{} among {}; on their own, {}", format_count(outliers.size(), "outlier"),
-                          format_count(fleet.members.size(), "GPU"), describe_grades(grades)),
-          .blocks = {Paragraph{drains ? "Hosts to drain: " + join(fleet.hosts_to_drain, " ")
-                                      : "No host needs draining.",
-                               drains ? Tone::bad : Tone::plain}}};
+  Section section{.title = "The fleet: " + to_string(fleet.grade()),
+                  .subtitle = fmt::format(
+                      "{} among {}; on their own, {}", format_count(outliers.size(), "outlier"),
+                      format_count(fleet.members.size(), "GPU"), describe_grades(grades)),
+                  .blocks = {Paragraph{drains ? "Hosts to drain: " + join(fleet.hosts_to_drain, " ")
+                                              : "No host needs draining.",
+                                       drains ? Tone::bad : Tone::plain}}};
+  if (!stale.empty()) {
+    section.blocks.emplace_back(Paragraph{
+        "Hosts with stale results: " + join({stale.begin(), stale.end()}, " "), Tone::warning});
+  }
+  if (!fleet.newest.empty())
+    section.blocks.emplace_back(
+        Paragraph{"The newest results are of " + fleet.newest + ".", Tone::muted});
+  return section;
 }
 
 Json member_json(const Member& member) {
@@ -207,6 +224,7 @@ Document compose_fleet(const Fleet& fleet, bool is_for_screen) {
   if (is_for_screen) {
     for (const ModelGroup& group : fleet.groups) add_group(document, group, most_rows);
   } else {
+    add_warnings(document, fleet.warnings);
     document.sections.push_back(verdict_section(fleet));
   }
   for (Section section : {troubles_section(fleet, most_rows), outliers_section(fleet, most_rows),
@@ -226,12 +244,19 @@ std::string fleet_json(const Fleet& fleet) {
             {"drain", fleet.hosts_to_drain},       {"missing_hosts", fleet.missing_hosts},
             {"missing_ranks", Json::array()},      {"not_passed", Json::array()},
             {"outliers", Json::array()},           {"models", Json::array()}};
-  json["short_hosts"] = Json::array();
+  json.update({{"short_hosts", Json::array()},
+               {"stale", Json::array()},
+               {"newest", fleet.newest},
+               {"warnings", fleet.warnings}});
   for (const ShortHost& one : fleet.short_hosts)
     json["short_hosts"].push_back({{"host", one.host}, {"gpus", one.gpus}, {"usual", one.usual}});
   for (const MissingRanks& one : fleet.missing_ranks)
     json["missing_ranks"].push_back({{"job", one.job}, {"of", one.ranks}, {"ranks", one.missing}});
   for (const Member& member : fleet.members) {
+    if (member.is_stale) {
+      json["stale"].push_back(member_json(member));
+      json["stale"].back()["started"] = member.started;
+    }
     if (member.grade == Grade::pass) continue;
     json["not_passed"].push_back(member_json(member));
     json["not_passed"].back().update(
@@ -244,7 +269,8 @@ std::string fleet_json(const Fleet& fleet) {
       const Json about{{"measurement", spread.figure.measurement},
                        {"metric", spread.figure.metric},
                        {"median", spread.figure.value},
-                       {"mad", spread.mad}};
+                       {"mad", spread.mad},
+                       {"best_quarter", spread.good}};
       model["measurements"].push_back(about);
       model["measurements"].back().update({{"gpus", spread.values.size()},
                                            {"lowest", spread.values.front()},

@@ -9,8 +9,8 @@
 namespace warpgauge::health {
 
 /// Names parted by lines, spaces, commas or semicolons, with # comments. It expands Slurm's
-/// "gpu[01-04,7]", and passes over the "slots=8" and ":8" of a hostfile. Under a heading, only the
-/// column of hosts counts. Each host comes once.
+/// "gpu[01-04,7]", and passes over the "slots=8" and ":8" of a hostfile. In a table, such as
+/// sinfo's, only the column of hosts counts. Each host comes once.
 std::vector<std::string> read_host_list(const std::filesystem::path& path);
 
 /// Case is ignored, and so is the domain where one side has none.

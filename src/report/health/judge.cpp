@@ -44,15 +44,9 @@ class Part {
     finding_.evidence += (finding_.evidence.empty() ? "" : "; ") + evidence;
   }
 
-  /// "FIGURE, 93% of WHAT, under the 95% that warns".
   void weigh(const std::string& figure, double percent, const std::string& what, Band band) {
-    const Grade grade = percent >= band.warn   ? Grade::pass
-                        : percent >= band.fail ? Grade::warn
-                                               : Grade::fail;
-    std::string evidence = fmt::format("{}, {:.1f}% of {}", figure, percent, what);
-    if (grade == Grade::warn) evidence += fmt::format(" (under {:g}% warns)", band.warn);
-    if (grade == Grade::fail) evidence += fmt::format(" (under {:g}% fails)", band.fail);
-    add(grade, evidence);
+    const Finding weighed = health::weigh(figure, percent, what, band);
+    add(weighed.grade, weighed.evidence);
   }
 
   [[nodiscard]] const Finding& finding() const { return finding_; }

@@ -21,6 +21,16 @@ double parse_limit(std::string_view text) {
 
 }  // namespace
 
+Finding weigh(const std::string& figure, double percent, const std::string& what, Band band) {
+  const Grade grade = percent >= band.warn   ? Grade::pass
+                      : percent >= band.fail ? Grade::warn
+                                             : Grade::fail;
+  std::string evidence = fmt::format("{}, {:.1f}% of {}", figure, percent, what);
+  if (grade == Grade::warn) evidence += fmt::format(" (under {:g}% warns)", band.warn);
+  if (grade == Grade::fail) evidence += fmt::format(" (under {:g}% fails)", band.fail);
+  return {.grade = grade, .evidence = evidence};
+}
+
 Thresholds parse_thresholds(const std::vector<std::string>& assignments) {
   Thresholds limits;
   const std::map<std::string, Band*> bands{

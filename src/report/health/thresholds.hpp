@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "core/checkup.hpp"
+
 namespace warpgauge::health {
 
 /// Percentages of what is expected. A figure under one gets that grade.
@@ -10,6 +12,9 @@ struct Band {
   double warn = 0;
   double fail = 0;
 };
+
+/// A finding of no part, with evidence such as "FIGURE, 93.0% of WHAT (under 95% warns)".
+Finding weigh(const std::string& figure, double percent, const std::string& what, Band band);
 
 /// docs/health.md gives the reason for each.
 struct Thresholds {
