@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "core/thousands.hpp"
 
 namespace warpgauge {
 namespace {
@@ -61,6 +62,10 @@ int64_t parse_integer(std::string_view text) {
     if (!power_of_two) return whole;
     if (whole >= 63) throw usage_error(quote(text) + " does not fit in 64 bits");
     if (whole >= 0) return int64_t{1} << whole;
+  }
+  if (is_grouped(number, '.')) {
+    throw usage_error(quote(text) + " is not a whole number; write it without a point or " +
+                      "separators of thousands");
   }
   const std::optional<double> value = scaled(digits, units);
   if (!value && scaled(digits, {{"k", 1}, {"m", 1}, {"g", 1}})) {

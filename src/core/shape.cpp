@@ -6,6 +6,7 @@
 #include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
+#include "core/thousands.hpp"
 
 namespace warpgauge {
 namespace {
@@ -19,11 +20,23 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
   }
 }
 
+/// "16,384" is two dimensions to one user and one to another. In brackets it is a program's list,
+/// unless spaces show that other commas part the dimensions.
+void refuse_thousands(std::string_view body, bool in_brackets) {
+  if (in_brackets && body.find(", ") == std::string_view::npos) return;
+  const std::vector<DigitGroups> doubtful = find_digit_groups(body, ", ");
+  if (doubtful.empty()) return;
+  const auto& [whole, before, after] = doubtful.front();
+  throw usage_error(fmt::format(
+      "{} could be one number or two; write {}{} without separators of thousands, or {}x{}",
+      quote(whole), before, after, before, after));
+}
+
 std::vector<std::string> split_dimensions(std::string_view text) {
-  std::string body = to_lower(trim(text));
+  std::string body = with_plain_spaces(to_lower(trim(text)));
   replace_all(body, "\xc3\x97", "x");  // The multiplication sign.
-  replace_all(body, "\xc2\xa0", " ");  // The no-break space.
   if (body.starts_with("torch.size")) body.erase(0, body.find('('));
+  const size_t size_with_brackets = body.size();
   while (body.size() >= 2 && ((body.front() == '[' && body.back() == ']') ||
                               (body.front() == '(' && body.back() == ')'))) {
     body = std::string(trim(std::string_view(body).substr(1, body.size() - 2)));
@@ -34,6 +47,7 @@ std::vector<std::string> split_dimensions(std::string_view text) {
     throw usage_error("it mixes 'x' and ','; give one shape at a time, without separators of " +
                       std::string("thousands"));
   }
+  refuse_thousands(body, body.size() < size_with_brackets);
   if (has_times || body.find_first_of(",;") != std::string::npos) return split(body, "x*,;");
   std::vector<std::string> words = split(body, " \t");
   std::erase(words, "");

@@ -2,70 +2,49 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
+#include <bit>
+#include <iterator>
 #include <map>
-#include <optional>
 
 #include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/json.hpp"
+#include "core/format.hpp"
 #include "core/ptx_parameter.hpp"
 #include "core/text.hpp"
+#include "core/thousands.hpp"
 #include "measure/settings.hpp"
 
 namespace warpgauge {
 namespace {
 
 constexpr std::array kSizeClassNames{"quick", "reference", "small", "large", "model"};
-constexpr size_t kMostListedShapes = 100'000;
-constexpr size_t kLongestHeading = 1000;
 
-void add_shapes(std::vector<Shape>& shapes, std::string_view text) {
-  for (Shape& shape : parse_shapes(text)) shapes.push_back(std::move(shape));
-  if (shapes.size() > kMostListedShapes) throw usage_error("a list holds at most 100,000 shapes");
+/// "1,16,256": three or more powers of two that rise. Nobody means 1 and 16,256 by that.
+bool is_doubling_list(const std::vector<int64_t>& counts) {
+  const auto is_power_of_two = [](int64_t count) { return std::has_single_bit<uint64_t>(count); };
+  return counts.size() > 2 && std::ranges::is_sorted(counts) &&
+         std::ranges::all_of(counts, is_power_of_two);
 }
 
-/// Whether the text opens an array of arrays or of strings, and not the first of many "[4, 8]".
-bool is_json_list(std::string_view text) {
-  text = trim(text);
-  return text.starts_with('[') && trim(text.substr(1)).find_first_of("[\"") == 0;
-}
-
-/// A spreadsheet's errors start as comments do, and stand where a number should be.
-std::string_view without_comment(std::string_view line) {
-  const size_t mark = std::min(line.find('#'), line.size());
-  for (const char* error : {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
-    if (line.substr(mark).starts_with(error))
-      throw usage_error(std::string("a cell holds ") + error);
+std::vector<int64_t> parse_counts(const std::string& list) {
+  std::vector<int64_t> counts;
+  for (const std::string& item : list_items({list})) {
+    try {
+      for (const Shape& count : parse_shapes(item)) {
+        if (count.size() != 1) throw usage_error("it is a shape");
+        counts.push_back(count[0]);
+      }
+    } catch (const Error&) {
+      throw usage_error(quote(item) + " is neither a count such as 4096 nor a range such as " +
+                        "1..64; a count has no separators of thousands");
+    }
   }
-  return line.substr(0, mark);
-}
-
-/// A line without its comment, and without the quotes and empty cells that a spreadsheet adds.
-struct BareLine {
-  explicit BareLine(std::string_view line) : text(without_comment(line)) {
-    std::erase(text, '"');
-    std::ranges::replace_if(text, [](char c) { return c == ';' || c == '\t'; }, ',');
-    text.erase(text.find_last_not_of(", \r") + 1);
-    const std::string margin = text.substr(0, text.find_first_not_of(", "));
-    first_column = std::ranges::count(margin, ',');
-    text.erase(0, margin.size());
-  }
-
-  std::string text;
-  int64_t first_column = 0;
-};
-
-/// Such as "rows,width" or "dim0,dim1", and not a mistyped shape such as "Bx4096".
-bool is_heading(const std::string& line) {
-  if (line.size() > kLongestHeading) return false;
-  const auto are_digits = [](unsigned char a, unsigned char b) {
-    return std::isdigit(a) != 0 && std::isdigit(b) != 0;
-  };
-  return std::ranges::adjacent_find(line, are_digits) == line.end() &&
-         std::ranges::none_of(split(line, ", "), [](const std::string& cell) {
-           return cell.find_first_of("0123456789[(-") == 0;
-         });
+  const std::vector<DigitGroups> doubtful = find_digit_groups(list, ",");
+  if (doubtful.empty() || is_doubling_list(counts)) return counts;
+  const auto& [whole, before, after] = doubtful.front();
+  throw usage_error(fmt::format(
+      "{} could be one number or two; write {}{} without separators of thousands, or '{}, {}' "
+      "with a space",
+      quote(whole), before, after, before, after));
 }
 
 std::string key_of(std::string_view pair) { return to_lower(trim(pair.substr(0, pair.find('=')))); }
@@ -127,16 +106,8 @@ std::vector<SizeClass> parse_size_classes(const std::vector<std::string>& given)
 std::vector<int64_t> parse_tokens(const std::vector<std::string>& given) {
   if (given.empty()) return {1, 16, 4096};
   std::vector<int64_t> counts;
-  for (const std::string& item : list_items(given)) {
-    try {
-      for (const Shape& count : parse_shapes(item)) {
-        if (count.size() != 1) throw usage_error("it is a shape");
-        counts.push_back(count[0]);
-      }
-    } catch (const Error&) {
-      throw usage_error(quote(item) + " is neither a count such as 4096 nor a range such as 1..64");
-    }
-  }
+  for (const std::string& list : given)
+    std::ranges::copy(parse_counts(list), std::back_inserter(counts));
   return counts;
 }
 
@@ -192,48 +163,14 @@ Params parse_assignments(const std::vector<std::string>& given,
       std::ranges::transform(known, valid.begin(), &Parameter::name);
       throw usage_error(unknown_name("key", key, valid));
     }
+    if (params.find(key) != nullptr)
+      throw usage_error(key + " is given twice; give one value, and run again for another");
     const std::string value(trim(pair.substr(pair.find('=') + 1)));
     params.set(key, key == kPtxParameter ? value : with_context(key, [&] {
                  return parse_like(parameter->initial, value);
                }));
   }
   return params;
-}
-
-std::vector<Shape> read_shapes(const std::filesystem::path& path) {
-  const std::string name = printable(path.string());
-  std::string text = read_text_file(path);
-  std::vector<Shape> shapes;
-  if (is_json_list(text)) {
-    with_context(name, [&] {
-      for (const Json& item : parse_json(text))
-        add_shapes(shapes, item.is_string() ? item.get<std::string>() : dump_json(item));
-    });
-    return shapes;
-  }
-  const char ending = text.find('\n') == std::string::npos ? '\r' : '\n';
-  int64_t number = 0;
-  std::optional<int64_t> first_column;
-  for (size_t start = 0; start < text.size();) {
-    const size_t end = std::min(text.find(ending, start), text.size());
-    const std::string_view whole = std::string_view(text).substr(start, end - start);
-    start = end + 1;
-    ++number;
-    if (whole.empty()) continue;
-    try {
-      const BareLine line(whole);
-      if (line.text.empty()) continue;
-      const std::optional<int64_t> above = std::exchange(first_column, line.first_column);
-      if (!above && is_heading(line.text)) continue;
-      if (above && above != line.first_column)
-        throw usage_error("it starts in another column than the line above; is a cell empty?");
-      add_shapes(shapes, line.text);
-    } catch (const Error& error) {
-      throw usage_error(name + ":" + std::to_string(number) + ": " + error.what());
-    }
-  }
-  if (shapes.empty()) throw usage_error(name + " holds no shapes");
-  return shapes;
 }
 
 }  // namespace warpgauge

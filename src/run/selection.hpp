@@ -40,7 +40,8 @@ std::vector<std::string> list_items(const std::vector<std::string>& given);
 
 std::vector<SizeClass> parse_size_classes(const std::vector<std::string>& given);
 
-/// Counts, and ranges that double. With none, the default counts.
+/// Counts, and ranges that double. With none, the default counts. A list that could be a number
+/// with separators of thousands is an error.
 std::vector<int64_t> parse_tokens(const std::vector<std::string>& given);
 
 /// Takes the names that people use for the peers too, such as "torch.compile".
@@ -51,7 +52,7 @@ std::vector<std::string> parse_impls(const std::vector<std::string>& given,
 /// The settings, and the parameters of these benchmarks.
 std::vector<Parameter> known_parameters(const std::vector<const Benchmark*>& benchmarks);
 
-/// "k=50,reps=1,4": a piece with no equals sign goes on the value before it.
+/// "k=50,reps=1,4": a piece with no equals sign goes on the value before it. Each key comes once.
 Params parse_assignments(const std::vector<std::string>& given,
                          const std::vector<Parameter>& known);
 

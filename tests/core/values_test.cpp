@@ -142,6 +142,27 @@ TEST(Shapes, RangesDoubleAndIncludeTheirEnd) {
   EXPECT_EQ(widest.back(), Shape{kLargest});
 }
 
+TEST(Shapes, NeverTakeASeparatorOfThousandsForADimension) {
+  for (const char* text : {"12,288", "16,12,288", "16, 12,288", "16;12,288", "[16, 12,288]",
+                           "16 12 288", "12\u00a0288", "12\u202f288", "1..16,384", "16,128"}) {
+    expect_refused(parse_shapes, {{text, "could be one number or two"}});
+  }
+  expect_refused(parse_shapes,
+                 {{"16x32.000", "separators of thousands"},
+                  {"16x12,288", "separators of thousands"},
+                  {"12,288", "write 12288 without separators of thousands, or 12x288"}});
+  for (const char* text : {"16x128", "16, 128", "[16,128]", "(16, 128)", "16;128", "2^4,128"})
+    EXPECT_THAT(parse_shapes(text), ElementsAre(Shape{16, 128})) << text;
+  EXPECT_THAT(parse_shapes("4096,128"), ElementsAre(Shape{4096, 128}));
+}
+
+TEST(Numbers, WithAPointBeforeThreeDigitsAreNotWhole) {
+  for (const char* text : {"4.000", "32.000", "1.000.000", "+1.000"})
+    expect_refused(parse_integer, {{text, "separators of thousands"}});
+  EXPECT_EQ(parse_integer("4096.000"), 4096);
+  EXPECT_EQ(parse_integer("1.500 GB"), 1'500'000'000);
+}
+
 TEST(Shapes, Mistakes) {
   expect_refused(parse_shapes, {{"", "no dimensions"},
                                 {"16x", "shape '16x': a dimension is missing"},

@@ -18,6 +18,7 @@ namespace warpgauge::testing {
 namespace {
 
 namespace fs = std::filesystem;
+using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::Each;
 using ::testing::ElementsAre;
@@ -73,10 +74,23 @@ TEST(Options, ReadTokensAndImplementations) {
   EXPECT_THAT(error_from([&] { parse_impls({"all,tritn"}, add); }), HasSubstr("'triton'"));
 }
 
+TEST(Options, NeverSplitACountAtASeparatorOfThousands) {
+  for (const char* list : {"16,384", "1,16,384", "128,256", "4096,128,256", "1..32,768"})
+    EXPECT_THAT(error_from([&] { parse_tokens({list}); }), HasSubstr("one number or two")) << list;
+  for (const char* list : {"4,096", "16 384", "32.000"})
+    EXPECT_THAT(error_from([&] { parse_tokens({list}); }), HasSubstr("of thousands")) << list;
+  EXPECT_THAT(parse_tokens({"1,16,256"}), ElementsAre(1, 16, 256));
+  EXPECT_THAT(parse_tokens({"16, 384"}), ElementsAre(16, 384));
+  EXPECT_THAT(parse_tokens({"16", "384"}), ElementsAre(16, 384));
+}
+
 TEST(Options, ReadAssignmentsAsTheKindOfTheirDefaults) {
   const std::vector<Parameter> known{{"k", int64_t{1}}, {"reps", Shape{1}}, {"p", 0.5}};
   const auto read = [&](const Words& given) { return to_string(parse_assignments(given, known)); };
-  EXPECT_EQ(read({"K = 5,reps=1,4", "p=1e-3,k=50"}), "k=50 reps=1x4 p=0.001");
+  EXPECT_EQ(read({"K = 50,reps=1,4", "p=1e-3"}), "k=50 reps=1x4 p=0.001");
+  for (const Words& twice : {Words{"k=1,k=2"}, {"p=1,k=1", "K=2"}, {"k=1", "k=1"}})
+    EXPECT_THAT(error_from([&] { read(twice); }), StartsWith("k is given twice"));
+  EXPECT_THAT(error_from([&] { read({"reps=1,536"}); }), HasSubstr("one number or two"));
   EXPECT_THAT(error_from([&] { read({"k=1", "2"}); }), HasSubstr("expected KEY=VALUE"));
   EXPECT_THAT(error_from([&] { read({"k=32,000"}); }), StartsWith("k: "));
   EXPECT_THAT(error_from([&] { read({"p=nan"}); }), StartsWith("p: "));
@@ -96,6 +110,30 @@ TEST(ShapeFiles, GiveTheSameShapesHoweverTheyWereSaved) {
   }
 }
 
+TEST(ShapeFiles, ReadSeparatorsOfThousandsWithinACell) {
+  const TempDir dir;
+  for (const std::string& text :
+       Words{"rows,width\n16,\"12,288\"\n256,\"151,936\"\n", "16;12,288\n256;151,936\n",
+             "16\t12 288\n256\t151\u202f936\n", "\"16\",\"12'288\"\n\"256\",\"151'936\"\n"}) {
+    EXPECT_THAT(read_shapes(dir.write("s", text)),
+                ElementsAre(Shape{16, 12'288}, Shape{256, 151'936}))
+        << text;
+  }
+}
+
+TEST(ShapeFiles, TakeAShortPairForTwoDimensionsIfAnotherLineHasTwo) {
+  const TempDir dir;
+  for (const std::string& text : Words{"rows,width\n16,128", "16,128\n16,4096", "16 128\n4 8"})
+    EXPECT_EQ(read_shapes(dir.write("s", text)).front(), (Shape{16, 128})) << text;
+  for (const std::string& text :
+       Words{"rows,width\n16,12,288", "16,4096\n16,12,288", "512\n12,288", "size\n12 288",
+             "8\n\"12,288\"", "rows,width\n16,12 288", "1,2,3\n16, 12,288"}) {
+    EXPECT_THAT(error_from([&] { read_shapes(dir.write("s", text)); }),
+                AllOf(HasSubstr("s:2: "), HasSubstr("one number or two")))
+        << text;
+  }
+}
+
 TEST(ShapeFiles, AreRefusedByLineWhereAShapeWouldBeLostOrChanged) {
   const TempDir dir;
   for (const auto& entry : std::map<std::string, std::string>{
@@ -103,8 +141,11 @@ TEST(ShapeFiles, AreRefusedByLineWhereAShapeWouldBeLostOrChanged) {
            {"Bx4096\n1x2\n", "s:1: shape 'Bx4096'"},
            {"rows,width\n,4096\n", "s:2: it starts in another column"},
            {"1,2\n16,,4096\n", "s:2: shape '16,,4096'"},
+           {"1;2\n16;4,5\n", "s:2: the cell '4,5' is not a whole number"},
+           {"1;2\n16;32.000\n", "s:2: shape '16, 32.000'"},
            {"1,2\n16,#N/A\n", "s:2: a cell holds #N/A"},
            {"#DIV/0!,8\n1,2\n", "s:1: a cell holds #DIV/0!"},
+           {"rows,width\n16,\n256,\n", "s: the heading has 2 columns"},
            {"rows,width\n", "s holds no shapes"},
            {"[[1, 2], [null]]", "s: shape '[null]'"},
            {"1..2^15x1..2^15x1..2^15x1..2^15\n1..2^15x1..2^15x1..2^15x1..2^15", "100,000"}}) {
