@@ -129,16 +129,18 @@ Json to_json(const DeviceInfo& device) {
 Json to_json(const Origin& origin) { return {{"model", origin.model}, {"dims", origin.dims}}; }
 
 Json to_json(const RunInfo& run) {
-  return {{"type", "run"},
-          {"format", kResultFormat},
-          {"id", run.id},
-          {"started", run.started},
-          {"command", run.command},
-          {"version", run.version},
-          {"commit", run.commit},
-          {"host", run.host},
-          {"device", to_json(run.device)},
-          {"software", to_json(run.software)}};
+  Json json{{"type", "run"},
+            {"format", kResultFormat},
+            {"id", run.id},
+            {"started", run.started},
+            {"command", run.command},
+            {"version", run.version},
+            {"commit", run.commit},
+            {"host", run.host},
+            {"device", to_json(run.device)},
+            {"software", to_json(run.software)}};
+  if (run.failed_check) json["failed_check"] = true;
+  return json;
 }
 
 Json to_json(const Result& result) {
@@ -198,6 +200,7 @@ RunInfo run_from_json(const Json& json) {
   read(json, "host", run.host);
   run.device = device_from_json(member(json, "device", Json::object()));
   read(json, "software", run.software);
+  read(json, "failed_check", run.failed_check);
   return run;
 }
 

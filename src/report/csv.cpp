@@ -8,6 +8,7 @@
 #include "core/format.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "report/check_warnings.hpp"
 #include "report/csv_cells.hpp"
 #include "report/csv_columns.hpp"
 #include "report/peers.hpp"
@@ -77,7 +78,7 @@ void add_outcome(Line& line, const Result& row, const Comparison* comparison) {
     const Value* value = row.params.find(name);
     line.text(name, value == nullptr ? "" : to_string(*value));
   }
-  line.text("status", to_string(row.status));
+  line.text("status", row.benchmark.empty() ? "" : to_string(row.status));
   line.text("timing", row.timing);
   for (const char* name : kUsualMetrics) line.number(name, row.find_metric(name));
   const bool compared = comparison != nullptr;
@@ -85,7 +86,7 @@ void add_outcome(Line& line, const Result& row, const Comparison* comparison) {
   line.number("ratio_to_best_peer", compared ? std::optional(comparison->ratio) : std::nullopt);
   line.text("verdict", compared ? to_string(comparison->verdict) : "");
   line.text("reason", row.reason);
-  line.text("repeat_command", repeat_command(row));
+  line.text("repeat_command", row.benchmark.empty() ? "" : repeat_command(row));
 }
 
 void add_details(Line& line, const Result& row) {
@@ -146,6 +147,15 @@ void add_probe(Line& line, const Result& row) {
                         : Json());
 }
 
+Json exact_metrics(const Result& row) {
+  Json exact = Json::object();
+  auto& members = exact.get_ref<Json::object_t&>();
+  for (const auto& [name, value] : row.metrics) {
+    if (std::isfinite(value)) members.emplace_back(name, value);
+  }
+  return exact;
+}
+
 std::set<std::string> other_metrics(const ResultSet& results) {
   std::set<std::string> names;
   for (const Result& row : results.results) {
@@ -162,6 +172,7 @@ std::string write_csv(const ResultSet& results) {
   const std::set<std::string> others = other_metrics(results);
   std::unordered_map<std::string_view, const RunInfo*> runs;
   for (const RunInfo& run : results.runs) runs.try_emplace(run.id, &run);
+  const auto checks = check_warnings(results);
 
   const auto fill = [&](Line& line, const Result& row) {
     const auto comparison = comparisons.find(&row);
@@ -171,6 +182,10 @@ std::string write_csv(const ResultSet& results) {
     add_run(line, row.run, run == runs.end() ? nullptr : run->second);
     add_probe(line, row);
     line.json(kCornerColumn, row.corner);
+    const auto check = checks.find(row.run);
+    line.text(kVerdictColumn, check == checks.end() ? "" : check->second.verdict);
+    line.text(kEvidenceColumn, check == checks.end() ? "" : check->second.evidence);
+    line.json(kExactColumn, exact_metrics(row));
     for (const std::string& name : others) {
       line.number(std::string(kMetricPrefix) + name, row.find_metric(name));
     }
@@ -183,8 +198,16 @@ std::string write_csv(const ResultSet& results) {
   Line line;
   for (const std::string& name : names) line.text(name, name);
   line.move_to(csv);
+  std::set<std::string_view> written;
   for (const Result& row : results.results) {
     fill(line, row);
+    line.move_to(csv);
+    written.insert(row.run);
+  }
+  // A card that is too broken to measure has a verdict, and no result.
+  for (const RunInfo& run : results.runs) {
+    if (!written.insert(run.id).second) continue;
+    fill(line, {.run = run.id});
     line.move_to(csv);
   }
   return csv;

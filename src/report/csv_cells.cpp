@@ -75,7 +75,10 @@ bool is_abridged(std::string_view mantissa, char letter, double exponent) {
 bool needs_apostrophe(std::string_view text) {
   // A spreadsheet evaluates a cell that starts with one of = + - @, even after white space. An
   // apostrophe that is there already gets another, to be reversible.
-  return text.find_first_of("=+-@' \n") == 0 || rewritten_as(text) != nullptr;
+  if (text.find_first_of("=+-@' \n") == 0) return true;
+  // As a number, a commit such as 0123456 would lose its zero.
+  const bool has_leading_zero = text.size() > 1 && text[0] == '0' && outline_of(text) == "9";
+  return has_leading_zero || rewritten_as(text) != nullptr;
 }
 
 }  // namespace
@@ -157,6 +160,8 @@ CellNumber read_number(std::string_view cell) {
     throw usage_error(quote(cell) + " may have lost digits in a spreadsheet; give the column a " +
                       "number format that shows them all, or import it as text");
   }
+  const size_t first_digit = std::min(mantissa.find_first_of("123456789"), mantissa.size());
+  number.digits = static_cast<int>(std::ranges::count_if(mantissa.substr(first_digit), is_digit));
   if (const size_t mark = mantissa.find_first_of(".,"); mark != std::string_view::npos) {
     const size_t decimals = mantissa.size() - mark - 1;
     number.mark = mantissa[mark];

@@ -29,6 +29,7 @@ struct CellNumber {
   char mark = 0;                    ///< The decimal point or comma, or 0 if there is none.
   bool could_be_thousands = false;  ///< As in 1,980.
   bool has_fixed_decimals = false;  ///< As in 12.50, which no writer of shortest digits gives.
+  int digits = 0;                   ///< The significant ones: 3 for 0.0120.
 };
 
 CellNumber read_number(std::string_view cell);

@@ -12,6 +12,7 @@ namespace {
 
 /// Reports from before there were probes have none of these.
 constexpr std::array kProbeColumns{"axis", "finding", "sass", "case"};
+constexpr std::array kOptionalColumns{kCornerColumn, kEvidenceColumn, kExactColumn};
 
 std::vector<CsvColumn> make_fixed_columns() {
   using enum CellKind;
@@ -29,7 +30,7 @@ std::vector<CsvColumn> make_fixed_columns() {
   add(false, "", text, {"reason", "finding", "sass"});
   add(false, "", json,
       {"params", "settings", "origins", "notes", "samples", "throttled_samples", "throttle_reasons",
-       "case", kCornerColumn});
+       "case", kCornerColumn, kExactColumn});
   for (const char* key : kUsualMetrics) add(false, "metrics", number, {key});
   add(false, "mismatch", text, {"tensor"});
   add(false, "mismatch", int64, {"index"});
@@ -37,6 +38,8 @@ std::vector<CsvColumn> make_fixed_columns() {
   add(true, "", int32, {"format"});
   add(true, "", started, {"started"});
   add(true, "", text, {"host", "version", "commit"});
+  add(true, "", name, {kVerdictColumn});
+  add(true, "", text, {kEvidenceColumn});
   add(true, "", json, {"software", "command"});
   add(true, "device", text, {"name", "uuid", "arch"});
   add(true, "device", int32, {"index", "sms", "memory_bus_bits"});
@@ -91,7 +94,12 @@ void CsvHeader::require_all() const {
   const bool has_probes =
       std::ranges::any_of(kProbeColumns, [&](const char* name) { return find(name) != nullptr; });
   for (const CsvColumn& column : fixed_columns()) {
-    if (column.name == kCornerColumn) continue;
+    if (std::ranges::count(kOptionalColumns, column.name) > 0) continue;
+    // A file that has either is new enough to have had the verdict.
+    if (column.name == kVerdictColumn && find(kEvidenceColumn) == nullptr &&
+        find(kExactColumn) == nullptr) {
+      continue;
+    }
     const bool of_probes = std::ranges::find(kProbeColumns, column.name) != kProbeColumns.end();
     if (find(column.name) == nullptr && (has_probes || !of_probes)) {
       throw usage_error(fmt::format("the column {} is missing", quote(column.name)));

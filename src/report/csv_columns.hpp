@@ -16,8 +16,11 @@ inline constexpr std::array kUsualMetrics{
     metric::kOfPeakCompute, metric::kReadBytes,   metric::kWrittenBytes, metric::kClock,
     metric::kEnergy,        metric::kCompileCost, metric::kMeasureCost};
 
-/// A file may lack it, as those from before it was added do.
+/// A file may lack these, as those from before they were added do.
 constexpr const char* kCornerColumn = "corner";
+constexpr const char* kVerdictColumn = "check_verdict";
+constexpr const char* kEvidenceColumn = "check_evidence";
+constexpr const char* kExactColumn = "exact_metrics";
 
 /// Keeps the other metrics apart from the fixed columns, and from any that a user adds.
 constexpr std::string_view kMetricPrefix = "metric_";

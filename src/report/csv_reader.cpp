@@ -4,7 +4,6 @@
 #include "report/csv_reader.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <new>
 #include <set>
@@ -13,11 +12,13 @@
 #include "core/format.hpp"
 #include "core/json.hpp"
 #include "core/results_file.hpp"
-#include "core/statistics.hpp"
 #include "core/text.hpp"
+#include "report/check_warnings.hpp"
 #include "report/csv_cells.hpp"
 #include "report/csv_columns.hpp"
+#include "report/csv_figures.hpp"
 #include "report/csv_records.hpp"
+#include "report/references.hpp"
 
 namespace warpgauge {
 namespace report {
@@ -34,15 +35,6 @@ bool ends_with_line_break(const fs::path& path) {
   std::ifstream(path, std::ios::binary).seekg(-2, std::ios::end).read(tail.data(), 2);
   const char last = tail[1] == '\0' ? tail[0] : tail[1];
   return last == '\n' || last == '\r';
-}
-
-/// A primary metric is the median of its samples, and no spreadsheet rounds those, being JSON.
-bool is_rounded_from(double value, double median) {
-  // The results file itself has six digits of each.
-  if (std::abs(value - median) <= 2e-5 * std::abs(median)) return false;
-  return std::ranges::any_of(std::array{1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6}, [&](double scale) {
-    return value == std::round(median * scale) / scale;
-  });
 }
 
 Json value_in(const Json& row, const CsvColumn& column) {
@@ -120,7 +112,7 @@ class Reader {
       warn(last, "ends the file without a line break, so it may have been cut short");
     }
     // Empty cells past the header are padding if the first row has as many, or else a shift.
-    const bool padded = results.results.empty() && cells.size() > width_ &&
+    const bool padded = runs_.empty() && cells.size() > width_ &&
                         std::all_of(cells.begin() + static_cast<ptrdiff_t>(width_), cells.end(),
                                     [](const std::string& extra) { return trim(extra).empty(); });
     if (padded) width_ = cells.size();
@@ -131,9 +123,19 @@ class Reader {
     }
   }
 
+  [[nodiscard]] bool has_exact_copy() const {
+    const CsvColumn* exact = header_.find(kExactColumn);
+    return exact != nullptr && !trim(cell(*exact)).empty();
+  }
+
   double number_in(const CsvColumn& column) {
     const CellNumber number = read_number(cell(column));
-    if (number.has_fixed_decimals) {
+    if (number.has_fixed_decimals && !has_exact_copy()) {
+      constexpr int kDigitsShown = 4;
+      if (number.digits < kDigitsShown) {
+        throw usage_error(quote(cell(column)) + " has been rounded to a few digits; give the " +
+                          "column a number format that shows them all, or import it as text");
+      }
       warn(column, "has a fixed count of decimals, so the file's numbers may have been rounded");
     }
     if (number.mark == 0) return number.value;
@@ -242,37 +244,77 @@ class Reader {
     }
   }
 
+  /// The line of a run that has no results.
+  [[nodiscard]] bool is_run_alone() const {
+    const CsvColumn* run = header_.find("run");
+    return run != nullptr && !trim(cell(*run)).empty() &&
+           std::ranges::all_of(header_.columns(), [&](const CsvColumn& column) {
+             return column.of_run || &column == run || trim(cell(column)).empty();
+           });
+  }
+
   void read_row() {
-    require_filled({"benchmark", "impl", "status"});
+    const bool has_result = !is_run_alone();
+    if (has_result) require_filled({"benchmark", "impl", "status"});
     // The format comes before the rest, since a newer one may have other columns.
     if (const CsvColumn* format = header_.find("format")) {
       convert_row({{"id", "any"}, {"format", value_of(*format)}}, run_from_json);
     }
-    if (results.results.empty()) with_context(header_where_, [&] { header_.require_all(); });
+    if (runs_.empty()) with_context(header_where_, [&] { header_.require_all(); });
     require_filled({"format"});
     const Json row = gather(false);
     if (!row["mismatch"].empty()) {
       require_filled(
           {"mismatch_index", "mismatch_expected", "mismatch_found", "mismatch_max_error"});
     }
-    results.results.push_back(convert_row(row, result_from_json));
-    check_primary(results.results.back());
-    run_id_ = results.results.back().run;
+    if (has_result) results.results.push_back(convert_row(row, result_from_json));
+    run_id_ = row.value("run", "");
     read_run();
+    if (has_result) check_figures(results.results.back(), row.value(kExactColumn, Json()));
   }
 
-  void check_primary(const Result& row) {
-    if (row.samples.empty() || row.primary.empty() || !row.was_measured()) return;
-    const auto value = row.find_metric(row.primary);
-    if (!value) {
-      warn(*header_.find("primary"), "has samples but no value, so a cell or a column may be lost");
-    } else if (is_rounded_from(*value, estimate(row.samples).median)) {
-      const auto column = std::ranges::find_if(header_.columns(), [&](const CsvColumn& each) {
-        return each.object == "metrics" && each.key == row.primary;
-      });
-      warn(*column,
-           "has fewer digits than its samples, so the file's numbers may have been rounded");
+  void refuse(const std::optional<Contradiction>& found) const {
+    if (!found) return;
+    const auto column = std::ranges::find_if(header_.columns(), [&](const CsvColumn& each) {
+      return each.object == "metrics" && each.key == found->metric;
+    });
+    const std::string what =
+        column == header_.columns().end()
+            ? fmt::format("{}: the lack of {}", record_.where, quote(found->metric))
+            : fmt::format("{}: {}", where(*column), quote(cell(*column)));
+    throw usage_error(fmt::format(
+        "{} contradicts {}; if a spreadsheet changed it, import the original with the point as "
+        "decimal mark, or as text",
+        what, found->against));
+  }
+
+  /// Gives `row` the figures of its `exact` copy, if it has one.
+  void check_figures(Result& row, const Json& exact) {
+    if (exact.is_null()) {
+      refuse(contradicts_samples(row));
+      return refuse(contradicts_others(row, device_from_json(runs_.at(run_id_).first["device"])));
     }
+    const Json alone{{"benchmark", "any"}, {"impl", "any"}, {"status", "ok"}, {"metrics", exact}};
+    Metrics metrics =
+        in_column(*header_.find(kExactColumn), [&] { return result_from_json(alone).metrics; });
+    refuse(contradicts_exact(row.metrics, metrics));
+    row.metrics = std::move(metrics);
+    refuse(contradicts_samples(row));
+  }
+
+  void read_verdict(const Json& run) {
+    if (const CsvColumn* verdict = header_.find(kVerdictColumn)) {
+      if (!run.contains(kVerdictColumn) && !run.contains(kEvidenceColumn)) return;
+      require_filled({kVerdictColumn});
+      in_column(*verdict, [&] {
+        add_check_warning({run.value(kVerdictColumn, ""), run.value(kEvidenceColumn, "")}, results);
+      });
+      return;
+    }
+    // A file from before that column cannot show that a check passed. A recording's did.
+    const std::vector<std::string>& command = results.runs.back().command;
+    if (command.size() > 1 && command[1] == "check" && !is_reference(run_id_))
+      add_check_warning({kNoVerdict}, results);
   }
 
   void read_run() {
@@ -291,6 +333,7 @@ class Reader {
     if (run.size() > 3 || !run["device"].empty()) {
       require_filled({"run", "device_index"});
       results.runs.push_back(convert_row(run, run_from_json));
+      read_verdict(run);
     }
     runs_.try_emplace(run_id_, std::move(run), record_.where);
   }
@@ -355,7 +398,7 @@ void read_csv(const std::filesystem::path& path, ResultSet& into) try {
     header = reader.read_rows(records, file_is_whole);
     report::append(all, reader.results);
   }
-  if (all.results.empty())
+  if (all.results.empty() && all.runs.empty())
     throw usage_error(printable(path.string()) + " holds no warpgauge results");
   report::append(into, all);
 } catch (const std::bad_alloc&) {

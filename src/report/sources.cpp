@@ -8,6 +8,7 @@
 #include "core/results_file.hpp"
 #include "report/csv_reader.hpp"
 #include "report/health/verdicts.hpp"
+#include "report/json_reader.hpp"
 #include "report/references.hpp"
 
 namespace warpgauge {
@@ -56,6 +57,7 @@ bool has_unfinished_check(const ResultSet& results) {
 
 void load_results(const std::string& source, ResultSet& into) {
   std::error_code ignored;
+  if (is_json_report(source)) return read_json_report(source, into);
   if (!is_reference(source) || std::filesystem::exists(source, ignored))
     return is_csv(source) ? read_csv(source, into) : load_files(source, into);
   const ResultSet& reference = reference_named(source);

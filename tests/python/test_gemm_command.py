@@ -212,8 +212,8 @@ def test_csv_carries_the_corner_and_may_lack_it(warpgauge, tmp_path):
     corner = [[-0.1, 2.5e-7], [2147483647, 0]]
     write_run(tmp_path / "out", rows=[gemm_row(10) | {"corner": corner}])
     lines = list(csv.reader(io.StringIO(output(warpgauge("report", "out", "--format", "csv")))))
-    assert lines[0][-1] == "corner"
-    for kept, expected in ((lines, corner), ([line[:-1] for line in lines], None)):
+    place = lines[0].index("corner")
+    for kept, expected in ((lines, corner), ([line[:place] for line in lines], None)):
         with (tmp_path / "all.csv").open("w", newline="") as file:
             csv.writer(file).writerows(kept)
         report = json.loads(output(warpgauge("report", "all.csv", "--format", "json")))

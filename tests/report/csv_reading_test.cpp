@@ -1,12 +1,9 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <random>
 
 #include "core/files.hpp"
-#include "report/csv_reader.hpp"
-#include "report/fixtures.hpp"
-#include "report/reading.hpp"
+#include "report/csv_fixtures.hpp"
 
 namespace warpgauge::testing {
 namespace {
@@ -14,73 +11,6 @@ namespace {
 using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using Table = std::vector<std::vector<std::string>>;
-
-constexpr const char* kRunId = "20300102-030405-0badcafe";
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-std::string csv_of(const ResultSet& results) { return render_report(results, ReportFormat::csv); }
-
-/// Holds every field, and the warnings.
-std::string json_of(const ResultSet& results) { return render_report(results, ReportFormat::json); }
-
-ResultSet read(const std::string& bytes) {
-  const TempDir folder;
-  ResultSet results;
-  read_csv(folder.write("a.csv", bytes), results);
-  return results;
-}
-
-std::string refusal(const std::string& bytes) {
-  return error_from([&] { read(bytes); });
-}
-
-/// On lines 2 to 5 of its CSV; the last takes two.
-ResultSet example() {
-  Result point =
-      probe_row("memory/latency", {{"size_bytes", int64_t{256}}}, "latency_cycles", 32.5, 1);
-  point.axis = "size_bytes";
-  point.sass = "16 LDG, 1 BRA";
-  point.whole = {{{"hint", "ca"}}, 1};
-  Result wrong = failed_row("triton", Status::wrong, "=1; \"5 µs\",\nand more");
-  wrong.mismatch = {"out", 9'007'199'254'740'993, 1.25e-5, -kInfinity, std::nan("")};
-  ResultSet results =
-      one_run({kernel_row("cuda", 91.234), kernel_row("torch", 120.5), point, wrong});
-  results.runs[0].id = kRunId;
-  for (Result& row : results.results) row.run = kRunId;
-  return results;
-}
-
-Table example_table() { return parse_csv(csv_of(example())); }
-
-/// With every cell in quotes.
-std::string saved(const Table& table, const std::string& separator = ",",
-                  const char* end = "\r\n") {
-  std::string text;
-  for (const auto& row : table) {
-    for (const std::string& cell : row) {
-      text += (&cell == &row.front() ? "" : separator) + '"';
-      for (const char c : cell) text.append(c == '"' ? 2 : 1, c);
-      text += '"';
-    }
-    text += end;
-  }
-  return text;
-}
-
-std::string& cell(Table& table, size_t line, const std::string& column) {
-  return table.at(line - 1).at(std::ranges::find(table[0], column) - table[0].begin());
-}
-
-std::string edited(size_t line, const std::string& column, const std::string& text) {
-  Table table = example_table();
-  cell(table, line, column) = text;
-  return saved(table);
-}
-
-void expect_example(const std::string& bytes) {
-  EXPECT_EQ(json_of(read(bytes)), json_of(example()));
-}
 
 TEST(CsvReading, KnowsAFileByNameOrHeader) {
   const TempDir folder;
@@ -139,7 +69,7 @@ TEST(CsvReading, TakesRowsWithoutTheirLastEmptyCells) {
 TEST(CsvReading, TakesJoinedFilesAndThoseFromBeforeProbes) {
   const ResultSet kernels = one_run({kernel_row("cuda", 5)});
   Table old = parse_csv(csv_of(kernels));
-  for (auto& row : old) row.resize(row.size() - 6);
+  for (auto& row : old) row.resize(row.size() - 9);
   ResultSet both = example();
   both.runs.push_back(kernels.runs[0]);
   both.results.push_back(kernels.results[0]);
@@ -169,8 +99,9 @@ TEST(CsvReading, RestoresWhatWasOnlySpeltAnotherWay) {
   expect_example(edited(5, "mismatch_found", "-inf"));
   expect_example(edited(5, "mismatch_expected", "0.0000125"));
   expect_example(edited(2, "time_us", "9.1234E+01"));
-  EXPECT_EQ(read(edited(2, "energy_j", "6.00444E-01")).results[0].find_metric("energy_j"),
-            0.600444);
+  Table table = of_first_release(example_table());
+  cell(table, 2, "energy_j") = "6.00444E-01";
+  EXPECT_EQ(read(saved(table)).results[0].find_metric("energy_j"), 0.600444);
   expect_example(edited(2, "impl", " cuda "));
   expect_example(edited(2, "device_sms", "132.0"));
   expect_example(edited(2, "device_memory_bytes", "8.5000000000E+10"));
@@ -223,16 +154,6 @@ TEST(CsvReading, NamesTheCellThatItCannotTrust) {
   EXPECT_THAT(refusal(edited(5, "mismatch_found", "")), HasSubstr(":5: column 'mismatch_found'"));
 }
 
-TEST(CsvReading, WarnsOfNumbersThatLookRoundedOrLost) {
-  const Table cases{{"time_us", "91.2", "fewer digits than its samples"},
-                    {"gflops", "1096.10", "fixed count of decimals"},
-                    {"time_us", "", "no value"}};
-  for (const auto& each : cases) {
-    EXPECT_THAT(read(edited(2, each[0], each[1])).warnings,
-                ElementsAre(AllOf(HasSubstr("a.csv:2: column"), HasSubstr(each[2]))));
-  }
-}
-
 TEST(CsvReading, RefusesABrokenTable) {
   const std::string csv = csv_of(example());
   const std::string header = csv.substr(0, csv.find('\n') + 1);
@@ -245,7 +166,7 @@ TEST(CsvReading, RefusesABrokenTable) {
   EXPECT_THAT(refusal(header + "a,\"b\"c\n"), HasSubstr(":2: column 2: the closing quote"));
   EXPECT_THAT(refusal(header + "a,\"b\n"), HasSubstr(":2: column 2: a quote is never closed"));
   EXPECT_THAT(refusal(csv.substr(0, csv.size() - 2) + ",\n"),
-              HasSubstr(":5: column 68 has no name"));
+              HasSubstr(":5: column 71 has no name"));
   EXPECT_THAT(refusal(edited(1, "gflops", "x")), HasSubstr(":1: the column 'gflops' is missing"));
   EXPECT_THAT(refusal(edited(1, "case", "x")), HasSubstr(":1: the column 'case' is missing"));
   EXPECT_THAT(refusal(edited(1, "dtype", "impl")),
@@ -267,6 +188,28 @@ TEST(CsvReading, NoticesAFileThatWasCutShort) {
   }
   EXPECT_THAT(read(csv.substr(0, csv.size() - 4)).warnings,
               ::testing::Contains(HasSubstr("cut short")));
+}
+
+TEST(CsvReading, KeepsTheTextParametersOfAUsersRows) {
+  Result timed = kernel_row("python", 12.5);
+  timed.benchmark = "user/attention";
+  timed.params = {{"arguments", "2.0,fp32[16x4096],is_causal=True,mode='a b'"}};
+  std::erase_if(timed.metrics, [](const auto& entry) { return !entry.first.ends_with("_us"); });
+  Result unverified = timed;
+  unverified.params = {{"arguments", "-1,\"=x\";1,000"}};
+  unverified.status = Status::unverified;
+  unverified.reason = "there is no reference";
+  const ResultSet results = one_run({timed, unverified});
+  const Table table = parse_csv(csv_of(results));
+  EXPECT_EQ(json_of(read(saved(table))), json_of(results));
+  EXPECT_EQ(json_of(read(saved(of_first_release(table), ";"))), json_of(results));
+}
+
+TEST(CsvReading, TextWithALeadingZeroIsNoNumber) {
+  ResultSet results = example();
+  results.runs[0].commit = "001234567890";
+  EXPECT_EQ(csv_records(results).at(0).at("commit"), "'001234567890");
+  EXPECT_EQ(read(csv_of(results)).runs.at(0).commit, "001234567890");
 }
 
 TEST(CsvReading, AddsAllRowsOrNone) {
