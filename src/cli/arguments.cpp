@@ -197,6 +197,8 @@ void add_presentation_options(CLI::App& command, PresentationOptions& options) {
   add_text(command, "--toc-title", "TEXT", options.toc_title, "The heading of those contents");
   add_text(command, "--pdf-engine", "NAME|PATH", options.pdf_engine,
            "chromium or weasyprint (default: the first of them that works)");
+  command.add_flag("--anonymous", options.anonymous,
+                   "Leave folders, host names and UUIDs out of CSV and JSON too");
 }
 
 CLI::App* add_report(CLI::App& app, ReportOptions& options) {
@@ -283,6 +285,17 @@ void refuse_extras(const CLI::App& app) {
     valid.push_back(known->get_name());
   }
   throw usage_error(unknown_name("command", word, valid));
+}
+
+/// An option that takes one value would silently drop all but the last.
+void refuse_repeats(const CLI::App& app, const std::vector<std::string>& words) {
+  for (const CLI::App* command : app.get_subcommands()) {
+    for (const CLI::Option* option : command->get_options()) {
+      if (option->get_items_expected_max() != 1 || option->count() < 2) continue;
+      throw usage_error(
+          with_typed_name(option->get_name() + ": it is given twice, and takes one value", words));
+    }
+  }
 }
 
 CommandSyntax syntax_of(const CLI::App& command) {
@@ -384,6 +397,7 @@ Command parse_arguments(const std::vector<std::string>& words) {
     throw usage_error(printable(with_typed_name(error.what(), words)));
   }
   refuse_extras(app);
+  refuse_repeats(app, words);
   if (prefix) return ShowText{install_prefix().string() + "\n"};
   if (completion_command) return ShowText{completion_script(shell)};
   if (gemm_command) return gemm;

@@ -72,6 +72,7 @@ struct PresentationOptions {
   std::string toc_title;
   std::string pdf_engine;
   bool no_toc = false;
+  bool anonymous = false;
 };
 
 struct ReportOptions {

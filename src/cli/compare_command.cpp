@@ -6,6 +6,7 @@
 #include "cli/destination.hpp"
 #include "cli/presenter.hpp"
 #include "core/error.hpp"
+#include "report/anonymous.hpp"
 #include "report/compare.hpp"
 #include "report/compare_parts.hpp"
 #include "report/figures.hpp"
@@ -55,6 +56,8 @@ int execute(const CompareOptions& options) {
   refuse_to_replace_results(path, {options.a, options.b});
   report::Side a = load_side(options.a);
   report::Side b = load_side(options.b);
+  if (!summary && (!is_for_programs(format) || options.presentation.anonymous))
+    report::anonymise({&a.results, &b.results}, {&a.name, &b.name});
   report::part_shared_runs(a, b);
   const report::Changes changes = report::compare(a, b, rules);
   if (summary) {

@@ -1,11 +1,15 @@
 #include <algorithm>
 #include <filesystem>
+#include <new>
+#include <utility>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/destination.hpp"
 #include "cli/presenter.hpp"
 #include "core/error.hpp"
+#include "core/text.hpp"
+#include "report/anonymous.hpp"
 #include "report/compose.hpp"
 #include "report/sources.hpp"
 #include "report/views.hpp"
@@ -30,8 +34,9 @@ ResultSet load(const ReportOptions& options) {
 /// Writes none if one of them would replace results.
 void deliver_operator_pages(const ReportOptions& options, ReportFormat format,
                             const Presenter& presenter) {
-  const ResultSet results = load(options);
-  const auto pages = with_context("--by", [&] { return report::compose_operator_pages(results); });
+  ResultSet results = load(options);
+  const auto pages =
+      with_context("--by", [&] { return report::compose_operator_pages(std::move(results)); });
   for (const report::OperatorPage& page : pages) {
     refuse_to_replace_results(output_path(options, format, page.stem), options.results);
   }
@@ -59,16 +64,22 @@ void deliver_view(ReportOptions options, ReportFormat format, const Presenter& p
   if (view == report::View::operators && into_folder)
     return deliver_operator_pages(options, format, presenter);
   refuse_to_replace_results(path, options.results);
-  const ResultSet results = load(options);
-  const auto document = with_context("--by", [&] { return report::compose_view(results, view); });
+  ResultSet results = load(options);
+  const auto document =
+      with_context("--by", [&] { return report::compose_view(std::move(results), view); });
   presenter.present(path, document);
 }
 
 void deliver_report(const ReportOptions& options, ReportFormat format, const Presenter& presenter) {
   const fs::path path = output_path(options, format, "report");
   refuse_to_replace_results(path, options.results);
-  if (is_for_programs(format)) return deliver(path, render_report(load(options), format));
-  presenter.present(path, report::compose_page(load(options)));
+  ResultSet results = load(options);
+  if (is_for_programs(format)) {
+    if (options.presentation.anonymous) report::anonymise(results);
+    return deliver(path, render_report(results, format));
+  }
+  const report::Document page = report::compose_page(std::move(results));
+  presenter.present(path, page);
 }
 
 bool is_markdown(const std::string& source) {
@@ -80,6 +91,8 @@ void convert_markdown(const ReportOptions& options, ReportFormat format,
                       const Presenter& presenter) {
   if (options.results.size() > 1) throw usage_error("a Markdown file comes alone, without results");
   if (!options.by.empty()) throw usage_error("--by is for results, and not for a Markdown file");
+  if (options.presentation.anonymous)
+    throw usage_error("--anonymous is for results; a Markdown file is printed as it is");
   if (format != ReportFormat::pdf)
     throw usage_error("a Markdown file can only become PDF; give --format pdf");
   const fs::path source = options.results.front();
@@ -90,7 +103,7 @@ void convert_markdown(const ReportOptions& options, ReportFormat format,
 
 }  // namespace
 
-int execute(const ReportOptions& options) {
+int execute(const ReportOptions& options) try {
   const bool converts = std::ranges::any_of(options.results, is_markdown);
   const ReportFormat format = asked_format(options.format, options.output)
                                   .value_or(converts ? ReportFormat::pdf : ReportFormat::html);
@@ -103,6 +116,9 @@ int execute(const ReportOptions& options) {
     deliver_view(options, format, presenter);
   }
   return 0;
+} catch (const std::bad_alloc&) {
+  throw usage_error(printable(join(options.results, ", ")) +
+                    ": the results and their report do not fit in memory");
 }
 
 }  // namespace warpgauge::cli

@@ -5,7 +5,9 @@
 #include <map>
 #include <utility>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
+#include "report/anonymous.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
 #include "report/gemm_tables.hpp"
@@ -34,21 +36,24 @@ Document begin_document(const ResultSet& results) {
   return document;
 }
 
-/// With `in_full`, also what the one who has just made the run knows already.
+/// With `in_full`, for a page: also what the one who has just made the run knows already, and no
+/// host.
 Section card_section(const RunRows& run, bool in_full) {
   Section section{.title = describe_run(run)};
   if (run.info == nullptr) return section;
   const RunInfo& info = *run.info;
   section.subtitle = describe_device(info.device);
-  const std::string place =
-      info.host.empty() ? "" : tr("GPU {} of {}", info.device.index, info.host);
+  std::string place;
+  if (!info.host.empty()) {
+    place = in_full ? fmt::format("GPU {}", info.device.index)
+                    : tr("GPU {} of {}", info.device.index, info.host);
+  }
   Facts facts{{tr("Run"), join_known({info.id, info.started, place}, tr(", "))},
               {tr("Software"), describe_software(info.software)}};
   if (in_full) {
     std::vector<std::string> words = info.command;
     std::ranges::transform(words, words.begin(), shell_word);
-    facts.insert(facts.end(), {{"UUID", info.device.uuid},
-                               {"warpgauge", join_known({info.version, info.commit}, tr(", "))},
+    facts.insert(facts.end(), {{"warpgauge", join_known({info.version, info.commit}, tr(", "))},
                                {tr("Command"), join(words, " ")}});
   }
   std::erase_if(facts, [](const Fact& fact) { return fact.text.empty(); });
@@ -160,7 +165,8 @@ Section key_section() {
 
 }  // namespace
 
-Document compose_page(const ResultSet& results) {
+Document compose_page(ResultSet results) {
+  anonymise(results);
   Document document = begin_document(results);
   document.title = tr("warpgauge report");
   const std::vector<RunRows> runs = group_by_run(results);

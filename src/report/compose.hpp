@@ -6,7 +6,8 @@
 namespace warpgauge::report {
 
 /// For a reader who starts at the top and may not have made the run: summary and problems first.
-Document compose_page(const ResultSet& results);
+/// It is anonymous, and so safe to post.
+Document compose_page(ResultSet results);
 
 /// For a terminal, where the last lines are the ones in view: briefer, with the summary last.
 /// With `statistics`, it has GEMM's full statistics, which a page has folded.

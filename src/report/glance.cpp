@@ -85,9 +85,8 @@ Glance glance_at(const Runs& runs, bool among_others, bool has_warnings) {
   const RunRows& first = *runs.front();
   std::vector<std::string> parts;
   if (first.info != nullptr) {
-    constexpr size_t kUuidStart = 12;  // "GPU-" and eight digits.
     parts.push_back(describe_device(first.info->device));
-    if (among_others) parts.push_back(first.info->device.uuid.substr(0, kUuidStart));
+    if (among_others) parts.push_back(tr("run {}", first.id));
   }
   if (runs.size() > 1) parts.push_back(tr("the best of {}", format_count(runs.size(), "run")));
   return {.title = describe_run(first),
@@ -191,12 +190,17 @@ std::string groups_in(const RunRows& run) {
 /// So that a failure in the last run of many is seen at the top.
 Table runs_table(const std::vector<PlacedRun>& runs) {
   Table table{.columns = {{tr("run")}, {tr("rows")}, {tr("card")}, {tr("host")}, {tr("measured")}}};
+  const auto host_of = [](const RunRows* run) {
+    return run->info == nullptr ? "" : run->info->host;
+  };
+  std::set<std::string> hosts;
+  for (const PlacedRun& run : runs) hosts.insert(host_of(run.rows));
   RowGroup& group = table.groups.emplace_back();
   for (const auto& [run, section] : runs) {
     group.rows.push_back({{{.text = run->id, .section = section},
                            describe_state({run}),
                            {describe_run(*run)},
-                           {run->info == nullptr ? "" : run->info->host},
+                           {hosts.size() > 1 ? host_of(run) : ""},
                            {groups_in(*run)}}});
   }
   drop_empty_columns(table);

@@ -9,6 +9,7 @@
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "report/anonymous.hpp"
 #include "report/describe.hpp"
 #include "report/figures.hpp"
 #include "report/language.hpp"
@@ -138,7 +139,7 @@ void add_models(Document& document, const Cases& cases) {
 }
 
 std::string describe_source(const RunInfo& run) {
-  std::vector<std::string> parts{run.device.name, run.device.uuid, run.host, run.started};
+  std::vector<std::string> parts{run.device.name, run.started};
   if (!run.version.empty()) parts.push_back("warpgauge " + run.version);
   parts.push_back(run.commit);
   parts.push_back(describe_software(run.software));
@@ -226,13 +227,15 @@ View parse_view(std::string_view text) {
 
 std::string view_name(View view) { return kViewNames.at(static_cast<size_t>(view)); }
 
-Document compose_view(const ResultSet& results, View view) {
+Document compose_view(ResultSet results, View view) {
+  anonymise(results);
   const std::vector<OperatorCase> all = operator_cases(results);
   return compose(results, cases_for(view, all), view,
                  tr(kViewTitles.at(static_cast<size_t>(view))));
 }
 
-std::vector<OperatorPage> compose_operator_pages(const ResultSet& results) {
+std::vector<OperatorPage> compose_operator_pages(ResultSet results) {
+  anonymise(results);
   const std::vector<OperatorCase> all = operator_cases(results);
   std::unordered_map<std::string, size_t> uses;
   std::vector<OperatorPage> pages;

@@ -18,8 +18,8 @@ View parse_view(std::string_view text);
 /// "operator", "summary" or "model".
 std::string view_name(View view);
 
-/// Throws a usage error if `results` have no row for the view.
-Document compose_view(const ResultSet& results, View view);
+/// Throws a usage error if `results` have no row for the view. Views are anonymous.
+Document compose_view(ResultSet results, View view);
 
 struct OperatorPage {
   std::string
@@ -28,6 +28,6 @@ struct OperatorPage {
 };
 
 /// View::operators, with a document for each operator.
-std::vector<OperatorPage> compose_operator_pages(const ResultSet& results);
+std::vector<OperatorPage> compose_operator_pages(ResultSet results);
 
 }  // namespace warpgauge::report

@@ -135,7 +135,7 @@ TEST(FirstLook, GivesTheBestOfOneCardsRunsAndKeepsCardsApart) {
   results.runs[2].device.uuid = "GPU-1111";
   results.results[1].run = results.results[2].run = "r2";
   results.results[3].run = "r3";
-  EXPECT_THAT(top_of(results), AllOf(HasSubstr("GPU-0000; the best of 2 runs)\n\n"
+  EXPECT_THAT(top_of(results), AllOf(HasSubstr("run r1; the best of 2 runs)\n\n"
                                                "Nothing is off: 3 ok\n\n"
                                                "- **DRAM read**: 3,000 GB/s (90.0% of peak)\n"
                                                "- **fp32**: 60.0 TFLOP/s (95.0% of peak"),
