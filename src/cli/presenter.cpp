@@ -5,7 +5,6 @@
 #include "cli/console.hpp"
 #include "cli/destination.hpp"
 #include "core/error.hpp"
-#include "core/files.hpp"
 #include "report/writers.hpp"
 
 namespace warpgauge::cli {
@@ -63,7 +62,7 @@ void deliver_markdown(const fs::path& path, const report::Document& document) {
   const fs::path folder = path.parent_path() / name;
   std::error_code ignored;
   if (!charts.empty()) fs::create_directories(folder, ignored);
-  for (const auto& [file, svg] : charts) write_text_file(folder / file, svg);
+  for (const auto& [file, svg] : charts) write_output(folder / file, svg);
   deliver(path, markdown);
   if (!charts.empty()) note("wrote its charts to " + folder.string());
 }

@@ -3,6 +3,7 @@
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/destination.hpp"
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/numbers.hpp"
@@ -73,7 +74,7 @@ void present(const Plan& plan, const ResultSet& outcome, const fs::path& folder,
   try {
     ResultSet everything;
     load_files(folder / kResultsFileName, everything);
-    write_text_file(report, render_report(everything, ReportFormat::html));
+    write_output(report, render_report(everything, ReportFormat::html));
   } catch (const Error&) {
     print(table);
     throw;

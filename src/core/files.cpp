@@ -1,13 +1,15 @@
 #include "core/files.hpp"
 
-#include <fcntl.h>
 #include <iconv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <cstring>
 #include <iterator>
+#include <mutex>
+#include <set>
 #include <sstream>
 #include <system_error>
 #include <utility>
@@ -25,12 +27,45 @@ constexpr size_t kBlockBytes = size_t{1} << 16U;
 
 std::string name_of(const fs::path& path) { return printable(path.string()); }
 
+/// Regular files, each known by its device and inode, which all links to it share.
+class FileSet {
+ public:
+  void insert(const fs::path& path) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto identity = identity_of(path)) files_.insert(*identity);
+  }
+
+  bool contains(const fs::path& path) {
+    const std::scoped_lock lock(mutex_);
+    const auto identity = identity_of(path);
+    return identity && files_.contains(*identity);
+  }
+
+ private:
+  using Identity = std::pair<dev_t, ino_t>;
+
+  static std::optional<Identity> identity_of(const fs::path& path) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+    return Identity{status.st_dev, status.st_ino};
+  }
+
+  std::mutex mutex_;
+  std::set<Identity> files_;
+};
+
+FileSet& inputs() {
+  static FileSet files;
+  return files;
+}
+
 std::unique_ptr<std::istream> open_for_reading(const fs::path& path) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored))
     throw usage_error(name_of(path) + " is a folder, not a file");
   auto file = std::make_unique<std::ifstream>(path, std::ios::binary);
   if (!*file) throw usage_error(system_failure("read", path));
+  inputs().insert(path);
   return file;
 }
 
@@ -114,20 +149,7 @@ std::string read_text_file(const fs::path& path, size_t limit_bytes) {
   return to_utf8(read_binary_file(path, limit_bytes), path);
 }
 
-void write_text_file(const fs::path& path, std::string_view text) {
-  // Renaming over a link or a device such as /dev/stdout would replace it, not write to it.
-  std::error_code ignored;
-  const fs::file_status status = fs::symlink_status(path, ignored);
-  const bool in_place = fs::exists(status) && !fs::is_regular_file(status);
-  const fs::path draft =
-      in_place ? path : fs::path(fmt::format("{}.{}.tmp", path.string(), getpid()));
-  const FileDescriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (!file) throw usage_error(system_failure("write", path));
-  if (write_all(file.get(), text) && (in_place || rename(draft.c_str(), path.c_str()) == 0)) return;
-  const std::string message = system_failure("write", path);
-  if (!in_place) unlink(draft.c_str());
-  throw Error(ErrorKind::failed, message);
-}
+bool was_read(const fs::path& path) { return inputs().contains(path); }
 
 LineReader::LineReader(const fs::path& path) : path_(path), stream_(open_for_reading(path)) {
   if (has_utf16_mark(*stream_)) stream_ = std::make_unique<Utf16Stream>(std::move(stream_), path);

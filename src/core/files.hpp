@@ -21,7 +21,11 @@ std::string read_binary_file(const std::filesystem::path& path, size_t limit_byt
 /// A whole file as UTF-8 without a byte order mark. It may have been saved as UTF-16.
 std::string read_text_file(const std::filesystem::path& path, size_t limit_bytes = kMaxTextBytes);
 
-/// Replaces `path` with `text`. If that fails, what `path` held is still there.
+/// Whether this process has read the file through this header, under any name.
+bool was_read(const std::filesystem::path& path);
+
+/// Replaces the file that `path` leads to with `text`, and keeps its mode. If that fails, what the
+/// file held is still there.
 void write_text_file(const std::filesystem::path& path, std::string_view text);
 
 /// The lines of a text file of any length, in the encodings of read_text_file.

@@ -94,6 +94,42 @@ TEST(TextFiles, AreWrittenThroughALink) {
   EXPECT_EQ(read_text_file(dir.path() / "target"), "new");
 }
 
+TEST(TextFiles, KeepTheirMode) {
+  const TempDir dir;
+  const fs::path path = dir.write("a", "old");
+  fs::create_symlink("a", dir.path() / "link");
+  for (const fs::perms mode : {fs::perms{0600}, fs::perms{0664}, fs::perms{0750}}) {
+    fs::permissions(path, mode);
+    for (const char* name : {"a", "link"}) {
+      write_text_file(dir.path() / name, name);
+      EXPECT_EQ(read_text_file(path), name);
+      EXPECT_EQ(fs::status(path).permissions(), mode);
+    }
+  }
+}
+
+TEST(TextFiles, AFailedWriteThroughALinkKeepsTheOldText) {
+  const TempDir dir;
+  fs::create_symlink(dir.write("target", "old"), dir.path() / "link");
+  const auto overfill = [&] {
+    const FileSizeLimit limit(100);
+    write_text_file(dir.path() / "link", std::string(1000, 'x'));
+  };
+  EXPECT_THAT(error_from(overfill, ErrorKind::failed), EndsWith("link': File too large"));
+  EXPECT_EQ(read_text_file(dir.path() / "target"), "old");
+}
+
+TEST(TextFiles, ThatWereReadAreKnownByAnyLink) {
+  const TempDir dir;
+  const fs::path path = dir.write("a", "text");
+  fs::create_symlink(path, dir.path() / "soft");
+  fs::create_hard_link(path, dir.path() / "hard");
+  read_text_file(path);
+  EXPECT_TRUE(was_read(dir.path() / "soft"));
+  EXPECT_TRUE(was_read(dir.path() / "hard"));
+  EXPECT_FALSE(was_read(dir.path() / "absent"));
+}
+
 TEST(DataFiles, AreBuiltIn) {
   EXPECT_TRUE(parse_json(data_file("datasheet.json")).contains("cards"));
   EXPECT_EQ(error_from([] { data_file("none"); }, ErrorKind::failed), "this build lacks data/none");

@@ -210,6 +210,22 @@ def test_results_that_do_not_fit_in_memory_are_named(read):
     assert_refused(done, "in.jsonl", "do not fit in memory")
 
 
+@pytest.mark.unsanitized("caps memory")
+@pytest.mark.parametrize("command", [["report"], ["compare", "in.jsonl"]])
+def test_memory_may_run_out_at_any_stage(warpgauge, capped, command):
+    rows = (ROW | {"params": {"shape": [size]}} for size in range(1, 60_000))
+    (warpgauge.folder / "in.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    refusals = 0
+    for size_mib in range(110, 2000, 30):
+        done = capped(*command, "in.jsonl", "-o", "out.html", memory_bytes=size_mib * MIB)
+        if done.returncode == 0:
+            break
+        assert_refused(done, "do not fit in memory")
+        refusals += 1
+    assert done.returncode == 0
+    assert refusals > 0
+
+
 @pytest.mark.parametrize(
     ("make", "limit"),
     [

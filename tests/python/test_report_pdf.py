@@ -1,8 +1,13 @@
 """PDF, of results and of Markdown, through each engine."""
 
+import contextlib
 import os
 import shutil
+import signal
+import subprocess
+import time
 import unicodedata
+from pathlib import Path
 
 import pytest
 from every_section import kernel, write_results
@@ -201,6 +206,70 @@ def test_an_engine_that_fails_gives_way_to_the_other(warpgauge, tmp_path):
     assert "wrote no PDF" in done.stderr
 
 
+def processes_in(folder):
+    """Those that are alive, and work in `folder` or name it."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            words = (process / "cmdline").read_bytes() + bytes((process / "cwd").readlink())
+            if bytes(folder) in words:
+                found.append(process.name)
+    return found
+
+
+def wait_until(is_so):
+    deadline = time.monotonic() + 60
+    while not is_so():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_no_process_and_no_folder(warpgauge, tmp_path, number):
+    sleep = shutil.which("sleep")
+    engine = f'{sleep} 100 & : > "$TMPDIR/started"; wait'
+    environment = only_on_path(tmp_path, chromium=engine, weasyprint='echo %PDF-1 > "$2"')
+    assert_stops_cleanly(warpgauge, environment, number, "*/started")
+
+
+def test_ctrl_c_stops_a_real_engine(warpgauge, tmp_path, engine):
+    (tmp_path / "scratch").mkdir()
+    environment = os.environ | {"TMPDIR": str(tmp_path / "scratch")}
+    sign = "*/profile/Default" if engine == "chromium" else "*/page.html"
+    assert_stops_cleanly(warpgauge, environment, signal.SIGINT, sign, "--pdf-engine", engine)
+
+
+def assert_stops_cleanly(warpgauge, environment, number, sign_of_work, *words):
+    scratch = Path(environment["TMPDIR"])
+    with subprocess.Popen(
+        [warpgauge.program, "report", "a.jsonl", "-o", "out.pdf", *words],
+        cwd=warpgauge.folder,
+        env=environment,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # noqa: PLW1509
+    ) as command:
+        wait_until(lambda: any(scratch.glob(sign_of_work)) and processes_in(scratch))
+        command.send_signal(number)
+        assert command.wait(timeout=30) == -number
+    wait_until(lambda: not processes_in(scratch))
+    assert list(scratch.iterdir()) == []
+    assert not (warpgauge.folder / "out.pdf").exists()
+
+
+def test_a_pdf_names_no_host_card_or_folder(pdf_of, engine, tmp_path):
+    note = f"plugin: {tmp_path}/mine.py"
+    write_results(tmp_path / "a.jsonl", more=[kernel("op/mul", {}, "mine", 5, notes=[note])])
+    pdf = pdf_of("report", tmp_path / "a.jsonl", "--pdf-engine", engine)
+    text = text_of(*pdf.pages) + str(pdf.metadata)
+    assert "mine.py" in text
+    for private in ("node7", "GPU-0", tmp_path.name, "warpgauge-"):
+        assert plain(private) not in text
+
+
+def test_markdown_becomes_nothing_but_pdf(warpgauge, tmp_path):
+    (tmp_path / "notes.md").write_text("# Notes")
+    assert "can only become PDF" in warpgauge("report", "notes.md", "--format", "html").stderr
+
+
 def test_without_md4c_the_message_names_it(warpgauge, tmp_path):
     (tmp_path / "notes.md").write_text("# Notes")
     done = warpgauge("report", "notes.md", env=os.environ | {"WARPGAUGE_MD4C": "./absent.so"})
@@ -221,7 +290,8 @@ def test_without_md4c_the_message_names_it(warpgauge, tmp_path):
         (["a.jsonl", "--font-size", "100"], "--font-size: '100' is not from 4pt to 36pt"),
         (["a.jsonl", "--pdf-engine", "./absent"], "--pdf-engine: './absent' was not found"),
         (["notes.md", "a.jsonl"], "comes alone"),
-        (["notes.md", "--format", "html"], "can only become PDF"),
+        (["notes.md", "--format", "html"], "out.pdf is named as pdf, but --format is html"),
+        (["notes.md", "--anonymous"], "--anonymous is for results"),
         (["notes.md", "--by", "model"], "--by is for results"),
         (["notes.md"], "notes.md:2: this is not UTF-8"),
         (["absent.md"], "absent.md"),

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <limits>
 #include <optional>
@@ -12,6 +11,7 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/filter.hpp"
+#include "core/scratch_folder.hpp"
 #include "core/text.hpp"
 #include "report/pdf/fonts.hpp"
 
@@ -19,29 +19,6 @@ namespace warpgauge::report {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A new folder, removed with all that it holds.
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    const std::string chosen = environment("TMPDIR");
-    std::string name = fs::absolute(chosen.empty() ? "/tmp" : chosen) / "warpgauge-XXXXXX";
-    if (mkdtemp(name.data()) == nullptr)
-      throw Error(ErrorKind::failed, system_failure("write", fs::path(name).parent_path()));
-    path_ = name;
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  [[nodiscard]] const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
 
 /// On PATH, or else among those that set-up installed.
 std::optional<fs::path> find_first(const std::vector<std::string>& names) {
@@ -99,7 +76,7 @@ std::string run_engine(const fs::path& engine, const std::string& html) {
   const fs::path page = folder.path() / "page.html";
   const fs::path pdf = folder.path() / "page.pdf";
   write_text_file(page, html);
-  run_filter(command_of(engine, page, pdf), "");
+  run_in(folder, command_of(engine, page, pdf));
   std::error_code ignored;
   std::string bytes =
       fs::exists(pdf, ignored) ? read_binary_file(pdf, std::numeric_limits<size_t>::max()) : "";
