@@ -108,10 +108,17 @@ std::vector<Rows> by_implementation(const Cases& cases) {
 
 Row statistic_row(const std::string& impl, const Rows& rows, Statistic statistic) {
   Row line{.cells = {{impl}}};
+  // A case that several runs measured weighs no more than any other.
+  const std::vector<Rows> cases =
+      split_by(rows, [](const Result& row) { return row.params.key(); });
   for (const Figure& figure : kFigures) {
     Values values;
-    for (const Result* row : rows) {
-      if (const auto value = row->find_metric(figure.metric)) values.push_back(*value);
+    for (const Rows& repeats : cases) {
+      Values of_case;
+      for (const Result* row : repeats) {
+        if (const auto value = row->find_metric(figure.metric)) of_case.push_back(*value);
+      }
+      if (!of_case.empty()) values.push_back(statistic(of_case));
     }
     line.cells.push_back(values.empty() ? Cell{} : figure.cell(statistic(values)));
   }

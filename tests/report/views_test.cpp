@@ -116,6 +116,13 @@ TEST(Views, RunsOfOneBuildOnOneCardAreAveragedTogether) {
                     HasSubstr("**fp16 16x4096** run r2 | cuda | 400.0 µs")));
 }
 
+TEST(Views, ACaseThatWasMeasuredTwiceCountsOnceInAnAverage) {
+  ResultSet results = two_runs();
+  results.results.push_back(sized_row("cuda", 200));
+  results.results.back().run = "r2";
+  EXPECT_THAT(markdown(results, View::summary), HasSubstr("cuda | 275.0 µs"));
+}
+
 TEST(Views, OtherCardsBuildsSettingsAndTimingModesAreNeverAveragedTogether) {
   const std::vector<std::pair<std::string, std::function<void(ResultSet&)>>> changes{
       {"NVIDIA H200; steady", [](ResultSet& set) { set.runs[1].device.name = "NVIDIA H200"; }},
