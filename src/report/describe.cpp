@@ -98,10 +98,6 @@ Cell describe_status(const Result& row) {
   }
   std::string text = in_words(row.status);
   if (!row.reason.empty()) text = tr("{}: {}", text, tr_recorded(row.reason));
-  if (const auto& bad = row.mismatch) {
-    text = tr("{} ({}[{}] is {:.7g}, expected {:.7g}; largest error {:.3g})", text, bad->tensor,
-              bad->index, bad->found, bad->expected, bad->max_error);
-  }
   return {.text = text, .tone = tone_of(row.status)};
 }
 

@@ -30,7 +30,7 @@ std::string describe_context(const Case& described);
 /// "out of memory", in its tone.
 Cell describe_status(Status status);
 
-/// Why a row has no figures: its status, reason and first wrong output, or its notes if it is ok.
+/// Why a row has no figures: its status and reason, or its notes if it is ok.
 Cell describe_status(const Result& row);
 
 /// "12 ok, 1 wrong", in the tone of the worst.

@@ -31,7 +31,7 @@ ResultSet race() {
 }
 
 Result wrong_row() {
-  Result row = failed_row("cuda", Status::wrong, "it differs");
+  Result row = failed_row("cuda", Status::wrong, "out[7] is -inf, expected -1.5");
   row.mismatch = Mismatch{"out", 7, -1.5, -std::numeric_limits<double>::infinity(), 0.25};
   return row;
 }
@@ -144,11 +144,11 @@ TEST(Terminal, ShowsFailuresInTheirCaseWithNoSpeed) {
   fast_but_wrong.status = Status::wrong;
   const std::string words = words_of(
       one_run({wrong_row(), fast_but_wrong, kernel_row("warp", 100), kernel_row("torch", 200)}));
-  EXPECT_THAT(words, AllOf(HasSubstr("cuda wrong: it differs (out[7] is -inf, expected -1.5; "
-                                     "largest error 0.25)\n"),
+  EXPECT_THAT(words, AllOf(HasSubstr("cuda wrong: out[7] is -inf, expected -1.5\n"),
                            HasSubstr("triton wrong\n"), HasSubstr("2.00× torch faster"),
                            HasSubstr("4 rows: 2 ok, 2 wrong")));
   EXPECT_EQ(occurrences(words, "fp16 16x4096"), 1);
+  EXPECT_EQ(occurrences(words, "out[7]"), 1);
 }
 
 TEST(Terminal, CollapsesRowsUnsupportedForOneReason) {
