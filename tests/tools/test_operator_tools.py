@@ -126,7 +126,8 @@ def test_an_operator_that_was_edited_leaves_no_trace(tree, is_last):
     tree.edit(OPS, generated, EDITED)
     tree.edit(OPS, "import operator\n", "import math\nimport operator\n")
     tree.edit(OPS, "import Any\n", "import Any, SupportsFloat\n")
-    tree.remove()
+    tree.refuses("remove-operator", NAME, f"edited in {kernel}, {eager}, {OPS}; --force")
+    tree.succeeds("tools/remove-operator", NAME, "--force")
     if not is_last:
         tree.remove(f"{NAME}_2")
     assert tree.contents() == before
