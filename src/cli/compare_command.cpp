@@ -43,6 +43,12 @@ report::Side load_side(const std::string& source) {
   return side;
 }
 
+std::vector<std::string> warnings_of(const report::Side& a, const report::Side& b) {
+  std::vector<std::string> warnings = a.results.warnings;
+  warnings.insert(warnings.end(), b.results.warnings.begin(), b.results.warnings.end());
+  return warnings;
+}
+
 }  // namespace
 
 int execute(const CompareOptions& options) {
@@ -56,14 +62,21 @@ int execute(const CompareOptions& options) {
   refuse_to_replace_results(path, {options.a, options.b});
   report::Side a = load_side(options.a);
   report::Side b = load_side(options.b);
-  if (!summary && (!is_for_programs(format) || options.presentation.anonymous))
-    report::anonymise({&a.results, &b.results}, {&a.name, &b.name});
+  if (!summary) {
+    // The terminal gets the whole path of a file that was skipped, which a page leaves out.
+    for (const std::string& warning : warnings_of(a, b)) note(warning);
+    if (!is_for_programs(format) || options.presentation.anonymous)
+      report::anonymise({&a.results, &b.results}, {&a.name, &b.name});
+  }
+  const std::vector<std::string> noted = warnings_of(a, b);
   report::part_shared_runs(a, b);
   const report::Changes changes = report::compare(a, b, rules);
   if (summary) {
     print(report::render_changes_terminal(changes, stdout_takes_colour()));
   } else {
-    for (const std::string& warning : changes.warnings) note(warning);
+    for (const std::string& warning : changes.warnings) {
+      if (std::ranges::find(noted, warning) == noted.end()) note(warning);
+    }
     if (is_for_programs(format)) {
       deliver(path, report::render_changes(changes, format));
     } else {

@@ -14,6 +14,7 @@
 #include "core/marks.hpp"
 #include "core/text.hpp"
 #include "core/user_rows.hpp"
+#include "report/check_warnings.hpp"
 #include "report/private_paths.hpp"
 #include "report/references.hpp"
 
@@ -184,8 +185,13 @@ class Anonymiser {
     return known->second;
   }
 
-  /// A reader's warning starts with its file or folder, which may have any form.
   [[nodiscard]] std::string public_warning(std::string_view warning) const {
+    // The gate reads the verdict from these words, even if a host is named as one of them.
+    if (is_check_warning(warning)) {
+      const size_t evidence = std::min(warning.find(": "), warning.size());
+      return std::string(warning.substr(0, evidence)) + public_text(warning.substr(evidence));
+    }
+    // A reader's warning starts with its file or folder, which may have any form.
     const size_t end = std::min(warning.find(": skipped"), warning.find(": column '"));
     if (end == std::string_view::npos) return public_text(warning);
     return public_path(warning.substr(0, end)) + public_text(warning.substr(end));

@@ -1,7 +1,5 @@
 #include "report/check_warnings.hpp"
 
-#include <string_view>
-
 #include "core/checkup.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
@@ -18,7 +16,7 @@ constexpr std::string_view kUnjudged = " left no verdict";
 std::unordered_map<std::string, CheckWarning> check_warnings(const ResultSet& results) {
   std::unordered_map<std::string, CheckWarning> checks;
   for (std::string_view text : results.warnings) {
-    if (!text.starts_with(kOpening)) continue;
+    if (!is_check_warning(text)) continue;
     text.remove_prefix(kOpening.size());
     if (const size_t end = text.find(kJudged); end != std::string_view::npos) {
       const std::string_view rest = text.substr(end + kJudged.size());
@@ -37,15 +35,17 @@ std::unordered_map<std::string, CheckWarning> check_warnings(const ResultSet& re
   return checks;
 }
 
-void add_check_warning(const CheckWarning& check, ResultSet& results) {
-  RunInfo& run = results.runs.back();
+bool is_check_warning(std::string_view warning) { return warning.starts_with(kOpening); }
+
+void add_check_warning(const CheckWarning& check, RunInfo& run,
+                       std::vector<std::string>& warnings) {
   const std::string verdict = to_lower(check.verdict);
   if (verdict == kNoVerdict)
-    return results.warnings.push_back(fmt::format("{}{}{}", kOpening, run.id, kUnjudged));
+    return warnings.push_back(fmt::format("{}{}{}", kOpening, run.id, kUnjudged));
   const health::Grade grade = health::parse_grade(verdict);
   if (grade == health::Grade::pass) return;
-  run.failed_check = grade == health::Grade::fail;
-  results.warnings.push_back(
+  if (grade == health::Grade::fail) run.failed_check = true;
+  warnings.push_back(
       fmt::format("{}{}{}{}: {}", kOpening, run.id, kJudged, verdict, check.evidence));
 }
 

@@ -4,7 +4,9 @@
 // warnings, so it holds these in columns.
 
 #include <string>
+#include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "core/result.hpp"
 
@@ -21,8 +23,10 @@ struct CheckWarning {
 /// By the id of the run.
 std::unordered_map<std::string, CheckWarning> check_warnings(const ResultSet& results);
 
-/// About the last run of `results`, which it marks if it failed. Throws a usage error for an
-/// unknown verdict.
-void add_check_warning(const CheckWarning& check, ResultSet& results);
+/// Whether it is one of those. Its evidence follows the first ": ".
+bool is_check_warning(std::string_view warning);
+
+/// Also marks `run` if it failed. Throws a usage error for an unknown verdict.
+void add_check_warning(const CheckWarning& check, RunInfo& run, std::vector<std::string>& warnings);
 
 }  // namespace warpgauge::report

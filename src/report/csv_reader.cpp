@@ -18,6 +18,7 @@
 #include "report/csv_columns.hpp"
 #include "report/csv_figures.hpp"
 #include "report/csv_records.hpp"
+#include "report/health/verdicts.hpp"
 #include "report/references.hpp"
 
 namespace warpgauge {
@@ -302,19 +303,16 @@ class Reader {
     refuse(contradicts_samples(row));
   }
 
-  void read_verdict(const Json& run) {
+  void read_verdict(const Json& cells, RunInfo& run) {
     if (const CsvColumn* verdict = header_.find(kVerdictColumn)) {
-      if (!run.contains(kVerdictColumn) && !run.contains(kEvidenceColumn)) return;
+      if (!cells.contains(kVerdictColumn) && !cells.contains(kEvidenceColumn)) return;
       require_filled({kVerdictColumn});
-      in_column(*verdict, [&] {
-        add_check_warning({run.value(kVerdictColumn, ""), run.value(kEvidenceColumn, "")}, results);
-      });
-      return;
+      const CheckWarning check{cells.value(kVerdictColumn, ""), cells.value(kEvidenceColumn, "")};
+      return in_column(*verdict, [&] { add_check_warning(check, run, results.warnings); });
     }
     // A file from before that column cannot show that a check passed. A recording's did.
-    const std::vector<std::string>& command = results.runs.back().command;
-    if (command.size() > 1 && command[1] == "check" && !is_reference(run_id_))
-      add_check_warning({kNoVerdict}, results);
+    if (health::is_check(run) && !is_reference(run.id))
+      add_check_warning({kNoVerdict}, run, results.warnings);
   }
 
   void read_run() {
@@ -333,7 +331,7 @@ class Reader {
     if (run.size() > 3 || !run["device"].empty()) {
       require_filled({"run", "device_index"});
       results.runs.push_back(convert_row(run, run_from_json));
-      read_verdict(run);
+      read_verdict(run, results.runs.back());
     }
     runs_.try_emplace(run_id_, std::move(run), record_.where);
   }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "core/format.hpp"
 #include "core/json.hpp"
 #include "core/results_file.hpp"
+#include "report/check_warnings.hpp"
 #include "report/csv_reader.hpp"
 #include "report/health/verdicts.hpp"
 #include "report/json_reader.hpp"
@@ -20,13 +20,7 @@ void note_verdict(const Json& row, const std::string& id, ResultSet& into) {
   if (grade == health::Grade::pass) return;
   const auto run = std::ranges::find(into.runs.rbegin(), into.runs.rend(), id, &RunInfo::id);
   if (run == into.runs.rend()) throw usage_error("a check must come after the run that it is of");
-  if (grade == health::Grade::fail) run->failed_check = true;
-  into.warnings.push_back(
-      fmt::format("the health check of run {} gave the verdict {}: {}", id, to_string(grade), why));
-}
-
-std::string no_verdict_warning(const RunInfo& run) {
-  return fmt::format("the health check of run {} left no verdict", run.id);
+  report::add_check_warning({to_string(grade), why}, *run, into.warnings);
 }
 
 }  // namespace
@@ -41,17 +35,16 @@ void load_files(const std::filesystem::path& path, ResultSet& into) {
     note_verdict(row, *judged.insert(id.get<std::string>()).first, into);
   });
   for (size_t i = first_run; i < into.runs.size(); ++i) {
-    const RunInfo& run = into.runs[i];
+    RunInfo& run = into.runs[i];
     // A recording drops its verdicts, and is made only of checks that did not fail.
     if (health::is_check(run) && !judged.contains(run.id) && !is_reference(run.id))
-      into.warnings.push_back(no_verdict_warning(run));
+      report::add_check_warning({report::kNoVerdict}, run, into.warnings);
   }
 }
 
 bool has_unfinished_check(const ResultSet& results) {
-  return std::ranges::any_of(results.runs, [&](const RunInfo& run) {
-    return health::is_check(run) &&
-           std::ranges::count(results.warnings, no_verdict_warning(run)) > 0;
+  return std::ranges::any_of(report::check_warnings(results), [](const auto& entry) {
+    return entry.second.verdict == report::kNoVerdict;
   });
 }
 

@@ -105,6 +105,26 @@ def test_a_report_is_safe_to_post(warpgauge, results):
 def test_a_comparison_is_safe_to_post(warpgauge, tmp_path, results):
     other = write_run(tmp_path / "secret/runs/two/results.jsonl", id="r2", host="dgx08")
     assert_private_only_if_asked(warpgauge, "compare", results.parent, other.parent)
+    (other.parent / "old.jsonl").touch()
+    done = warpgauge("compare", results.parent, other.parent, "--format", "md")
+    assert done.stderr.count("old.jsonl") == 1
+    assert "secret/runs/two/old.jsonl: skipped" in done.stderr
+    assert "Warning: old.jsonl: skipped" in done.stdout
+
+
+@pytest.mark.parametrize("name", ["x.csv", "x.json"])
+@pytest.mark.parametrize(("verdict", "gate_code"), [("fail", 1), (None, 2)])
+def test_a_check_that_did_not_pass_is_no_pass_in_any_format(warpgauge, name, verdict, gate_code):
+    path = write_run(warpgauge.folder / "check.jsonl", id="r2", command=["warpgauge", "check"])
+    if verdict:
+        row = {"type": "check", "run": "r2", "verdict": verdict, "findings": []}
+        path.write_text(f"{path.read_text()}{json.dumps(row)}\n")
+    assert warpgauge("report", path, "-o", name, "--anonymous").returncode == 0
+    gate = warpgauge("compare", "secret/runs", name, "--fail-on-regression", "5%", "-o", "c.html")
+    assert gate.returncode == gate_code
+    assert "health check" in gate.stderr
+    assert "health check" in refusal(warpgauge("check", "--reference", name))
+    assert warpgauge("fleet", name).returncode != 0
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "complex64"])

@@ -96,7 +96,12 @@ TEST(Anonymous, AHostNamedAsAWordChangesNoMarkAndNoOtherWord) {
   ResultSet results = one_run({kernel_row("cuda", 90), failed_row("x", Status::wrong, "busybox")});
   results.runs[0].host = "busy";
   mark_busy(results.results[0]);
+  results.runs.push_back(example_run("r2"));
+  results.runs[1].host = "health";
+  results.warnings = {"the health check of run r2 gave the verdict warn: health is hot"};
   report::anonymise(results);
+  EXPECT_EQ(results.warnings[0],
+            "the health check of run r2 gave the verdict warn: host-r2 is hot");
   EXPECT_TRUE(is_busy(results.results[0]));
   EXPECT_EQ(results.results[1].reason, "busybox");
 }
