@@ -12,7 +12,7 @@ def made_up_run(path, card="Card", status="ok", notes=(), verdict="pass", words=
     device = {"name": card, "uuid": "GPU-1234", "index": 3}
     run = {"type": "run", "id": path.name, "command": command, "host": "node7", "device": device}
     row = {"type": "result", "run": path.name, "benchmark": "op/add", "status": status}
-    row["notes"] = notes
+    row |= {"impl": "cuda", "notes": notes}
     check = {"type": "check", "run": path.name, "host": "node7", "verdict": verdict}
     check["findings"] = [{"part": "ecc", "verdict": verdict, "evidence": "3 errors"}]
     rows = [run, row | more, check]
@@ -43,24 +43,24 @@ def test_the_file_that_a_check_was_judged_by_is_not_named(tmp_path):
 
 
 def test_no_folder_host_or_uuid_is_left_in_any_text(tmp_path):
-    words = ["--model", "qwen3-8b,/home/me/secret", "--shapes=../secret/s.txt", "op/add"]
+    words = ["--model", "qwen3-8b,/home/me/secret/tiny", "--shapes=../secret/s.txt", "op/add"]
     words += ["--plugin", "my secret/kernel.py", "--set", "ptx=a/b"]
     source = made_up_run(
         tmp_path / "a",
         status="unsupported",
         words=words,
         notes=["plugin: my secret/kernel.py", "3 GB/s, 1 / 2"],
-        reason="node7 (GPU-1234) lacks '/opt/secret/lib.so', ~me/secret and my secret/kernel.py",
-        origins=[{"model": "/home/me/secret", "dims": []}],
+        reason="node7 (GPU-1234) lacks '/opt/secret/lib.so', ~/secret/a.so and my secret/kernel.py",
+        origins=[{"model": "/home/me/secret/tiny", "dims": []}],
     )
     assert record(tmp_path, source).returncode == 0
     run, row = map(json.loads, (tmp_path / "card.jsonl").read_text().splitlines())
     assert " ".join(run["command"][3:]) == (
-        "--model qwen3-8b,PATH --shapes=s.txt op/add --plugin kernel.py --set ptx=a/b"
+        "--model qwen3-8b,tiny --shapes s.txt op/add --plugin kernel.py --set ptx=a/b"
     )
     assert row["notes"] == ["plugin: kernel.py", "3 GB/s, 1 / 2"]
-    assert row["reason"] == "HOST (UUID) lacks 'lib.so', PATH and kernel.py"
-    assert row["origins"][0]["model"] == "PATH"
+    assert row["reason"] == "host-a (card-a) lacks 'lib.so', a.so and kernel.py"
+    assert row["origins"][0]["model"] == "tiny"
 
 
 @pytest.mark.parametrize("shipped", sorted(TOOL.parents[1].glob("data/references/*.jsonl")))
@@ -83,7 +83,7 @@ def test_a_check_is_found_at_any_depth_and_needs_its_verdict(tmp_path):
     [
         ({"card": "Other"}, "Card, Other"),
         ({"status": "wrong"}, "op/add is wrong"),
-        ({"verdict": "fail"}, "the verdict fail; ecc: 3 errors"),
+        ({"verdict": "fail"}, "the verdict fail: ecc: 3 errors"),
         ({"verdict": "warn"}, "the verdict warn"),
         ({"notes": ["the GPU was busy"]}, "GPU was busy"),
     ],
