@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
@@ -23,25 +25,29 @@ struct Yield {
   std::vector<std::string> skipped;
 };
 
-void add_family(const Benchmark& benchmark, const ModelRule& rule, const Model& model,
-                const std::vector<int64_t>& token_counts, std::vector<Family>& families) {
-  Family family;
+/// One family for each naming of the dimensions, since a rule may give several matrices.
+std::vector<Family> families_of(const ModelRule& rule, const Model& model,
+                                const std::vector<int64_t>& token_counts) {
+  std::vector<Family> families;
   for (const int64_t tokens : token_counts) {
-    std::vector<Shape> shapes;  // Cases may differ in other parameters alone.
+    // Cases may differ in other parameters alone, and kinds of layers in other parts.
+    std::set<std::pair<std::vector<std::string>, Shape>> seen;
     for (const ModelCase& given : rule(model, tokens)) {
-      family.dims = given.dims;
-      if (std::ranges::count(shapes, given.params.shape()) == 0)
-        shapes.push_back(given.params.shape());
+      if (!seen.emplace(given.dims, given.params.shape()).second) continue;
+      auto family = std::ranges::find(families, given.dims, &Family::dims);
+      if (family == families.end()) family = families.insert(family, {.dims = given.dims});
+      family->shapes.push_back(given.params.shape());
     }
-    family.shapes.insert(family.shapes.end(), shapes.begin(), shapes.end());
   }
-  if (family.shapes.empty()) return;
+  return families;
+}
+
+void add_family(const Family& family, const std::string& benchmark, std::vector<Family>& families) {
   auto same = std::ranges::find_if(families, [&](const Family& other) {
     return other.dims == family.dims && other.shapes == family.shapes;
   });
   if (same == families.end()) same = families.insert(same, family);
-  if (std::ranges::count(same->benchmarks, benchmark.name) == 0)
-    same->benchmarks.push_back(benchmark.name);
+  if (std::ranges::count(same->benchmarks, benchmark) == 0) same->benchmarks.push_back(benchmark);
 }
 
 Yield yield_of(const Model& model, const std::vector<int64_t>& token_counts) {
@@ -49,9 +55,11 @@ Yield yield_of(const Model& model, const std::vector<int64_t>& token_counts) {
   for (const Benchmark* benchmark : all_benchmarks()) {
     for (const ModelRule& rule : benchmark->sizes.by_model) {
       try {
-        add_family(*benchmark, rule, model, token_counts, yield.families);
+        for (const Family& family : families_of(rule, model, token_counts))
+          add_family(family, benchmark->name, yield.families);
       } catch (const Error& error) {
-        yield.skipped.push_back(benchmark->name + ": " + error.what());
+        const std::string reason = benchmark->name + ": " + error.what();
+        if (std::ranges::count(yield.skipped, reason) == 0) yield.skipped.push_back(reason);
       }
     }
   }

@@ -13,15 +13,14 @@
 namespace warpgauge {
 namespace {
 
-/// An object keeps its keys in a list, so finding one takes time linear in their number.
-constexpr int kMaxKeys = 10'000;
-
 /// Setting them takes time quadratic in their number.
 constexpr size_t kMaxParams = 256;
 
 /// Refuses what would be slow to build, in one pass over the text.
 class LimitCheck {
  public:
+  explicit LimitCheck(size_t max_keys) : max_keys_(max_keys) {}
+
   /// Takes each character that is outside a string and is no space.
   void take(char c) {
     const bool follows_opening = std::exchange(just_opened_, c == '[' || c == '{');
@@ -37,22 +36,23 @@ class LimitCheck {
       keys_by_depth_.push_back(0);
     } else if (closes && keys_by_depth_.size() > 1) {
       keys_by_depth_.pop_back();
-    } else if (c == ':' && ++keys_by_depth_.back() > kMaxKeys) {
-      throw usage_error(fmt::format("a JSON object has more keys than the limit of {}", kMaxKeys));
+    } else if (c == ':' && ++keys_by_depth_.back() > max_keys_) {
+      throw usage_error(fmt::format("a JSON object has more keys than the limit of {}", max_keys_));
     }
   }
 
  private:
-  std::vector<int> keys_by_depth_{0};
+  size_t max_keys_;
+  std::vector<size_t> keys_by_depth_{0};
   size_t values_ = 1;
   bool just_opened_ = false;
 };
 
 /// The text with spaces for its tabs and line breaks, since the parser takes seconds to spell out
 /// millions of those in an error. Throws if the text is past a limit.
-std::string checked_and_flattened(std::string_view text) {
+std::string checked_and_flattened(std::string_view text, size_t max_keys) {
   std::string flat(text);
-  LimitCheck limits;
+  LimitCheck limits(max_keys);
   bool in_string = false;
   for (size_t i = 0; i < flat.size(); ++i) {
     const char c = flat[i];
@@ -169,14 +169,14 @@ Value value_from_json(const Json& json) {
 
 }  // namespace
 
-Json parse_json(std::string_view text) {
+Json parse_json(std::string_view text, size_t max_keys) {
   // The parser takes a zero byte as the end, and would ignore all that follows.
   if (const size_t zero = text.find('\0'); zero != std::string_view::npos) {
     throw usage_error(
         fmt::format("not valid JSON: byte {} is zero, so this is not UTF-8 text", zero + 1));
   }
   Builder builder(text);
-  Json::sax_parse(checked_and_flattened(text), &builder);
+  Json::sax_parse(checked_and_flattened(text, max_keys), &builder);
   return builder.document();
 }
 

@@ -18,8 +18,12 @@ constexpr int kMaxJsonDepth = 64;
 /// The longest row of results has a million samples, and the index of each as throttled.
 constexpr size_t kMaxJsonValues = 2'100'000;
 
-/// Throws a usage error that gives the position, or names the limit that the text is past.
-Json parse_json(std::string_view text);
+/// An object keeps its keys in a list, so finding one takes time linear in their number.
+constexpr size_t kMaxJsonKeys = 10'000;
+
+/// Throws a usage error that gives the position, or names the limit that the text is past. A reader
+/// that looks up only a fixed set of keys may allow more in an object.
+Json parse_json(std::string_view text, size_t max_keys = kMaxJsonKeys);
 
 /// Strict JSON, on one line unless `indent` is given. Invalid UTF-8 is replaced.
 std::string dump_json(const Json& json, int indent = -1);

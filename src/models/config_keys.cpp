@@ -12,7 +12,7 @@ const std::vector<std::string_view>& config_keys(Dim dim) {
         "decoder_layers"}},
       {Dim::heads,
        {"num_attention_heads", "n_head", "n_heads", "num_heads", "num_query_heads",
-        "decoder_attention_heads"}},
+        "decoder_attention_heads", "attention_heads"}},
       {Dim::kv_heads,
        {"num_key_value_heads", "num_kv_heads", "n_kv_heads", "n_head_kv", "multi_query_group_num",
         "attn_config.kv_n_heads"}},
@@ -27,10 +27,16 @@ const std::vector<std::string_view>& config_keys(Dim dim) {
         "ffn_config.moe_num_experts"}},
       {Dim::experts_per_token,
        {"num_experts_per_tok", "experts_per_token", "num_experts_per_token", "moe_topk",
-        "moe_top_k", "moe_k", "ffn_config.moe_top_k"}},
+        "moe_top_k", "moe_k", "top_k_experts", "ffn_config.moe_top_k"}},
       {Dim::expert_ffn, {"moe_intermediate_size", "expert_ffn_hidden_size"}},
       {Dim::expert_groups, {"n_group", "num_expert_group"}},
       {Dim::expert_groups_kept, {"topk_group"}},
+      {Dim::value_dim, {"v_head_dim"}},
+      {Dim::expert_hidden, {"moe_latent_size"}},
+      {Dim::router_dim, {}},
+      {Dim::embedding_rows, {}},
+      {Dim::embedding_dim, {}},
+      {Dim::output_dim, {}},
   };
   return table.at(dim);
 }

@@ -5,7 +5,6 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "models/gguf/reader.hpp"
 #include "models/matrices.hpp"
 
 namespace warpgauge {
@@ -56,6 +55,10 @@ std::string describe_model(const Model& model) {
     text += fmt::format("  {:<18} {:>10}\n", to_string(dim),
                         value ? std::to_string(*value) : "not given");
   }
+  for (const Dim dim : kRareDims) {
+    if (const auto value = model.find(dim))
+      text += fmt::format("  {:<18} {:>10}\n", to_string(dim), *value);
+  }
   text += describe_types(model);
   for (const std::string& note : model.notes) text += fmt::format("  note: {}\n", printable(note));
   return text;
@@ -67,7 +70,10 @@ Json to_json(const Model& model) {
     const std::optional<int64_t> value = model.find(dim);
     json[to_string(dim)] = value ? Json(*value) : Json();
   }
-  if (gguf::is_from_gguf(model)) {
+  for (const Dim dim : kRareDims) {
+    if (const auto value = model.find(dim)) json[to_string(dim)] = *value;
+  }
+  if (model.has(Trait::from_gguf)) {
     Json& types = json["matrix_types"] = Json::object();
     for (const auto& [matrix, by_layer] : model.matrix_types) {
       types[std::string(matrix_name(matrix))] = by_layer;

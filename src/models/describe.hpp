@@ -11,7 +11,8 @@ namespace warpgauge {
 /// line ends in a newline. A dense model has no lines for experts.
 std::string describe_model(const Model& model);
 
-/// `name`, every Dim (null where unknown) and `notes`. A GGUF model also has `matrix_types`.
+/// `name`, each of kDims (null where unknown), any of kRareDims that it has, and `notes`. A GGUF
+/// model also has `matrix_types`.
 Json to_json(const Model& model);
 
 }  // namespace warpgauge

@@ -21,8 +21,9 @@ std::optional<Model> find_preset(std::string_view name) {
     for (const Dim dim : kDims) {
       if (row.contains(to_string(dim))) model.dims[dim] = row.at(to_string(dim));
     }
-    if (row.value("latent_attention", false)) model.traits.insert(Trait::latent_attention);
-    if (row.value("unused_ffn", false)) model.traits.insert(Trait::unused_ffn);
+    for (const std::string& trait : row.value("traits", std::vector<std::string>{}))
+      model.traits.insert(parse_trait(trait));
+    model.unread = row.value("unread", model.unread);
     model.notes = row.value("notes", model.notes);
     return model;
   }

@@ -307,7 +307,10 @@ class Planner {
                    " tokens: it takes fewer");
           }
         } catch (const Error& error) {
-          skip(base.benchmark->name + " for " + model.name + ": " + error.what());
+          // Unlike the cases that a benchmark refuses, these are few, so each is shown.
+          const std::string reason =
+              base.benchmark->name + " for " + model.name + ": " + error.what();
+          if (!contains(skipped_, reason)) skipped_.push_back(reason);
         }
       }
     }

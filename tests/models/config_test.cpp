@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/data_files.hpp"
+#include "core/json.hpp"
 #include "models/config_reader.hpp"
 #include "support/helpers.hpp"
 
@@ -33,7 +35,7 @@ std::string error_in(const std::string& text) {
 
 TEST(Config, StatedDimensionsNeedNoNote) {
   const Model model = with(R"("num_hidden_layers": 4, "num_key_value_heads": 2, "head_dim": 96,
-      "rotary_dim": 32, "intermediate_size": 1408, "vocab_size": 1000)");
+      "rotary_dim": 32, "intermediate_size": 1408, "vocab_size": 1000, "model_type": "llama")");
   EXPECT_EQ(model.dims, (Dims{{hidden, 512},
                               {layers, 4},
                               {heads, 8},
@@ -46,7 +48,7 @@ TEST(Config, StatedDimensionsNeedNoNote) {
 }
 
 TEST(Config, EachDerivedDimensionHasANote) {
-  const Model model = with(R"("head_dim": null)");
+  const Model model = with(R"("model_type": "olmo", "head_dim": null)");
   EXPECT_EQ(model.dims,
             (Dims{{hidden, 512}, {heads, 8}, {kv_heads, 8}, {head_dim, 64}, {rotary_dim, 64}}));
   EXPECT_THAT(model.notes,
@@ -83,9 +85,9 @@ TEST(Families, Gpt2) {
                               {head_dim, 16},
                               {ffn, 384},
                               {vocab, 257}}));
-  EXPECT_THAT(model.notes, Contains("ffn is 4 x hidden, the default of gpt2"));
+  EXPECT_THAT(model.notes, Contains("ffn is 4 x hidden, as in gpt2"));
   EXPECT_EQ(with(R"("model_type": "gpt2", "n_inner": 700)").find(ffn), 700);
-  EXPECT_EQ(with(R"("model_type": "llama")").find(ffn), std::nullopt);
+  EXPECT_EQ(with(R"("model_type": "olmo")").find(ffn), std::nullopt);
 }
 
 TEST(Families, ChatGlm) {
@@ -137,8 +139,9 @@ TEST(Families, Dbrx) {
 }
 
 TEST(Families, TheFirstQwenCountsBothHalvesOfTheGate) {
-  EXPECT_EQ(with(R"("model_type": "qwen", "intermediate_size": 2752)").find(ffn), 1376);
-  EXPECT_EQ(with(R"("model_type": "qwen2", "intermediate_size": 2752)").find(ffn), 2752);
+  const std::string keys = R"("num_key_value_heads": 8, "intermediate_size": 2752, )";
+  EXPECT_EQ(with(keys + R"("model_type": "qwen")").find(ffn), 1376);
+  EXPECT_EQ(with(keys + R"("model_type": "qwen2")").find(ffn), 2752);
 }
 
 TEST(Families, GemmaHasItsOwnDefaultHead) {
@@ -149,13 +152,45 @@ TEST(Families, GemmaHasItsOwnDefaultHead) {
 TEST(Families, Hybrids) {
   const Model model = with(R"("model_type": "nemotron_h", "attention_head_dim": 48, "n_groups": 8,
       "mamba_head_dim": 16, "hybrid_override_pattern": "M-M*-M*-")");
-  EXPECT_EQ(model.dims, (Dims{{hidden, 512}, {heads, 8}, {kv_heads, 8}, {head_dim, 48}}));
+  EXPECT_EQ(model.dims,
+            (Dims{{hidden, 512}, {layers, 8}, {heads, 8}, {kv_heads, 8}, {head_dim, 48}}));
   EXPECT_THAT(model.notes, Contains(HasSubstr("2 of 8 layers have attention")));
-  EXPECT_THAT(with(R"("full_attention_interval": 4)").notes, Contains(HasSubstr("one layer in 4")));
+  EXPECT_THAT(model.notes, Not(Contains(HasSubstr("experts"))));
+  EXPECT_THAT(model.unread, ElementsAre("mamba layers"));
+  EXPECT_THAT(with(R"("num_hidden_layers": 12, "full_attention_interval": 4)").notes,
+              Contains("3 of 12 layers have attention (full_attention_interval)"));
+}
+
+TEST(Families, EveryRowOfTheTableIsRead) {
+  const Json table = parse_json(data_file("architectures.json"));
+  for (const auto& [name, row] : table.at("architectures").items()) {
+    const Model model = read_config(
+        dump_json({{"model_type", name}, {"hidden_size", 4096}, {"num_attention_heads", 64}}));
+    EXPECT_THAT(model.notes, Not(Contains(HasSubstr("assumed")))) << name;
+    for (const std::string field : {"dims", "sliding_dims", "full_dims"}) {
+      const Json formulas = row.value(field, Json::object());
+      for (const auto& entry : formulas.items()) EXPECT_TRUE(find_dim(entry.key())) << name;
+    }
+  }
+}
+
+TEST(Families, ADefaultThatIsUsedIsNoted) {
+  const Model model = with(R"("model_type": "qwen3", "num_key_value_heads": 2)");
+  EXPECT_EQ(model.find(head_dim), 128);
+  EXPECT_THAT(model.notes,
+              Contains("the file leaves these to the defaults of qwen3: head_dim = 128"));
+}
+
+TEST(Families, AnUnknownOneHasAGateUnlessItsActivationSuggestsNone) {
+  const std::string keys = R"("model_type": "novel", "intermediate_size": 64, "hidden_act": )";
+  EXPECT_FALSE(with(keys + R"("silu")").has(Trait::ungated));
+  const Model plain = with(keys + R"("relu2")");
+  EXPECT_TRUE(plain.has(Trait::ungated));
+  EXPECT_THAT(plain.notes, Contains(HasSubstr("no gate, as its activation suggests")));
 }
 
 TEST(Rotary, PartOfAHead) {
-  EXPECT_EQ(with(R"("partial_rotary_factor": 0.4)").find(rotary_dim), 25);
+  EXPECT_EQ(with(R"("partial_rotary_factor": 0.4)").find(rotary_dim), 26);  // Whole pairs.
   EXPECT_EQ(with(R"("rope_parameters": {"partial_rotary_factor": 0.5})").find(rotary_dim), 32);
   EXPECT_EQ(with(R"("rotary_pct": 0.25)").find(rotary_dim), 16);
   EXPECT_EQ(with(R"("position_embedding_type": "rotary")").find(rotary_dim), 64);
@@ -190,8 +225,9 @@ TEST(Experts, ALoneWidthIsTheirs) {
 TEST(Experts, BesideDenseLayers) {
   const Model model = with(R"("n_routed_experts": 32, "num_experts_per_tok": 6, "n_group": 4,
       "topk_group": 3, "intermediate_size": 1152, "moe_intermediate_size": 128,
-      "first_k_dense_replace": 2)");
+      "first_k_dense_replace": 2, "num_hidden_layers": 5)");
   EXPECT_EQ(model.dims, (Dims{{hidden, 512},
+                              {layers, 5},
                               {heads, 8},
                               {kv_heads, 8},
                               {head_dim, 64},
@@ -202,7 +238,7 @@ TEST(Experts, BesideDenseLayers) {
                               {expert_ffn, 128},
                               {expert_groups, 4},
                               {expert_groups_kept, 3}}));
-  EXPECT_THAT(model.notes, Contains(HasSubstr("first_k_dense_replace is 2")));
+  EXPECT_THAT(model.notes, Contains("ffn is for the dense layers, 2 of 5"));
 }
 
 TEST(Experts, AnUnusedDenseWidthIsNoted) {
@@ -238,7 +274,7 @@ TEST(Nesting, TheTextModelOutranksWhatIsBesideIt) {
         "intermediate_size": 128}, ")" +
                                     key + R"(": {"hidden_size": 512}})");
     EXPECT_EQ(model.dims, (Dims{{hidden, 512}}));
-    EXPECT_THAT(model.notes, ElementsAre("the text model is read from " + key));
+    EXPECT_THAT(model.notes, Contains("the text model is read from " + key));
   }
   EXPECT_EQ(read_config(R"({"thinker_config": {"text_config": {"hidden_size": 7}}})").find(hidden),
             7);
@@ -328,7 +364,10 @@ TEST(Mistakes, APartCannotExceedItsWhole) {
   EXPECT_EQ(error_with(R"("num_key_value_heads": 16)"),
             "kv_heads is 16 (num_key_value_heads), but heads is only 8 (num_attention_heads)");
   EXPECT_THAT(error_with(R"("num_experts": 4, "moe_top_k": 5)"), HasSubstr("5 (moe_top_k)"));
-  EXPECT_THAT(error_with(R"("n_group": 2, "topk_group": 3)"), HasSubstr("3 (topk_group)"));
+  EXPECT_THAT(error_with(R"("model_type": "qwen2")"),
+              HasSubstr("32 (the default num_key_value_heads)"));
+  EXPECT_THAT(error_with(R"("num_experts": 4, "n_group": 2, "topk_group": 3)"),
+              HasSubstr("3 (topk_group)"));
   EXPECT_THAT(error_with(R"("rotary_dim": 65)"), HasSubstr("head_dim is only 64"));
   EXPECT_THAT(error_with(R"("partial_rotary_factor": 1.5)"), HasSubstr("from 0 to 1, not 1.5"));
 }
@@ -353,6 +392,12 @@ TEST(Mistakes, Limits) {
   for (int i = 0; i < 10'000; ++i) list += ",1";
   EXPECT_EQ(error_with("\"n_inner\": [" + list + "]"),
             "key 'n_inner' lists more layers than the limit of 10000");
+  EXPECT_EQ(error_with(R"("hybrid_override_pattern": "abcdefghijklmnopq")"),
+            "key 'hybrid_override_pattern' has more types of layers than the limit of 16");
+  list = "1";
+  for (int width = 2; width <= 257; ++width) list += "," + std::to_string(width);
+  EXPECT_EQ(error_with("\"n_inner\": [" + list + "]"),
+            "it has more kinds of layers than the limit of 256");
 }
 
 }  // namespace

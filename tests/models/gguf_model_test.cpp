@@ -2,6 +2,7 @@
 
 #include "models/describe.hpp"
 #include "models/gguf_builder.hpp"
+#include "models/linears.hpp"
 #include "support/helpers.hpp"
 
 namespace warpgauge::testing {
@@ -33,6 +34,12 @@ GgufBuilder with_experts(int first_layer, uint64_t width) {
 std::string error_needing(Model model, Dim dim) {
   model.name = "m";
   return error_from([&] { return model.need(dim); }, ErrorKind::unsupported);
+}
+
+std::vector<int64_t> rows_in(const Model& kind, Block block) {
+  std::vector<int64_t> rows;
+  for (const Linear& linear : linears_of(kind, block)) rows.push_back(linear.outputs.size);
+  return rows;
 }
 
 TEST(GgufModel, AConsistentFileNeedsNoNote) {
@@ -133,6 +140,30 @@ TEST(GgufModel, LatentAttentionHasTheHeadsOfItsConfig) {
   EXPECT_EQ(model.find(head_dim), 24);
   EXPECT_EQ(model.find(kv_heads), 4);
   EXPECT_THAT(model.notes, Contains(HasSubstr("o: the shape, 64 x 64, does not follow")));
+}
+
+TEST(GgufModel, TheTensorsSayWhichMatricesALayerHas) {
+  GgufBuilder file = small_llama();
+  file.drop("ffn_gate");
+  file.drop("blk.2.attn_v");
+  file.weight(0, "attn_q", {64, 128});
+  const std::vector<Model> kinds = read_gguf(file).by_kind();
+  ASSERT_EQ(kinds.size(), 3);
+  EXPECT_THAT(rows_in(kinds[0], Block::attention), ElementsAre(128, 32, 32, 64));
+  EXPECT_THAT(rows_in(kinds[1], Block::attention), ElementsAre(64, 32, 32, 64));
+  EXPECT_THAT(rows_in(kinds[2], Block::attention), ElementsAre(64, 32, 64));
+  EXPECT_THAT(rows_in(kinds[0], Block::dense), ElementsAre(96, 64));
+}
+
+TEST(GgufModel, OtherTensorsAreLeftUnreadByName) {
+  GgufBuilder file = small_llama(1);
+  file.tensors["blk.weight"] = record({64, 64}, kF16);
+  EXPECT_THAT(read_gguf(file).unread, IsEmpty());
+  file.weight(0, "ffn_up_shexp", {64, 96});
+  file.weight(0, "attn_v", {64, 48});
+  const Model model = read_gguf(file);
+  EXPECT_THAT(model.unread, ElementsAre(StartsWith("attention whose tensors"), "ffn_up_shexp"));
+  EXPECT_THAT(rows_in(model, Block::attention), IsEmpty());
 }
 
 TEST(GgufModel, ExpertsOfTheOnlyWidthLeaveNoFfn) {

@@ -25,7 +25,7 @@ inline std::string violation_in(const Model& model) {
   for (const std::string& note : model.notes) {
     if (note != printable(note)) return "a note is not printable: " + printable(note);
   }
-  return gguf::is_from_gguf(model) ? "" : "it is not known to be from a GGUF file";
+  return model.has(Trait::from_gguf) ? "" : "it is not known to be from a GGUF file";
 }
 
 /// Any bytes give either a sound model or a usage error of one printable line.

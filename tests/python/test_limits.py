@@ -122,12 +122,23 @@ def test_a_huge_file_is_refused(read, name, encoding):
     ("make", "limit"),
     [
         pytest.param(lambda: "[" * (15 * MIB), 64, id="depth"),
-        pytest.param(partial(keys, 10_001), 10_000, id="keys"),
         pytest.param(partial(array, "{}", 5 * MIB), MOST_VALUES, id="values"),
     ],
 )
 def test_json_past_a_limit_is_refused(read_json, name, make, limit):
     assert_refused(read_json(name, make()), name, f"limit of {limit}")
+
+
+@pytest.mark.parametrize("name", ["in.jsonl", "in.csv"])
+def test_results_have_a_limit_on_keys(read_json, name):
+    assert_refused(read_json(name, keys(10_001)), name, "limit of 10000")
+
+
+def test_a_config_of_a_million_keys_is_read(read):
+    types = json.dumps([f"{i}_attention" for i in range(16)])
+    sizes = f'"hidden_size":64,"num_attention_heads":4,"layer_types":{types}'
+    done = read("in.json", keys(1_000_000)[:-1] + "," + sizes + "}")
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,62 +1,59 @@
 #include "kernels/gemm/sizes.hpp"
 
-#include <optional>
+#include <algorithm>
 
 #include "core/numbers.hpp"
-#include "models/side.hpp"
+#include "models/linears.hpp"
 
 namespace warpgauge::gemm {
 namespace {
 
-struct Layer {
-  Side outputs;
-  Side inputs;
-  Side rows;
-};
-
-using Layers = std::vector<Layer>;
-
-Layers attention(const Model& model, int64_t tokens) {
-  model.need_plain_attention();
-  const int64_t heads = model.need(Dim::heads);
-  const int64_t head_dim = model.need(Dim::head_dim);
-  const Side fused{"(heads + 2 kv_heads) x head_dim",
-                   checked_mul(heads + 2 * model.need(Dim::kv_heads), head_dim)};
-  return {
-      {fused, side_of(model, Dim::hidden), {"tokens", tokens}},
-      {side_of(model, Dim::hidden), {"heads x head_dim", heads * head_dim}, {"tokens", tokens}}};
-}
-
-Layers up_and_down(const Model& model, Dim width, const Side& rows) {
-  return {{{"2 x " + to_string(width), 2 * model.need(width)}, side_of(model, Dim::hidden), rows},
-          {side_of(model, Dim::hidden), side_of(model, width), rows}};
-}
-
-Layers feed_forward(const Model& model, int64_t tokens) {
-  if (!model.has_dense_layers()) return {};
-  return up_and_down(model, Dim::ffn, {"tokens", tokens});
-}
-
-/// One expert's, with an even share of the tokens.
-Layers experts(const Model& model, int64_t tokens) {
-  if (!model.find(Dim::experts)) return {};
-  const int64_t share =
-      ceil_div(checked_mul(tokens, model.need(Dim::experts_per_token)), model.need(Dim::experts));
-  return up_and_down(model, Dim::expert_ffn, {"tokens for one expert", share});
-}
-
-Layers head(const Model& model, int64_t tokens) {
-  return {{side_of(model, Dim::vocab), side_of(model, Dim::hidden), {"tokens", tokens}}};
-}
-
-ModelCase case_of(const Layer& layer, Tokens use) {
-  Shape shape{layer.outputs.size, layer.inputs.size};
-  std::vector<std::string> dims{layer.outputs.name, layer.inputs.name};
-  if (use == Tokens::as_rows) {
-    shape.insert(shape.begin(), layer.rows.size);
-    dims.insert(dims.begin(), layer.rows.name);
+/// The outputs of matrices that share an input, side by side.
+Side fused_outputs(const std::vector<Linear>& linears) {
+  Side sum{"", 0};
+  for (auto run = linears.begin(); run != linears.end();) {
+    const Side& side = run->outputs;
+    const auto end = std::find_if(run, linears.end(),
+                                  [&](const Linear& other) { return other.outputs != side; });
+    if (!sum.name.empty()) sum.name += " + ";
+    sum.name += end - run > 1 ? std::to_string(end - run) + " x " + side.name : side.name;
+    sum.size = checked_add(sum.size, checked_mul(end - run, side.size));
+    run = end;
   }
-  return {{{"shape", shape}}, dims};
+  if (sum.name == "heads x head_dim + 2 x kv_heads x head_dim")
+    sum.name = "(heads + 2 kv_heads) x head_dim";
+  return sum;
+}
+
+/// An expert has an even share of the tokens.
+Side rows_of(const Model& kind, Block block, int64_t tokens) {
+  if (block != Block::expert) return {"tokens", tokens};
+  const int64_t routed = checked_mul(tokens, kind.need(Dim::experts_per_token));
+  return {"tokens for one expert", ceil_div(routed, kind.need(Dim::router_dim))};
+}
+
+/// Every matrix of a block but its last takes the block's input, so they make one product.
+std::vector<ModelCase> block_cases(const Model& model, Block block, int64_t tokens, Tokens use) {
+  std::vector<ModelCase> cases;
+  for (const Model& kind : model.by_kind()) {
+    const auto add = [&](const Side& outputs, const Side& inputs) {
+      Shape shape{outputs.size, inputs.size};
+      std::vector<std::string> dims{outputs.name, inputs.name};
+      if (use == Tokens::as_rows) {
+        const Side rows = rows_of(kind, block, tokens);
+        shape.insert(shape.begin(), rows.size);
+        dims.insert(dims.begin(), rows.name);
+      }
+      cases.push_back({{{"shape", shape}}, dims});
+    };
+    std::vector<Linear> linears = linears_of(kind, block);
+    if (linears.empty()) continue;
+    const Linear last = linears.back();
+    linears.pop_back();
+    if (!linears.empty()) add(fused_outputs(linears), linears.front().inputs);
+    add(last.outputs, last.inputs);
+  }
+  return cases;
 }
 
 }  // namespace
@@ -72,13 +69,14 @@ std::function<std::vector<Params>(SizeClass, DType)> by_shapes(
 
 std::vector<ModelRule> linear_layers(Tokens use) {
   std::vector<ModelRule> rules;
-  for (const auto part : {attention, feed_forward, experts, head}) {
-    rules.emplace_back([=](const Model& model, int64_t tokens) {
-      std::vector<ModelCase> cases;
-      for (const Layer& layer : part(model, tokens)) cases.push_back(case_of(layer, use));
-      return cases;
-    });
+  for (const Block block : {Block::attention, Block::dense, Block::expert, Block::head}) {
+    rules.emplace_back(
+        [=](const Model& model, int64_t tokens) { return block_cases(model, block, tokens, use); });
   }
+  rules.emplace_back([](const Model& model, int64_t /*tokens*/) {
+    model.need_every_part();
+    return std::vector<ModelCase>{};
+  });
   return rules;
 }
 

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "core/error.hpp"
 #include "core/numbers.hpp"
-#include "models/model.hpp"
+#include "models/linears.hpp"
 
 namespace warpgauge::op {
 namespace {
@@ -88,8 +89,29 @@ std::vector<Shape> shapes_of(SizeClass size_class, DType dtype,
   }
 }
 
-std::vector<ModelCase> matrix(int64_t rows, int64_t width, std::vector<std::string> dims) {
-  return {{{{"shape", Shape{rows, width}}}, std::move(dims)}};
+ModelCase matrix(const Side& rows, const Side& width) {
+  return {{{"shape", Shape{rows.size, width.size}}}, {rows.name, width.name}};
+}
+
+std::vector<Model> attention_kinds(const Model& model) {
+  std::vector<Model> kinds = model.by_kind();
+  std::erase_if(kinds, [](const Model& kind) { return kind.has(Trait::no_attention); });
+  if (kinds.empty()) throw unsupported_error("no layer has attention");
+  return kinds;
+}
+
+/// The output of gate and up, in each kind of layer that has the block.
+template <class Rows>
+std::vector<ModelCase> gated_rows(const Model& model, Block block, Rows rows_of) {
+  std::vector<ModelCase> cases;
+  for (const Model& kind : model.by_kind()) {
+    const std::vector<Linear> linears = linears_of(kind, block);
+    if (linears.empty()) continue;
+    if (kind.has(Trait::ungated)) throw unsupported_error("the feed-forward network has no gate");
+    const Side& width = linears.front().outputs;
+    cases.push_back(matrix(rows_of(kind), {"2 x " + width.name, 2 * width.size}));
+  }
+  return cases;
 }
 
 }  // namespace
@@ -109,40 +131,47 @@ Sizes sizes(ShapeRules rules) {
 }
 
 std::vector<ModelCase> hidden_states(const Model& model, int64_t tokens) {
-  return matrix(tokens, model.need(Dim::hidden), {"tokens", "hidden"});
+  return {matrix({"tokens", tokens}, side_of(model, Dim::hidden))};
 }
 
 std::vector<ModelCase> attention_heads(const Model& model, int64_t tokens) {
-  return matrix(checked_mul(tokens, model.need(Dim::heads)), model.need(Dim::head_dim),
-                {"tokens x heads", "head_dim"});
+  std::vector<ModelCase> cases;
+  for (const Model& kind : attention_kinds(model)) {
+    cases.push_back(matrix({"tokens x heads", checked_mul(tokens, kind.need(Dim::heads))},
+                           side_of(kind, Dim::head_dim)));
+  }
+  return cases;
 }
 
 std::vector<ModelCase> attention_scores(const Model& model, int64_t tokens) {
   constexpr int64_t kMostQueries = 512;
-  return matrix(model.need(Dim::heads) * std::min(tokens, kMostQueries), tokens,
-                {"heads x queries", "tokens"});
+  std::vector<ModelCase> cases;
+  for (const Model& kind : attention_kinds(model)) {
+    const int64_t rows = kind.need(Dim::heads) * std::min(tokens, kMostQueries);
+    cases.push_back(matrix({"heads x queries", rows}, {"tokens", tokens}));
+  }
+  return cases;
 }
 
 std::vector<ModelCase> logits(const Model& model, int64_t tokens) {
-  return matrix(std::min(tokens, kMostLogitRows), model.need(Dim::vocab),
-                {"sampled tokens", "vocab"});
+  return {matrix({"sampled tokens", std::min(tokens, kMostLogitRows)}, side_of(model, Dim::vocab))};
 }
 
 std::vector<ModelCase> gate_and_up(const Model& model, int64_t tokens) {
-  if (model.find(Dim::expert_ffn) && !model.find(Dim::ffn)) return {};
-  return matrix(tokens, 2 * model.need(Dim::ffn), {"tokens", "2 x ffn"});
+  return gated_rows(model, Block::dense, [&](const Model&) { return Side{"tokens", tokens}; });
 }
 
 std::vector<ModelCase> expert_gate_and_up(const Model& model, int64_t tokens) {
-  if (!model.find(Dim::experts)) return {};
-  return matrix(checked_mul(tokens, model.need(Dim::experts_per_token)),
-                2 * model.need(Dim::expert_ffn), {"tokens x experts_per_token", "2 x expert_ffn"});
+  return gated_rows(model, Block::expert, [&](const Model& kind) {
+    return Side{"tokens x experts_per_token",
+                checked_mul(tokens, kind.need(Dim::experts_per_token))};
+  });
 }
 
 std::vector<ModelCase> embedding_rows(const Model& model, int64_t tokens) {
-  std::vector<ModelCase> cases = hidden_states(model, tokens);
-  cases.front().params.set("vocab", model.need(Dim::vocab));
-  return cases;
+  ModelCase rows = matrix({"tokens", tokens}, side_of(model, Dim::embedding_dim));
+  rows.params.set("vocab", model.need(Dim::embedding_rows));
+  return {rows};
 }
 
 std::vector<ModelCase> token_positions(const Model& /*model*/, int64_t tokens) {
@@ -150,19 +179,30 @@ std::vector<ModelCase> token_positions(const Model& /*model*/, int64_t tokens) {
 }
 
 std::vector<ModelCase> queries_and_keys(const Model& model, int64_t tokens) {
-  const Params params{{"shape", Shape{tokens, model.need(Dim::heads), model.need(Dim::head_dim)}},
-                      {"kv_heads", model.need(Dim::kv_heads)},
-                      {"rotary_dim", model.need(Dim::rotary_dim)}};
-  return {{params, {"tokens", "heads", "head_dim"}}};
+  std::vector<ModelCase> cases;
+  for (const Model& kind : attention_kinds(model)) {
+    if (kind.has(Trait::no_rotary)) continue;
+    const Shape shape{tokens, kind.need(Dim::heads), kind.need(Dim::head_dim)};
+    const int64_t kv_heads = kind.has(Trait::latent_attention) ? 1 : kind.need(Dim::kv_heads);
+    cases.push_back(
+        {{{"shape", shape}, {"kv_heads", kv_heads}, {"rotary_dim", kind.need(Dim::rotary_dim)}},
+         {"tokens", "heads", "head_dim"}});
+  }
+  if (cases.empty()) throw unsupported_error("no layer uses rotary embeddings");
+  return cases;
 }
 
 std::vector<ModelCase> router_logits(const Model& model, int64_t tokens) {
-  if (!model.find(Dim::experts)) return {};
-  std::vector<ModelCase> cases = matrix(tokens, model.need(Dim::experts), {"tokens", "experts"});
-  const int64_t groups = model.find(Dim::expert_groups).value_or(1);
-  cases.front().params.update({{"k", model.need(Dim::experts_per_token)},
-                               {"groups", groups},
-                               {"keep", groups > 1 ? model.need(Dim::expert_groups_kept) : 1}});
+  std::vector<ModelCase> cases;
+  for (const Model& kind : model.by_kind()) {
+    if (!kind.has_experts()) continue;
+    ModelCase scores = matrix({"tokens", tokens}, side_of(kind, Dim::router_dim));
+    const int64_t groups = kind.find(Dim::expert_groups).value_or(1);
+    scores.params.update({{"k", kind.need(Dim::experts_per_token)},
+                          {"groups", groups},
+                          {"keep", groups > 1 ? kind.need(Dim::expert_groups_kept) : 1}});
+    cases.push_back(scores);
+  }
   return cases;
 }
 

@@ -1,92 +1,83 @@
 #include "kernels/quant/sizes.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "kernels/quant/chain.hpp"
+#include "models/linears.hpp"
 #include "models/matrices.hpp"
-#include "models/side.hpp"
 
 namespace warpgauge::quant {
 namespace {
 
 constexpr const char* kDefaultModel = "qwen3-8b";
 
-struct Sides {
-  Side rows;
-  Side width;
+Shape shape_of(const Linear& linear) { return {linear.outputs.size, linear.inputs.size}; }
 
-  [[nodiscard]] Shape shape() const { return {rows.size, width.size}; }
-};
-
-Side heads_of(const Model& model, Dim dim) {
-  model.need_plain_attention();
-  return {to_string(dim) + " x head_dim", model.need(dim) * model.need(Dim::head_dim)};
+std::vector<Block> blocks_with(Matrix matrix) {
+  if (matrix == Matrix::head) return {Block::head};
+  if (matrix < Matrix::gate) return {Block::attention};
+  return {Block::dense, Block::expert};
 }
 
-Sides sides_of(const Model& model, Matrix matrix, Dim ffn = Dim::ffn) {
-  const Side hidden = side_of(model, Dim::hidden);
-  switch (matrix) {
-    case Matrix::q: return {heads_of(model, Dim::heads), hidden};
-    case Matrix::k:
-    case Matrix::v: return {heads_of(model, Dim::kv_heads), hidden};
-    case Matrix::o: return {hidden, heads_of(model, Dim::heads)};
-    case Matrix::gate:
-    case Matrix::up: return {side_of(model, ffn), hidden};
-    case Matrix::down: return {hidden, side_of(model, ffn)};
-    default: return {side_of(model, Dim::vocab), hidden};
+/// One matrix of a block, in each form that the model's layers give it.
+std::vector<Linear> forms_of(const Model& model, Matrix matrix, Block block) {
+  std::vector<Linear> forms;
+  for (const Model& kind : model.by_kind()) {
+    for (const Linear& linear : linears_of(kind, block)) {
+      if (linear.matrix == matrix && std::ranges::count(forms, linear) == 0)
+        forms.push_back(linear);
+    }
   }
-}
-
-/// A dense layer's and one expert's. A GGUF file's types are not the experts'.
-std::vector<Sides> forms_of(const Model& model, Matrix matrix) {
-  if (matrix < Matrix::gate || matrix > Matrix::down) return {sides_of(model, matrix)};
-  std::vector<Sides> forms;
-  if (model.has_dense_layers()) forms.push_back(sides_of(model, matrix));
-  if (model.find(Dim::expert_ffn) && model.matrix_types.empty())
-    forms.push_back(sides_of(model, matrix, Dim::expert_ffn));
   return forms;
 }
 
-std::vector<std::string> formats_of(const Model& model, Matrix matrix) {
+std::vector<std::string> formats_of(const Model& model, Matrix matrix, Block block) {
   if (model.matrix_types.empty()) return format_names();
+  if (block == Block::expert) throw unsupported_error("the types of experts are not read");
   const auto found = model.matrix_types.find(matrix);
-  if (found == model.matrix_types.end()) return {};
+  if (found == model.matrix_types.end())
+    throw unsupported_error("a matrix has a type only if every layer has it, in one shape");
   const std::set distinct(found->second.begin(), found->second.end());
   return {distinct.begin(), distinct.end()};
 }
 
-/// The names of the matrices that have this shape and format.
-std::vector<std::string> matrices_like(const Model& model, const Shape& shape,
-                                       const std::string& format) {
-  std::vector<std::string> names;
+/// The matrices that have each shape and format.
+std::map<std::pair<Shape, std::string>, std::set<Matrix>> matrices_by_case(const Model& model) {
+  std::map<std::pair<Shape, std::string>, std::set<Matrix>> found;
   for (const Matrix matrix : kMatrices) {
-    try {
-      if (std::ranges::count(forms_of(model, matrix), shape, &Sides::shape) > 0 &&
-          std::ranges::count(formats_of(model, matrix), format) > 0) {
-        names.emplace_back(matrix_name(matrix));
+    for (const Block block : blocks_with(matrix)) {
+      try {
+        for (const Linear& form : forms_of(model, matrix, block)) {
+          for (const std::string& format : formats_of(model, matrix, block))
+            found[{shape_of(form), format}].insert(matrix);
+        }
+      } catch (const Error&) {
+        continue;  // That matrix's own rule says what the model lacks.
       }
-    } catch (const Error&) {
-      continue;  // That matrix's own rule says which dimension the model lacks.
     }
   }
-  return names;
+  return found;
 }
 
-std::vector<ModelCase> matrix_cases(const Model& model, Matrix matrix, int64_t batch) {
+std::vector<ModelCase> matrix_cases(const Model& model, Matrix matrix, Block block, int64_t batch) {
+  const auto by_case = matrices_by_case(model);
   std::vector<ModelCase> cases;
-  for (const Sides& sides : forms_of(model, matrix)) {
-    for (const std::string& format : formats_of(model, matrix)) {
-      const std::vector<std::string> alike = matrices_like(model, sides.shape(), format);
-      if (alike.front() != matrix_name(matrix)) continue;
-      cases.push_back({{{"shape", sides.shape()},
+  for (const Linear& form : forms_of(model, matrix, block)) {
+    for (const std::string& format : formats_of(model, matrix, block)) {
+      const std::set<Matrix>& alike = by_case.at({shape_of(form), format});
+      if (*alike.begin() != matrix) continue;
+      std::vector<std::string> names(alike.size());
+      std::ranges::transform(alike, names.begin(), matrix_name);
+      cases.push_back({{{"shape", shape_of(form)},
                         {"format", format},
-                        {"layer", join(alike, "/")},
+                        {"layer", join(names, "/")},
                         {"batch", batch}},
-                       {sides.rows.name, sides.width.name}});
+                       {form.outputs.name, form.inputs.name}});
     }
   }
   return cases;
@@ -108,20 +99,34 @@ Params formats_in_file(const Model& model) {
   return {{"format", std::string(kMixed)}, {"types", types_text(by_matrix)}};
 }
 
-std::vector<ModelCase> token_cases(const Model& model, int64_t batch) {
+/// A token's chain is that of a Llama, and nothing else.
+void need_plain_layers(const Model& model) {
   if (model.find(Dim::experts)) throw unsupported_error("a whole token is only for dense models");
-  if (model.traits.contains(Trait::unlike_layers))
+  if (!model.kinds.empty())
     throw unsupported_error("a whole token is only for models whose layers are alike");
-  const auto rows = [&](Matrix matrix) { return sides_of(model, matrix).rows.size; };
-  const Shape layers{model.need(Dim::layers), rows(Matrix::q), rows(Matrix::k), rows(Matrix::up)};
-  const Sides head = sides_of(model, Matrix::head);
+  if (!model.unread.empty()) throw unsupported_error("a whole token needs every matrix to be read");
+  const size_t matrices =
+      linears_of(model, Block::attention).size() + linears_of(model, Block::dense).size() + 1;
+  if (matrices != kMatrices.size())
+    throw unsupported_error("a whole token needs q, k, v, o, gate, up and down in each layer");
+  if (model.has(Trait::gated_queries) || model.find(Dim::value_dim) || model.find(Dim::output_dim))
+    throw unsupported_error(
+        "a whole token needs o to fit q, v to match k, and the head to fit down");
+}
+
+std::vector<ModelCase> token_cases(const Model& model, int64_t batch) {
+  need_plain_layers(model);
+  const int64_t head_dim = model.need(Dim::head_dim);
+  const Shape layers{model.need(Dim::layers), model.need(Dim::heads) * head_dim,
+                     model.need(Dim::kv_heads) * head_dim, model.need(Dim::ffn)};
+  const Linear head = linears_of(model, Block::head).front();
   std::vector<ModelCase> cases;
   const auto add = [&](Params params) {
-    params.update({{"shape", head.shape()},
+    params.update({{"shape", shape_of(head)},
                    {"layer", std::string(kToken)},
                    {"batch", batch},
                    {"layers", layers}});
-    cases.push_back({params, {head.rows.name, head.width.name}});
+    cases.push_back({params, {head.outputs.name, head.inputs.name}});
   };
   if (model.matrix_types.empty()) {
     for (const std::string& format : format_names()) add({{"format", format}});
@@ -133,13 +138,23 @@ std::vector<ModelCase> token_cases(const Model& model, int64_t batch) {
 
 std::vector<ModelRule> model_rules() {
   std::vector<ModelRule> rules;
-  for (size_t i = 0; i <= kMatrices.size(); ++i) {
-    rules.emplace_back([i](const Model& model, int64_t tokens) {
-      if (tokens > kMostBatch) return std::vector<ModelCase>{};
-      return i < kMatrices.size() ? matrix_cases(model, kMatrices.at(i), tokens)
-                                  : token_cases(model, tokens);
+  const auto add = [&](const ModelRule& rule) {
+    rules.emplace_back([=](const Model& model, int64_t tokens) {
+      return tokens > kMostBatch ? std::vector<ModelCase>{} : rule(model, tokens);
     });
+  };
+  for (const Matrix matrix : kMatrices) {
+    for (const Block block : blocks_with(matrix)) {
+      add([=](const Model& model, int64_t batch) {
+        return matrix_cases(model, matrix, block, batch);
+      });
+    }
   }
+  add([](const Model& model, int64_t /*batch*/) {
+    model.need_every_part();
+    return std::vector<ModelCase>{};
+  });
+  add(token_cases);
   return rules;
 }
 

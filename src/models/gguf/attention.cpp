@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/text.hpp"
 #include "models/gguf/reader.hpp"
 #include "models/gguf/rules.hpp"
 
@@ -59,7 +60,10 @@ void correct_from_tensors(const Layout& layout, Draft& draft) {
   const std::vector<int64_t> stated_head_dim = layout.sizes(key_of(Dim::head_dim));
   // Where values are not as wide as keys, the output's width says nothing of the queries'.
   const std::vector<int64_t> value_dim = layout.sizes("attention.value_length");
-  if (!value_dim.empty() && !stated_head_dim.empty() && value_dim != stated_head_dim) return;
+  if (!value_dim.empty() && !stated_head_dim.empty() && value_dim != stated_head_dim) {
+    draft.read_sizes(Dim::value_dim, value_dim, printable(layout.key("attention.value_length")));
+    return;
+  }
 
   std::vector<int64_t> heads;
   std::vector<int64_t> kv_heads;
@@ -70,7 +74,9 @@ void correct_from_tensors(const Layout& layout, Draft& draft) {
                                               .kv_heads = in_layer(stated_kv_heads, layer),
                                               .head_dim = in_layer(stated_head_dim, layer)});
     heads.push_back(found.heads);
-    kv_heads.push_back(found.kv_heads);
+    // A layer that shares an earlier one's keys has heads of them, and no tensor.
+    const bool shares_keys = found.heads > 0 && widths_of(layout, layer).k == 0;
+    kv_heads.push_back(shares_keys ? draft.in_layer(Dim::kv_heads, layer) : found.kv_heads);
     head_dim.push_back(found.head_dim);
   }
   draft.correct(Dim::heads, heads, "the width of the queries / head_dim");
@@ -91,6 +97,8 @@ bool is_rotary(const Layout& layout) {
   constexpr std::array kOtherPositions{
       "bert",       "bloom",          "gpt2",   "jais",      "jamba", "jina-bert-v2", "mpt",
       "nemotron_h", "nemotron_h_moe", "refact", "starcoder", "t5",    "t5encoder"};
+  if (layout.weight("position_embd")) return false;
+  if (layout.header().keys.contains(layout.key("attention.max_alibi_bias"))) return false;
   return std::ranges::find(kOtherPositions, layout.architecture()) == kOtherPositions.end();
 }
 
@@ -99,11 +107,16 @@ void complete_rotary_dim(const Layout& layout, Draft& draft) {
   if (head_dim == 0) return;
   if (!is_rotary(layout)) {
     draft.forget(Dim::rotary_dim);
+    draft.mark(Trait::no_rotary);
     draft.note("there is no rotary_dim: this model does not use rotary embeddings");
   } else if (draft[Dim::rotary_dim] == 0) {
-    draft.derive(Dim::rotary_dim, head_dim, "head_dim, since the file gives no smaller part");
-  } else if (draft[Dim::rotary_dim] > head_dim) {
-    draft.correct(Dim::rotary_dim, {head_dim}, "head_dim");
+    draft.derive_by_layer(Dim::rotary_dim, draft.by_layer(Dim::head_dim),
+                          "head_dim, since the file gives no smaller part");
+  } else {
+    std::vector<int64_t> within_head = draft.by_layer(Dim::head_dim);
+    for (size_t layer = 0; layer < within_head.size(); ++layer)
+      within_head[layer] = std::min(within_head[layer], draft.in_layer(Dim::rotary_dim, layer));
+    draft.correct(Dim::rotary_dim, within_head, "head_dim");
   }
 }
 
@@ -112,12 +125,14 @@ void complete_rotary_dim(const Layout& layout, Draft& draft) {
 void complete_attention(const Layout& layout, Draft& draft) {
   if (layout.size("attention.kv_lora_rank") > 0) {
     draft.mark(Trait::latent_attention);
+    draft.leave_unread("latent attention");
     complete_latent_heads(layout, draft);
   } else {
     correct_from_tensors(layout, draft);
   }
   if (draft[Dim::kv_heads] == 0) {
-    draft.derive(Dim::kv_heads, draft[Dim::heads], "heads, since the file gives no head_count_kv");
+    draft.derive_by_layer(Dim::kv_heads, draft.by_layer(Dim::heads),
+                          "heads, since the file gives no head_count_kv");
   }
   if (draft[Dim::head_dim] == 0) {
     draft.derive(Dim::head_dim, whole_quotient(draft[Dim::hidden], draft[Dim::heads]),

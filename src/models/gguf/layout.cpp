@@ -70,6 +70,10 @@ const Tensor* Layout::fused_qkv(int64_t layer) const {
   return weight(layer, "attn_qkv");
 }
 
+bool Layout::has(std::string_view name) const {
+  return std::ranges::any_of(sizes_of(name, 0), [](int64_t size) { return size > 0; });
+}
+
 std::vector<int64_t> Layout::sizes_of(std::string_view name, size_t axis) const {
   std::vector<int64_t> by_layer;
   for (int64_t layer = 0; layer < layers_; ++layer) {

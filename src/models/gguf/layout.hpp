@@ -37,6 +37,9 @@ class Layout {
   /// A layer's q, k and v in one tensor, or null.
   [[nodiscard]] const Tensor* fused_qkv(int64_t layer) const;
 
+  /// Whether any layer has this weight.
+  [[nodiscard]] bool has(std::string_view name) const;
+
   /// One size of a weight in each layer, with 0 for a layer that lacks it.
   [[nodiscard]] std::vector<int64_t> sizes_of(std::string_view name, size_t axis) const;
 

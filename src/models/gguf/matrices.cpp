@@ -27,11 +27,16 @@ Holder holder_of(Matrix matrix, int64_t layer, const Layout& layout, const Draft
   const int64_t hidden = draft[Dim::hidden];
   const int64_t ffn = draft[Dim::ffn];
   // Each is capped just past the largest size of a tensor, so that their sum cannot overflow.
-  const int64_t q = std::min(draft[Dim::heads] * draft[Dim::head_dim], kMaxDim + 1);
-  const int64_t kv = std::min(draft[Dim::kv_heads] * draft[Dim::head_dim], kMaxDim + 1);
+  const auto width = [&](Dim heads, Dim dim) {
+    return std::min(draft[heads] * draft[draft[dim] == 0 ? usual_dim(dim) : dim], kMaxDim + 1);
+  };
+  const int64_t halves = draft.layer(layer).traits.contains(Trait::gated_queries) ? 2 : 1;
+  const int64_t q = halves * width(Dim::heads, Dim::head_dim);
+  const int64_t k = width(Dim::kv_heads, Dim::head_dim);
+  const int64_t v = width(Dim::kv_heads, Dim::value_dim);
   const auto projection = [&](std::string_view name, int64_t rows) {
     const Tensor* own = layout.weight(layer, name);
-    return own ? Holder{own, rows, hidden} : Holder{layout.fused_qkv(layer), q + 2 * kv, hidden};
+    return own ? Holder{own, rows, hidden} : Holder{layout.fused_qkv(layer), q + k + v, hidden};
   };
   const auto expansion = [&](std::string_view name) {
     const Tensor* up = layout.weight(layer, "ffn_up");
@@ -40,16 +45,18 @@ Holder holder_of(Matrix matrix, int64_t layer, const Layout& layout, const Draft
   };
   switch (matrix) {
     case Matrix::q: return projection("attn_q", q);
-    case Matrix::k: return projection("attn_k", kv);
-    case Matrix::v: return projection("attn_v", kv);
-    case Matrix::o: return {layout.weight(layer, "attn_output"), hidden, q};
+    case Matrix::k: return projection("attn_k", k);
+    case Matrix::v: return projection("attn_v", v);
+    case Matrix::o:
+      return {layout.weight(layer, "attn_output"), hidden, width(Dim::heads, Dim::value_dim)};
     case Matrix::gate: return expansion("ffn_gate");
     case Matrix::up: return expansion("ffn_up");
     case Matrix::down: return {layout.weight(layer, "ffn_down"), hidden, ffn};
     case Matrix::head: break;
   }
   const Tensor* own = layout.weight("output");
-  return {own ? own : layout.weight("token_embd"), draft[Dim::vocab], hidden};
+  return {own ? own : layout.weight("token_embd"), draft[Dim::vocab],
+          own ? draft[Dim::output_dim] : hidden};
 }
 
 /// Why one shape does not stand for all of `holders`. Empty if it does.

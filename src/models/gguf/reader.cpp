@@ -11,9 +11,6 @@
 namespace warpgauge::gguf {
 namespace {
 
-/// Every model from a GGUF file has either this note or the type of a matrix.
-constexpr std::string_view kNoTypesNote = "the GGUF file gives the type of no matrix";
-
 void complete_layers(const Layout& layout, Draft& draft) {
   const int64_t drafting = layout.drafting_layers();
   draft.correct(Dim::layers, {layout.layers() + drafting}, "the count of blocks of tensors");
@@ -27,6 +24,11 @@ void complete_embedding(const Layout& layout, Draft& draft) {
   if (const Tensor* table = layout.weight(name)) {
     draft.correct(Dim::hidden, {table->columns()}, fmt::format("the width of {}.weight", name));
     draft.correct(Dim::vocab, {table->rows()}, fmt::format("the rows of {}.weight", name));
+  }
+  if (const Tensor* head = layout.weight("output"); head && layout.weight("token_embd")) {
+    draft.correct(Dim::embedding_rows, {draft[Dim::vocab]}, "the rows of token_embd.weight");
+    draft.correct(Dim::vocab, {head->rows()}, "the rows of output.weight");
+    draft.correct(Dim::output_dim, {head->columns()}, "the width of output.weight");
   }
   const auto tokens = layout.header().keys.find("tokenizer.ggml.tokens");
   if (draft[Dim::vocab] == 0 && tokens != layout.header().keys.end()) {
@@ -64,13 +66,10 @@ std::string_view key_of(Dim dim) {
   return kKeys.at(static_cast<size_t>(dim));
 }
 
-bool is_from_gguf(const Model& model) {
-  return !model.matrix_types.empty() || std::ranges::count(model.notes, kNoTypesNote) > 0;
-}
-
 Model read_model(const Header& header) {
   const Layout layout(header);
   Draft draft;
+  draft.mark(Trait::from_gguf);
   for (const Dim dim : kDims) {
     draft.read_sizes(dim, layout.sizes(key_of(dim)), printable(layout.key(key_of(dim))));
   }
@@ -79,15 +78,15 @@ Model read_model(const Header& header) {
   check_is_a_model(layout, draft);
   complete_attention(layout, draft);
   complete_feed_forward(layout, draft);
-  draft.check_parts();
+  check_against_tensors(layout, draft);
 
   auto matrix_types = read_matrix_types(layout, draft);
-  if (matrix_types.empty()) draft.note(std::string(kNoTypesNote));
+  if (matrix_types.empty()) draft.note("the GGUF file gives the type of no matrix");
   if (header.missing_bytes > 0) {
     draft.note(fmt::format("the data is cut off, {} short; only the header is needed",
                            format_bytes(static_cast<double>(header.missing_bytes))));
   }
-  Model model = draft.model();
+  Model model = draft.finish();
   model.matrix_types = std::move(matrix_types);
   return model;
 }

@@ -11,9 +11,6 @@ namespace warpgauge::gguf {
 /// tensor of a bad value.
 Model read_model(const Header& header);
 
-/// Whether read_model made it.
-bool is_from_gguf(const Model& model);
-
 /// The key that gives `dim`, after the architecture's name: "attention.head_count".
 std::string_view key_of(Dim dim);
 

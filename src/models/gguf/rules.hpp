@@ -14,8 +14,12 @@ namespace warpgauge::gguf {
 /// heads, kv_heads, head_dim and rotary_dim.
 void complete_attention(const Layout& layout, Draft& draft);
 
-/// ffn and the experts.
+/// ffn, its gate and the experts.
 void complete_feed_forward(const Layout& layout, Draft& draft);
+
+/// Keeps a layer's attention and dense network only where its tensors have the shapes that the
+/// draft gives them, and leaves every other matrix of the file unread.
+void check_against_tensors(const Layout& layout, Draft& draft);
 
 /// The types of each matrix that has, in every layer, the shape that the draft's dimensions give
 /// it. The others get a note.
