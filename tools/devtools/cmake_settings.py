@@ -5,7 +5,7 @@ from devtools.host import require
 
 
 def compilers(toolkit: cuda.Toolkit) -> dict[str, str]:
-    """As environment variables, so a build keeps the compilers it was first configured with."""
+    """As the environment variables that CMake reads when it first configures a build."""
     cxx = require(toolchain.find_compiler(), "g++ 12 or newer", "build")
     chosen = {"CXX": str(cxx), "CUDAHOSTCXX": str(cxx), "CUDACXX": str(toolkit.nvcc)}
     if cxx.name.startswith("g++"):
