@@ -6,7 +6,7 @@ from devtools import cuda, toolchain
 from devtools.host import ToolError, cache_dir, find_program
 from devtools.installers import SystemPackage, Wheels, install_wheels
 from devtools.needs import GROUPS, Need, satisfy
-from devtools.pythons import find_python
+from devtools.pythons import find_python, find_python_with_release
 
 WIDGET = Need("widget", lambda: find_program(["widget"]), SystemPackage("widget-dev", "widget=1.0"))
 
@@ -49,6 +49,12 @@ def test_conda_is_not_asked_for_a_browser(bare_machine):
     with pytest.raises(ToolError, match=r"sudo apt-get install chromium` or .* equivalent$"):
         satisfy(GROUPS["browser"])
     assert not log.exists()
+
+
+def test_only_the_pinned_release_of_a_package_will_do(bare_machine):
+    python = bare_machine.add_program("python3", "echo 5.27.10")
+    assert find_python_with_release("transformers", "5.27.1") is None
+    assert find_python_with_release("transformers", "5.27.10") == python
 
 
 def test_an_installed_browser_is_used_if_new_enough(bare_machine):

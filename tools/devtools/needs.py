@@ -10,7 +10,10 @@ from devtools import cuda, toolchain
 from devtools.host import ToolError, cache_dir
 from devtools.installers import SystemPackage, Wheels, install_system_packages, install_wheels
 from devtools.linters import LLVM_MAJOR, PYTHON_LINTERS, find_linter
-from devtools.pythons import PEER_MODULES, TEST_MODULES, find_python
+from devtools.pythons import PEER_MODULES, TEST_MODULES, find_python, find_python_with_release
+
+# data/architectures.json is held against this release, and others know other models.
+TRANSFORMERS_RELEASE = "5.27.1"
 
 
 @dataclass(frozen=True)
@@ -128,6 +131,13 @@ GROUPS: dict[str, list[Need]] = {
     "pdf-test": [
         Need("WeasyPrint", toolchain.find_weasyprint, _WEASYPRINT),
         Need("pypdf", partial(find_python, "pypdf"), Wheels(("pypdf==7.4.2",))),
+    ],
+    "models-test": [
+        Need(
+            f"Transformers {TRANSFORMERS_RELEASE}",
+            partial(find_python_with_release, "transformers", TRANSFORMERS_RELEASE),
+            Wheels((f"transformers=={TRANSFORMERS_RELEASE}",)),
+        )
     ],
     "packaging": [
         Need(

@@ -15,6 +15,7 @@ import importlib.util, sys
 if sys.version_info >= (3, 10) and all(map(importlib.util.find_spec, sys.argv[1:])):
     print("suitable")
 """
+_RELEASE = "import importlib.metadata, sys; print(importlib.metadata.version(sys.argv[1]))"
 
 
 def venv_python() -> Path:
@@ -37,3 +38,10 @@ def has_modules(python: Path, *modules: str) -> bool:
 
 def find_python(*modules: str) -> Path | None:
     return next((python for python in candidates() if has_modules(python, *modules)), None)
+
+
+def find_python_with_release(package: str, release: str) -> Path | None:
+    for python in candidates():
+        if release in output_of(python, "-c", _RELEASE, package).split():
+            return python
+    return None

@@ -1,0 +1,185 @@
+"""Holds the shapes that a config gives against the model that Transformers builds from it.
+
+WARPGAUGE_MODEL_CONFIGS may name a folder of config files to check, each NAME.json.
+"""
+
+import json
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+from test_model_shapes import GEMMA4, GPT2
+
+from devtools.needs import TRANSFORMERS_RELEASE
+
+# Some models fetch kernels from the hub as they are built.
+os.environ.update(HF_HUB_OFFLINE="1", USE_HUB_KERNELS="0")
+
+LACK = f"needs Transformers {TRANSFORMERS_RELEASE}; `tools/setup models-test` installs it"
+transformers = pytest.importorskip("transformers", reason=LACK)
+if transformers.__version__ != TRANSFORMERS_RELEASE:
+    pytest.skip(LACK, allow_module_level=True)
+
+from transformers_configs import make_config, variants  # noqa: E402
+from transformers_layers import CAUSAL_TYPES, Layers, Shape, build, layers_of  # noqa: E402
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+TOKENS = 4096
+BENCHMARKS = "gemm/gemm quant/mmvq swi_glu rotary_embedding embedding grouped_topk argmax"
+BLOCKS = ("attention", "dense", "expert", "head")
+# The default config gives no size at its top, no experts per token, and no whole head_dim.
+INCOMPLETE = {"blt", "deepseek_v2", "glm4_moe"}
+FILES = {"gpt2": json.dumps(GPT2), "gemma4": json.dumps(GEMMA4)}
+if FOLDER := os.environ.get("WARPGAUGE_MODEL_CONFIGS"):
+    FILES = {path.stem: path.read_text() for path in sorted(Path(FOLDER).glob("*.json"))}
+    assert FILES, f"WARPGAUGE_MODEL_CONFIGS: there is no NAME.json in {FOLDER}"
+
+
+@pytest.fixture(scope="module")
+def counts() -> Iterator[Counter[str]]:
+    """`pytest -s` shows them."""
+    counter = Counter()
+    yield counter
+    print(f"\n{dict(counter)}")
+
+
+def block_of(dims: list[str]) -> str:
+    names = " ".join(dims)
+    if "vocab" in names:
+        return "head"
+    return "expert" if "expert" in names else "dense" if "ffn" in names else "attention"
+
+
+class Plan:
+    """What a dry run makes of a config."""
+
+    def __init__(self, warpgauge: Any, text: str) -> None:
+        (warpgauge.folder / "m.json").write_text(text)
+        options = f"--model m.json --tokens 1,{TOKENS} --set format=q8_0 --dry-run --json"
+        done = warpgauge("run", *BENCHMARKS.split(), "arange", *options.split())
+        assert done.returncode == 0, done.stderr
+        self.notes = done.stderr
+        self.cases = defaultdict(list)
+        for case in map(json.loads, done.stdout.splitlines()):
+            for origin in case["origins"]:
+                self.cases[case["benchmark"]].append(case["params"] | {"dims": origin["dims"]})
+
+    def skips(self, benchmark: str, cause: str = "") -> bool:
+        lines = self.notes.splitlines()
+        return any(f"skipped {benchmark} " in line and cause in line for line in lines)
+
+    def products(self, block: str) -> set[Shape]:
+        cases = self.cases["gemm/gemm"]
+        return {tuple(case["shape"][1:]) for case in cases if block_of(case["dims"]) == block}
+
+
+def check_products(plan: Plan, layers: Layers) -> None:
+    """A block has all its products, or none and a cause. No cause is made up."""
+    for block in BLOCKS:
+        ours, theirs = plan.products(block), layers.products(block)
+        if ours or not (
+            plan.skips("gemm/gemm", "does not give")
+            or (block == "attention" and plan.skips("gemm/gemm", " attention"))
+        ):
+            assert ours == theirs, block
+    assert plan.skips("gemm/gemm", "are not read") == bool(layers.others), sorted(layers.others)[:3]
+    if plan.skips("gemm/gemm", "shared experts"):
+        assert any("shared" in name for name in layers.others)
+
+
+def check_mat_vecs(plan: Plan, layers: Layers) -> None:
+    for case in plan.cases["quant/mmvq"]:
+        if case["layer"] != "token":
+            for role in case["layer"].split("/"):
+                assert tuple(case["shape"]) in layers.matrices(role), role
+            continue
+        (vocab, hidden), (count, q, kv, ffn) = case["shape"], case["layers"]
+        rows = {"q": q, "k": kv, "v": kv, "gate": ffn, "up": ffn, "head": vocab}
+        chain = {role: {(size, hidden)} for role, size in rows.items()}
+        chain |= {"o": {(hidden, q)}, "down": {(hidden, ffn)}}
+        assert chain == {role: layers.matrices(role) for role in chain}
+        assert count == len(layers.blocks["attention"]) == len(layers.blocks["dense"])
+        assert not layers.others
+        assert not layers.blocks["expert"]
+
+
+def check_rotary(plan: Plan, layers: Layers) -> None:
+    for case in plan.cases["op/rotary_embedding"]:
+        _, heads, head_dim = case["shape"]
+        assert case["rotary_dim"] in layers.rotary_dims
+        assert head_dim in layers.head_dims or not layers.head_dims
+        if plan.products("attention"):
+            assert {heads * head_dim, 2 * heads * head_dim} & {q for q, _ in layers.matrices("q")}
+            keys = {k for k, _ in layers.matrices("k")}
+            assert case["kv_heads"] * head_dim in keys or not keys
+    if plan.skips("op/rotary_embedding", "no layer uses rotary"):
+        assert not layers.rotary_dims
+    if plan.skips("op/rotary_embedding", "no layer has attention"):
+        assert not layers.blocks["attention"]
+
+
+def check_operators(plan: Plan, layers: Layers) -> None:
+    for case in plan.cases["op/swi_glu"]:
+        assert case["shape"][1] in {2 * rows for rows, _ in layers.matrices("gate")}
+    for case in plan.cases["op/embedding"]:
+        assert (case["vocab"], case["shape"][1]) == layers.embedding
+    for case in plan.cases["op/argmax"]:
+        assert case["shape"][1] in {rows for rows, _ in layers.heads}
+    for case in plan.cases["op/grouped_topk"]:
+        assert (case["shape"][1], case["k"]) in layers.routes
+    shares = {-(-tokens * k // count) for count, k in layers.routes if k for tokens in (1, TOKENS)}
+    for case in plan.cases["gemm/gemm"]:
+        assert case["shape"][0] in (shares if block_of(case["dims"]) == "expert" else {1, TOKENS})
+
+
+def check(warpgauge: Any, text: str, layers: Layers, counts: Counter[str]) -> Plan:
+    plan = Plan(warpgauge, text)
+    for each in (check_products, check_mat_vecs, check_rotary, check_operators):
+        each(plan, layers)
+    counts["configs"] += 1
+    counts["products"] += sum(len(plan.products(block)) for block in BLOCKS)
+    return plan
+
+
+@pytest.mark.parametrize("model_type", CAUSAL_TYPES)
+def test_each_shape_is_right_or_skipped(
+    warpgauge: Any, counts: Counter[str], model_type: str
+) -> None:
+    transformers.logging.set_verbosity(transformers.logging.CRITICAL)
+    counts["architectures"] += 1
+    for name, keys in variants(model_type):
+        try:
+            config = make_config(model_type, keys)
+            model = build(config)
+        except Exception:
+            # A class may refuse a blind change of its sizes or switches, but not what is written
+            # for it.
+            if name.startswith(("default", "extra")):
+                raise
+            print("REFUSED", model_type, name)
+            counts["refused by Transformers"] += 1
+            continue
+        print(f"{name}: {keys}")  # A failure shows the last of these.
+        layers = layers_of(model)
+        plan = check(warpgauge, config.to_json_string(use_diff=False), layers, counts)
+        assert "is not known" not in plan.notes
+        if name == "default":
+            assert plan.skips("gemm/gemm", "does not give") == (model_type in INCOMPLETE)
+            counts["with nothing skipped by default"] += not plan.skips("gemm/gemm")
+        else:
+            # As a person writes it, with the rest left to the defaults of the class.
+            check(warpgauge, json.dumps({"model_type": model_type} | keys), layers, counts)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_config_file(warpgauge: Any, counts: Counter[str], name: str) -> None:
+    if json.loads(FILES[name]).get("model_type") not in transformers.CONFIG_MAPPING:
+        pytest.skip("Transformers does not have this architecture")
+    path = warpgauge.folder / "config.json"
+    path.write_text(FILES[name])
+    config = transformers.AutoConfig.from_pretrained(path, trust_remote_code=False)
+    check(warpgauge, FILES[name], layers_of(build(config)), counts)
