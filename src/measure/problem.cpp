@@ -31,12 +31,47 @@ std::optional<std::string> layout_misfit(const Tensor& tensor, Layout layout) {
   return std::nullopt;
 }
 
+/// The memory of a tensor in any Layout: equal stretches of bytes, an equal step apart.
+struct Stretches {
+  int64_t start;
+  int64_t length;
+  int64_t count = 1;
+  int64_t step = 1;
+
+  explicit Stretches(const Tensor& tensor)
+      : start(reinterpret_cast<intptr_t>(tensor.data)), length(tensor.size_bytes()) {
+    if (tensor.is_dense()) return;
+    const bool by_first = tensor.is_dense(tensor.rank - 1);
+    const int64_t stride = by_first ? tensor.strides[0] : tensor.row_stride();
+    const int64_t all = by_first ? tensor.extents[0] : tensor.rows();
+    length /= all;
+    if (stride == 0) return;
+    count = all;
+    step = std::abs(stride) * size_of(tensor.dtype);
+    if (stride < 0) start -= (count - 1) * step;
+  }
+
+  [[nodiscard]] int64_t end() const { return start + (count - 1) * step + length; }
+
+  [[nodiscard]] bool meets(int64_t from, int64_t bytes) const {
+    const int64_t next = from < start + length ? 0 : (from - start - length) / step + 1;
+    return next < count && start + next * step < from + bytes;
+  }
+};
+
 /// Strided tensors may interleave without touching, as slices of one fused tensor do.
-bool surely_overlap(const Tensor& a, const Tensor& b) {
-  const auto start = [](const Tensor& tensor) { return reinterpret_cast<uintptr_t>(tensor.data); };
-  if (a.count() == 0 || b.count() == 0) return false;
-  if (!a.is_dense() || !b.is_dense()) return a.data == b.data;
-  return start(a) < start(b) + b.size_bytes() && start(b) < start(a) + a.size_bytes();
+bool overlap(const Tensor& one, const Tensor& other) {
+  if (one.count() == 0 || other.count() == 0) return false;
+  const Stretches a(one);
+  const Stretches b(other);
+  if (a.end() <= b.start || b.end() <= a.start) return false;
+  const auto a_meets_b = [&](int64_t i) { return b.meets(a.start + i * a.step, a.length); };
+  // With equal steps, two stretches that touch have such a pair at the start of one tensor too.
+  if (a.step == b.step) return a_meets_b(0) || a.meets(b.start, b.length);
+  for (int64_t i = 0; i < a.count; ++i) {
+    if (a_meets_b(i)) return true;
+  }
+  return false;
 }
 
 template <class Declared>
@@ -122,7 +157,7 @@ void Problem::validate(const Call& call) const {
       throw usage_error(outputs[i].name + " is written in place, so it must be that input");
     }
     for (int other = 0; overwrites && other < std::ssize(inputs); ++other) {
-      if (other != *overwrites && surely_overlap(tensor, call.inputs[other])) {
+      if (other != *overwrites && overlap(tensor, call.inputs[other])) {
         throw usage_error(outputs[i].name + " is written to, so it must not overlap " +
                           inputs[other].name);
       }

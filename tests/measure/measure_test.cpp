@@ -1,5 +1,8 @@
 // The host's side of measuring.
 
+#include <array>
+#include <set>
+
 #include "core/numbers.hpp"
 #include "gpu/devices.hpp"
 #include "measure/ceilings.hpp"
@@ -291,6 +294,30 @@ TEST(Problem, RefusesOutputsThatOverlapOrAreNotInPlace) {
   EXPECT_THAT(refusal({{padded}, {elsewhere}}), StartsWith("y is written in place"));
   EXPECT_THAT(refusal({{overlapping}, {overlapping}}), HasSubstr("must not overlap"));
   EXPECT_EQ(problem.footprint_bytes(), 32);
+}
+
+TEST(Problem, FindsEveryElementThatAWrittenTensorSharesWithAnother) {
+  const Problem problem{.inputs = {{"x", DType::fp32, {3, 2}, {}, Layout::strided_rows},
+                                   {"w", DType::fp32, {3, 2}, {}, Layout::strided_rows}},
+                        .outputs = {{"y", DType::fp32, {3, 2}, {}, 0, Layout::strided_rows}}};
+  std::array<float, 64> memory{};
+  Tensor x = strided({3, 2}, {5, 1});
+  x.data = &memory[24];
+  const std::set<int> written{24, 25, 29, 30, 34, 35};
+  for (const int step : {-5, 0, 2, 5, 7}) {
+    for (int start = 10; start < 40; ++start) {
+      Tensor w = strided({3, 2}, {step, 1});
+      w.data = &memory.at(start);
+      bool is_shared = false;
+      for (int i = 0; i < 6; ++i) is_shared |= written.contains(start + i / 2 * step + i % 2);
+      const Call call{{x, w}, {x}};
+      if (is_shared) {
+        EXPECT_THAT(error_from([&] { problem.validate(call); }), HasSubstr("must not overlap w"));
+      } else {
+        EXPECT_NO_THROW(problem.validate(call)) << start << " by " << step;
+      }
+    }
+  }
 }
 
 TEST(NoGpu, IsExplainedByItsCause) {
