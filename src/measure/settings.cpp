@@ -27,7 +27,7 @@ const std::vector<Parameter>& measurement_parameters() {
   static const std::vector<Parameter> parameters{
       {"pdl", defaults.pdl, "programmatic dependent launch, for our kernels and Triton's"},
       {"clusters", defaults.clusters, "thread block clusters; off takes the portable paths"},
-      {"rtol", 0.0, "relative tolerance, in place of the one that follows from the type"},
+      {"rtol", 0.0, "relative tolerance, in place of the one that follows from the computation"},
       {"atol", 0.0, "absolute tolerance"},
       {"budget_ms", defaults.budget_ms, "time for the samples of one implementation"},
       {"precision", defaults.precision, "relative error of the median at which sampling stops"},
