@@ -126,6 +126,7 @@ def library() -> ctypes.CDLL:
         "wg_worker_begin_capture": (None, [c_void_p]),
         "wg_worker_bench": (c_int, [POINTER(CBench), c_void_p, c_void_p, c_int32, c_void_p]),
         "wg_worker_bench_settings": (c_char_p, []),
+        "wg_worker_doubt": (None, [c_void_p, c_char_p]),
         "wg_worker_judge": (c_int, [c_void_p, c_void_p, c_int64, c_void_p]),
         "wg_worker_perturb": (c_int, [POINTER(CTensor), c_void_p, c_int32, c_void_p]),
         "wg_worker_reject": (None, [c_void_p, c_char_p]),

@@ -21,6 +21,7 @@ extern "C" {
 struct wg_referee {
   Referee::Basis basis;
   int32_t has_derived_inputs;
+  int32_t keeps_state;
   const wg_tensor* values;  ///< UserInput::values of each input.
   wg_status (*prepare)(int64_t set);
   wg_status (*judge)(int64_t set, const wg_tensor* inputs, wg_verdict* verdict);
@@ -86,6 +87,8 @@ class PythonReferee final : public Referee {
 
   [[nodiscard]] Basis basis() const override { return python_.basis; }
   [[nodiscard]] bool has_derived_inputs() const override { return python_.has_derived_inputs != 0; }
+
+  [[nodiscard]] bool keeps_state() const override { return python_.keeps_state != 0; }
 
   void prepare(int64_t set) override { api::throw_unless_ok(python_.prepare(set)); }
 
@@ -163,6 +166,9 @@ wg_status wg_worker_judge(wg_verdict* verdict, const wg_answer* answers, int64_t
 void wg_worker_reject(wg_verdict* verdict, const char* reason) {
   verdict->judgement.flaw = Flaw{reason};
 }
+
+/// After wg_worker_judge: a pass proves nothing.
+void wg_worker_doubt(wg_verdict* verdict, const char* reason) { verdict->judgement.doubt = reason; }
 
 /// With `on_host`, the tensors are in host memory, and the function is only checked.
 wg_status wg_worker_bench(const wg_bench* spec, const wg_provider* provider,

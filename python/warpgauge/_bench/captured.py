@@ -1,25 +1,24 @@
 """Finds the tensors that a function takes from its modules and closures, by calling it."""
 
 import contextlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
 
+from .bindings import Bindings
 from .inputs import Call, Function, Inputs, Outcome
 from .memory import (
     Layout,
     Storage,
     bits_of,
     bytes_of,
-    is_plain,
     stand_in_for,
     storage_of,
     tensors_in,
 )
 from .randomness import seed
-from .reachable import reachable_from
 from .trace import Trace
 
 
@@ -42,8 +41,9 @@ def traced(
         call = new_call()
         returned = function(call)
     wait(inputs.device)
-    trace.note_results(tensors_in(returned))
-    return Outcome.of(call, returned)
+    outcome = Outcome.of(call, returned)
+    trace.note_results([*outcome.tensors.values()])
+    return outcome
 
 
 class _Snapshots:
@@ -68,11 +68,13 @@ class _Snapshots:
 
 @dataclass
 class Captured:
-    tensors: dict[Storage, list[Tensor]]
-    fixed: set[Storage]  # In use at its own address, so that no copy can stand in for it.
     read_at_first: set[Storage]
     arguments_read: set[int]
     named: dict[Storage, list[Tensor]]  # All that it could reach, in use or not.
+    written: set[Storage]
+    tensors: dict[Storage, list[Tensor]] = field(default_factory=dict)
+    # In use at its own address, so that no copy can stand in for it.
+    fixed: set[Storage] = field(default_factory=set)
 
 
 def _watch(inputs: Inputs, function: Function, snapshots: _Snapshots) -> tuple[Trace, set[int]]:
@@ -94,16 +96,28 @@ def _watch(inputs: Inputs, function: Function, snapshots: _Snapshots) -> tuple[T
 
 
 def _watch_first_call(
-    inputs: Inputs, function: Function, snapshots: _Snapshots
+    inputs: Inputs, function: Function, snapshots: _Snapshots, given: Bindings
 ) -> tuple[Trace, set[int]]:
     """Gradients are recorded only for a function that cannot do without them."""
     try:
-        return _watch(inputs, function, snapshots)
+        seen = _watch(inputs, function, snapshots)
     except RuntimeError as error:
         if "grad" not in str(error):
             raise
+    else:
+        gained = (leaf.grad is not None for leaf, was in given.gradients if was is None)
+        function.needs_grad = any(gained)
+        return seen
     snapshots.restore(snapshots.changed())
     function.needs_grad = True
+    return _watch_afresh(inputs, function, snapshots, given)
+
+
+def _watch_afresh(
+    inputs: Inputs, function: Function, snapshots: _Snapshots, given: Bindings
+) -> tuple[Trace, set[int]]:
+    for leaf, _ in given.gradients if function.needs_grad else ():
+        leaf.grad = None
     return _watch(inputs, function, snapshots)
 
 
@@ -122,7 +136,8 @@ def _those_in_use(inputs: Inputs, function: Function, groups: list[list[Tensor]]
                 tensor.data = stand_in_for(tensor, Layout.of(tensor).within(zeros))
             seed(inputs.device)
             with inputs.calling(function):
-                results = tensors_in(function(inputs.bind(function, spans)))
+                call = inputs.bind(function, spans)
+                results = Outcome.of(call, function(call)).results
             wait(inputs.device)
             return [tensor.detach().clone() for tensor in (zeros.any(), *results, *spans)]
         finally:
@@ -140,50 +155,67 @@ def _those_in_use(inputs: Inputs, function: Function, groups: list[list[Tensor]]
     return matter(groups)
 
 
-def find_captured(inputs: Inputs, function: Function) -> Captured:
-    """The user's tensors are left as they were, but for what the function sets up once."""
+def _by_storage(inputs: Inputs, tensors: Iterable[Tensor]) -> dict[Storage, list[Tensor]]:
+    """Those on the device that are not arguments."""
     arguments = {id(tensor) for tensor in tensors_in((inputs.args, inputs.kwargs))}
-    roots = (function.call, inputs.args, inputs.kwargs)
-    named = [each for each in reachable_from(*roots) if id(each) not in arguments]
     groups: dict[Storage, list[Tensor]] = {}
-    first_snapshots, snapshots = _Snapshots(), _Snapshots()
-    for tensor in named:
-        if isinstance(tensor, Tensor) and tensor.device == inputs.device and is_plain(tensor):
+    for key, tensor in {id(each): each for each in tensors}.items():
+        if tensor.device == inputs.device and key not in arguments:
             groups.setdefault(storage_of(tensor), []).append(tensor)
-            if not isinstance(tensor, torch.nn.Parameter):
-                first_snapshots.take(tensor)
-    leaves = [t for group in groups.values() for t in group if t.requires_grad and t.is_leaf]
-    gradients = [leaf.grad for leaf in leaves]
+    return groups
+
+
+def _in_use(inputs: Inputs, function: Function, trace: Trace, found: Captured) -> None:
+    """Fills in `found.tensors` in the order of their names, which twin modules share."""
+    used: dict[Storage, list[Tensor]] = {}
+    for storage, references in trace.older.items():
+        alive = [tensor for each in references.values() if (tensor := each()) is not None]
+        if not storage.expired():  # type: ignore[no-untyped-call]
+            used[storage] = alive
+        if len(alive) < len(references):
+            found.fixed.add(storage)
+    unseen = [group for storage, group in found.named.items() if storage not in used]
+    if trace.is_opaque and unseen:
+        # Without arguments, its results may be in any of them, and no answer would show.
+        more = _those_in_use(inputs, function, unseen) if inputs.argument_count else found.named
+        used |= {storage: [] for storage in more if storage not in used}
+        found.read_at_first.update(more)
+    for storage in (each for each in {**found.named, **used} if each in used):
+        tensors = (*used[storage], *found.named.get(storage, ()))
+        found.tensors[storage] = [*{id(tensor): tensor for tensor in tensors}.values()]
+
+
+def find_captured(inputs: Inputs, function: Function) -> Captured:
+    """The user's state is left as it was, but for what the function sets up once."""
+    roots = (function.call, inputs.args, inputs.kwargs)
+    given = Bindings(inputs.device, *roots)
+    first_snapshots, snapshots = _Snapshots(), _Snapshots()
+    for tensors in _by_storage(inputs, given.tensors).values():
+        if not isinstance(tensors[0], torch.nn.Parameter):
+            first_snapshots.take(tensors[0])
     one_time: set[Storage] = set()
     with contextlib.ExitStack() as undo:
         undo.callback(lambda: first_snapshots.restore(first_snapshots.changed() - one_time))
         undo.callback(lambda: snapshots.restore(snapshots.changed()))
-        for leaf, gradient in zip(leaves, gradients, strict=True):
+        for leaf, gradient in given.gradients:
             undo.callback(setattr, leaf, "grad", gradient)
-            leaf.grad = None
-        first, arguments_read = _watch_first_call(inputs, function, first_snapshots)
+        first, arguments_read = _watch_first_call(inputs, function, first_snapshots, given)
         for storage in first_snapshots.changed():
             snapshots.take(first_snapshots.saved[storage][0])
-        for leaf in leaves:
-            leaf.grad = None
-        trace, _ = _watch(inputs, function, snapshots)
+        function.resets = [] if function.needs_grad else given.lost_gradients()
+        warm = Bindings(inputs.device, *roots)
+        trace, _ = _watch_afresh(inputs, function, snapshots, warm)
+        if changes := warm.changes(given):
+            function.resets += changes
+            trace, _ = _watch_afresh(inputs, function, snapshots, warm)
         one_time = first.writes.keys() - trace.writes.keys() - snapshots.changed()
-        found = Captured({}, set(), {*first.reads, *first.lent}, arguments_read, groups)
-        for storage, references in trace.older.items():
-            alive = [tensor for each in references.values() if (tensor := each()) is not None]
-            if not storage.expired():  # type: ignore[no-untyped-call]
-                found.tensors[storage] = alive
-            if len(alive) < len(references):
-                found.fixed.add(storage)
-        unseen = [group for storage, group in groups.items() if storage not in found.tensors]
-        if trace.is_opaque and unseen:
-            # Without arguments, its results may be in any of them, and no answer would show.
-            used = _those_in_use(inputs, function, unseen) if inputs.argument_count else groups
-            found.tensors |= {key: groups[key] for key in used if key not in found.tensors}
-            found.read_at_first.update(used)
-    for storage, tensors in found.tensors.items():
-        known = {id(tensor) for tensor in tensors}
-        tensors.extend(tensor for tensor in groups.get(storage, ()) if id(tensor) not in known)
-    if any(isinstance(each, torch.cuda.CUDAGraph) for each in named):
+        found = Captured(
+            read_at_first={*first.reads, *first.lent},
+            arguments_read=arguments_read,
+            named=_by_storage(inputs, given.tensors + warm.tensors),
+            written={*trace.writes, *snapshots.changed()},
+        )
+        _in_use(inputs, function, trace, found)
+    if any(isinstance(each, torch.cuda.CUDAGraph) for each in warm.objects):
         found.fixed.update(found.tensors)
     return found

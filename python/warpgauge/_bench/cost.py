@@ -10,7 +10,7 @@ from .captured import wait
 from .effects import Effects
 from .flops import UNITS
 from .footprint import Footprint
-from .inputs import Function, Outcome
+from .inputs import Function, Outcome, Slot
 from .memory import Storage
 from .plan import Plan
 from .randomness import seed
@@ -102,6 +102,14 @@ def _count_unseen_bytes(plan: Plan, fn: Function, own: Effects, right: Effects |
     return cost
 
 
+def _may_be_a_mask(slot: Slot) -> bool:
+    """One that is added, or one that multiplies."""
+    if not slot.is_inexact or slot.flat.dtype.is_complex:
+        return False
+    values = slot.layout.within(slot.span)
+    return bool(values.min() <= -1e4) or 4 * int(values.count_nonzero()) < 3 * values.numel()
+
+
 def cost_of(
     plan: Plan, fn: Function, counts_bytes: bool, own: Effects, right: Effects | None = None
 ) -> Cost:
@@ -111,10 +119,8 @@ def cost_of(
         cost = _count_unseen_bytes(plan, fn, own, right)
     else:
         cost = Cost(
-            *(
-                sum(each.size_bytes() for each in footprints.values())
-                for footprints in (trace.reads, trace.writes)
-            )
+            sum(each.size_bytes() for each in trace.reads.values()),
+            sum(each.size_bytes() for each in trace.writes.values()),
         )
     cost.written_bytes += sum(plan.new_sizes)
     cost.flops = sum(trace.flops.values())
@@ -122,7 +128,8 @@ def cost_of(
     # A reference computes what it then masks, which a kernel may skip.
     if trace.is_opaque and right is not None and not right.trace.has_masks:
         flops = sum(right.trace.flops.values())
-        if flops > cost.flops:
+        read = (plan.inputs.slots[place] for place in _by_slot(right, right.trace.reads))
+        if flops > cost.flops and not any(map(_may_be_a_mask, read)):
             cost.flops, cost.unit = flops, ""
             cost.notes.append("its operations are counted in the reference")
     return cost

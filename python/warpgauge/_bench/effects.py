@@ -27,7 +27,10 @@ class Source:
     def of(self, outcome: Outcome) -> Tensor:
         if self.layout is not None:
             return self.layout.within(outcome.call.spans[self.index])
-        return (outcome.results if self.kind == "returned" else outcome.gradients)[self.index]
+        if self.kind == "returned":
+            return outcome.results[self.index]
+        gradient = outcome.gradients.get(self.index)
+        return torch.zeros_like(outcome.call.leaves[self.index]) if gradient is None else gradient
 
 
 @dataclass
@@ -57,9 +60,10 @@ class Effects:
         returned = [Source("returned", i) for i in range(len(self.outcome.results))]
         arguments = [place for place in self.changed if place < self.inputs.argument_count]
         return (
-            (returned if self.outcome.has_tensors else [])
+            (returned if self.outcome.tensors else [])
             or self.slots(arguments)
             or self.gradients()
+            or self.slots([place for place in self.changed if self.inputs.slots[place].is_weight])
             or self.slots(self.changed)
             or returned
         )
@@ -113,7 +117,7 @@ def _poison_outputs(fn: Function, reference: Function, own: Effects, right: Effe
     unwritten. Whether there was any call on poison."""
     inputs = own.inputs
     written = {*right.changed, *(own.holder_of(each.of(own.outcome)) for each in own.results())}
-    is_silent = not own.outcome.has_tensors and not own.changed
+    is_silent = not own.outcome.tensors and not own.changed
     suspects = [
         place
         for place, slot in enumerate(inputs.slots[: inputs.argument_count])
@@ -125,7 +129,13 @@ def _poison_outputs(fn: Function, reference: Function, own: Effects, right: Effe
         if is_read and not right.trace.is_opaque:
             continue
         spans = _with_poison(inputs, place)
-        if place not in written and place not in effects_of(inputs, fn, spans).changed:
+        on_poison = effects_of(inputs, fn, spans)
+        if place not in written and place not in on_poison.changed:
+            continue
+        # Zeros are no earlier answer, and a kernel may add to them.
+        (slot,) = own.slots([place])
+        adds = place in own.changed and not _agree(slot.of(own.outcome), slot.of(on_poison.outcome))
+        if adds and not inputs.slots[place].span.any():
             continue
         again = effects_of(inputs, reference, spans)
         sources = (right.results() or right.slots([place])) + right.slots(right.changed)

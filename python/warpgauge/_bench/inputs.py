@@ -1,13 +1,15 @@
 """All that a call reads: its arguments, and the tensors of its modules and closures."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_map_only
 
 from .._library import UsageError
 from .memory import Layout, bytes_of, has_arithmetic, is_plain, stand_in_for, tensors_in
@@ -69,6 +71,22 @@ class Call:
     leaves: dict[int, Tensor]  # By slot, the tensors that a backward pass gives a gradient.
 
 
+Path = tuple[Any, ...]
+
+
+def _items_in(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """At any depth of tuples, lists, mappings and dataclasses."""
+    if isinstance(value, Mapping | list | tuple):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _items_in(item, (*path, key))
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        yield from _items_in(
+            {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}, path
+        )
+    else:
+        yield path, value
+
+
 @dataclass
 class Outcome:
     """What one call gave."""
@@ -79,20 +97,25 @@ class Outcome:
 
     @classmethod
     def of(cls, call: Call, returned: Any) -> "Outcome":
-        """Right after the call, since the next one replaces the gradients of a module."""
+        """Right after the call, since the next one points a captured tensor at other memory, and
+        replaces the gradients of a module."""
         gradients = {key: leaf.grad for key, leaf in call.leaves.items() if leaf.grad is not None}
-        return cls(call, returned, gradients)
+        outcome = cls(call, returned, gradients)
+        if call.captured:
+            copies = {id(tensor): copy for tensor, copy in call.captured}
+            outcome.tensors = {at: copies.get(id(t), t) for at, t in outcome.tensors.items()}
+        return outcome
 
-    @property
-    def has_tensors(self) -> bool:
-        return bool(tensors_in(self.returned))
+    @functools.cached_property
+    def tensors(self) -> dict[Path, Tensor]:
+        return {at: item for at, item in _items_in(self.returned) if isinstance(item, Tensor)}
 
     @property
     def results(self) -> list[Tensor]:
         """The returned tensors, or else the numbers and NumPy arrays."""
-        return tensors_in(self.returned) or [
+        return [*self.tensors.values()] or [
             torch.as_tensor(item, dtype=torch.float64 if isinstance(item, float) else None)
-            for item in tree_leaves(self.returned)
+            for _, item in _items_in(self.returned)
             if isinstance(item, int | float) or hasattr(item, "__array__")
         ]
 
@@ -105,8 +128,11 @@ class Function:
     keywords: frozenset[str]
     needs_grad: bool = False
     slots: set[int] = field(default_factory=set)  # Those of the captured tensors that it reaches.
+    resets: list[Callable[[], object]] = field(default_factory=list)  # See bindings.py.
 
     def __call__(self, call: Call) -> Any:
+        for reset in self.resets:
+            reset()
         for tensor, copy in call.captured:
             tensor.data = copy
         for leaf in call.leaves.values():
@@ -188,6 +214,8 @@ class Inputs:
             with torch.set_grad_enabled(function.needs_grad):
                 yield
         finally:
+            for reset in function.resets:
+                reset()
             for place in function.slots:
                 for tensor, home, gradient in (
                     self._homes[id(t)] for t in self.slots[place].tensors

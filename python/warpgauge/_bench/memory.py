@@ -23,6 +23,7 @@ def is_plain(tensor: Tensor) -> bool:
     return (
         tensor.layout == torch.strided
         and not (tensor.is_quantized or tensor.is_nested or tensor.is_meta)
+        and not torch.nn.parameter.is_lazy(tensor)
         and type(tensor).__torch_dispatch__ is Tensor.__torch_dispatch__
     )
 
@@ -34,7 +35,7 @@ def storage_of(tensor: Tensor) -> Storage:
 def bytes_of(tensor: Tensor) -> Tensor:
     """Its whole storage."""
     whole = torch.empty(0, dtype=torch.uint8, device=tensor.device)
-    return whole.set_(tensor.untyped_storage())  # type: ignore[no-any-return, call-overload]
+    return whole.set_(tensor.untyped_storage())
 
 
 def bits_of(tensor: Tensor) -> Tensor:

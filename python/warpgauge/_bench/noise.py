@@ -62,7 +62,7 @@ class NoiseSource:
     ) -> Tensor:
         """In place. `keeps_whole` spares the whole numbers that the type holds exactly."""
         real = torch.view_as_real(tensor) if tensor.is_complex() else tensor
-        in_order = real.permute(sorted(range(real.ndim), key=lambda d: -real.stride(d)))
+        in_order = real.permute(sorted(range(real.ndim), key=lambda d: -real.stride()[d]))
         dense = in_order.contiguous()
         perturbation = _Perturbation(
             relative,

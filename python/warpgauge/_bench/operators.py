@@ -57,7 +57,9 @@ def terms_of(operation: Operation, result: object) -> float:
     """The length of its longest sum, or a guess at it."""
     sizes = [size for tensor in tensors_of(result) if (size := tensor.numel())] or [1]
     operands = [tensor for _, tensor in operation.tensors()]
-    if "linalg" in operation.name and "norm" not in operation.name or "cholesky" in operation.name:
+    if (
+        "linalg" in operation.name and "norm" not in operation.name
+    ) or "cholesky" in operation.name:
         return max((1, *operands[0].shape[-2:])) ** 2  # A factorisation makes a pass for each row.
     if counted := count_flops(operation, result):
         return max(1, counted[1] / 2 / min(sizes))

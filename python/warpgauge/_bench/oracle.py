@@ -40,7 +40,7 @@ class ReferenceOracle:
         choices: Choices | None = None,
         draw: int = 0,
     ) -> list[Tensor]:
-        """Its results, then for each forced choice the scores that the kernel should have picked."""
+        """Its results, then for each forced choice the scores that it should have picked."""
         function = self._reference.function
         if choices is None and self._forced:
             choices = Choices(self._forced)

@@ -41,27 +41,58 @@ def shape_fault(name: str, found: Tensor, expected: Tensor) -> str | None:
     return f"{name} has the shape {list(found.shape)}, and the reference {list(expected.shape)}"
 
 
-def _pairs(own: Effects, right: Effects) -> dict[str, tuple[Source, Source]]:
-    """Beside its results, a function has to do what its reference does to arguments and gradients."""
-    slots = own.inputs.slots
-    results = own.results()
-    expected = right.results()
-    if not own.outcome.has_tensors and expected and expected[0].kind == "slot":
-        results = expected if expected[0].index < own.inputs.argument_count else results
+Pairs = dict[str, tuple[Source, Source]]
+
+
+def _results(own: Effects, right: Effects) -> Pairs:
+    results, expected = own.results(), right.results()
+    if not own.outcome.tensors and expected and expected[0].kind == "slot":
+        results = (
+            expected if all(each.index in own.places.values() for each in expected) else results
+        )
     if len(results) != len(expected):
         raise UsageError(f"fn gives {len(results)} tensors, and the reference {len(expected)}")
-    pairs = {f"output{i}": pair for i, pair in enumerate(zip(results, expected, strict=True))}
+    if own.outcome.tensors and own.outcome.tensors.keys() == right.outcome.tensors.keys():
+        places = {path: place for place, path in enumerate(right.outcome.tensors)}
+        expected = [expected[places[path]] for path in own.outcome.tensors]
+    return {f"output{i}": pair for i, pair in enumerate(zip(results, expected, strict=True))}
+
+
+def _changes(own: Effects, right: Effects) -> Pairs:
+    """What the reference writes, where the function has the same tensor."""
+    pairs = {}
     for source in right.slots(right.changed):
         place = source.index
         is_judged = right.gives_whole(place) and (
             place not in own.changed or own.gives_whole(place)
         )
-        if slots[place].is_argument and not is_judged and (source, source) not in pairs.values():
-            pairs[slots[place].name] = source, source
-    for source in right.gradients():
-        if source.index in own.outcome.gradients and source not in results:
-            pairs[f"the gradient of {slots[source.index].name}"] = source, source
+        if place in own.places.values() and not is_judged:
+            pairs[own.inputs.slots[place].name] = source, source
     return pairs
+
+
+def _gradients(own: Effects, right: Effects) -> Pairs:
+    """A function that leaves any has to leave those of its reference, or of its own twin module."""
+    if not own.outcome.gradients:
+        return {}
+    shared = [each for each in right.gradients() if each.index in own.outcome.call.leaves]
+    twins = [
+        [each for each in effects.gradients() if each.index not in other.outcome.call.leaves]
+        for effects, other in ((own, right), (right, own))
+    ]
+    pairs = [(each, each) for each in shared]
+    shapes = [
+        [each.of(e.outcome).shape for each in its]
+        for its, e in zip(twins, (own, right), strict=True)
+    ]
+    pairs += zip(*twins, strict=True) if shapes[0] == shapes[1] else []
+    return {f"the gradient of {own.inputs.slots[a.index].name}": (a, b) for a, b in pairs}
+
+
+def _pairs(own: Effects, right: Effects) -> Pairs:
+    pairs = _results(own, right)
+    side_effects = _changes(own, right) | _gradients(own, right)
+    return pairs | {name: pair for name, pair in side_effects.items() if pair not in pairs.values()}
 
 
 def plan_of(reference: Function | None, own: Effects, right: Effects | None = None) -> Plan:
@@ -87,18 +118,16 @@ def plan_of(reference: Function | None, own: Effects, right: Effects | None = No
             reference, expected_sources, right.changed, right.is_random, is_transparent
         )
     # A view of an argument that neither function writes is no write.
-    holders = {own.holder_of(result) for result in results} & {
-        *own.changed,
-        *(right or own).changed,
-    }
+    written = {*own.changed, *(right or own).changed}
+    holders = {own.holder_of(result) for result in results} & written
     overwritten = [
         place
         for place in own.places.values()
         if place in holders
         or (place in own.changed and (right is None or not inputs.slots[place].is_argument))
     ]
-    made = {*sources, *own.gradients()}
-    new = [each for each in made if each.layout is None and own.is_new(each.of(own.outcome))]
+    made = {*(each for each in sources if each.kind == "returned"), *own.gradients()}
+    new = [each for each in made if own.is_new(each.of(own.outcome))]
     new = [each for each in new if each.of(own.outcome).device == device]
     new_sizes = [_size_bytes(each.of(own.outcome)) for each in new]
     arguments = [slot.flat.dtype for slot in inputs.slots[: inputs.argument_count]]

@@ -1,6 +1,9 @@
-"""PyTorch's default generators, and a check for functions that draw from them."""
+"""The generators of random numbers, and a check for functions that draw from them."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+import random
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -11,7 +14,7 @@ _FIRST_SEED = 0x5EED_1234  # Not one that the inputs were drawn with.
 _MOST_BLOCKS = 64
 _LEAST_BLOCK = 256
 _DRAWS_FOR_A_MEAN = 8
-_STATISTICS = ("mean", "mean square", "share of zeros", "product with the expected values")
+_STATISTICS = ("mean", "mean square", "covariance", "share of zeros", "share of NaN and infinities")
 
 
 def _generators(device: torch.device) -> list[torch.Generator]:
@@ -23,13 +26,35 @@ def seed(device: torch.device, value: int = 0) -> None:
     """Functions that draw their random numbers alike then draw the same ones."""
     for generator in _generators(device):
         generator.manual_seed(_FIRST_SEED + value)
+    random.seed(_FIRST_SEED + value)
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed(_FIRST_SEED + value)
 
 
 def has_drawn(device: torch.device) -> bool:
     """Since `seed(device)`."""
-    after = [generator.get_state() for generator in _generators(device)]
+
+    def states() -> list[object]:
+        numpy = sys.modules.get("numpy")
+        of_torch = [generator.get_state().tolist() for generator in _generators(device)]
+        return [of_torch, random.random(), numpy and numpy.random.random()]
+
+    after = states()
     seed(device)
-    return not all(map(torch.equal, after, (each.get_state() for each in _generators(device))))
+    return states() != after
+
+
+@contextlib.contextmanager
+def keeping_generators(device: torch.device, objects: Iterable[object]) -> Iterator[None]:
+    """The default ones, and those among `objects`."""
+    own = [each for each in objects if isinstance(each, torch.Generator)]
+    with contextlib.ExitStack() as undo:
+        for generator in (*_generators(device), *own):
+            undo.callback(generator.set_state, generator.get_state())
+        undo.callback(random.setstate, random.getstate())
+        if numpy := sys.modules.get("numpy"):
+            undo.callback(numpy.random.set_state, numpy.random.get_state())
+        yield
 
 
 def _flat(tensor: Tensor) -> Tensor:
@@ -66,15 +91,24 @@ class StatisticalOracle:
     def _statistics(self, results: Sequence[Tensor], jitter: bool = False) -> list[Tensor]:
         """Jitter stands for rounding, and for events too rare to show in a few draws."""
         statistics = []
-        for values, centre in zip(map(_flat, results), self._centres, strict=True):
+        for result, centre in zip(results, self._centres, strict=True):
+            values = _flat(result)
             blocks = min(max(1, len(values) // _LEAST_BLOCK), _MOST_BLOCKS)
             length = max(1, -(-len(values) // blocks))
-            is_zero = (values == 0).double()
-            for terms in (values, values**2, is_zero, values * (centre - centre.mean())):
+            elements = result.flatten().double()
+            is_zero, is_special = (elements == 0).double(), (~elements.isfinite()).double()
+            # Each with the size of one term. A stray zero may occur in any draw, and a NaN may not.
+            for terms, one_term in (
+                *(
+                    (t, t.abs().mean())
+                    for t in (values, values**2, values * (centre - centre.mean()))
+                ),
+                (is_zero, 1),
+                (is_special, is_special.any()),
+            ):
                 rows = torch.nn.functional.pad(terms, (0, blocks * length - len(terms)))
                 mean = rows.view(blocks, length).mean(1)
                 if jitter:
-                    one_term = 1 if terms is is_zero else rows.abs().mean()
                     size = one_term / max(length, _LEAST_BLOCK) + self._roundoff * mean.abs()
                     mean += size * torch.randn_like(mean)
                 statistics.append(mean)

@@ -1,4 +1,4 @@
-"""The tensors that a function could reach by name. A C++ extension takes them unseen."""
+"""The objects that a function could reach by name. A C++ extension takes tensors unseen."""
 
 import functools
 import gc
@@ -41,14 +41,17 @@ def _neighbours(value: Any) -> Iterable[Any]:
         return *named, *(value.__closure__ or ()), value.__defaults__, value.__kwdefaults__
     if isinstance(value, torch.nn.Module):
         return vars(value), getattr(type(value), "forward", None)
+    if isinstance(value, torch.optim.Optimizer):
+        return (vars(value),)
+    if isinstance(value, torch.Tensor):
+        return (value.grad,) if value.is_leaf else ()
     if isinstance(value, type | types.ModuleType) or _is_of_a_library(type(value)):
         return ()
     return getattr(value, "__dict__", None), vars(type(value)).get("__call__")
 
 
 def reachable_from(*roots: Any) -> list[Any]:
-    """Tensors and CUDA graphs, through closures, globals, attributes and containers."""
-    found = []
+    """The nearest first, through closures, globals, attributes and containers."""
     seen: dict[int, Any] = {}
     queue = deque((root, 0) for root in roots)
     while queue and len(seen) < _MOST_OBJECTS:
@@ -56,8 +59,6 @@ def reachable_from(*roots: Any) -> list[Any]:
         if id(value) in seen or isinstance(value, str | int | float | None):
             continue
         seen[id(value)] = value
-        if isinstance(value, torch.Tensor | torch.cuda.CUDAGraph):
-            found.append(value)
-        elif depth < _MOST_DEPTH:
+        if depth < _MOST_DEPTH:
             queue.extend((each, depth + 1) for each in _neighbours(value))
-    return found
+    return [*seen.values()]

@@ -13,7 +13,7 @@ from .memory import Layout, bytes_of, is_plain, storage_of
 from .oracle import ReferenceOracle
 from .plan import Plan, shape_fault
 from .randomness import StatisticalOracle, is_the_same_draw, seed
-from .verdict import Answer, comparable, judge, reject
+from .verdict import Answer, comparable, doubt, judge, reject
 
 _POISON = 0xFF  # NaN in every floating-point type.
 
@@ -89,5 +89,10 @@ class Referee(Runner):
         found = [answer.values for answer in answers]
         if reference.is_random and not is_the_same_draw(found, oracle.written, oracle.draw(1)):
             statistical = StatisticalOracle(oracle.draw, plan.roundoff)
-            return judge(verdict, statistical.answers(answers), statistical, self._device)
+            judge(verdict, statistical.answers(answers), statistical, self._device)
+            if any(answer.stored_as in (torch.int32, torch.int64) for answer in answers):
+                doubt(
+                    verdict, "it draws other indices than its reference, and one draw says little"
+                )
+            return None
         return judge(verdict, answers + oracle.follow_choices(answers), oracle, self._device)

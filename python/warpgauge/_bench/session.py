@@ -22,6 +22,8 @@ from .inputs import Function, Inputs, Slot
 from .labels import params_of, software
 from .memory import bits_of, bytes_of
 from .plan import Plan, plan_of
+from .randomness import keeping_generators
+from .reachable import reachable_from
 from .referee import Referee
 from .sharing import Sharing, share
 
@@ -33,6 +35,7 @@ class _CReferee(ctypes.Structure):
     _fields_ = (
         ("basis", c_int32),
         ("has_derived_inputs", c_int32),
+        ("keeps_state", c_int32),
         ("values", POINTER(CTensor)),
         ("prepare", _PREPARE),
         ("judge", _JUDGE),
@@ -47,7 +50,7 @@ class _BenchHost(Host):
         self.runners[number] = self.referee
 
     def release_spare_memory(self) -> None:
-        """Checks may leave much in PyTorch's cache, which neither the library nor others can use."""
+        """Checks may leave much in PyTorch's cache, where the library cannot use it."""
         if self._on_gpu:
             spare = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
             if (
@@ -144,6 +147,7 @@ def _hand_over(
     referee = _CReferee(
         sharing.basis,
         sharing.has_derived_inputs,
+        sharing.keeps_state,
         _array(CTensor, [*map(_values_of, slots)]),
         _PREPARE(guarded(host.prepare, errors.append)),
         _JUDGE(guarded(host.judge, errors.append)),
@@ -170,8 +174,9 @@ def _hand_over(
 
 def run(inputs: Inputs, fn: Function, reference: Function | None, spec: CBench) -> Measurement:
     """With inputs on the CPU, it checks and does not time."""
-    gpus = [inputs.device] if inputs.device.type == "cuda" else []
-    with torch.cuda.device(gpus[0] if gpus else -1), torch.random.fork_rng(gpus):
+    gpu = inputs.device if inputs.device.type == "cuda" else -1
+    reachable = reachable_from(fn.call, reference and reference.call, inputs.args, inputs.kwargs)
+    with torch.cuda.device(gpu), keeping_generators(inputs.device, reachable):
         sharing = share(inputs, fn, reference)
         with _restoring(sharing.fixed):
             plan, about = _study(inputs, fn, reference, sharing, spec)

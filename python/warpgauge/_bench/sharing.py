@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+import torch
 from torch import Tensor
 
+from .bindings import Bindings
 from .captured import Captured, find_captured
 from .inputs import Function, Inputs
-from .memory import Storage
+from .memory import Storage, storage_of
 
 
 class Basis(IntEnum):
@@ -23,6 +25,7 @@ class Sharing:
     basis: Basis
     may_vary: set[int]
     has_derived_inputs: bool  # fn reads what the reference does not, such as repacked weights.
+    keeps_state: bool  # fn captures more than weights that the reference does not.
     captured: list[Tensor]  # By fn, one for each storage.
     fixed: list[Tensor]  # Those of either function that cannot be replaced by copies.
     has_fixed_memory: bool  # Whether fn uses any such memory.
@@ -53,9 +56,12 @@ def share(inputs: Inputs, fn: Function, reference: Function | None) -> Sharing:
     if reference is not None:
         right = find_captured(inputs, reference)
         functions.append((reference, right))
-        # A function that keeps its answer names its inputs, and reads them no more.
+        # A function that keeps its answer names its inputs, and reads them no more. One that fails
+        # to write a tensor in an argument's object touches it neither.
+        in_arguments = Bindings(inputs.device, inputs.args, inputs.kwargs).tensors
+        due = right.written & {*map(storage_of, in_arguments)}
         for storage in right.tensors:
-            if not inputs.argument_count and storage in own.named:
+            if (storage in due or not inputs.argument_count) and storage in own.named:
                 own.tensors.setdefault(storage, own.named[storage])
     places = _give_slots(inputs, functions)
     if inputs.argument_count:
@@ -76,6 +82,11 @@ def share(inputs: Inputs, fn: Function, reference: Function | None) -> Sharing:
         basis if reference is not None else Basis.NOTHING,
         shared or own_reads,
         bool(shared and own_reads - shared),
+        any(
+            storage not in right.tensors and not isinstance(tensors[0], torch.nn.Parameter)
+            for storage, tensors in own.tensors.items()
+            if tensors
+        ),
         captured,
         fixed,
         any(storage not in places for storage in own.tensors),

@@ -27,7 +27,7 @@ _OVERWRITES = {
     *("copy", "fill", "zero", "normal", "uniform", "bernoulli"),
     *("index_put", "_index_put_impl", "index_copy", "index_fill", "scatter"),
 }
-_MASKS = {"masked_fill", "where", "tril", "triu", "diag_embed"}
+_MASKS = {"masked_fill", "where", "tril", "triu", "diag_embed", "topk"}
 _POINTERS = {"data_ptr", "__dlpack__"}
 _EXPORTS = {"numpy", "tolist", "__array__"}
 
@@ -86,7 +86,7 @@ class Trace(Mode):
     def lend(self, tensor: Tensor) -> None:
         self.is_opaque = True
         if self._is_ours(tensor):
-            with torch.utils._python_dispatch._disable_current_modes():  # type: ignore[no-untyped-call]
+            with torch.utils._python_dispatch._disable_current_modes():
                 self.lent.add(self._meet(tensor))
 
     def _is_ours(self, tensor: Tensor) -> bool:
@@ -129,6 +129,7 @@ class Trace(Mode):
             for _, tensor in operands:
                 self.lend(tensor)
         self.has_masks |= operation.kind in _MASKS or operation.get("attn_bias") is not None
+        self.has_masks |= any(tensor.dtype in (torch.bool, torch.int64) for _, tensor in operands)
         self.has_generator |= operation.get("generator") is not None
         result = operation.run()
         given = {storage_of(tensor) for _, tensor in operands}

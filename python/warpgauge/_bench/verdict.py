@@ -82,7 +82,7 @@ def _strided(tensor: Tensor) -> Tensor:
     if tensor.is_quantized:
         return tensor.dequantize()
     if tensor.is_nested:
-        return torch.cat([each.flatten() for each in tensor.unbind()])  # type: ignore[no-untyped-call]
+        return torch.cat([each.flatten() for each in tensor.unbind()])
     return tensor if tensor.layout == torch.strided else tensor.to_dense()
 
 
@@ -171,3 +171,8 @@ def judge(verdict: int, answers: Sequence[Answer], oracle: Oracle, device: torch
 
 def reject(verdict: int, reason: str) -> None:
     library().wg_worker_reject(verdict, reason.encode())
+
+
+def doubt(verdict: int, reason: str) -> None:
+    """After `judge`: a pass proves nothing."""
+    library().wg_worker_doubt(verdict, reason.encode())

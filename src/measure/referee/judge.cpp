@@ -299,11 +299,10 @@ class Judge {
   }
 
   [[nodiscard]] Judgement conclude() const {
-    Judgement judgement{.could_fail = false, .records = records_};
+    Judgement judgement{.doubt = kCouldNotFail, .records = records_};
     for (const OutputCheck& output : outputs_) {
       if (!output.is_settled && !judgement.flaw) judgement.flaw = flaw_of(output);
-      judgement.could_fail =
-          judgement.could_fail || output.comparison.of_zeros.rms() > kMostDeviations;
+      if (output.comparison.of_zeros.rms() > kMostDeviations) judgement.doubt.clear();
     }
     return judgement;
   }

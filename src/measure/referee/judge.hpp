@@ -88,7 +88,7 @@ struct Judgement {
   };
 
   std::optional<Flaw> flaw;
-  bool could_fail = true;  ///< False if zeros in place of typical elements would pass too.
+  std::string doubt;  ///< If a pass proves nothing, why.
   std::vector<Record> records;
 
   /// Whether the right answer moved since `earlier`, by more than the function's errors, so that

@@ -63,22 +63,28 @@ UserCase::Plan UserCase::usual_plan() const {
   return plan;
 }
 
+/// Indices stay valid if all of them change places together, as the members of a batch do. Offsets
+/// into other tensors do not.
+UserCase::Plan UserCase::with_indices_reordered(Plan plan) const {
+  Plan reordered = plan;
+  for (size_t i = 0; i < plan.size(); ++i) {
+    if (!usual_variations(i).empty() || ranges_[i].least >= ranges_[i].most) continue;
+    if (!is_floating(inputs_[i].values.dtype) && ranges_[i].is_ascending) return plan;
+    reordered[i] = Variation::reorder;
+  }
+  return reordered;
+}
+
 /// The usual plan, then others for a function whose answer that leaves as it was.
 std::vector<UserCase::Plan> UserCase::plans() const {
   std::vector<size_t> rest;
   const Plan usual = usual_plan();
-  bool has_offsets = false;
   for (size_t i = 0; i < usual.size(); ++i) {
-    if (!inputs_[i].may_vary || usual[i] != Variation::none) continue;
-    rest.push_back(i);
-    has_offsets = has_offsets || (!is_floating(inputs_[i].values.dtype) &&
-                                  ranges_[i].is_ascending && ranges_[i].least < ranges_[i].most);
+    if (inputs_[i].may_vary && usual[i] == Variation::none) rest.push_back(i);
   }
-  // Indices stay valid if all of them change places together, as the members of a batch do.
-  Plan reordered = usual;
+  const Plan reordered = with_indices_reordered(usual);
   Plan changed = usual;
   for (const size_t i : rest) {
-    if (!has_offsets && ranges_[i].least < ranges_[i].most) reordered[i] = Variation::reorder;
     if (is_floating(inputs_[i].values.dtype)) {
       changed[i] = Variation::scale;
     } else if (rest.size() == 1 && reordered[i] != Variation::none) {
@@ -134,7 +140,7 @@ std::optional<Flaw> UserCase::check(const Call& call, int64_t set, const Draw& d
   // Expected values are not meant to fit other inputs.
   if (referee_.basis() == Referee::Basis::expected_values && varies(draw.variations))
     return std::nullopt;
-  could_fail_ = could_fail_ || (last_.could_fail && !last_.flaw);
+  if (!last_.flaw && !doubt_.empty()) doubt_ = last_.doubt;
   return last_.flaw;
 }
 
@@ -150,7 +156,7 @@ UserCase::Outcome UserCase::try_plan(const Plan& plan, const Attempt& attempt) {
   if (last_flaw_) return Outcome::wrong;
   const bool is_new = referee_.basis() == Referee::Basis::expected_values
                           ? last_.flaw.has_value()
-                          : last_.could_fail && last_.has_followed(given_);
+                          : last_.doubt.empty() && last_.has_followed(given_);
   has_stood_still_ = has_stood_still_ || last_.has_stood_still(given_);
   return is_new ? Outcome::new_answer : Outcome::same_answer;
 }
@@ -176,7 +182,11 @@ std::optional<Flaw> UserCase::search_input_by_input(const Attempt& attempt) {
       found[i] = variation;
       break;
     }
-    if (found[i] != Variation::none || !flaw) continue;
+    if (!flaw) continue;
+    if (found[i] != Variation::none) {
+      ordered_.push_back(inputs_[i].name);
+      continue;
+    }
     if (!referee_.has_derived_inputs()) return flaw;
     held_.push_back(inputs_[i].name);
   }
@@ -190,11 +200,28 @@ std::optional<Flaw> UserCase::search_input_by_input(const Attempt& attempt) {
   return flaw ? std::optional(flaw->after("on new inputs, ")) : std::nullopt;
 }
 
+void UserCase::try_other_indices(const Attempt& attempt) {
+  const Plan accepted = checked_;
+  const Plan reordered = with_indices_reordered(accepted);
+  if (reordered != accepted && try_plan(reordered, attempt) == Outcome::wrong) {
+    for (size_t i = 0; i < accepted.size(); ++i) {
+      if (reordered[i] != accepted[i]) ordered_.push_back(inputs_[i].name);
+    }
+  }
+  checked_ = accepted;
+}
+
 std::optional<Flaw> UserCase::examine(const Attempt& attempt) {
-  Plan accepted = checked_;
   if (auto flaw = attempt()) return flaw;
   if (referee_.basis() == Referee::Basis::nothing) return std::nullopt;
   given_ = last_;
+  if (auto flaw = search_plans(attempt)) return flaw;
+  if (referee_.keeps_state() && !referee_.has_derived_inputs()) try_other_indices(attempt);
+  return std::nullopt;
+}
+
+std::optional<Flaw> UserCase::search_plans(const Attempt& attempt) {
+  Plan accepted = checked_;
   const bool has_reference = referee_.basis() == Referee::Basis::reference;
   for (const Plan& plan : plans()) {
     const Outcome outcome = try_plan(plan, attempt);
@@ -217,14 +244,18 @@ std::optional<Flaw> UserCase::examine(const Attempt& attempt) {
 
 void UserCase::conclude(Result& row) const {
   if (row.status != Status::ok) return;
-  const auto doubt = [&](const char* reason) {
+  const auto doubt = [&](const std::string& reason) {
     row.status = Status::unverified;
     row.reason = reason;
   };
   const bool has_reference = referee_.basis() == Referee::Basis::reference;
   if (referee_.basis() == Referee::Basis::nothing)
     return doubt("there is no reference to check it by");
-  if (!could_fail_) return doubt(kCouldNotFail);
+  if (!doubt_.empty()) return doubt(doubt_);
+  if (!ordered_.empty() && referee_.keeps_state() && !referee_.has_derived_inputs()) {
+    return doubt("it holds tensors of its own, as of kept work, and fails on another order of " +
+                 join(ordered_, ", "));
+  }
   if (has_reference ? has_stood_still_ && !had_new_answer_ : needs_given_values_)
     return doubt("it gives the same answer on other inputs, as a kept one would");
   if (needs_given_values_)
@@ -232,8 +263,10 @@ void UserCase::conclude(Result& row) const {
   if (!has_reference || !varies(checked_)) {
     row.notes.emplace_back("checked on the given inputs only");
   } else if (!had_new_answer_) {
-    row.notes.emplace_back("the reference gives the same answer on other inputs");
+    row.notes.emplace_back("no other inputs changed the answer clearly");
   }
+  if (!ordered_.empty())
+    row.notes.push_back("it relies on the structure of " + join(ordered_, ", "));
   if (!held_.empty())
     row.notes.push_back("checked on the given values only of " + join(held_, ", "));
 }

@@ -37,6 +37,9 @@ class Referee {
   /// New values for the others may then be invalid.
   [[nodiscard]] virtual bool has_derived_inputs() const { return false; }
 
+  /// Whether the function holds tensors, weights apart, that the reference does not.
+  [[nodiscard]] virtual bool keeps_state() const { return false; }
+
   /// Comes before a call on `set` that will be judged.
   virtual void prepare(int64_t /*set*/) {}
 
@@ -88,8 +91,11 @@ class UserCase {
 
   [[nodiscard]] std::vector<Variation> usual_variations(size_t input) const;
   [[nodiscard]] Plan usual_plan() const;
+  [[nodiscard]] Plan with_indices_reordered(Plan plan) const;
   [[nodiscard]] std::vector<Plan> plans() const;
   Outcome try_plan(const Plan& plan, const Attempt& attempt);
+  std::optional<Flaw> search_plans(const Attempt& attempt);
+  void try_other_indices(const Attempt& attempt);
   std::optional<Flaw> search_input_by_input(const Attempt& attempt);
   [[nodiscard]] Flaw kept_work(const Flaw& flaw, const std::string& inputs) const;
 
@@ -103,11 +109,12 @@ class UserCase {
   Judgement given_;
   Judgement last_;
   std::optional<Flaw> last_flaw_;
-  bool could_fail_ = false;
+  std::string doubt_ = kCouldNotFail;  ///< Empty once any check could have failed.
   bool had_new_answer_ = false;
   bool has_stood_still_ = false;
   bool needs_given_values_ = false;
-  std::vector<std::string> held_;  ///< Inputs of which the function took no other values.
+  std::vector<std::string> held_;     ///< Inputs of which the function took no other values,
+  std::vector<std::string> ordered_;  ///< and those that it took in no other order.
 };
 
 }  // namespace warpgauge

@@ -16,7 +16,7 @@ import warpgauge as wg
 
 pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("seeded")]
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
 def randn(*shape, dtype=torch.bfloat16):
@@ -200,6 +200,20 @@ class TestScores:
         assert result.gflops * result.time_us * 1e3 == pytest.approx(2 * 4096**3, rel=1e-3)
         assert 0 < result.percent_of_ceiling < 100
         assert torch.cuda.current_stream() == stream
+
+    @pytest.mark.parametrize("is_masked", [False, True])
+    def test_a_kernels_operations_are_those_of_a_reference_without_a_mask(self, is_masked):
+        mask = torch.full((512, 512), -torch.inf if is_masked else 1, device="cuda").triu(1) + 1
+
+        def hidden(a, b):
+            out = a.new_empty(512, 512, dtype=torch.float32)
+            with torch.utils._python_dispatch._disable_current_modes():
+                out.copy_(a @ b + mask)
+            return out
+
+        result = wg.bench(hidden, *randn(2, 512, 512), reference=lambda a, b: a @ b + mask)
+        assert result.ok, result
+        assert (result.gflops is None) == is_masked
 
     def test_a_score_without_operations_says_so(self):
         assert "the score is of bytes alone" in repr(wg.bench(torch.exp, randn(4096, 4096)))
