@@ -151,9 +151,14 @@ class Anonymiser {
   void learn_machine(const RunInfo& run) {
     if (const std::string& host = run.host; !host.empty() && !hosts_.contains(host)) {
       const std::string& alias = hosts_[host] = new_alias("host", run);
-      names_.add(host, alias);
       const bool is_address = host.find_first_not_of("0123456789.") == std::string::npos;
-      if (!is_address) names_.add(host.substr(0, host.find('.')), alias);
+      std::string upper = host;
+      for (char& c : upper) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+      // A host's name has no case, so a message may spell it in another.
+      for (const std::string& name : {host, to_lower(host), upper}) {
+        names_.add(name, alias);
+        if (!is_address) names_.add(name.substr(0, name.find('.')), alias);
+      }
     }
     if (const std::string& uuid = run.device.uuid; !uuid.empty() && !cards_.contains(uuid)) {
       constexpr size_t kUsualStart = 12;  // "GPU-" and eight digits.

@@ -62,9 +62,13 @@ std::string last_name(std::string_view path) {
   while (path.size() > 1 && (path.ends_with('/') || path.ends_with("/."))) path.remove_suffix(1);
   const size_t slash = path.rfind('/');
   const std::string_view folder = path.substr(0, slash);
+  const std::string_view name = path.substr(slash + 1);
+  // These are named after their user.
+  if (name.starts_with("torchinductor_")) return "torchinductor";
   const bool is_home = slash != std::string_view::npos &&
-                       (folder.ends_with("/home") || to_lower(folder).ends_with("/users"));
-  return std::string(is_home ? "~" : path.substr(slash + 1));
+                       (folder.ends_with("/home") || to_lower(folder).ends_with("/users") ||
+                        (folder == "/scratch" && !has_usual_extension(name)));
+  return std::string(is_home ? "~" : name);
 }
 
 std::string without_folders(std::string_view text) {

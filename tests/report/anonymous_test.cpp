@@ -106,6 +106,13 @@ TEST(Anonymous, AHostNamedAsAWordChangesNoMarkAndNoOtherWord) {
   EXPECT_EQ(results.results[1].reason, "busybox");
 }
 
+TEST(Anonymous, AHostGoesInEitherCase) {
+  ResultSet results = one_run({failed_row("x", Status::crashed, "DGX07, dgx07 and Dgx07.lan")});
+  results.runs[0].host = "Dgx07.lan";
+  report::anonymise(results);
+  EXPECT_EQ(results.results[0].reason, "host-r1, host-r1 and host-r1");
+}
+
 TEST(Paths, LoseTheirFolders) {
   const std::map<std::string, std::string> cases{
       {R"(File "/home/ann/My Work/k.py", line 3)", R"(File "k.py", line 3)"},
@@ -113,6 +120,8 @@ TEST(Paths, LoseTheirFolders) {
       {"cannot open ~/models/qwen: gone", "cannot open qwen: gone"},
       {"see ../runs/a/, or src/deep/k.cuh.", "see a, or k.cuh."},
       {"no room in /home/ann", "no room in ~"},
+      {"no room in /scratch/ann, for /scratch/k.py", "no room in ~, for k.py"},
+      {"Permission denied: '/tmp/torchinductor_ann'", "Permission denied: 'torchinductor'"},
       {"PATH=/opt/ann/bin:/srv/ann/lib", "PATH=bin:lib"},
       {"nvcc -I/opt/ann/include", "nvcc -Iinclude"},
       {"file:///srv/ann/a.png", "file:a.png"}};
