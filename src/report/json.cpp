@@ -1,6 +1,8 @@
 #include "core/json.hpp"
 
 #include "core/format.hpp"
+#include "report/check_warnings.hpp"
+#include "report/health/verdicts.hpp"
 #include "report/peers.hpp"
 #include "report/writers.hpp"
 
@@ -19,6 +21,16 @@ void write_array(std::string& text, std::string_view key, const Items& items,
   text += items.empty() ? "]" : "\n  ]";
 }
 
+/// The ids of their runs. The other checks each have a warning.
+std::vector<std::string> passed_checks(const ResultSet& results) {
+  const auto others = check_warnings(results);
+  std::vector<std::string> ids;
+  for (const RunInfo& run : results.runs) {
+    if (health::is_check(run) && !others.contains(run.id)) ids.push_back(run.id);
+  }
+  return ids;
+}
+
 }  // namespace
 
 std::string write_json(const ResultSet& results) {
@@ -35,6 +47,8 @@ std::string write_json(const ResultSet& results) {
     json["repeat_command"] = repeat_command(row);
     return json;
   });
+  write_array(text, "passed_checks", passed_checks(results),
+              [](const std::string& id) { return Json(id); });
   write_array(text, "warnings", results.warnings,
               [](const std::string& line) { return Json(line); });
   text += "\n}\n";

@@ -1,6 +1,7 @@
 #include "report/json_reader.hpp"
 
 #include <new>
+#include <set>
 
 #include "core/checkup.hpp"
 #include "core/files.hpp"
@@ -9,6 +10,8 @@
 #include "core/results_file.hpp"
 #include "core/text.hpp"
 #include "report/check_warnings.hpp"
+#include "report/health/verdicts.hpp"
+#include "report/references.hpp"
 
 namespace warpgauge {
 namespace {
@@ -27,6 +30,7 @@ void read_array(const Json& json, const char* key, const Take& take) {
 
 void read_report(const Json& json, ResultSet& into) {
   if (json.contains("gate")) throw usage_error("this is a comparison, and holds no results");
+  const size_t first_run = into.runs.size();
   read_array(json, "runs", [&](const Json& run) { into.runs.push_back(run_from_json(run)); });
   read_array(json, "results",
              [&](const Json& row) { into.results.push_back(result_from_json(row)); });
@@ -40,6 +44,17 @@ void read_report(const Json& json, ResultSet& into) {
     const auto check = checks.find(run.id);
     run.failed_check =
         check != checks.end() && check->second.verdict == to_string(health::Grade::fail);
+  }
+  // In a report without this key, a check that was cut short looks like one that passed.
+  std::set<Json> passed;
+  if (json.contains("passed_checks"))
+    read_array(json, "passed_checks", [&](const Json& id) { passed.insert(id); });
+  for (size_t i = first_run; i < into.runs.size(); ++i) {
+    RunInfo& run = into.runs[i];
+    if (health::is_check(run) && !checks.contains(run.id) && !passed.contains(Json(run.id)) &&
+        !is_reference(run.id)) {
+      report::add_check_warning({report::kNoVerdict}, run, into.warnings);
+    }
   }
 }
 

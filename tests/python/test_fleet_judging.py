@@ -208,3 +208,18 @@ def test_a_check_that_was_cut_short_is_never_taken_for_a_pass(card, warpgauge):
         done = warpgauge(*words)
         assert done.returncode == code
         assert "left no verdict" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("report", ["fleet.csv", "fleet.json"])
+@pytest.mark.parametrize(
+    ("verdict", "code"), [("pass", 0), ("warn", 0), ("untested", 3), ("fail", 1), (None, 3)]
+)
+def test_a_report_of_a_fleet_has_its_verdicts(card, assess, warpgauge, report, verdict, code):
+    card(0, dram(3190), verdict="pass")
+    path = card(1, dram(3190), verdict=verdict or "fail")
+    if verdict is None:
+        path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
+    assert warpgauge("report", "fleet", "-o", report).returncode == 0
+    fleet = assess(source=report)
+    assert fleet["code"] == code
+    assert fleet == assess()

@@ -84,6 +84,14 @@ TEST(FailedCheck, AJsonReportFromBeforeTheKeyHasItInItsWarnings) {
   EXPECT_TRUE(read_json(dump_json(report)).runs.at(0).failed_check);
 }
 
+TEST(FailedCheck, AJsonReportPassesOnlyTheChecksThatItNames) {
+  Json report = parse_json(json_of(checked("pass")));
+  EXPECT_EQ(read_json(dump_json(report)).warnings.size(), 0);
+  report.erase("passed_checks");
+  EXPECT_THAT(read_json(dump_json(report)).warnings,
+              ElementsAre("the health check of run r1 left no verdict"));
+}
+
 TEST(JsonReports, AreToldFromResultsFilesAndFromOtherJson) {
   const TempDir folder;
   for (const char* run : {R"({"type":"run","format":1})", R"({"format":1,"type":"run","a":[]})"})

@@ -13,8 +13,11 @@
 #include "core/results_file.hpp"
 #include "core/results_search.hpp"
 #include "core/text.hpp"
+#include "report/check_warnings.hpp"
 #include "report/csv_reader.hpp"
 #include "report/health/verdicts.hpp"
+#include "report/json_reader.hpp"
+#include "report/sources.hpp"
 
 namespace warpgauge::health {
 namespace {
@@ -46,14 +49,26 @@ struct Stored {
     throw usage_error("a check needs its run, and a rank its run, job, rank and ranks");
   }
 
-  void read(const fs::path& file) {
-    if (file.filename() == kResultsFileName || !is_csv(file)) {
-      read_results(file, results, [&](const Json& row) { take_row(row); });
-    } else {
-      read_csv(file, results);
-      for (const RunInfo& run : results.runs) {
-        if (run.failed_check) verdicts[run.id] = {Grade::fail, "its health check failed"};
+  /// A report has a warning for each check that was no pass.
+  void read_report(const fs::path& file) {
+    load_results(file, results);
+    const auto checks = report::check_warnings(results);
+    for (const RunInfo& run : results.runs) {
+      const auto check = checks.find(run.id);
+      if (check == checks.end()) {
+        if (is_check(run)) verdicts[run.id] = {Grade::pass, ""};
+      } else if (check->second.verdict != report::kNoVerdict) {
+        verdicts[run.id] = {parse_grade(check->second.verdict), check->second.evidence};
       }
+    }
+    std::erase_if(results.warnings, report::is_check_warning);
+  }
+
+  void read(const fs::path& file) {
+    if (file.filename() != kResultsFileName && (is_json_report(file) || is_csv(file))) {
+      read_report(file);
+    } else {
+      read_results(file, results, [&](const Json& row) { take_row(row); });
     }
     if (results.runs.empty()) throw usage_error(printable(file.string()) + " holds no run");
     const auto last = verdicts.find(results.runs.back().id);

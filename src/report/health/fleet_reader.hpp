@@ -13,8 +13,9 @@ struct FleetResults {
   std::vector<std::string> warnings;  ///< What was skipped.
 };
 
-/// A member for each GPU in the results that find_results() finds, or in a CSV report. A file under
-/// a folder that cannot be read is an untested member. Throws a usage error if there is none.
+/// A member for each GPU in the results that find_results() finds, or in a CSV or JSON report. A
+/// file under a folder that cannot be read is an untested member. Throws a usage error if there is
+/// none.
 FleetResults read_fleet(const std::filesystem::path& source, RateJudge& rates);
 
 }  // namespace warpgauge::health
