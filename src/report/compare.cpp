@@ -86,11 +86,15 @@ Changes compare(const Side& a, const Side& b, const CompareRules& rules) {
       changes.rows.push_back(judge(one_card, rules.minimum_effect));
   }
   allow_for_curves(changes.rows);
+  allow_for_tuning(changes.rows);
   settle_probes(changes.rows);
   for (RowChange& row : changes.rows) {
     mark_regression(rules, row);
-    if (row.within_spread) {
-      row.notes.push_back(tr("may move by {:.0f}% between runs", 100 * row.spread.value_or(0)));
+    const double percent = 100 * row.spread.value_or(0);
+    if (row.by_allowance) {
+      row.notes.push_back(tr("within the fixed allowance of {:.0f}% for its kind", percent));
+    } else if (row.within_spread) {
+      row.notes.push_back(tr("may move by {:.0f}% between runs", percent));
     }
   }
   changes.differences = find_differences(a.results, b.results, changes.rows);

@@ -31,6 +31,11 @@ bool compared_anything(const Changes& changes) {
   });
 }
 
+bool lost_its_check(const RowChange& change) {
+  return change.is_matched() && change.a->status == Status::ok &&
+         change.b->status == Status::unverified;
+}
+
 size_t failed_checks(const Side& side) {
   return std::ranges::count_if(side.results.runs, &RunInfo::failed_check);
 }
@@ -79,16 +84,29 @@ std::string describe_failure(const Changes& changes) {
 
 std::string describe_pass(const Changes& changes) {
   const size_t judged = std::ranges::count_if(changes.rows, has_verdict);
-  const size_t excused = std::ranges::count_if(changes.rows, [&](const RowChange& row) {
-    return row.within_spread && row.time_ratio >= 1 + changes.rules.bar();
-  });
+  size_t excused = 0;
+  std::vector<double> allowed;
+  for (const RowChange& row : changes.rows) {
+    if (!row.within_spread || row.time_ratio < 1 + changes.rules.bar()) continue;
+    if (row.by_allowance) {
+      allowed.push_back(row.time_ratio.value_or(1) - 1);
+    } else {
+      ++excused;
+    }
+  }
   std::string text = tr("Passed: no regression of {} in {}.",
                         format_percentage(changes.rules.bar()), format_count(judged, "row"));
   if (excused > 0) {
     text = tr("{} Slower by that much, but within the spread between runs: {}.", text,
               format_count(excused, "row"));
   }
+  if (!allowed.empty()) {
+    text = tr("{} Slower by up to {:.0f}%, and excused only by a fixed allowance: {}.", text,
+              100 * std::ranges::max(allowed), format_count(allowed.size(), "row"));
+  }
   std::vector<std::string> unjudged;
+  if (const size_t count = std::ranges::count_if(changes.rows, lost_its_check); count > 0)
+    unjudged.push_back(tr("the answer of {} that only A verified", format_count(count, "row")));
   for (const auto& [outcome, side] : {std::pair{Outcome::only_a, "A"}, {Outcome::only_b, "B"}}) {
     if (const size_t count = changes.count(outcome); count > 0)
       unjudged.push_back(tr("{} only in {}", format_count(count, "row"), side));

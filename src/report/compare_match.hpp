@@ -19,7 +19,7 @@ struct Match {
   Rows b;
   std::string obstacle;    ///< Why it is alone, if the other side has its case in another form.
   bool lost_mode = false;  ///< B was asked for the timing mode of A, and could not be timed in it.
-  bool is_outdated = false;  ///< B has it only from an older commit than its last run's.
+  bool is_outdated = false;  ///< B has it only from an older build than its last run's.
   std::string card_a;        ///< For people, if that side has several cards.
   std::string card_b;
 };

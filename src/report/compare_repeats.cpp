@@ -95,7 +95,7 @@ bool RunHistory::is_same_code(const Result& older, const Result& newest) const {
   if (is_pinned(run, newest) || !older.was_measured() || !is_speed(older.primary)) return true;
   const auto before = Readings({&older}, older.primary).median();
   const auto after = Readings({&newest}, older.primary).median();
-  const double margin = 1 + std::max(limit_, usual_spread(older));
+  const double margin = 1 + std::max({limit_, usual_spread(older), tuning_spread(older)});
   return before && after && *before <= *after * margin && *after <= *before * margin;
 }
 
@@ -128,7 +128,18 @@ void RunHistory::keep_newest_commit(std::vector<Repeats>& cards) {
   std::erase_if(cards, is_older);
 }
 
-bool RunHistory::is_outdated(const RunInfo& run) const { return !same_commit(run, *runs_.back()); }
+bool RunHistory::is_outdated(const Repeats& repeats) const {
+  const RunInfo& run = *repeats.run;
+  if (!same_commit(run, *runs_.back())) return true;
+  const Result& row = *repeats.rows.back();
+  if (is_pinned(run, row) || run.command.size() < 2 || run.command[1] != "run") return false;
+  // The code may have been edited since, and the same command then stopped short of the row.
+  return std::any_of(runs_.begin() + static_cast<ptrdiff_t>(place_of(row)) + 1, runs_.end(),
+                     [&](const RunInfo* later) {
+                       return later->command == run.command && card_of(*later) == card_of(run) &&
+                              std::ranges::count(later->command, "--resume") == 0;
+                     });
+}
 
 std::string RunHistory::name_card(const RunInfo& run) const {
   return has_several_cards_ ? tr("GPU {} of run {}", run.device.index, run.id) : "";
@@ -149,7 +160,7 @@ std::vector<Match> match_cards(const Match& match, RunHistory& a, RunHistory& b)
                        .b = cards_b[i].rows,
                        .obstacle = match.obstacle,
                        .lost_mode = match.lost_mode,
-                       .is_outdated = b.is_outdated(*cards_b[i].run),
+                       .is_outdated = b.is_outdated(cards_b[i]),
                        .card_a = baseline == nullptr ? "" : a.name_card(*baseline->run),
                        .card_b = b.name_card(*cards_b[i].run)});
   }

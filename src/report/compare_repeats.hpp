@@ -32,8 +32,9 @@ class RunHistory {
   /// Removes the cards whose rows are of another commit than the first card's.
   void keep_newest_commit(std::vector<Repeats>& cards);
 
-  /// Whether `run` is of another commit than the last run of all.
-  [[nodiscard]] bool is_outdated(const RunInfo& run) const;
+  /// Whether they are of another commit than the last run of all or, where the commit does not pin
+  /// the code, a later run of the same command lacks them.
+  [[nodiscard]] bool is_outdated(const Repeats& repeats) const;
 
   /// "GPU 1 of run ID", or nothing if the side has one card.
   [[nodiscard]] std::string name_card(const RunInfo& run) const;

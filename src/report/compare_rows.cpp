@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "core/ceiling_rows.hpp"
 #include "core/marks.hpp"
 #include "core/statistics.hpp"
 #include "report/compare_speed.hpp"
@@ -89,6 +90,7 @@ void withhold_verdict(RowChange& change) {
   change.time_ratio.reset();
   change.spread.reset();
   change.within_spread = false;
+  change.by_allowance = false;
   change.changed.clear();
 }
 
@@ -101,12 +103,21 @@ bool is_old_failure(const Match& match) {
          (has_wrong(match.a) || !has_wrong(match.b));
 }
 
+/// Its time is that of less work than the case asks for.
+bool is_impossible(const Result* row) {
+  return row->status == Status::unverified && std::ranges::count(row->notes, kImpossibleNote) > 0;
+}
+
 bool broke(const Match& match, const RowChange& change) {
   if (change.b == nullptr) return false;
   if (std::ranges::all_of(match.b, [](const Result* row) { return is_spoilt_by_load(*row); }))
     return false;
   if (match.lost_mode) return true;
   if (is_failure(change.b->status)) return !is_old_failure(match);
+  if (change.a != nullptr && std::ranges::any_of(match.b, is_impossible) &&
+      std::ranges::none_of(match.a, is_impossible)) {
+    return true;
+  }
   return is_speed(change.primary.metric) && change.primary.a && !change.primary.b;
 }
 
@@ -173,7 +184,7 @@ RowChange judge(const Match& match, double minimum_effect) {
                    .is_outdated = match.is_outdated};
   judge_figures(measured_rows(match.a), measured_rows(match.b), minimum_effect, change);
   if (!match.obstacle.empty()) change.notes.push_back(tr(match.obstacle));
-  if (match.is_outdated) change.notes.push_back(tr("B has it only from an older commit"));
+  if (match.is_outdated) change.notes.push_back(tr("B has it only from an older build"));
   note_side("A", match.a, match.card_a, change.notes);
   note_side("B", match.b, match.card_b, change.notes);
   if (change.is_matched()) {

@@ -44,10 +44,12 @@ struct RowChange {
   std::optional<double> error_b;
   std::optional<double> time_ratio;  ///< B's time over A's, for the same work.
   std::optional<double> spread;      ///< The change that two runs of one build may show.
+  std::optional<double> run_range;   ///< Of both sides' medians, if there are enough runs to tell.
   std::vector<FigurePair> changed;   ///< What makes the outcome `changed`.
   std::vector<std::string> notes;    ///< What else may explain the outcome.
   std::string card;                  ///< B's, if it has several.
   bool within_spread = false;        ///< It moved by the minimum effect, but not past `spread`.
+  bool by_allowance = false;         ///< That spread is a fixed one, and was not measured.
   bool broke = false;                ///< B newly fails, or has lost a speed that A measured.
   bool is_outdated = false;          ///< As in its Match.
   bool is_missing = false;           ///< A has it, and B's newest commit does not.

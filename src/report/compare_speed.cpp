@@ -17,6 +17,18 @@ constexpr double kLonePointSpread = 1;
 constexpr double kSlopeSpread = 0.2;
 constexpr double kLeastSlope = 0.1;
 
+/// Autotuning settles on another kernel in a few rows. It does not move most of them one way.
+struct TuningAllowance {
+  double (*spread)(const Result&);
+  size_t always;  ///< How many rows may use it,
+  size_t one_in;  ///< or which share of the peer's, if that is more.
+};
+constexpr TuningAllowance kTuning{.spread = tuning_spread, .always = 2, .one_in = 3};
+constexpr TuningAllowance kRareTuning{.spread = rare_tuning_spread, .always = 1, .one_in = 20};
+
+/// A smaller change is no sign of another kernel.
+constexpr double kLeastRetuning = 0.05;
+
 /// The greater over the lesser, less 1.
 double gap(double a, double b) {
   return a == b ? 0 : std::abs(a - b) / std::min(std::abs(a), std::abs(b));
@@ -39,15 +51,12 @@ double together(double reach_a, double reach_b) { return ((1 + reach_a) * (1 + r
 
 /// The baseline's runs show what the row does, whereas B's may show the regression. So scatter in B
 /// excuses only so much.
-double spread_of(const Readings& a, const Readings& b, bool b_is_greater) {
-  double usual = std::max(a.usual_spread, b.usual_spread);
-  if (std::min(a.medians.size(), b.medians.size()) >= kRunsToKnowSpread)
-    usual = std::min(usual, full_range(a.medians) + full_range(b.medians));
+double measured_spread(const Readings& a, const Readings& b, bool b_is_greater) {
   const double between_runs = together(reach(a.medians, b_is_greater),
                                        std::min(kMostScatter, reach(b.medians, !b_is_greater)));
   const double within_runs =
       together(reach(a.samples, b_is_greater), reach(b.samples, !b_is_greater));
-  return std::max({usual, between_runs, std::min(kMostScatter, within_runs)});
+  return std::max(between_runs, std::min(kMostScatter, within_runs));
 }
 
 bool has_moved(const RowChange& change) {
@@ -62,12 +71,37 @@ void allow(double spread, RowChange& change) {
   change.within_spread = true;
 }
 
+void allow_fixed(double spread, RowChange& change) {
+  const bool had_moved = has_moved(change);
+  allow(spread, change);
+  if (had_moved && change.within_spread) change.by_allowance = true;
+}
+
+/// Enough runs replace the allowance with their own range.
+void allow_unless_known(double spread, RowChange& change) {
+  if (change.run_range && *change.run_range <= spread) return allow(*change.run_range, change);
+  allow_fixed(spread, change);
+}
+
+void allow_for_few(const TuningAllowance& allowance, const std::vector<RowChange*>& of_peer) {
+  const size_t most = std::max(allowance.always, of_peer.size() / allowance.one_in);
+  for (const Outcome outcome : {Outcome::slower, Outcome::faster}) {
+    const size_t moved = std::ranges::count_if(of_peer, [&](const RowChange* row) {
+      return row->outcome == outcome && gap(*row->time_ratio, 1) >= kLeastRetuning;
+    });
+    for (RowChange* row : of_peer) {
+      if (row->outcome != outcome || (moved > most && !row->run_range)) continue;
+      allow_unless_known(std::max(allowance.spread(*row->a), allowance.spread(*row->b)), *row);
+    }
+  }
+}
+
 using Curve = std::vector<RowChange*>;
 
 void allow_for_lone_points(const Curve& points) {
   for (const Outcome outcome : {Outcome::slower, Outcome::faster}) {
     if (points.size() > 1 && std::ranges::count(points, outcome, &RowChange::outcome) == 1)
-      allow(kLonePointSpread, **std::ranges::find(points, outcome, &RowChange::outcome));
+      allow_fixed(kLonePointSpread, **std::ranges::find(points, outcome, &RowChange::outcome));
   }
 }
 
@@ -76,8 +110,8 @@ void allow_for_slopes(const Curve& points) {
   for (size_t i = 1; i < points.size(); ++i) {
     const double step = gap(points[i - 1]->primary.a.value_or(0), points[i]->primary.a.value_or(0));
     if (step < kLeastSlope) continue;
-    allow(kSlopeSpread, *points[i - 1]);
-    allow(kSlopeSpread, *points[i]);
+    allow_fixed(kSlopeSpread, *points[i - 1]);
+    allow_fixed(kSlopeSpread, *points[i]);
   }
 }
 
@@ -121,7 +155,10 @@ void judge_speed(const Result& baseline, const Readings& a, const Readings& b,
     const bool is_same = compare_times(a.samples, b.samples, minimum_effect) == Verdict::same;
     change.outcome = is_same ? Outcome::same : Outcome::inconclusive;
   }
-  allow(spread_of(a, b, b_is_greater), change);
+  if (std::min(a.medians.size(), b.medians.size()) >= kRunsToKnowSpread)
+    change.run_range = full_range(a.medians) + full_range(b.medians);
+  allow(measured_spread(a, b, b_is_greater), change);
+  allow_unless_known(std::max(a.usual_spread, b.usual_spread), change);
 }
 
 void allow_for_curves(std::vector<RowChange>& rows) {
@@ -138,6 +175,18 @@ void allow_for_curves(std::vector<RowChange>& rows) {
     const Result& row = points.front()->row();
     if (depends_on_host(row)) allow_for_lone_points(points);
     if (row.benchmark.starts_with("memory/") && row.axis == metric::kSize) allow_for_slopes(points);
+  }
+}
+
+void allow_for_tuning(std::vector<RowChange>& rows) {
+  std::map<std::pair<std::string, std::string>, std::vector<RowChange*>> peers;
+  for (RowChange& change : rows) {
+    if (change.time_ratio && tuning_spread(change.row()) > 0)
+      peers[{change.row().impl, change.card}].push_back(&change);
+  }
+  for (const auto& [key, of_peer] : peers) {
+    allow_for_few(kTuning, of_peer);
+    allow_for_few(kRareTuning, of_peer);
   }
 }
 

@@ -33,4 +33,8 @@ void judge_speed(const Result& baseline, const Readings& a, const Readings& b,
 /// Widens the spread of the points whose place in their curve makes them move further.
 void allow_for_curves(std::vector<RowChange>& rows);
 
+/// Widens the spread of the rows of a peer that autotunes, unless more of them moved one way than
+/// autotuning explains.
+void allow_for_tuning(std::vector<RowChange>& rows);
+
 }  // namespace warpgauge::report

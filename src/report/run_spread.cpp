@@ -13,9 +13,9 @@ namespace {
 constexpr double kHostSpread = 0.5;
 
 /// Each process compiles and autotunes again, and may settle on another kernel.
+constexpr double kTuningSpread = 0.1;
+constexpr double kTuningSpreadUs = 0.75;
 constexpr double kTorchCompileSpread = 1.2;
-constexpr double kTritonSpread = 0.1;
-constexpr double kTritonSpreadUs = 0.75;
 
 /// The clock at the power limit follows the card's temperature.
 constexpr double kPowerCapSpread = 0.1;
@@ -45,13 +45,17 @@ bool depends_on_host(const Result& row) {
 
 double usual_spread(const Result& row) {
   if (depends_on_host(row)) return kHostSpread;
-  if (row.impl == "torch_compile") return kTorchCompileSpread;
-  double spread = std::ranges::count(row.throttle_reasons, kPowerCap) > 0 ? kPowerCapSpread : 0;
-  if (const double time_us = row.find_metric(metric::kTime).value_or(0);
-      row.impl == "triton" && time_us > 0) {
-    spread = std::max({spread, kTritonSpread, kTritonSpreadUs / time_us});
-  }
-  return spread;
+  return std::ranges::count(row.throttle_reasons, kPowerCap) > 0 ? kPowerCapSpread : 0;
+}
+
+double tuning_spread(const Result& row) {
+  if (row.impl != "triton" && row.impl != "torch_compile") return 0;
+  const double time_us = row.find_metric(metric::kTime).value_or(0);
+  return time_us > 0 ? std::max(kTuningSpread, kTuningSpreadUs / time_us) : kTuningSpread;
+}
+
+double rare_tuning_spread(const Result& row) {
+  return std::max(tuning_spread(row), row.impl == "torch_compile" ? kTorchCompileSpread : 0);
 }
 
 Estimate robust_estimate(std::span<const double> values) {

@@ -26,9 +26,15 @@ bool is_speed(std::string_view metric);
 /// Copies between host and card, and launches that the GPU fetches from the host one by one.
 bool depends_on_host(const Result& row);
 
-/// The slower run's time over the faster one's, less 1, that rows of this kind can show. It is 0
-/// for those that repeat within the minimum effect.
+/// The slower run's time over the faster one's, less 1, that all rows of this kind can show at
+/// once. It is 0 for those that repeat within the minimum effect.
 double usual_spread(const Result& row);
+
+/// Likewise, what some rows of a peer show when it autotunes again. 0 if it does not autotune.
+double tuning_spread(const Result& row);
+
+/// What a very few of them show. It is at least tuning_spread().
+double rare_tuning_spread(const Result& row);
 
 /// As estimate(), but from four values on, no single one sets an end of the interval.
 Estimate robust_estimate(std::span<const double> values);

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "core/ceiling_rows.hpp"
 #include "core/marks.hpp"
 #include "report/compared.hpp"
 
@@ -73,8 +74,32 @@ TEST(MissingRows, AreNotMadeUpForByAnOlderCommit) {
   const ResultSet b = runs({{{timed(100), timed(100, 32)}, "old"}, {{timed(100)}, "new"}});
   const Compared both(a, b);
   EXPECT_EQ(both.changes.gate, Gate::failed);
-  EXPECT_THAT(both.changes.rows.at(1).notes, ElementsAre("B has it only from an older commit"));
+  EXPECT_THAT(both.changes.rows.at(1).notes, ElementsAre("B has it only from an older build"));
   EXPECT_EQ(Compared(a, b, kLenient).changes.gate, Gate::passed);
+}
+
+TEST(MissingRows, AreNotMadeUpForByARunBeforeAnEdit) {
+  const ResultSet a = one_run({timed(100), timed(100, 32)});
+  ResultSet b = runs({{{timed(100), timed(100, 32)}, "new-dirty"}, {{timed(100)}, "new-dirty"}});
+  EXPECT_EQ(Compared(a, b).changes.gate, Gate::failed);
+  // Another selection, or the rest of the same one, was never meant to have the row.
+  b.runs[1].command.emplace_back("--resume");
+  EXPECT_EQ(Compared(a, b).changes.gate, Gate::passed);
+  b.runs[0].command = b.runs[1].command;
+  EXPECT_EQ(Compared(a, b).changes.gate, Gate::passed);
+}
+
+TEST(UnverifiedRows, AreCountedAndFailIfTheCardCannotBeThatFast) {
+  Result row = timed(10);
+  row.status = Status::unverified;
+  EXPECT_EQ(describe_gate(pair_of(timed(100), row).changes),
+            "Passed: no regression of 5% in 1 row. Not judged: the answer of 1 row that only A "
+            "verified.");
+  row.notes = {kImpossibleNote};
+  EXPECT_EQ(pair_of(timed(100), row).changes.gate, Gate::failed);
+  EXPECT_EQ(pair_of(row, row).changes.gate, Gate::passed);
+  row.status = Status::ok;
+  EXPECT_EQ(pair_of(timed(100), row).changes.gate, Gate::passed);
 }
 
 Result of_probe(Result row) {

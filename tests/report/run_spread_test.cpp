@@ -113,7 +113,7 @@ TEST(HostRows, TheyAreShownWithTheirChangeAndTheRule) {
   const report::Side a = side_of(copy, {1});
   const report::Side b = side_of(copy, {1.25});
   const report::Changes changes = report::compare(a, b, {.limit = 0.05});
-  const std::string note = "may move by 50% between runs";
+  const std::string note = "within the fixed allowance of 50% for its kind";
   for (const std::string& text :
        {render_changes_terminal(changes, false), render_changes(changes, ReportFormat::md)}) {
     EXPECT_THAT(text, AllOf(HasSubstr("Within the spread between runs"), HasSubstr("+25.0%"),
@@ -121,8 +121,8 @@ TEST(HostRows, TheyAreShownWithTheirChangeAndTheRule) {
   }
   EXPECT_THAT(render_changes(changes, ReportFormat::csv), HasSubstr(note));
   EXPECT_EQ(describe_gate(changes),
-            "Passed: no regression of 5% in 2 rows. Slower by that much, but within the spread "
-            "between runs: 1 row.");
+            "Passed: no regression of 5% in 2 rows. Slower by up to 25%, and excused only by a "
+            "fixed allowance: 1 row.");
 }
 
 TEST(RunSpread, OfAnAutotunedPeerCoversAnotherKernelAndNoThreefoldTime) {
@@ -135,6 +135,29 @@ TEST(RunSpread, OfAnAutotunedPeerCoversAnotherKernelAndNoThreefoldTime) {
   EXPECT_TRUE(regresses("triton", 1.1, 3.3));
   EXPECT_TRUE(regresses("triton", 100, 120));
   EXPECT_TRUE(regresses("torch", 100, 106));
+}
+
+/// Of 60 rows of `impl` that take 40 us, the first `moved` take `after_us` in each of B's runs.
+Gate gate_when(const char* impl, int moved, double after_us, int repeats = 1) {
+  ResultSet a = one_run({});
+  ResultSet b = one_run({});
+  for (int i = 0; i < 60 * repeats; ++i) {
+    const int tokens = 1 + (i % 60);
+    a.results.push_back(kernel_row(impl, 40, tokens));
+    b.results.push_back(kernel_row(impl, tokens <= moved ? after_us : 40, tokens));
+  }
+  return Compared(a, b).changes.gate;
+}
+
+TEST(RunSpread, OfAnAutotunedPeerCoversOnlyAFewOfItsRows) {
+  EXPECT_EQ(gate_when("torch_compile", 3, 80), Gate::passed);
+  EXPECT_EQ(gate_when("torch_compile", 4, 80), Gate::failed);
+  EXPECT_EQ(gate_when("torch_compile", 60, 48), Gate::failed);
+  for (const char* impl : {"torch_compile", "triton"}) {
+    EXPECT_EQ(gate_when(impl, 20, 43.5), Gate::passed) << impl;
+    EXPECT_EQ(gate_when(impl, 21, 43.5), Gate::failed) << impl;
+    EXPECT_EQ(gate_when(impl, 1, 43.5, 5), Gate::failed) << impl;
+  }
 }
 
 TEST(RunSpread, AtThePowerLimitIsWiderButNotWhenTooHot) {

@@ -46,9 +46,10 @@ std::optional<Figure> figure_of(const std::string& name, const Result& row) {
       .higher_is_better = row.better == "higher",
       .is_of_probe = row.whole && row.benchmark != kTensor && !is_ceiling_benchmark(row.benchmark),
       // A card that its power limit holds back further than the others is a finding here.
-      .noise = depends_on_host     ? kHostNoise
-               : is_peer(row.impl) ? report::usual_spread(row)
-                                   : 0,
+      .noise = depends_on_host ? kHostNoise
+               : is_peer(row.impl)
+                   ? std::max(report::usual_spread(row), report::rare_tuning_spread(row))
+                   : 0,
       .value = *value,
       .at_best = *value};
   if (!row.samples.empty()) {
