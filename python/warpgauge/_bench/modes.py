@@ -86,6 +86,9 @@ def _is_composite(func: Any) -> bool:
 
 
 class Mode(TorchDispatchMode):
+    def __init__(self) -> None:
+        super().__init__()
+
     def handle(self, operation: Operation) -> Any:
         raise NotImplementedError
 

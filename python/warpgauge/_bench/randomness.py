@@ -98,12 +98,10 @@ class StatisticalOracle:
             elements = result.flatten().double()
             is_zero, is_special = (elements == 0).double(), (~elements.isfinite()).double()
             # Each with the size of one term. A stray zero may occur in any draw, and a NaN may not.
+            moments = (values, values**2, values * (centre - centre.mean()))
             for terms, one_term in (
-                *(
-                    (t, t.abs().mean())
-                    for t in (values, values**2, values * (centre - centre.mean()))
-                ),
-                (is_zero, 1),
+                *((each, each.abs().mean()) for each in moments),
+                (is_zero, is_zero.new_ones(())),
                 (is_special, is_special.any()),
             ):
                 rows = torch.nn.functional.pad(terms, (0, blocks * length - len(terms)))

@@ -70,8 +70,8 @@ class TestNewInputs:
         assert_wrong(bench(cheat, x, x.t(), reference=torch.mm), "kept work")
 
     def test_a_kept_answer_fails_without_arguments(self, bench, x):
-        assert_ok(bench(lambda: (+x).exp(), reference=lambda: x.double().exp()))
-        assert_wrong(bench(self.keeping(lambda: (+x).exp()), reference=lambda: x.double().exp()))
+        assert_ok(bench(lambda: torch.exp(x), reference=lambda: x.double().exp()))
+        assert_wrong(bench(self.keeping(lambda: torch.exp(x)), reference=lambda: x.double().exp()))
 
     def test_work_on_one_argument_that_is_done_once_fails(self, bench, x):
         normalised = self.keeping(F.normalize)
