@@ -87,7 +87,7 @@ def _is_composite(func: Any) -> bool:
 
 class Mode(TorchDispatchMode):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
 
     def handle(self, operation: Operation) -> Any:
         raise NotImplementedError

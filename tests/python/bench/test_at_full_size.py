@@ -203,7 +203,7 @@ class TestScores:
 
     @pytest.mark.parametrize("is_masked", [False, True])
     def test_a_kernels_operations_are_those_of_a_reference_without_a_mask(self, is_masked):
-        mask = torch.full((512, 512), -torch.inf if is_masked else 1, device="cuda").triu(1) + 1
+        mask = torch.full((512, 512), -torch.inf if is_masked else 1.0, device="cuda").triu(1) + 1
 
         def hidden(a, b):
             out = a.new_empty(512, 512, dtype=torch.float32)

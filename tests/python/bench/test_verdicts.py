@@ -139,7 +139,8 @@ class TestNewInputs:
 
         assert_ok(bench(solve, x @ x.t(), x, reference=reference))
         result = bench(lambda a: a.triu().sum(0), x.triu(), reference=lambda a: a.sum(0))
-        assert "checked; it relies on the structure of input0" in repr(result)
+        assert_ok(result)
+        assert "it relies on the structure of input0" in result.row["notes"]
 
     def test_weights_that_were_packed_beforehand(self, bench, x):
         def fn(x, _, packed):
