@@ -53,7 +53,7 @@ include(cmake/Product.cmake)
 include(cmake/Install.cmake)
 warpgauge_add_loaded_library(cuBLAS cublasLt.h src/kernels/gemm/cublas.cpp gemm)
 warpgauge_add_loaded_library(cuSOLVER cusolverDn.h src/kernels/ternary/svd/cusolver.cu svd)
-warpgauge_add_loaded_library(CUPTI cupti_range_profiler.h src/gpu/counters.cpp counters)
+warpgauge_add_loaded_library(CUPTI cupti_range_profiler.h src/gpu/host/counters.cpp counters)
 warpgauge_add_cutlass(warpgauge)
 
 if(WARPGAUGE_BUILD_TESTS)

@@ -7,7 +7,7 @@
 #include "core/json.hpp"
 #include "core/results_file.hpp"
 #include "core/text.hpp"
-#include "measure/c_calls.hpp"
+#include "measure/spec/c_calls.hpp"
 #include "report/bench_line.hpp"
 #include "run/selection.hpp"
 

@@ -6,7 +6,7 @@
 
 #include "core/error.hpp"
 #include "core/json.hpp"
-#include "measure/c_calls.hpp"
+#include "measure/spec/c_calls.hpp"
 
 namespace warpgauge::api {
 namespace {

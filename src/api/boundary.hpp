@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "measure/benchmark.hpp"
+#include "measure/spec/benchmark.hpp"
 #include "warpgauge/warpgauge.h"
 
 namespace warpgauge::api {

@@ -4,8 +4,8 @@
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
-#include "gpu/devices.hpp"
-#include "measure/checker.hpp"
+#include "gpu/host/devices.hpp"
+#include "measure/check/checker.hpp"
 #include "run/catalogue.hpp"
 
 using namespace warpgauge;

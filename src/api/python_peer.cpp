@@ -1,7 +1,7 @@
 #include "api/python_peer.hpp"
 
 #include "api/boundary.hpp"
-#include "measure/c_calls.hpp"
+#include "measure/spec/c_calls.hpp"
 
 /// Gives the cause of the status that a callback is about to return.
 extern "C" void wg_worker_set_error(const char* message) {

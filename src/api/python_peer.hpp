@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "measure/implementation.hpp"
+#include "measure/spec/implementation.hpp"
 #include "run/protocol.hpp"
 #include "warpgauge/warpgauge.h"
 

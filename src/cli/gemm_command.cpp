@@ -9,7 +9,7 @@
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "measure/settings.hpp"
+#include "measure/spec/settings.hpp"
 #include "report/gemm_tables.hpp"
 #include "run/catalogue.hpp"
 

@@ -2,7 +2,7 @@
 #include "cli/console.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "measure/settings.hpp"
+#include "measure/spec/settings.hpp"
 #include "run/catalogue.hpp"
 
 namespace warpgauge::cli {

@@ -7,7 +7,7 @@
 #include "core/format.hpp"
 #include "core/ptx_parameter.hpp"
 #include "core/text.hpp"
-#include "gpu/devices.hpp"
+#include "gpu/host/devices.hpp"
 #include "probes/instruction/custom.hpp"
 #include "probes/instruction/form_rows.hpp"
 #include "run/device_choice.hpp"

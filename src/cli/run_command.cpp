@@ -9,7 +9,7 @@
 #include "core/numbers.hpp"
 #include "core/results_file.hpp"
 #include "core/text.hpp"
-#include "gpu/devices.hpp"
+#include "gpu/host/devices.hpp"
 #include "report/overview.hpp"
 #include "report/report.hpp"
 #include "report/sources.hpp"

@@ -7,7 +7,7 @@
 #include "core/ceiling_rows.hpp"
 #include "core/datasheet.hpp"
 #include "core/result.hpp"
-#include "measure/problem.hpp"
+#include "measure/spec/problem.hpp"
 
 namespace warpgauge {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "gpu/check.hpp"
+#include "gpu/host/check.hpp"
 
 namespace warpgauge {
 

@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "measure/timer.hpp"
-#include "measure/workload.hpp"
+#include "measure/timing/timer.hpp"
+#include "measure/case_buffers.hpp"
 
 namespace warpgauge {
 

@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "gpu/devices.hpp"
+#include "gpu/host/devices.hpp"
 
 namespace warpgauge {
 

@@ -5,11 +5,11 @@
 #include <functional>
 
 #include "core/device_info.hpp"
-#include "gpu/handles.hpp"
-#include "gpu/nvml.hpp"
-#include "measure/checker.hpp"
-#include "measure/gate.hpp"
-#include "measure/guards.hpp"
+#include "gpu/host/handles.hpp"
+#include "gpu/host/nvml.hpp"
+#include "measure/check/checker.hpp"
+#include "measure/timing/gate.hpp"
+#include "measure/check/guards.hpp"
 
 namespace warpgauge {
 

@@ -8,18 +8,18 @@
 #include <utility>
 
 #include "core/error.hpp"
-#include "gpu/check.hpp"
-#include "gpu/devices.hpp"
-#include "gpu/occupancy.hpp"
+#include "gpu/host/check.hpp"
+#include "gpu/host/devices.hpp"
+#include "gpu/host/occupancy.hpp"
 #include "measure/checks.hpp"
-#include "measure/corner.hpp"
-#include "measure/counted.hpp"
-#include "measure/energy.hpp"
-#include "measure/rivals.hpp"
-#include "measure/sampling.hpp"
-#include "measure/surroundings.hpp"
-#include "measure/timer.hpp"
-#include "measure/workload.hpp"
+#include "measure/check/corner.hpp"
+#include "measure/timing/counted.hpp"
+#include "measure/timing/energy.hpp"
+#include "measure/timing/candidates.hpp"
+#include "measure/timing/sampling.hpp"
+#include "measure/timing/surroundings.hpp"
+#include "measure/timing/timer.hpp"
+#include "measure/case_buffers.hpp"
 
 namespace warpgauge {
 namespace {

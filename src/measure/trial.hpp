@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "core/result.hpp"
-#include "measure/implementation.hpp"
+#include "measure/spec/implementation.hpp"
 #include "measure/rig.hpp"
-#include "measure/settings.hpp"
+#include "measure/spec/settings.hpp"
 
 namespace warpgauge {
 

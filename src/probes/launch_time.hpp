@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "measure/survey.hpp"
+#include "measure/probe_context.hpp"
 
 namespace warpgauge {
 

@@ -1,6 +1,6 @@
 #include "probes/pattern.hpp"
 
-#include "gpu/check.hpp"
+#include "gpu/host/check.hpp"
 #include "probes/probe_kernel.hpp"
 
 namespace warpgauge {

@@ -1,4 +1,4 @@
-#include "gpu/launch.cuh"
+#include "gpu/device/launch.cuh"
 #include "probes/pattern.hpp"
 #include "probes/probe.cuh"
 

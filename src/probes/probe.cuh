@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "gpu/pack.cuh"
-#include "gpu/ptx.cuh"
+#include "gpu/device/pack.cuh"
+#include "gpu/device/ptx.cuh"
 
 /// A kernel that the host finds by its name.
 #define WG_PROBE_KERNEL extern "C" __global__ void

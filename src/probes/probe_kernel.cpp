@@ -4,8 +4,8 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "gpu/devices.hpp"
-#include "gpu/toolkit.hpp"
+#include "gpu/host/devices.hpp"
+#include "gpu/host/toolkit.hpp"
 
 namespace warpgauge {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "gpu/module.hpp"
-#include "gpu/sass.hpp"
-#include "measure/survey.hpp"
+#include "gpu/host/module.hpp"
+#include "gpu/host/sass.hpp"
+#include "measure/probe_context.hpp"
 #include "probes/cubins.hpp"
 
 namespace warpgauge {

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "measure/implementation.hpp"
+#include "measure/spec/implementation.hpp"
 #include "measure/referee/user_case.hpp"
-#include "measure/settings.hpp"
+#include "measure/spec/settings.hpp"
 
 namespace warpgauge {
 

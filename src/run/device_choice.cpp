@@ -4,8 +4,8 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "gpu/devices.hpp"
-#include "gpu/nvml.hpp"
+#include "gpu/host/devices.hpp"
+#include "gpu/host/nvml.hpp"
 #include "run/selection.hpp"
 
 namespace warpgauge {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "gpu/devices.hpp"
+#include "gpu/host/devices.hpp"
 #include "run/device_choice.hpp"
 
 namespace warpgauge {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/rank.hpp"
-#include "gpu/condition.hpp"
+#include "gpu/host/condition.hpp"
 
 namespace warpgauge {
 

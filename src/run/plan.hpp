@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "core/result.hpp"
-#include "measure/benchmark.hpp"
-#include "measure/settings.hpp"
+#include "measure/spec/benchmark.hpp"
+#include "measure/spec/settings.hpp"
 #include "run/plugins.hpp"
 #include "run/selection.hpp"
 

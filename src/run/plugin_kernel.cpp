@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "core/text.hpp"
-#include "measure/c_calls.hpp"
+#include "measure/spec/c_calls.hpp"
 #include "run/plugins.hpp"
 #include "warpgauge/plugin.h"
 

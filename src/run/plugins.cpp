@@ -9,7 +9,7 @@
 #include "core/filter.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
-#include "gpu/toolkit.hpp"
+#include "gpu/host/toolkit.hpp"
 #include "run/launcher.hpp"
 
 namespace warpgauge {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/device_info.hpp"
-#include "measure/benchmark.hpp"
+#include "measure/spec/benchmark.hpp"
 
 namespace warpgauge {
 

@@ -11,7 +11,7 @@
 
 #include "core/error.hpp"
 #include "core/result.hpp"
-#include "measure/settings.hpp"
+#include "measure/spec/settings.hpp"
 
 namespace warpgauge {
 

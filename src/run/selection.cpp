@@ -11,7 +11,7 @@
 #include "core/ptx_parameter.hpp"
 #include "core/text.hpp"
 #include "core/thousands.hpp"
-#include "measure/settings.hpp"
+#include "measure/spec/settings.hpp"
 
 namespace warpgauge {
 namespace {

@@ -6,11 +6,11 @@
 #include <limits>
 
 #include "core/stopwatch.hpp"
-#include "gpu/check.hpp"
-#include "gpu/condition.hpp"
-#include "gpu/devices.hpp"
-#include "measure/surroundings.hpp"
-#include "measure/survey.hpp"
+#include "gpu/host/check.hpp"
+#include "gpu/host/condition.hpp"
+#include "gpu/host/devices.hpp"
+#include "measure/timing/surroundings.hpp"
+#include "measure/probe_context.hpp"
 #include "measure/trial.hpp"
 #include "run/channel.hpp"
 #include "run/plugins.hpp"

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "measure/implementation.hpp"
+#include "measure/spec/implementation.hpp"
 #include "run/protocol.hpp"
 
 namespace warpgauge {

@@ -3,11 +3,11 @@
 
 #include <cstdlib>
 
-#include "gpu/handles.hpp"
-#include "gpu/launch.cuh"
-#include "gpu/ptx.cuh"
-#include "measure/benchmark.hpp"
-#include "measure/reference.cuh"
+#include "gpu/host/handles.hpp"
+#include "gpu/device/launch.cuh"
+#include "gpu/device/ptx.cuh"
+#include "measure/spec/benchmark.hpp"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge {
 namespace {

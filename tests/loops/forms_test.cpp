@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "core/environment.hpp"
-#include "gpu/code_cache.hpp"
+#include "gpu/host/code_cache.hpp"
 #include "loops/toolkit_test.hpp"
 #include "probes/loops/form.hpp"
 #include "probes/loops/operands.hpp"

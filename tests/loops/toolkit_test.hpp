@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/nvrtc.hpp"
-#include "gpu/toolkit.hpp"
+#include "gpu/host/nvrtc.hpp"
+#include "gpu/host/toolkit.hpp"
 #include "probes/cubins.hpp"
 #include "support/helpers.hpp"
 

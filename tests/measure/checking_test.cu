@@ -4,10 +4,10 @@
 #include <numeric>
 #include <set>
 
-#include "gpu/divisor.cuh"
-#include "measure/benchmark.hpp"
-#include "measure/checker.hpp"
-#include "measure/source.cuh"
+#include "gpu/device/divisor.cuh"
+#include "measure/spec/benchmark.hpp"
+#include "measure/check/checker.hpp"
+#include "measure/inputs/generator.cuh"
 #include "support/helpers.hpp"
 
 namespace warpgauge::testing {

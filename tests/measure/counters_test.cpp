@@ -1,4 +1,4 @@
-#include "gpu/counters.hpp"
+#include "gpu/host/counters.hpp"
 
 #include "support/helpers.hpp"
 

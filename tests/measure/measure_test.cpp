@@ -4,11 +4,11 @@
 #include <set>
 
 #include "core/numbers.hpp"
-#include "gpu/devices.hpp"
+#include "gpu/host/devices.hpp"
 #include "measure/ceilings.hpp"
-#include "measure/rotation.hpp"
-#include "measure/sampling.hpp"
-#include "measure/tolerance.hpp"
+#include "measure/timing/rotation.hpp"
+#include "measure/timing/sampling.hpp"
+#include "measure/check/tolerance.hpp"
 #include "support/helpers.hpp"
 
 namespace warpgauge::testing {

@@ -1,4 +1,4 @@
-#include "measure/surroundings.hpp"
+#include "measure/timing/surroundings.hpp"
 
 #include "core/marks.hpp"
 #include "support/helpers.hpp"

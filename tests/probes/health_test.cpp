@@ -1,7 +1,7 @@
 // The health probes must notice faults that are planted.
 
-#include "gpu/check.hpp"
-#include "measure/survey.hpp"
+#include "gpu/host/check.hpp"
+#include "measure/probe_context.hpp"
 #include "probes/health/pattern.hpp"
 #include "probes/health/tensor_load.hpp"
 #include "support/helpers.hpp"

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "core/text.hpp"
-#include "gpu/toolkit.hpp"
+#include "gpu/host/toolkit.hpp"
 #include "probes/every_arch.hpp"
 #include "probes/probe_kernel.hpp"
 #include "support/helpers.hpp"

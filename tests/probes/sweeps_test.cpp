@@ -1,8 +1,8 @@
 // What a probe sweeps and what `--set` may change about it, and where on the machine it runs.
 
 #include "core/numbers.hpp"
-#include "gpu/numa.hpp"
-#include "measure/axes.hpp"
+#include "gpu/host/numa.hpp"
+#include "measure/spec/axes.hpp"
 #include "probes/device/topology.hpp"
 #include "run/plan.hpp"
 #include "support/helpers.hpp"

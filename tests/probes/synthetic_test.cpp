@@ -3,7 +3,7 @@
 #include <limits>
 #include <numeric>
 
-#include "measure/axes.hpp"
+#include "measure/spec/axes.hpp"
 #include "probes/curves.hpp"
 #include "probes/memory/findings.hpp"
 #include "support/helpers.hpp"

@@ -1,6 +1,6 @@
 // Health checks of several made-up GPUs, with real processes.
 
-#include "run/examination.hpp"
+#include "run/health_check.hpp"
 
 #include <unistd.h>
 

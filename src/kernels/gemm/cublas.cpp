@@ -3,7 +3,7 @@
 #include <array>
 
 #include "core/error.hpp"
-#include "measure/rivals.hpp"
+#include "measure/timing/candidates.hpp"
 
 #if __has_include(<cublasLt.h>)
 
@@ -14,8 +14,8 @@
 
 #include "core/format.hpp"
 #include "core/numbers.hpp"
-#include "gpu/toolkit.hpp"
-#include "gpu/types.cuh"
+#include "gpu/host/toolkit.hpp"
+#include "gpu/device/types.cuh"
 
 namespace warpgauge::gemm {
 namespace {

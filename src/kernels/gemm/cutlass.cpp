@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "kernels/gemm/cutlass/rules.hpp"
-#include "measure/rivals.hpp"
+#include "measure/timing/candidates.hpp"
 
 /// CUTLASS calls this from release 4.3 on, and the library must not link the driver for it.
 // NOLINTNEXTLINE(readability-identifier-naming)

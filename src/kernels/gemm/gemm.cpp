@@ -5,7 +5,7 @@
 #include "kernels/gemm/hopper/hopper.hpp"
 #include "kernels/gemm/product_problem.hpp"
 #include "kernels/gemm/sizes.hpp"
-#include "measure/rivals.hpp"
+#include "measure/timing/candidates.hpp"
 
 namespace warpgauge::gemm {
 namespace {

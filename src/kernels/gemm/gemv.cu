@@ -4,8 +4,8 @@
 #include "kernels/gemm/product_problem.hpp"
 #include "kernels/gemm/sizes.hpp"
 #include "kernels/op/engine/rows.cuh"
-#include "measure/reference.cuh"
-#include "measure/rivals.hpp"
+#include "measure/check/reference.cuh"
+#include "measure/timing/candidates.hpp"
 
 namespace warpgauge::gemm {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/benchmark.hpp"
+#include "measure/spec/benchmark.hpp"
 
 namespace warpgauge::gemm {
 

@@ -3,7 +3,7 @@
 // The reference for work that is a matrix product. It checks every element of the result.
 
 #include "core/numbers.hpp"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::gemm {
 

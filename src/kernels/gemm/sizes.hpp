@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "measure/benchmark.hpp"
+#include "measure/spec/benchmark.hpp"
 
 namespace warpgauge::gemm {
 

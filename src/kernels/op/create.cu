@@ -2,7 +2,7 @@
 
 #include "kernels/op/engine/flat.cuh"
 #include "kernels/op/operator.hpp"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::op {
 namespace {

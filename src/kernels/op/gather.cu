@@ -2,7 +2,7 @@
 
 #include "kernels/op/engine/tiles.cuh"
 #include "kernels/op/indices.cuh"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::op {
 namespace {

@@ -7,7 +7,7 @@
 #include "core/text.hpp"
 #include "kernels/op/operator.hpp"
 #include "kernels/op/select/routing.hpp"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::op {
 namespace {

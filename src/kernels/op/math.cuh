@@ -4,7 +4,7 @@
 
 #include <numbers>
 
-#include "gpu/ptx.cuh"
+#include "gpu/device/ptx.cuh"
 
 namespace warpgauge::op {
 

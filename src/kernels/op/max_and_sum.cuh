@@ -2,7 +2,7 @@
 
 #include <cfloat>
 
-#include "gpu/reduce.cuh"
+#include "gpu/device/reduce.cuh"
 #include "kernels/op/math.cuh"
 
 namespace warpgauge::op {

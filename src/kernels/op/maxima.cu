@@ -3,7 +3,7 @@
 #include "kernels/op/operator.hpp"
 #include "kernels/op/order.cuh"
 #include "kernels/op/reduction.cuh"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::op {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "kernels/op/engine/rows.cuh"
 #include "kernels/op/operator.hpp"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::op {
 

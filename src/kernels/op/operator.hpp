@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/op/shapes.hpp"
-#include "measure/benchmark.hpp"
+#include "measure/spec/benchmark.hpp"
 
 namespace warpgauge::op {
 

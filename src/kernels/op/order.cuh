@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "gpu/pack.cuh"
+#include "gpu/device/pack.cuh"
 
 namespace warpgauge::op {
 

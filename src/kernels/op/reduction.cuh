@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/op/engine/rows.cuh"
-#include "measure/benchmark.hpp"
+#include "measure/spec/benchmark.hpp"
 
 namespace warpgauge::op {
 

@@ -3,12 +3,12 @@
 // (i, i + rotary_dim / 2) in NeoX style, and otherwise (2i, 2i + 1).
 
 #include "core/numbers.hpp"
-#include "gpu/divisor.cuh"
-#include "gpu/launch.cuh"
+#include "gpu/device/divisor.cuh"
+#include "gpu/device/launch.cuh"
 #include "kernels/op/engine/cursor.cuh"
 #include "kernels/op/engine/plan.hpp"
 #include "kernels/op/indices.cuh"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::op {
 namespace {

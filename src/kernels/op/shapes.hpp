@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "measure/benchmark.hpp"
+#include "measure/spec/benchmark.hpp"
 
 namespace warpgauge::op {
 

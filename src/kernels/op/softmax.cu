@@ -4,7 +4,7 @@
 #include "kernels/op/max_and_sum.cuh"
 #include "kernels/op/operator.hpp"
 #include "kernels/op/row_to_row.cuh"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::op {
 namespace {

@@ -4,7 +4,7 @@
 #include "kernels/op/operator.hpp"
 #include "kernels/op/order.cuh"
 #include "kernels/op/select/sorting.hpp"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::op {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "kernels/op/operator.hpp"
 #include "kernels/op/reduction.cuh"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::op {
 namespace {

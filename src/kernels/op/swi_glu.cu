@@ -3,7 +3,7 @@
 #include "kernels/op/engine/tiles.cuh"
 #include "kernels/op/math.cuh"
 #include "kernels/op/operator.hpp"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::op {
 namespace {

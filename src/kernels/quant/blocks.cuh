@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "gpu/types.cuh"
+#include "gpu/device/types.cuh"
 #include "kernels/quant/formats.hpp"
 
 namespace warpgauge::quant {

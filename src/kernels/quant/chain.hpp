@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "kernels/quant/formats.hpp"
-#include "measure/benchmark.hpp"
+#include "measure/spec/benchmark.hpp"
 
 namespace warpgauge::quant {
 

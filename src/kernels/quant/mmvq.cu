@@ -7,8 +7,8 @@
 #include "kernels/quant/sizes.hpp"
 #include "kernels/quant/tiers.hpp"
 #include "measure/ceilings.hpp"
-#include "measure/in_turn.hpp"
-#include "measure/reference.cuh"
+#include "measure/timing/in_turn.hpp"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::quant {
 namespace {

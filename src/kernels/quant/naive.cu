@@ -1,8 +1,8 @@
 // The obvious code: a thread for each block of activations, and then one for each result.
 
 #include "core/numbers.hpp"
-#include "gpu/launch.cuh"
-#include "gpu/ptx.cuh"
+#include "gpu/device/launch.cuh"
+#include "gpu/device/ptx.cuh"
 #include "kernels/quant/blocks.cuh"
 #include "kernels/quant/tiers.hpp"
 

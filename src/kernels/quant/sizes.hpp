@@ -1,6 +1,6 @@
 #pragma once
 
-#include "measure/benchmark.hpp"
+#include "measure/spec/benchmark.hpp"
 
 namespace warpgauge::quant {
 

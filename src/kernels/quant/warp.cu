@@ -2,7 +2,7 @@
 // parts of its blocks, and dp4a multiplies four weights at a time.
 
 #include "core/numbers.hpp"
-#include "gpu/bits.cuh"
+#include "gpu/device/bits.cuh"
 #include "kernels/quant/blocks.cuh"
 #include "kernels/quant/tiers.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "gpu/types.cuh"
+#include "gpu/device/types.cuh"
 
 namespace warpgauge::ternary {
 

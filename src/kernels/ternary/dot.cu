@@ -1,10 +1,10 @@
 // ternary/dot: y[i] = a[i] . b[i], where a is ternary.
 
 #include "core/numbers.hpp"
-#include "gpu/mma.cuh"
+#include "gpu/device/mma.cuh"
 #include "kernels/ternary/packed.cuh"
 #include "kernels/ternary/suite.hpp"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::ternary {
 namespace {

@@ -1,11 +1,11 @@
 // ternary/embed: rows of a table as fp32. A row of bits has a scale of its own.
 
 #include "core/numbers.hpp"
-#include "gpu/divisor.cuh"
+#include "gpu/device/divisor.cuh"
 #include "kernels/op/indices.cuh"
 #include "kernels/ternary/packed.cuh"
 #include "kernels/ternary/suite.hpp"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 // Offsets within a tile or a row fit in 32 bits, and 64 would cost instructions.
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)

@@ -1,10 +1,10 @@
 // ternary/hash: the digest of each vector's bytes. A digest is serial, so a thread takes a vector.
 
 #include "core/numbers.hpp"
-#include "gpu/bits.cuh"
+#include "gpu/device/bits.cuh"
 #include "kernels/ternary/digests.cuh"
 #include "kernels/ternary/suite.hpp"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 // Offsets within a tile or a row fit in 32 bits, and 64 would cost instructions.
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)

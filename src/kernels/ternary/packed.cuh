@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
-#include "gpu/bits.cuh"
-#include "gpu/types.cuh"
+#include "gpu/device/bits.cuh"
+#include "gpu/device/types.cuh"
 
 namespace warpgauge::ternary {
 

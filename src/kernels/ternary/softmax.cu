@@ -9,7 +9,7 @@
 #include "kernels/op/max_and_sum.cuh"
 #include "kernels/op/row_to_row.cuh"
 #include "kernels/ternary/suite.hpp"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::ternary {
 namespace {

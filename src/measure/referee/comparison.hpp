@@ -4,10 +4,10 @@
 
 #include <cstdint>
 
-#include "measure/findings.hpp"
+#include "measure/check/findings.hpp"
 #include "measure/referee/place.hpp"
-#include "measure/tensor.hpp"
-#include "measure/tolerance.hpp"
+#include "measure/spec/tensor.hpp"
+#include "measure/check/tolerance.hpp"
 
 namespace warpgauge {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <cstring>
 
-#include "gpu/types.cuh"
-#include "measure/tensor.hpp"
+#include "gpu/device/types.cuh"
+#include "measure/spec/tensor.hpp"
 
 namespace warpgauge {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "gpu/launch.cuh"
-#include "gpu/types.cuh"
+#include "gpu/device/launch.cuh"
+#include "gpu/device/types.cuh"
 #include "measure/referee/place.hpp"
 
 namespace warpgauge {

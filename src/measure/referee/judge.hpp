@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/flaw.hpp"
+#include "measure/check/flaw.hpp"
 #include "measure/referee/comparison.hpp"
 #include "measure/referee/values.hpp"
 

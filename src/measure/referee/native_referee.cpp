@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gpu/check.hpp"
-#include "gpu/handles.hpp"
+#include "gpu/host/check.hpp"
+#include "gpu/host/handles.hpp"
 
 namespace warpgauge {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "measure/problem.hpp"
+#include "measure/spec/problem.hpp"
 #include "measure/referee/user_case.hpp"
 
 namespace warpgauge {

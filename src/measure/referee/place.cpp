@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "gpu/check.hpp"
-#include "gpu/handles.hpp"
+#include "gpu/host/check.hpp"
+#include "gpu/host/handles.hpp"
 
 namespace warpgauge {
 

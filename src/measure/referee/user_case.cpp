@@ -6,7 +6,7 @@
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "gpu/check.hpp"
+#include "gpu/host/check.hpp"
 
 namespace warpgauge {
 namespace {

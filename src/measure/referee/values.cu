@@ -3,7 +3,7 @@
 #include "measure/referee/elements.cuh"
 #include "measure/referee/fold.cuh"
 #include "measure/referee/values.hpp"
-#include "measure/source.cuh"
+#include "measure/inputs/generator.cuh"
 
 namespace warpgauge {
 namespace {

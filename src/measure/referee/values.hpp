@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "measure/referee/place.hpp"
-#include "measure/tensor.hpp"
+#include "measure/spec/tensor.hpp"
 
 namespace warpgauge {
 

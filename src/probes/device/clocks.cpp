@@ -11,9 +11,9 @@
 #include "core/format.hpp"
 #include "core/statistics.hpp"
 #include "core/stopwatch.hpp"
-#include "gpu/devices.hpp"
-#include "measure/axes.hpp"
-#include "measure/sm_clock.hpp"
+#include "gpu/host/devices.hpp"
+#include "measure/spec/axes.hpp"
+#include "measure/timing/sm_clock.hpp"
 #include "probes/probe_kernel.hpp"
 
 namespace warpgauge::device {

@@ -11,10 +11,10 @@
 
 #include "core/datasheet.hpp"
 #include "core/format.hpp"
-#include "gpu/clusters.hpp"
-#include "gpu/devices.hpp"
-#include "gpu/numa.hpp"
-#include "measure/axes.hpp"
+#include "gpu/host/clusters.hpp"
+#include "gpu/host/devices.hpp"
+#include "gpu/host/numa.hpp"
+#include "measure/spec/axes.hpp"
 #include "probes/device/clocks.hpp"
 #include "probes/probe_kernel.hpp"
 

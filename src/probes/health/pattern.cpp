@@ -5,9 +5,9 @@
 #include "core/format.hpp"
 #include "core/health_rows.hpp"
 #include "core/numbers.hpp"
-#include "gpu/check.hpp"
-#include "gpu/devices.hpp"
-#include "measure/survey.hpp"
+#include "gpu/host/check.hpp"
+#include "gpu/host/devices.hpp"
+#include "measure/probe_context.hpp"
 #include "probes/health/pattern.hpp"
 
 namespace warpgauge::health {

@@ -6,7 +6,7 @@
 #include <functional>
 #include <span>
 
-#include "gpu/handles.hpp"
+#include "gpu/host/handles.hpp"
 
 namespace warpgauge::health {
 

@@ -1,5 +1,5 @@
-#include "gpu/launch.cuh"
-#include "measure/source.cuh"
+#include "gpu/device/launch.cuh"
+#include "measure/inputs/generator.cuh"
 #include "probes/health/pattern.hpp"
 
 namespace warpgauge::health {

@@ -1,6 +1,6 @@
 #include "core/health_rows.hpp"
-#include "gpu/condition.hpp"
-#include "measure/survey.hpp"
+#include "gpu/host/condition.hpp"
+#include "measure/probe_context.hpp"
 
 namespace warpgauge::health {
 namespace {

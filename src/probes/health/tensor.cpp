@@ -7,7 +7,7 @@
 #include "core/health_rows.hpp"
 #include "core/statistics.hpp"
 #include "core/stopwatch.hpp"
-#include "measure/survey.hpp"
+#include "measure/probe_context.hpp"
 #include "probes/health/tensor_load.hpp"
 
 namespace warpgauge::health {

@@ -4,7 +4,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "measure/survey.hpp"
+#include "measure/probe_context.hpp"
 #include "probes/health/tensor_load.hpp"
 
 namespace warpgauge::health {

@@ -2,10 +2,10 @@
 
 #include <mma.h>
 
-#include "gpu/launch.cuh"
-#include "gpu/tma.cuh"
-#include "gpu/wgmma.cuh"
-#include "measure/source.cuh"
+#include "gpu/device/launch.cuh"
+#include "gpu/device/tma.cuh"
+#include "gpu/device/wgmma.cuh"
+#include "measure/inputs/generator.cuh"
 #include "probes/probe.cuh"
 
 // Offsets within a tile or a row fit in 32 bits, and 64 would cost instructions.

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "gpu/handles.hpp"
+#include "gpu/host/handles.hpp"
 
 namespace warpgauge::health {
 

@@ -6,7 +6,7 @@
 #include "core/format.hpp"
 #include "core/ptx_parameter.hpp"
 #include "core/text.hpp"
-#include "gpu/devices.hpp"
+#include "gpu/host/devices.hpp"
 #include "probes/instruction/form_rows.hpp"
 #include "probes/instruction/forms.hpp"
 #include "probes/loops/operands.hpp"

@@ -2,12 +2,12 @@
 // through a factor of 1 that the compiler cannot see, so the result counts the steps that were
 // done.
 
-#include "gpu/launch.cuh"
-#include "gpu/pack.cuh"
-#include "gpu/ptx.cuh"
-#include "measure/benchmark.hpp"
+#include "gpu/device/launch.cuh"
+#include "gpu/device/pack.cuh"
+#include "gpu/device/ptx.cuh"
+#include "measure/spec/benchmark.hpp"
 #include "measure/ceilings.hpp"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge {
 namespace {

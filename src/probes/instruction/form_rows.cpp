@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "measure/axes.hpp"
+#include "measure/spec/axes.hpp"
 #include "probes/instruction/forms.hpp"
 #include "probes/loops/loop_timer.hpp"
 #include "probes/loops/operands.hpp"

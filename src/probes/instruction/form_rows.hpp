@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/survey.hpp"
+#include "measure/probe_context.hpp"
 #include "probes/loops/compiled_loops.hpp"
 #include "probes/loops/form.hpp"
 

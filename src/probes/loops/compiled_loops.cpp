@@ -7,7 +7,7 @@
 #include "core/environment.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "gpu/code_cache.hpp"
+#include "gpu/host/code_cache.hpp"
 
 namespace warpgauge::loops {
 namespace {

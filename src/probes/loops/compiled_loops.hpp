@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "gpu/module.hpp"
+#include "gpu/host/module.hpp"
 #include "probes/loops/loop.hpp"
 #include "probes/loops/step_proof.hpp"
 

@@ -9,7 +9,7 @@
 #include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
-#include "gpu/grid.hpp"
+#include "gpu/host/grid.hpp"
 #include "probes/loops/operands.hpp"
 #include "probes/loops/ptx_types.hpp"
 

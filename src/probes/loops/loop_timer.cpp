@@ -4,8 +4,8 @@
 #include <array>
 
 #include "core/numbers.hpp"
-#include "gpu/check.hpp"
-#include "gpu/devices.hpp"
+#include "gpu/host/check.hpp"
+#include "gpu/host/devices.hpp"
 #include "probes/pattern.hpp"
 
 namespace warpgauge::loops {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "measure/survey.hpp"
+#include "measure/probe_context.hpp"
 #include "probes/loops/compiled_loops.hpp"
 
 namespace warpgauge::loops {

@@ -4,8 +4,8 @@
 
 #include <string_view>
 
-#include "gpu/sass.hpp"
-#include "measure/survey.hpp"
+#include "gpu/host/sass.hpp"
+#include "measure/probe_context.hpp"
 
 namespace warpgauge::loops {
 

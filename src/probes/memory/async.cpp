@@ -6,8 +6,8 @@
 #include <list>
 
 #include "core/numbers.hpp"
-#include "gpu/tensor_map.hpp"
-#include "measure/axes.hpp"
+#include "gpu/host/tensor_map.hpp"
+#include "measure/spec/axes.hpp"
 #include "probes/memory/rates.hpp"
 #include "probes/pattern.hpp"
 #include "probes/probe_kernel.hpp"

@@ -1,7 +1,7 @@
 // Copies from global to shared memory that bypass the registers: cp.async, and the bulk copies of
 // the tensor memory accelerator (TMA).
 
-#include "gpu/tma.cuh"
+#include "gpu/device/tma.cuh"
 #include "probes/memory/async.hpp"
 #include "probes/pattern.hpp"
 #include "probes/probe.cuh"

@@ -8,7 +8,7 @@
 #include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
-#include "measure/axes.hpp"
+#include "measure/spec/axes.hpp"
 #include "probes/launch_time.hpp"
 #include "probes/memory/findings.hpp"
 #include "probes/memory/rates.hpp"

@@ -1,6 +1,6 @@
 // Pointer chases. Each load's address is the value of the one before, so no two overlap.
 
-#include "gpu/launch.cuh"
+#include "gpu/device/launch.cuh"
 #include "probes/memory/chase.hpp"
 #include "probes/memory/hints.cuh"
 #include "probes/probe.cuh"

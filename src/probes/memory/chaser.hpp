@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "measure/survey.hpp"
+#include "measure/probe_context.hpp"
 #include "probes/memory/chase.hpp"
 #include "probes/probe_kernel.hpp"
 

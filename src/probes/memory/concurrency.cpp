@@ -6,7 +6,7 @@
 #include "core/numbers.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
-#include "measure/axes.hpp"
+#include "measure/spec/axes.hpp"
 #include "probes/memory/chaser.hpp"
 
 namespace warpgauge::memory {

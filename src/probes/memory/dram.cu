@@ -6,10 +6,10 @@
 
 #include "core/numbers.hpp"
 #include "core/text.hpp"
-#include "gpu/reduce.cuh"
-#include "measure/benchmark.hpp"
+#include "gpu/device/reduce.cuh"
+#include "measure/spec/benchmark.hpp"
 #include "measure/ceilings.hpp"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge {
 namespace {

@@ -6,7 +6,7 @@
 #include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/statistics.hpp"
-#include "measure/axes.hpp"
+#include "measure/spec/axes.hpp"
 #include "probes/memory/chaser.hpp"
 
 namespace warpgauge::memory {

@@ -6,7 +6,7 @@
 #include <functional>
 #include <string>
 
-#include "measure/survey.hpp"
+#include "measure/probe_context.hpp"
 
 namespace warpgauge::memory {
 

@@ -8,9 +8,9 @@
 #include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
-#include "gpu/check.hpp"
-#include "gpu/devices.hpp"
-#include "measure/axes.hpp"
+#include "gpu/host/check.hpp"
+#include "gpu/host/devices.hpp"
+#include "measure/spec/axes.hpp"
 #include "probes/probe_kernel.hpp"
 
 namespace warpgauge::memory {

@@ -1,6 +1,6 @@
 // Shared memory: the block's own, and that of the other blocks of its cluster.
 
-#include "gpu/clusters.cuh"
+#include "gpu/device/clusters.cuh"
 #include "probes/memory/shared.hpp"
 #include "probes/pattern.hpp"
 #include "probes/probe.cuh"

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "gpu/divisor.cuh"
+#include "gpu/device/divisor.cuh"
 
 namespace warpgauge::memory {
 

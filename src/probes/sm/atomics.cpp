@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "measure/axes.hpp"
+#include "measure/spec/axes.hpp"
 #include "probes/instruction/form_rows.hpp"
 #include "probes/loops/loop_timer.hpp"
 

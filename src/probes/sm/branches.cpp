@@ -1,7 +1,7 @@
 // What a branch costs. Each path is eight dependent multiply-adds.
 
 #include "core/format.hpp"
-#include "measure/axes.hpp"
+#include "measure/spec/axes.hpp"
 #include "probes/loops/form.hpp"
 #include "probes/loops/loop_timer.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "measure/axes.hpp"
+#include "measure/spec/axes.hpp"
 #include "probes/loops/form.hpp"
 #include "probes/loops/loop_timer.hpp"
 

@@ -1,6 +1,6 @@
 // Kernels that are held to a number of registers.
 
-#include "gpu/clusters.cuh"
+#include "gpu/device/clusters.cuh"
 #include "probes/probe.cuh"
 #include "probes/sm/residency.hpp"
 

@@ -6,7 +6,7 @@
 #include "core/format.hpp"
 #include "core/statistics.hpp"
 #include "core/stopwatch.hpp"
-#include "measure/axes.hpp"
+#include "measure/spec/axes.hpp"
 #include "probes/loops/loop_timer.hpp"
 #include "probes/loops/ptx_types.hpp"
 #include "probes/tensor/product_loop.hpp"

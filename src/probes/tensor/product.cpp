@@ -5,7 +5,7 @@
 #include <random>
 
 #include "core/format.hpp"
-#include "gpu/grid.hpp"
+#include "gpu/host/grid.hpp"
 #include "probes/loops/ptx_types.hpp"
 
 namespace warpgauge::tensor {

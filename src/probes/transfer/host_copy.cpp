@@ -9,11 +9,11 @@
 #include "core/numbers.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
-#include "gpu/check.hpp"
-#include "gpu/devices.hpp"
-#include "gpu/numa.hpp"
-#include "measure/axes.hpp"
-#include "measure/survey.hpp"
+#include "gpu/host/check.hpp"
+#include "gpu/host/devices.hpp"
+#include "gpu/host/numa.hpp"
+#include "measure/spec/axes.hpp"
+#include "measure/probe_context.hpp"
 #include "probes/pattern.hpp"
 
 namespace warpgauge::transfer {

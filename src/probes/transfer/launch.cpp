@@ -5,8 +5,8 @@
 #include "core/format.hpp"
 #include "core/statistics.hpp"
 #include "core/stopwatch.hpp"
-#include "gpu/check.hpp"
-#include "measure/axes.hpp"
+#include "gpu/host/check.hpp"
+#include "measure/spec/axes.hpp"
 #include "probes/pattern.hpp"
 #include "probes/probe_kernel.hpp"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "gpu/current_gpu.hpp"
+#include "gpu/host/current_gpu.hpp"
 #include "kernels/gemm/convolution.hpp"
 #include "kernels/gemm/cutlass/offers.hpp"
 #include "kernels/gemm/product.hpp"

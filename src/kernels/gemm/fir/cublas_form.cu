@@ -3,11 +3,11 @@
 // are dealt out to a small batch. The outputs left over are one more row.
 
 #include "core/numbers.hpp"
-#include "gpu/launch.cuh"
-#include "gpu/types.cuh"
+#include "gpu/device/launch.cuh"
+#include "gpu/device/types.cuh"
 #include "kernels/gemm/cublas.hpp"
 #include "kernels/gemm/fir/fir.hpp"
-#include "measure/rivals.hpp"
+#include "measure/timing/candidates.hpp"
 
 namespace warpgauge::gemm {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/ceiling_rows.hpp"
 #include "kernels/gemm/product_problem.hpp"
-#include "measure/reference.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::gemm {
 namespace {

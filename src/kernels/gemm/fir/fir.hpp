@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "measure/benchmark.hpp"
+#include "measure/spec/benchmark.hpp"
 
 namespace warpgauge::gemm {
 

@@ -1,8 +1,8 @@
 // Our two filters. A block brings a stretch of x into shared memory, where its windows overlap.
 
 #include "core/numbers.hpp"
-#include "gpu/launch.cuh"
-#include "gpu/pack.cuh"
+#include "gpu/device/launch.cuh"
+#include "gpu/device/pack.cuh"
 #include "kernels/gemm/fir/fir.hpp"
 
 namespace warpgauge::gemm {

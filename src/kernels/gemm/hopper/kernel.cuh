@@ -9,10 +9,10 @@
 //   Outbox     Each warp sends its rows of C through shared memory, during the next tile.
 //   the kernel Blocks stay for all their tiles, so the ring fills while the last tile is stored.
 
-#include "gpu/clusters.cuh"
-#include "gpu/grid.hpp"
-#include "gpu/tma.cuh"
-#include "gpu/wgmma.cuh"
+#include "gpu/device/clusters.cuh"
+#include "gpu/host/grid.hpp"
+#include "gpu/device/tma.cuh"
+#include "gpu/device/wgmma.cuh"
 #include "kernels/gemm/hopper/plan.hpp"
 
 namespace warpgauge::gemm::hopper {

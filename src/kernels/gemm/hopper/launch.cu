@@ -1,7 +1,7 @@
 #include "core/numbers.hpp"
-#include "gpu/clusters.hpp"
-#include "gpu/launch.cuh"
-#include "gpu/tensor_map.hpp"
+#include "gpu/host/clusters.hpp"
+#include "gpu/device/launch.cuh"
+#include "gpu/host/tensor_map.hpp"
 #include "kernels/gemm/hopper/hopper.hpp"
 #include "kernels/gemm/hopper/kernel.cuh"
 

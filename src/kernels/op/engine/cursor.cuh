@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <cuda/std/utility>
 
-#include "gpu/pack.cuh"
+#include "gpu/device/pack.cuh"
 #include "kernels/op/engine/access.hpp"
-#include "measure/tensor.hpp"
+#include "measure/spec/tensor.hpp"
 
 namespace warpgauge::op {
 

@@ -7,9 +7,9 @@
 #include <cuda/std/tuple>
 
 #include "core/numbers.hpp"
-#include "gpu/launch.cuh"
-#include "gpu/pack.cuh"
-#include "gpu/ptx.cuh"
+#include "gpu/device/launch.cuh"
+#include "gpu/device/pack.cuh"
+#include "gpu/device/ptx.cuh"
 #include "kernels/op/engine/plan.hpp"
 
 namespace warpgauge::op {

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "core/numbers.hpp"
-#include "gpu/grid.hpp"
+#include "gpu/host/grid.hpp"
 
 namespace warpgauge::op {
 namespace {

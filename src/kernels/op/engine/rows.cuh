@@ -3,7 +3,7 @@
 // The engine for operators that reduce each row. Such an operator has what tiles.cuh asks for, but
 // for store(), and also:
 //
-//   using Acc = ...;                                 an accumulator, as in gpu/reduce.cuh
+//   using Acc = ...;                                 an accumulator, as in gpu/device/reduce.cuh
 //   void fold(Acc&, Cursor at, Loaded) const;        takes a chunk in
 //
 // and then either, to write the row,
@@ -26,8 +26,8 @@
 #include <bit>
 
 #include "core/numbers.hpp"
-#include "gpu/clusters.hpp"
-#include "gpu/reduce.cuh"
+#include "gpu/host/clusters.hpp"
+#include "gpu/device/reduce.cuh"
 #include "kernels/op/engine/cursor.cuh"
 #include "kernels/op/engine/plan.hpp"
 #include "kernels/op/engine/staged.cuh"

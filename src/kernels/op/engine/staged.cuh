@@ -4,7 +4,7 @@
 // moves a tile of them through shared memory, and there each thread works on rows of its own.
 
 #include "core/numbers.hpp"
-#include "gpu/launch.cuh"
+#include "gpu/device/launch.cuh"
 #include "kernels/op/engine/cursor.cuh"
 #include "kernels/op/engine/plan.hpp"
 

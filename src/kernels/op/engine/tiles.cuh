@@ -10,9 +10,9 @@
 //   using Deep = void;                        only if it needs more loads in flight
 
 #include "core/numbers.hpp"
-#include "gpu/divisor.cuh"
-#include "gpu/launch.cuh"
-#include "gpu/ptx.cuh"
+#include "gpu/device/divisor.cuh"
+#include "gpu/device/launch.cuh"
+#include "gpu/device/ptx.cuh"
 #include "kernels/op/engine/cursor.cuh"
 #include "kernels/op/engine/plan.hpp"
 

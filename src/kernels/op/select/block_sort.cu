@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cub/block/block_radix_sort.cuh>
 
-#include "gpu/launch.cuh"
+#include "gpu/device/launch.cuh"
 #include "kernels/op/select/entries.cuh"
 
 namespace warpgauge::op {

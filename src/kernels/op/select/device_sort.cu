@@ -6,8 +6,8 @@
 #include <cub/device/device_radix_sort.cuh>
 
 #include "core/numbers.hpp"
-#include "gpu/divisor.cuh"
-#include "gpu/launch.cuh"
+#include "gpu/device/divisor.cuh"
+#include "gpu/device/launch.cuh"
 #include "kernels/op/select/entries.cuh"
 
 namespace warpgauge::op {

@@ -6,8 +6,8 @@
 #include <bit>
 
 #include "core/numbers.hpp"
-#include "gpu/divisor.cuh"
-#include "gpu/reduce.cuh"
+#include "gpu/device/divisor.cuh"
+#include "gpu/device/reduce.cuh"
 #include "kernels/op/select/entries.cuh"
 
 namespace warpgauge::op {

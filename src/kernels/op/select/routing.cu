@@ -4,7 +4,7 @@
 #include <cfloat>
 
 #include "core/numbers.hpp"
-#include "gpu/reduce.cuh"
+#include "gpu/device/reduce.cuh"
 #include "kernels/op/engine/cursor.cuh"
 #include "kernels/op/math.cuh"
 #include "kernels/op/order.cuh"

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "measure/tensor.hpp"
+#include "measure/spec/tensor.hpp"
 
 namespace warpgauge::op {
 

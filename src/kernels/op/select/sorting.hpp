@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "measure/tensor.hpp"
+#include "measure/spec/tensor.hpp"
 
 namespace warpgauge::op {
 

@@ -1,7 +1,7 @@
 #include <bit>
 
 #include "core/numbers.hpp"
-#include "gpu/reduce.cuh"
+#include "gpu/device/reduce.cuh"
 #include "kernels/op/select/entries.cuh"
 
 namespace warpgauge::op {

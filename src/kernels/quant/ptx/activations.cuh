@@ -2,7 +2,7 @@
 
 // Q8_1 in the order of the mma's operands. A vector of the batch is a column of the mma.
 
-#include "gpu/bits.cuh"
+#include "gpu/device/bits.cuh"
 #include "kernels/quant/blocks.cuh"
 #include "kernels/quant/ptx/layout.hpp"
 

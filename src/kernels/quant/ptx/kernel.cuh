@@ -11,7 +11,7 @@
 
 #include <cuda/atomic>
 
-#include "gpu/tma.cuh"
+#include "gpu/device/tma.cuh"
 #include "kernels/quant/ptx/batch.cuh"
 #include "kernels/quant/ptx/schedule.hpp"
 #include "kernels/quant/ptx/single.cuh"

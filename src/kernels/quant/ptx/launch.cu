@@ -1,7 +1,7 @@
 #include <memory>
 
 #include "core/numbers.hpp"
-#include "gpu/handles.hpp"
+#include "gpu/host/handles.hpp"
 #include "kernels/quant/ptx/kernel.cuh"
 #include "kernels/quant/tiers.hpp"
 

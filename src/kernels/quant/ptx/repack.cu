@@ -4,7 +4,7 @@
 // block of 32 columns in the upper 16 rows, and then the same in the lower. A code is signed, and
 // is read from the top of its byte, so that unpacking is a shift and a mask.
 
-#include "gpu/launch.cuh"
+#include "gpu/device/launch.cuh"
 #include "kernels/quant/blocks.cuh"
 #include "kernels/quant/ptx/layout.hpp"
 

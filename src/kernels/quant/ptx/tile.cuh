@@ -2,8 +2,8 @@
 
 // Reads the upper or the lower 16 rows of a unit, which repack.cu has laid out, as mma operands.
 
-#include "gpu/bits.cuh"
-#include "gpu/mma.cuh"
+#include "gpu/device/bits.cuh"
+#include "gpu/device/mma.cuh"
 #include "kernels/quant/blocks.cuh"
 #include "kernels/quant/ptx/layout.hpp"
 

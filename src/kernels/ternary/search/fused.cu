@@ -9,8 +9,8 @@
 #include <algorithm>
 
 #include "core/numbers.hpp"
-#include "gpu/mma.cuh"
-#include "gpu/occupancy.hpp"
+#include "gpu/device/mma.cuh"
+#include "gpu/host/occupancy.hpp"
 #include "kernels/ternary/packed.cuh"
 #include "kernels/ternary/search/leaders.cuh"
 #include "kernels/ternary/search/search.hpp"

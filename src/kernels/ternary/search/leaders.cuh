@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "gpu/reduce.cuh"
+#include "gpu/device/reduce.cuh"
 
 // Offsets within a tile or a row fit in 32 bits, and 64 would cost instructions.
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)

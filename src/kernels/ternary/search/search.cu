@@ -4,8 +4,8 @@
 
 #include "kernels/ternary/search/cosine.cuh"
 #include "measure/ceilings.hpp"
-#include "measure/in_turn.hpp"
-#include "measure/reference.cuh"
+#include "measure/timing/in_turn.hpp"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::ternary {
 namespace {

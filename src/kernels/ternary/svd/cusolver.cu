@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "core/numbers.hpp"
-#include "gpu/handles.hpp"
-#include "gpu/launch.cuh"
-#include "gpu/toolkit.hpp"
+#include "gpu/host/handles.hpp"
+#include "gpu/device/launch.cuh"
+#include "gpu/host/toolkit.hpp"
 #include "kernels/ternary/svd/matrix.cuh"
 
 namespace warpgauge::ternary {

@@ -3,10 +3,10 @@
 // number, so all that is small is in fp64.
 
 #include "core/numbers.hpp"
-#include "gpu/launch.cuh"
-#include "gpu/reduce.cuh"
+#include "gpu/device/launch.cuh"
+#include "gpu/device/reduce.cuh"
 #include "kernels/ternary/svd/svd.hpp"
-#include "measure/source.cuh"
+#include "measure/inputs/generator.cuh"
 
 namespace warpgauge::ternary {
 namespace {

@@ -1,7 +1,7 @@
 // A or A' times a basis, which is all that the tiers of ternary/svd differ in.
 
 #include "core/numbers.hpp"
-#include "gpu/mma.cuh"
+#include "gpu/device/mma.cuh"
 #include "kernels/ternary/svd/matrix.cuh"
 
 // Offsets within a tile or a row fit in 32 bits, and 64 would cost instructions.

@@ -9,11 +9,11 @@
 #include <functional>
 #include <numeric>
 
-#include "gpu/handles.hpp"
+#include "gpu/host/handles.hpp"
 #include "kernels/ternary/svd/cusolver.hpp"
 #include "kernels/ternary/svd/matrix.cuh"
-#include "measure/in_turn.hpp"
-#include "measure/reference.cuh"
+#include "measure/timing/in_turn.hpp"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::ternary {
 namespace {

@@ -1,0 +1,59 @@
+#pragma once
+
+// A warp's matrix products, from sm_80. With g = lane / 4 and t = lane % 4, a lane holds a quarter
+// of each half of K: `a` for rows g, g + 8, g and g + 8, and `b` for column g. Its sums are columns
+// 2t and 2t + 1 of row g, and then of row g + 8.
+
+#include "gpu/device/ptx.cuh"
+
+namespace warpgauge::mma {
+
+#define WG_MMA(name, form, Sums, kind)                                                         \
+  __device__ __forceinline__ Sums name([[maybe_unused]] uint4 a, [[maybe_unused]] uint2 b,     \
+                                       Sums sums) {                                            \
+    WG_SINCE_SM80(                                                                             \
+        asm("mma.sync.aligned." form                                                           \
+            " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" : kind(sums.x), \
+            kind(sums.y), kind(sums.z), kind(sums.w) : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), \
+            "r"(b.x), "r"(b.y)));                                                              \
+    return sums;                                                                               \
+  }
+
+/// The same over one half of K.
+#define WG_HALF_MMA(name, form, Sums, kind)                                                    \
+  __device__ __forceinline__ Sums name([[maybe_unused]] uint2 a, [[maybe_unused]] uint32_t b,  \
+                                       Sums sums) {                                            \
+    WG_SINCE_SM80(asm("mma.sync.aligned." form                                                 \
+                      " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};" : kind(sums.x),   \
+                      kind(sums.y), kind(sums.z), kind(sums.w) : "r"(a.x), "r"(a.y), "r"(b))); \
+    return sums;                                                                               \
+  }
+
+WG_MMA(int8, "m16n8k32.row.col.s32.s8.s8.s32", int4, "+r")
+WG_MMA(fp16, "m16n8k16.row.col.f32.f16.f16.f32", float4, "+f")
+WG_MMA(tf32, "m16n8k8.row.col.f32.tf32.tf32.f32", float4, "+f")
+/// Counts the bits that are set on both sides.
+WG_MMA(bits, "m16n8k256.row.col.s32.b1.b1.s32.and.popc", int4, "+r")
+WG_HALF_MMA(half_int8, "m16n8k16.row.col.s32.s8.s8.s32", int4, "+r")
+WG_HALF_MMA(half_fp16, "m16n8k8.row.col.f32.f16.f16.f32", float4, "+f")
+
+#undef WG_MMA
+#undef WG_HALF_MMA
+
+/// Floats, to about 20 bits: each is split into the 11 bits that tf32 keeps and the rest.
+__device__ __forceinline__ float4 fp32(float4 a, float2 b, float4 sums) {
+  const auto high = [](float x) { return __float_as_uint(x) & 0xffffe000U; };
+  const auto low = [&](float x) { return __float_as_uint(x - __uint_as_float(high(x))); };
+  const uint4 a_high{high(a.x), high(a.y), high(a.z), high(a.w)};
+  const uint2 b_high{high(b.x), high(b.y)};
+  sums = tf32({low(a.x), low(a.y), low(a.z), low(a.w)}, b_high, sums);
+  return tf32(a_high, b_high, tf32(a_high, {low(b.x), low(b.y)}, sums));
+}
+
+/// Element `i` of a vector of four.
+template <class Four>
+__device__ __forceinline__ auto element(const Four& four, int i) {
+  return i == 0 ? four.x : i == 1 ? four.y : i == 2 ? four.z : four.w;
+}
+
+}  // namespace warpgauge::mma

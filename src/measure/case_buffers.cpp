@@ -1,0 +1,202 @@
+#include "measure/case_buffers.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "core/format.hpp"
+#include "core/numbers.hpp"
+#include "gpu/host/check.hpp"
+#include "measure/spec/c_calls.hpp"
+
+namespace warpgauge {
+namespace {
+
+constexpr int kPoisonByte = 0xff;
+
+/// Lays buffers one after another, each with a guard band that touches either end.
+class Placement {
+ public:
+  /// `data` is set by commit(), and must stay where it is until then.
+  void add(std::string name, int64_t size_bytes, void*& data) {
+    // As an allocator would: some kernels' hits in L1 depend on how their buffers line up.
+    const auto alignment_bytes = static_cast<int64_t>(
+        std::clamp<uint64_t>(std::bit_floor<uint64_t>(size_bytes), Guards::kBandBytes, 2 * kMiB));
+    const int64_t start = checked_add(end_, Guards::kBandBytes + alignment_bytes - 1) /
+                          alignment_bytes * alignment_bytes;
+    end_ = checked_add(checked_add(start, size_bytes), Guards::kBandBytes);
+    buffers_.push_back({start, size_bytes, &data});
+    names_.push_back(std::move(name));
+  }
+
+  /// Allocates, and returns the buffers' names.
+  std::vector<std::string> commit(Rig& rig) {
+    std::byte* base = rig.arena.reserve(end_);
+    std::vector<std::byte*> bands;
+    for (const Buffer& buffer : buffers_) {
+      *buffer.data = base + buffer.start;
+      bands.push_back(base + buffer.start - Guards::kBandBytes);
+      bands.push_back(base + buffer.start + buffer.size_bytes);
+    }
+    rig.guards.place(bands, rig.stream.get());
+    return names_;
+  }
+
+ private:
+  struct Buffer {
+    int64_t start;
+    int64_t size_bytes;
+    void** data;
+  };
+
+  std::vector<Buffer> buffers_;
+  std::vector<std::string> names_;
+  int64_t end_ = 0;
+};
+
+}  // namespace
+
+Workload::Workload(Rig& rig, const Problem& problem, const Settings& settings, const Needs& needs)
+    : rig_(rig),
+      problem_(problem),
+      tolerance_(settings.tolerance),
+      first_seed_(settings.seed << 32U | settings.seed >> 32U),
+      next_seed_(first_seed_),
+      workspace_bytes_(needs.workspace_bytes),
+      repacking_(needs.repacking),
+      user_(needs.user),
+      draws_(needs.sets),
+      spare_(problem.inputs.size()),
+      calls_(needs.sets, call_without_data(problem)),
+      sources_(needs.sets, std::vector<Source>(problem.inputs.size())) {
+  const int inputs = static_cast<int>(problem.inputs.size());
+  Placement placement;
+  void* workspace = nullptr;
+  if (workspace_bytes_ > 0) placement.add("the workspace", workspace_bytes_, workspace);
+  for (int64_t set = 0; set < needs.sets; ++set) {
+    for (int i = 0; i < inputs; ++i) {
+      Tensor& input = calls_[set].inputs[i];
+      if (owner_of(set, i) == set)
+        placement.add(problem.inputs[i].name, input.size_bytes(), input.data);
+    }
+    if (repacking_.launch)
+      placement.add("the repacked inputs", repacking_.size_bytes, calls_[set].context.repacked);
+    for (size_t i = 0; i < problem.outputs.size() && needs.outputs; ++i) {
+      Tensor& output = calls_[set].outputs[i];
+      if (problem.outputs[i].overwrites) continue;
+      placement.add(problem.outputs[i].name, output.size_bytes(), output.data);
+    }
+  }
+  for (int i = 0; i < inputs && user_ != nullptr; ++i) {
+    if (user_->inputs()[i].may_vary)
+      placement.add("a spare buffer", calls_[0].inputs[i].size_bytes(), spare_[i]);
+  }
+  guarded_names_ = placement.commit(rig);
+
+  for (int64_t set = 0; set < needs.sets; ++set) {
+    Call& call = calls_[set];
+    call.context = {rig.stream.get(),  workspace, settings.pdl,
+                    settings.clusters, nullptr,   call.context.repacked};
+    for (int i = 0; i < inputs; ++i) call.inputs[i] = calls_[owner_of(set, i)].inputs[i];
+    for (size_t i = 0; i < problem.outputs.size(); ++i) {
+      if (const auto input = problem.outputs[i].overwrites) call.outputs[i] = call.inputs[*input];
+    }
+  }
+}
+
+int64_t Workload::owner_of(int64_t set, int input) const {
+  return problem_.inputs[input].shared ? 0 : set;
+}
+
+void Workload::fill_input(int64_t set, int input, Pattern pattern) {
+  Source& source = sources_[owner_of(set, input)][input];
+  source = make_source(problem_, input, next_seed_++, pattern);
+  fill_on_device(source, calls_[set].inputs[input], rig_.stream.get());
+}
+
+void Workload::repack(int64_t set) const {
+  if (repacking_.launch) repacking_.launch(calls_[set]);
+}
+
+/// A model may have thousands of weights, so those that stay as they are get one copy.
+void Workload::fill_from_user(int64_t set, Draw draw) {
+  const bool is_first = draws_[set].variations.empty();
+  for (int i = 0; i < std::ssize(problem_.inputs); ++i) {
+    const UserInput& input = user_->inputs()[i];
+    if (is_first || input.may_vary || input.is_overwritten)
+      user_->fill(i, draw, calls_[set].inputs[i].data);
+  }
+  draws_[set] = std::move(draw);
+}
+
+void Workload::fill(int64_t set, Pattern pattern) {
+  if (user_ != nullptr) return fill_from_user(set, user_->checked_draw());
+  for (int i = 0; i < std::ssize(problem_.inputs); ++i) fill_input(set, i, pattern);
+  repack(set);
+}
+
+void Workload::fill_all() {
+  for (int64_t set = 0; set < std::ssize(calls_); ++set) {
+    if (user_ != nullptr) {
+      fill_from_user(set, user_->timed_draw());
+      continue;
+    }
+    for (int i = 0; i < std::ssize(problem_.inputs); ++i) {
+      if (owner_of(set, i) == set) fill_input(set, i, Pattern::random);
+    }
+    repack(set);
+  }
+}
+
+void Workload::restore() {
+  for (int64_t set = 0; set < std::ssize(calls_); ++set) {
+    for (const Output& output : problem_.outputs) {
+      const int input = output.overwrites.value_or(-1);
+      if (input < 0 || owner_of(set, input) != set) continue;
+      user_ != nullptr ? user_->fill(input, draws_[set], calls_[set].inputs[input].data)
+                       : fill_input(set, input, Pattern::random);
+    }
+  }
+}
+
+void Workload::fill_from_seed() {
+  if (user_ != nullptr) return fill_from_user(0, user_->given_draw());
+  const uint64_t next = std::exchange(next_seed_, first_seed_);
+  fill(0);
+  next_seed_ = std::max(next, next_seed_);
+}
+
+void Workload::poison(const Call& call) const {
+  for (size_t i = 0; i < problem_.outputs.size(); ++i) {
+    const Tensor& output = call.outputs[i];
+    if (problem_.outputs[i].overwrites || output.data == nullptr || !output.is_dense()) continue;
+    warpgauge::check(
+        cudaMemsetAsync(output.data, kPoisonByte, output.size_bytes(), rig_.stream.get()),
+        "poisoning an output");
+  }
+}
+
+void Workload::arm() const {
+  rig_.guards.paint(rig_.stream.get());
+  if (workspace_bytes_ == 0) return;
+  warpgauge::check(cudaMemsetAsync(calls_[0].context.workspace, kPoisonByte, workspace_bytes_,
+                                   rig_.stream.get()),
+                   "poisoning the workspace");
+}
+
+std::optional<Flaw> Workload::check(int64_t set, const Call& call, Author author) {
+  if (const auto band = rig_.guards.first_broken(rig_.stream.get())) {
+    return Flaw{fmt::format("it wrote {} of {}",
+                            *band % 2 == 0 ? "before the start" : "past the end",
+                            guarded_names_.at(*band / 2))};
+  }
+  if (user_ != nullptr) return user_->check(call, set, draws_[set], spare_);
+  std::vector<Source> sources;
+  sources.reserve(problem_.inputs.size());
+  for (int i = 0; i < std::ssize(problem_.inputs); ++i)
+    sources.push_back(sources_[owner_of(set, i)][i]);
+  return rig_.checker.check(
+      {problem_, call, sources, tolerance_, author, could_fail() ? nullptr : &could_fail_});
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "measure/referee/user_case.hpp"
+#include "measure/rig.hpp"
+#include "measure/spec/settings.hpp"
+
+namespace warpgauge {
+
+/// The buffers of a case on the GPU: several sets of its tensors, each between guards.
+/// All of its work goes on the rig's stream.
+class Workload {
+ public:
+  struct Needs {
+    int64_t sets = 1;
+    int64_t workspace_bytes = 0;
+    bool outputs = true;  ///< False if every implementation allocates its own.
+    Repacking repacking;
+    UserCase* user = nullptr;  ///< If set, it fills and checks in place of the benchmark.
+  };
+
+  /// Throws an out_of_memory error that gives the bytes needed.
+  Workload(Rig& rig, const Problem& problem, const Settings& settings, const Needs& needs);
+
+  /// One for each set.
+  [[nodiscard]] const std::vector<Call>& calls() const { return calls_; }
+
+  /// Gives a set's inputs values that they have not had before.
+  void fill(int64_t set, Pattern pattern = Pattern::random);
+  void fill_all();
+
+  /// Gives every input that is written in place unspoilt values.
+  void restore();
+
+  /// Leaves the sets past the first `count` unused.
+  void keep_sets(int64_t count) { calls_.resize(count); }
+
+  /// Gives the first set the values that the seed alone decides, which are the same each time.
+  void fill_from_seed();
+
+  /// Makes the outputs NaN or -1, so that an element which is not written is wrong.
+  void poison(const Call& call) const;
+
+  /// Restores the guards and poisons the workspace.
+  void arm() const;
+
+  /// Examines the guards, and a set that has had one call since it was filled.
+  [[nodiscard]] std::optional<Flaw> check(int64_t set, const Call& call, Author author);
+
+  /// Whether a check so far would have failed on zeros. Only a user's tolerance can prevent that.
+  [[nodiscard]] bool could_fail() const {
+    return could_fail_ || user_ != nullptr || (!tolerance_.rtol && !tolerance_.atol);
+  }
+
+ private:
+  [[nodiscard]] int64_t owner_of(int64_t set, int input) const;
+  void fill_input(int64_t set, int input, Pattern pattern);
+  void repack(int64_t set) const;
+  void fill_from_user(int64_t set, Draw draw);
+
+  Rig& rig_;
+  const Problem& problem_;
+  ToleranceOverride tolerance_;
+  uint64_t first_seed_;
+  uint64_t next_seed_;
+  int64_t workspace_bytes_;
+  Repacking repacking_;
+  UserCase* user_;
+  std::vector<Draw> draws_;   ///< Of a user's case: what each set holds,
+  std::vector<void*> spare_;  ///< and room to make its inputs again.
+  bool could_fail_ = false;
+  std::vector<Call> calls_;
+  std::vector<std::vector<Source>> sources_;  ///< By set and input.
+  std::vector<std::string> guarded_names_;    ///< Each has a band before it and one after.
+};
+
+}  // namespace warpgauge

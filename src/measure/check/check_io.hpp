@@ -1,0 +1,35 @@
+#pragma once
+
+// What passes between the checker and a reference. reference.cuh has the functions over it.
+
+#include <cstdint>
+
+#include "measure/check/findings.hpp"
+#include "measure/spec/problem.hpp"
+#include "measure/inputs/generator.hpp"
+#include "measure/check/tolerance.hpp"
+
+namespace warpgauge {
+
+/// An output under examination.
+struct Sink {
+  const void* data = nullptr;
+  DType dtype = DType::fp32;
+  int64_t width = 1;
+  Tolerance tolerance;
+  Findings* findings = nullptr;
+  Findings* unusual = nullptr;  ///< Of the elements past Tolerance::usual_rtol alone.
+  bool* could_fail = nullptr;   ///< If not null, set where a 0 would have been wrong.
+};
+
+struct CheckIo {
+  /// Threads of a grid that share a row merge their values here.
+  static constexpr int kScratchValues = 1024;
+
+  Source sources[kMaxInputs];
+  const void* inputs[kMaxInputs] = {};
+  Sink sinks[kMaxOutputs];
+  double* scratch = nullptr;
+};
+
+}  // namespace warpgauge

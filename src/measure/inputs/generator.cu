@@ -1,0 +1,35 @@
+#include "measure/inputs/generator.cuh"
+
+#include "gpu/device/launch.cuh"
+
+namespace warpgauge {
+namespace {
+
+__global__ void fill_kernel(const Source source, void* data, int64_t count) {
+  for (int64_t i = thread_in_grid(); i < count; i += threads_in_grid()) {
+    write_element(data, source.dtype, i, value_at(source, i));
+  }
+}
+
+}  // namespace
+
+Source make_source(const Problem& problem, int index, uint64_t seed, Pattern pattern) {
+  const Input& input = problem.inputs.at(index);
+  return {.fill = input.fill,
+          .dtype = input.dtype,
+          .pattern = input.fill.reduced_width > 0 ? pattern : Pattern::random,
+          .key = random_bits(scramble(seed), index + 1)};
+}
+
+void fill_on_device(const Source& source, const Tensor& tensor, cudaStream_t stream) {
+  launch_in_order(fill_kernel, striding_grid(tensor.count()), stream, source, tensor.data,
+                  tensor.count());
+}
+
+void fill_on_host(const Source& source, const Tensor& tensor) {
+  const int64_t count = tensor.count();
+  for (int64_t i = 0; i < count; ++i)
+    write_element(tensor.data, source.dtype, i, value_at(source, i));
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,156 @@
+#pragma once
+
+// The counter-based generator. It works in integers up to one last multiplication, so the host and
+// the GPU draw the same bits.
+
+#include <cmath>
+#include <cstdint>
+
+#include "gpu/device/types.cuh"
+#include "measure/inputs/generator.hpp"
+
+namespace warpgauge {
+
+/// The finaliser of SplitMix64: each bit of the result depends on every bit of `x`.
+WG_HOST_DEVICE inline uint64_t scramble(uint64_t x) {
+  x = (x ^ (x >> 30U)) * 0xbf58476d1ce4e5b9ULL;
+  x = (x ^ (x >> 27U)) * 0x94d049bb133111ebULL;
+  return x ^ (x >> 31U);
+}
+
+WG_HOST_DEVICE inline uint64_t random_bits(uint64_t key, uint64_t counter) {
+  return scramble(key + counter * 0x9e3779b97f4a7c15ULL);
+}
+
+/// A random order of the numbers below a limit: a Feistel network over the next even power of two,
+/// applied again until the result is in range.
+class Permutation {
+ public:
+  WG_HOST_DEVICE Permutation(uint64_t key, int64_t limit) : key_(key), limit_(limit) {
+    while (half_bits_ < 31 && int64_t{1} << (2 * half_bits_) < limit) ++half_bits_;
+  }
+
+  /// The number at `place`, and the place of `number`.
+  [[nodiscard]] WG_HOST_DEVICE int64_t at(int64_t place) const { return walk(place, false); }
+  [[nodiscard]] WG_HOST_DEVICE int64_t place_of(int64_t number) const { return walk(number, true); }
+
+ private:
+  [[nodiscard]] WG_HOST_DEVICE int64_t walk(uint64_t value, bool backwards) const {
+    constexpr int kRounds = 4;
+    const uint64_t mask = (uint64_t{1} << half_bits_) - 1;
+    while (true) {
+      for (int step = 0; step < kRounds; ++step) {
+        const int round = backwards ? kRounds - 1 - step : step;
+        const int kept = round % 2 * half_bits_;
+        value ^= (random_bits(key_ + round, value >> kept & mask) & mask) << (half_bits_ - kept);
+      }
+      if (value < limit_) return static_cast<int64_t>(value);
+    }
+  }
+
+  uint64_t key_;
+  uint64_t limit_;
+  int half_bits_ = 1;
+};
+
+/// Mean 0 and variance 1, as the sum of four uniform numbers.
+WG_HOST_DEVICE inline float near_normal(uint64_t bits) {
+  int sum = -2 * 0xffff;
+  for (int shift = 0; shift < 64; shift += 16) sum += static_cast<int>(bits >> shift & 0xffffU);
+  return static_cast<float>(sum) * 2.6429e-5F;
+}
+
+/// Six places in a row hold values: its ends, and both sides of two edges between tiles of 8 to
+/// 4,096 elements. Which is largest changes from row to row. The values are eighths, so their sum
+/// is exact even in bf16, and losing one changes it by a tenth or more.
+WG_HOST_DEVICE inline float sparse_value(const Source& source, int64_t i) {
+  const int64_t width = source.fill.reduced_width;
+  const int64_t step = source.fill.reduced_step;
+  const int64_t along = step == 1 ? i : i / step;
+  const int64_t outer = along / width;
+  const int64_t row = outer * step + (i - along * step);
+  const int64_t column = along - outer * width;
+  const bool at_an_end = column == 0 || column == width - 1;
+  if (!at_an_end && (column + 1) % 8 > 1) return source.fill.background;
+  int place = column == 0 ? 0 : 1;
+  bool found = at_an_end;
+  for (int edge = 1; edge <= 2 && !found; ++edge) {
+    const uint64_t bits = random_bits(source.key + edge, row);
+    const auto shift = 3 + static_cast<uint32_t>(bits) % 10;
+    const auto anywhere = static_cast<int64_t>(static_cast<double>(bits >> 11U) * 0x1p-53 *
+                                               static_cast<double>(width));
+    const int64_t start = anywhere >> shift << shift;
+    found = column == start || column == start - 1;
+    place = 2 * edge + (column == start ? 1 : 0);
+  }
+  return found ? 1 + static_cast<float>((place + row + source.key % 6) % 6) / 8
+               : source.fill.background;
+}
+
+/// A point of the unit circle in its rational form: unlike sin() and cos(), a division gives the
+/// same bits on the host and on the GPU.
+WG_HOST_DEVICE inline float rotation_value(const Source& source, int64_t i) {
+  const int64_t half = source.fill.limit / 2;
+  const bool is_sine = i % source.fill.limit >= half;
+  const auto drawn = static_cast<int16_t>(random_bits(source.key, is_sine ? i - half : i));
+  const double t = drawn * 0x1p-14;
+  return static_cast<float>((is_sine ? 2 * t : 1 - t * t) / (1 + t * t));
+}
+
+WG_HOST_DEVICE inline int8_t block_byte(const Source& source, int64_t i) {
+  const Fill& fill = source.fill;
+  const uint64_t bits = random_bits(source.key, i / 2);
+  auto pair = static_cast<uint16_t>(bits >> 48U);
+  if (const int64_t at = i % fill.limit - fill.factors_at; at >= 0 && at / 2 < fill.factors) {
+    const float size = fill.scale * (static_cast<float>(pair + 0x8000) * 0x1p-16F);
+    pair = __half_as_ushort(__float2half(bits % 2 == 0 ? size : -size));
+  } else if (fill.is_ternary) {
+    pair &= ~(pair >> 1U & 0x5555U);
+  }
+  return static_cast<int8_t>(pair >> i % 2 * 8);
+}
+
+/// The sum of 64 outer products of signs, each 0.9 times the one before, and a little noise. Its
+/// variance is close to 1.
+WG_HOST_DEVICE inline float low_rank_value(const Source& source, int64_t i) {
+  const uint64_t signs = random_bits(source.key + 1, i / source.fill.limit) ^
+                         random_bits(source.key + 2, i % source.fill.limit);
+  int sum = static_cast<int16_t>(random_bits(source.key, i)) / 8;
+  for (int term = 0, size = 28'500; term < 64; ++term, size = size * 9 / 10)
+    sum += (signs >> term & 1U) != 0 ? -size : size;
+  return static_cast<float>(sum) * 0x1p-16F;
+}
+
+WG_HOST_DEVICE inline int32_t low_rank_word(const Source& source, int64_t i) {
+  uint32_t word = 0;
+  for (int bit = 0; bit < 32; ++bit) {
+    const float value = low_rank_value(source, i / 2 * 32 + bit);
+    if (i % 2 == 0 ? fabsf(value) > 0.5F : value < -0.5F) word |= 1U << bit;
+  }
+  return static_cast<int32_t>(word);
+}
+
+/// Element `i` of an input, exactly as its type holds it.
+WG_HOST_DEVICE inline double value_at(const Source& source, int64_t i) {
+  const Fill& fill = source.fill;
+  if (source.pattern == Pattern::sparse) return sparse_value(source, i);
+  if (fill.kind == Fill::Kind::rotations) return round_to(source.dtype, rotation_value(source, i));
+  if (fill.kind == Fill::Kind::blocks) return block_byte(source, i);
+  if (fill.kind == Fill::Kind::low_rank) {
+    if (fill.is_ternary) return low_rank_word(source, i);
+    return round_to(source.dtype, low_rank_value(source, i));
+  }
+  if (fill.kind == Fill::Kind::distinct) {
+    return static_cast<double>(Permutation(source.key, fill.limit).at(i % fill.limit));
+  }
+  const uint64_t bits = random_bits(source.key, i);
+  if (fill.kind == Fill::Kind::uniform) {
+    return fill.offset +
+           floor(static_cast<double>(bits >> 11U) * 0x1p-53 * static_cast<double>(fill.limit));
+  }
+  const float normal = near_normal(bits);
+  const float offset = fill.kind == Fill::Kind::nonzero && normal < 0 ? -fill.offset : fill.offset;
+  return round_to(source.dtype, fmaf(normal, fill.scale, offset));
+}
+
+}  // namespace warpgauge
