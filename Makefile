@@ -15,14 +15,18 @@ SHOW_RECORDING = [ $$status = 3 ] || exit $$status; \
   echo 'Nothing was measured here. To see a report, open $(RECORDING): it is a recording of an H100.'
 
 .NOTPARALLEL:
-.PHONY: warpgauge run test lint format all-archs clean
+.PHONY: warpgauge run bundle test lint format all-archs clean
+
+# The first overview does not wait for CUTLASS. Once that is built, it is kept up to date.
+HAS_CUTLASS = $(wildcard $(BUILD_DIR)/lib/libwarpgauge_cutlass.so)
+IS_FIRST_OVERVIEW = $(if $(ARGS)$(HAS_CUTLASS),,$(filter run,$(MAKECMDGOALS)))
 
 warpgauge:
 	@tools/setup build
 	@tools/setup probes || echo 'make: going on without that; the probes will say what they lack' >&2
 	@tools/setup gemm || echo 'make: going on without that; the GEMM rows will say what they lack' >&2
 	@tools/setup --if-gpu svd counters || echo 'make: going on without that; rows will say what they lack' >&2
-	@$(BUILD) --target bin/warpgauge -- $(CMAKE_ARGS)
+	@$(BUILD) --target $(if $(IS_FIRST_OVERVIEW),bin/warpgauge,warpgauge_complete) -- $(CMAKE_ARGS)
 
 run: warpgauge
 	@tools/setup --if-gpu peers
@@ -36,6 +40,10 @@ test:
 	@tools/setup packaging || echo 'make: going on without that; tests of the wheel will skip' >&2
 	@$(BUILD) -- $(CMAKE_ARGS)
 	@tools/run-tests --build-dir $(BUILD_DIR)
+
+bundle: warpgauge
+	@$(BUILD) --target tests/selftest -- $(CMAKE_ARGS)
+	@tools/bundle --build-dir $(BUILD_DIR)
 
 lint:
 	@tools/setup build test lint

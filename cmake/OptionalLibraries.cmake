@@ -26,7 +26,7 @@ function(warpgauge_add_cutlass_family library family arch_pattern)
   set_target_properties(${target} PROPERTIES
     CUDA_ARCHITECTURES "${archs}"
     CUDA_VISIBILITY_PRESET hidden
-    # The machine code is not compressed, so that a test can read it out of the library. These
+    # The machine code is not compressed, so that a test can read it out of the module. These
     # options replace the project's, so that WARPGAUGE_WERROR does not compile CUTLASS again.
     COMPILE_OPTIONS "--expt-relaxed-constexpr;--no-compress")
   # Its assertions would make ptxas wait for each wgmma before the next.
@@ -37,6 +37,7 @@ function(warpgauge_add_cutlass_family library family arch_pattern)
   target_link_libraries(${library} PRIVATE ${target})
 endfunction()
 
+# It takes minutes to compile, so it is a module that the library loads if it finds it.
 function(warpgauge_add_cutlass library)
   if(NOT WARPGAUGE_CUTLASS)
     return()
@@ -46,7 +47,14 @@ function(warpgauge_add_cutlass library)
     message(STATUS "Building without CUTLASS; `tools/setup gemm` installs it")
     return()
   endif()
-  warpgauge_add_cutlass_family(${library} simt ".")
-  warpgauge_add_cutlass_family(${library} sm80 "^([89]|1[0-9])[0-9]")
-  warpgauge_add_cutlass_family(${library} sm90a "^90a")
+  set(module ${library}_cutlass)
+  add_library(${module} MODULE src/kernels/gemm/cutlass/device/driver_version.cpp)
+  target_link_libraries(${module} PRIVATE ${library} CUDA::cudart_static)
+  target_link_options(${module} PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+  set_target_properties(${module} PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
+  install(TARGETS ${module} LIBRARY DESTINATION lib COMPONENT product)
+  add_dependencies(${library}_complete ${module})
+  warpgauge_add_cutlass_family(${module} simt ".")
+  warpgauge_add_cutlass_family(${module} sm80 "^([89]|1[0-9])[0-9]")
+  warpgauge_add_cutlass_family(${module} sm90a "^90a")
 endfunction()

@@ -38,3 +38,7 @@ set_target_properties(warpgauge_command PROPERTIES
   OUTPUT_NAME warpgauge INSTALL_RPATH $ORIGIN/../lib BUILD_WITH_INSTALL_RPATH ON)
 target_link_libraries(warpgauge_command PRIVATE warpgauge_cli warpgauge)
 add_dependencies(warpgauge_command warpgauge_python)
+
+# The command with its modules.
+add_custom_target(warpgauge_complete)
+add_dependencies(warpgauge_complete warpgauge_command)

@@ -1,12 +1,24 @@
-# Writes OUTPUT, which defines data_files() from the text files under DATA_DIR.
+# Writes OUTPUT, which defines data_files() from the text files under DATA_DIR, and as peers/NAME
+# from the descriptor in each file PEERS_DIR/NAME.py.
 
 file(GLOB_RECURSE names RELATIVE ${DATA_DIR} ${DATA_DIR}/*)
+file(GLOB peers RELATIVE ${PEERS_DIR} ${PEERS_DIR}/[a-z]*.py)
+list(TRANSFORM peers REPLACE "(.*)\\.py" "peers/\\1")
+list(APPEND names ${peers})
 list(SORT names)
 set(source "#include \"core/data_files.hpp\"\n\n")
 string(APPEND source "std::span<const warpgauge::DataFile> warpgauge::data_files() {\n")
 string(APPEND source "  static const DataFile files[] = {\n")
 foreach(name IN LISTS names)
-  file(READ ${DATA_DIR}/${name} text)
+  if(name MATCHES "^peers/(.*)")
+    file(READ ${PEERS_DIR}/${CMAKE_MATCH_1}.py text)
+    if(NOT text MATCHES "\nDESCRIPTOR = \"\"\"({[^}]*})\"\"\"")
+      message(FATAL_ERROR "${name} has no DESCRIPTOR; docs/architecture.md shows one")
+    endif()
+    set(text "${CMAKE_MATCH_1}")
+  else()
+    file(READ ${DATA_DIR}/${name} text)
+  endif()
   string(APPEND source "    {\"${name}\", R\"warpgauge(${text})warpgauge\"},\n")
 endforeach()
 string(APPEND source "  };\n  return files;\n}\n")

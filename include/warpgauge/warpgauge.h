@@ -36,7 +36,8 @@ typedef enum wg_dtype WG_ANY_INT {
   WG_INT64,
   WG_BOOL,
   WG_FP8, /* e4m3 */
-  WG_INT8
+  WG_INT8,
+  WG_UINT8
 } wg_dtype;
 
 typedef enum wg_pattern WG_ANY_INT {

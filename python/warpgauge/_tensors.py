@@ -19,6 +19,7 @@ DTYPES = {
     "bool": torch.bool,
     "fp8": torch.float8_e4m3fn,
     "int8": torch.int8,
+    "uint8": torch.uint8,
 }
 _BY_CODE = list(DTYPES.values())
 _CODES = {dtype: code for code, dtype in enumerate(_BY_CODE)}

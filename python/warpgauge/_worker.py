@@ -30,9 +30,7 @@ def main(device: int, *impls: str) -> int:
     try:
         from ._peers.peer_host import PeerHost
 
-        host = PeerHost(device)
-        if "torch_compile" in impls:
-            host.load_compiler()
+        host = PeerHost(device, impls)
     except Exception as error:
         traceback.print_exc()
         failure = {"type": "failed", "kind": Status.UNSUPPORTED - 1, "message": reason_for(error)}

@@ -13,14 +13,17 @@ namespace {
 
 static_assert(sizeof(Tensor) == sizeof(wg_tensor) &&
               offsetof(Tensor, strides) == offsetof(wg_tensor, strides));
-static_assert(static_cast<int>(DType::int8) == WG_INT8 && kMaxRank == WG_MAX_RANK);
+static_assert(static_cast<int>(DType::uint8) == WG_UINT8 && kMaxRank == WG_MAX_RANK);
 static_assert(static_cast<int>(ErrorKind::usage) + 1 == WG_ERROR_USAGE &&
               static_cast<int>(ErrorKind::failed) + 1 == WG_ERROR_FAILED);
+
+/// No case has so many, so a larger count is taken for a mistake before its list is read.
+constexpr int32_t kMostTensors = 1 << 16;
 
 thread_local std::array<char, 2048> last_error{};
 
 std::vector<Tensor> tensors_from_c(const wg_tensor* tensors, int32_t count) {
-  if (count < 0 || count > kMaxInputs || (count > 0 && tensors == nullptr)) {
+  if (count < 0 || count > kMostTensors || (count > 0 && tensors == nullptr)) {
     throw usage_error("the call's list of tensors is null, or its count is out of range");
   }
   std::vector<Tensor> converted;

@@ -31,16 +31,17 @@ Kernel first_kernel(const Benchmark& benchmark, const Params& params) {
   }
 }
 
-std::vector<Source> sources_of(const Problem& problem, uint64_t seed, wg_pattern pattern) {
+std::vector<InputGenerator> generators_of(const Problem& problem, uint64_t seed,
+                                          wg_pattern pattern) {
   if (pattern != WG_PATTERN_RANDOM && pattern != WG_PATTERN_SPARSE)
     throw usage_error("the pattern is not a wg_pattern");
-  std::vector<Source> sources;
-  sources.reserve(problem.inputs.size());
+  std::vector<InputGenerator> generators;
+  generators.reserve(problem.inputs.size());
   for (int i = 0; i < std::ssize(problem.inputs); ++i) {
-    sources.push_back(make_source(
+    generators.push_back(make_generator(
         problem, i, seed, pattern == WG_PATTERN_SPARSE ? Pattern::sparse : Pattern::random));
   }
-  return sources;
+  return generators;
 }
 
 void require_contiguous_inputs(const Problem& problem, const Call& call) {
@@ -119,8 +120,8 @@ wg_status wg_case_fill_host(const wg_case* self, const wg_call* call, uint64_t s
   return api::guarded([&] {
     const Call arguments = api::from_c(required(call, "call"));
     require_contiguous_inputs(required(self, "the case").problem, arguments);
-    const std::vector<Source> sources = sources_of(self->problem, seed, pattern);
-    for (size_t i = 0; i < sources.size(); ++i) fill_on_host(sources[i], arguments.inputs[i]);
+    const std::vector<InputGenerator> generators = generators_of(self->problem, seed, pattern);
+    for (size_t i = 0; i < generators.size(); ++i) fill_on_host(generators[i], arguments.inputs[i]);
   });
 }
 
@@ -135,8 +136,8 @@ wg_status wg_case_check_host(const wg_case* self, const wg_call* call, uint64_t 
       throw usage_error(fmt::format("expected {} outputs, not {}", problem.outputs.size(),
                                     arguments.outputs.size()));
     }
-    flaw =
-        check_on_host({problem, arguments, sources_of(problem, seed, pattern), {}, Author::others});
+    flaw = check_on_host(
+        {problem, arguments, generators_of(problem, seed, pattern), {}, Author::others});
   });
   if (!flaw) return status;
   api::set_last_error(flaw->reason);

@@ -21,35 +21,35 @@ namespace {
 using health::Checkup;
 using health::Grade;
 
-ExaminationOptions examination_of(const CheckOptions& options) {
-  ExaminationOptions examination{
+HealthCheckOptions health_check_of(const CheckOptions& options) {
+  HealthCheckOptions health_check{
       .run = {.command = options.command},
       .worker_command = [](const GpuSlot& slot) { return check_worker_command(slot.visible); }};
   if (!options.timeout.empty())
-    examination.limit_s =
+    health_check.limit_s =
         with_context("--timeout", [&] { return parse_duration_s(options.timeout); });
   if (!options.soak.empty())
-    examination.soak_s = with_context("--soak", [&] { return parse_duration_s(options.soak); });
-  return examination;
+    health_check.soak_s = with_context("--soak", [&] { return parse_duration_s(options.soak); });
+  return health_check;
 }
 
 /// A host with no GPU to check still gives a verdict.
-std::vector<Checkup> examine_here(const CheckOptions& options, ExaminationOptions examination,
+std::vector<Checkup> examine_here(const CheckOptions& options, HealthCheckOptions health_check,
                                   const std::optional<Rank>& rank) {
   std::vector<GpuSlot> slots;
   try {
     slots = find_slots();
   } catch (const Error& error) {
-    return {{.run = stamped(examination.run, {}), .obstacle = error.what()}};
+    return {{.run = stamped(health_check.run, {}), .obstacle = error.what()}};
   }
   slots = with_context("--device", [&] { return choose_slots(slots, options.device, rank); });
   Progress progress;
-  examination.on_progress = [&](double elapsed_s) {
+  health_check.on_progress = [&](double elapsed_s) {
     progress.show(fmt::format("checking: {:.0f} s of at most {:g}", elapsed_s,
-                              examination.limit_s + examination.soak_s),
+                              health_check.limit_s + health_check.soak_s),
                   0, 0);
   };
-  return examine(slots, examination);
+  return examine(slots, health_check);
 }
 
 void store(const Checkup& checkup, const std::string& out, const std::optional<Rank>& rank,
@@ -86,7 +86,7 @@ void wait_until(const Stopwatch& stopwatch, double time_s) {
 
 int execute(const CheckOptions& options) {
   const Stopwatch stopwatch;
-  const ExaminationOptions examination = examination_of(options);
+  const HealthCheckOptions health_check = health_check_of(options);
   const health::Thresholds thresholds =
       with_context("--set", [&] { return health::parse_thresholds(options.assignments); });
   const health::Yardstick yardstick =
@@ -101,7 +101,7 @@ int execute(const CheckOptions& options) {
     with_context("--out", [&] { create_folder(fleet_folder(options.out, "").parent_path()); });
 
   catch_interrupts();
-  std::vector<Checkup> checkups = examine_here(options, examination, rank);
+  std::vector<Checkup> checkups = examine_here(options, health_check, rank);
   for (Checkup& checkup : checkups) {
     if (checkup.run.device.sms > 0 && yardstick.lacks(checkup.run.device))
       note("--reference holds no run on the model " + checkup.run.device.name);
@@ -123,7 +123,7 @@ int execute(const CheckOptions& options) {
   throw_if_interrupted();
   const int code = exit_code_of(checkups, options.strict);
   if (code != 0 && rank && rank->count > 1)
-    wait_until(stopwatch, 0.97 * examination.limit_s + examination.soak_s);
+    wait_until(stopwatch, 0.97 * health_check.limit_s + health_check.soak_s);
   return code;
 }
 

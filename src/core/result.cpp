@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/error.hpp"
+#include "core/peer_libraries.hpp"
 #include "core/ptx_parameter.hpp"
 #include "core/text.hpp"
 #include "core/user_rows.hpp"
@@ -30,8 +31,8 @@ std::optional<double> Result::find_metric(std::string_view name) const {
 }
 
 bool is_peer(std::string_view impl) {
-  constexpr std::array kPeers{"torch", "torch_compile", "triton", "cublas", "cutlass", "cusolver"};
-  return std::ranges::find(kPeers, impl) != kPeers.end();
+  constexpr std::array kPeers{"cublas", "cutlass", "cusolver"};
+  return std::ranges::find(kPeers, impl) != kPeers.end() || find_peer_library(impl) != nullptr;
 }
 
 std::string repeat_command(const Result& result) {

@@ -56,7 +56,8 @@ class Placement {
 
 }  // namespace
 
-Workload::Workload(Rig& rig, const Problem& problem, const Settings& settings, const Needs& needs)
+CaseBuffers::CaseBuffers(Rig& rig, const Problem& problem, const Settings& settings,
+                         const Needs& needs)
     : rig_(rig),
       problem_(problem),
       tolerance_(settings.tolerance),
@@ -68,7 +69,7 @@ Workload::Workload(Rig& rig, const Problem& problem, const Settings& settings, c
       draws_(needs.sets),
       spare_(problem.inputs.size()),
       calls_(needs.sets, call_without_data(problem)),
-      sources_(needs.sets, std::vector<Source>(problem.inputs.size())) {
+      generators_(needs.sets, std::vector<InputGenerator>(problem.inputs.size())) {
   const int inputs = static_cast<int>(problem.inputs.size());
   Placement placement;
   void* workspace = nullptr;
@@ -104,22 +105,22 @@ Workload::Workload(Rig& rig, const Problem& problem, const Settings& settings, c
   }
 }
 
-int64_t Workload::owner_of(int64_t set, int input) const {
+int64_t CaseBuffers::owner_of(int64_t set, int input) const {
   return problem_.inputs[input].shared ? 0 : set;
 }
 
-void Workload::fill_input(int64_t set, int input, Pattern pattern) {
-  Source& source = sources_[owner_of(set, input)][input];
-  source = make_source(problem_, input, next_seed_++, pattern);
-  fill_on_device(source, calls_[set].inputs[input], rig_.stream.get());
+void CaseBuffers::fill_input(int64_t set, int input, Pattern pattern) {
+  InputGenerator& generator = generators_[owner_of(set, input)][input];
+  generator = make_generator(problem_, input, next_seed_++, pattern);
+  fill_on_device(generator, calls_[set].inputs[input], rig_.stream.get());
 }
 
-void Workload::repack(int64_t set) const {
+void CaseBuffers::repack(int64_t set) const {
   if (repacking_.launch) repacking_.launch(calls_[set]);
 }
 
 /// A model may have thousands of weights, so those that stay as they are get one copy.
-void Workload::fill_from_user(int64_t set, Draw draw) {
+void CaseBuffers::fill_from_user(int64_t set, Draw draw) {
   const bool is_first = draws_[set].variations.empty();
   for (int i = 0; i < std::ssize(problem_.inputs); ++i) {
     const UserInput& input = user_->inputs()[i];
@@ -129,13 +130,13 @@ void Workload::fill_from_user(int64_t set, Draw draw) {
   draws_[set] = std::move(draw);
 }
 
-void Workload::fill(int64_t set, Pattern pattern) {
+void CaseBuffers::fill(int64_t set, Pattern pattern) {
   if (user_ != nullptr) return fill_from_user(set, user_->checked_draw());
   for (int i = 0; i < std::ssize(problem_.inputs); ++i) fill_input(set, i, pattern);
   repack(set);
 }
 
-void Workload::fill_all() {
+void CaseBuffers::fill_all() {
   for (int64_t set = 0; set < std::ssize(calls_); ++set) {
     if (user_ != nullptr) {
       fill_from_user(set, user_->timed_draw());
@@ -148,7 +149,7 @@ void Workload::fill_all() {
   }
 }
 
-void Workload::restore() {
+void CaseBuffers::restore() {
   for (int64_t set = 0; set < std::ssize(calls_); ++set) {
     for (const Output& output : problem_.outputs) {
       const int input = output.overwrites.value_or(-1);
@@ -159,14 +160,14 @@ void Workload::restore() {
   }
 }
 
-void Workload::fill_from_seed() {
+void CaseBuffers::fill_from_seed() {
   if (user_ != nullptr) return fill_from_user(0, user_->given_draw());
   const uint64_t next = std::exchange(next_seed_, first_seed_);
   fill(0);
   next_seed_ = std::max(next, next_seed_);
 }
 
-void Workload::poison(const Call& call) const {
+void CaseBuffers::poison(const Call& call) const {
   for (size_t i = 0; i < problem_.outputs.size(); ++i) {
     const Tensor& output = call.outputs[i];
     if (problem_.outputs[i].overwrites || output.data == nullptr || !output.is_dense()) continue;
@@ -176,7 +177,7 @@ void Workload::poison(const Call& call) const {
   }
 }
 
-void Workload::arm() const {
+void CaseBuffers::arm() const {
   rig_.guards.paint(rig_.stream.get());
   if (workspace_bytes_ == 0) return;
   warpgauge::check(cudaMemsetAsync(calls_[0].context.workspace, kPoisonByte, workspace_bytes_,
@@ -184,19 +185,19 @@ void Workload::arm() const {
                    "poisoning the workspace");
 }
 
-std::optional<Flaw> Workload::check(int64_t set, const Call& call, Author author) {
+std::optional<Flaw> CaseBuffers::check(int64_t set, const Call& call, Author author) {
   if (const auto band = rig_.guards.first_broken(rig_.stream.get())) {
     return Flaw{fmt::format("it wrote {} of {}",
                             *band % 2 == 0 ? "before the start" : "past the end",
                             guarded_names_.at(*band / 2))};
   }
   if (user_ != nullptr) return user_->check(call, set, draws_[set], spare_);
-  std::vector<Source> sources;
-  sources.reserve(problem_.inputs.size());
+  std::vector<InputGenerator> generators;
+  generators.reserve(problem_.inputs.size());
   for (int i = 0; i < std::ssize(problem_.inputs); ++i)
-    sources.push_back(sources_[owner_of(set, i)][i]);
+    generators.push_back(generators_[owner_of(set, i)][i]);
   return rig_.checker.check(
-      {problem_, call, sources, tolerance_, author, could_fail() ? nullptr : &could_fail_});
+      {problem_, call, generators, tolerance_, author, could_fail() ? nullptr : &could_fail_});
 }
 
 }  // namespace warpgauge

@@ -13,7 +13,7 @@ namespace warpgauge {
 
 /// The buffers of a case on the GPU: several sets of its tensors, each between guards.
 /// All of its work goes on the rig's stream.
-class Workload {
+class CaseBuffers {
  public:
   struct Needs {
     int64_t sets = 1;
@@ -24,7 +24,7 @@ class Workload {
   };
 
   /// Throws an out_of_memory error that gives the bytes needed.
-  Workload(Rig& rig, const Problem& problem, const Settings& settings, const Needs& needs);
+  CaseBuffers(Rig& rig, const Problem& problem, const Settings& settings, const Needs& needs);
 
   /// One for each set.
   [[nodiscard]] const std::vector<Call>& calls() const { return calls_; }
@@ -74,8 +74,8 @@ class Workload {
   std::vector<void*> spare_;  ///< and room to make its inputs again.
   bool could_fail_ = false;
   std::vector<Call> calls_;
-  std::vector<std::vector<Source>> sources_;  ///< By set and input.
-  std::vector<std::string> guarded_names_;    ///< Each has a band before it and one after.
+  std::vector<std::vector<InputGenerator>> generators_;  ///< By set and input.
+  std::vector<std::string> guarded_names_;  ///< Each has a band before it and one after.
 };
 
 }  // namespace warpgauge

@@ -8,7 +8,7 @@
 namespace warpgauge {
 
 std::optional<Flaw> Checks::judge(int64_t set) {
-  auto flaw = workload_.check(set, impl_.arguments(set), author_);
+  auto flaw = buffers_.check(set, impl_.arguments(set), author_);
   if (flaw) check(cudaDeviceSynchronize(), "waiting for the GPU");
   return flaw;
 }
@@ -16,13 +16,13 @@ std::optional<Flaw> Checks::judge(int64_t set) {
 /// Its inputs are written behind the gate, so that work on another stream runs too early, and is
 /// wrong.
 std::optional<Flaw> Checks::one_call(Pattern pattern) {
-  const Call& call = workload_.calls().front();
+  const Call& call = buffers_.calls().front();
   impl_.bind({&call, 1});
-  workload_.arm();
+  buffers_.arm();
   if (user_ != nullptr) user_->prepare(0);
   const bool held = rig_.gate.hold(rig_.stream.get(), [&] {
-    workload_.fill(0, pattern);
-    workload_.poison(call);
+    buffers_.fill(0, pattern);
+    buffers_.poison(call);
     impl_.enqueue(1);
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   });
@@ -42,7 +42,7 @@ std::optional<Flaw> Checks::before_timing() {
 }
 
 std::optional<Flaw> Checks::after_timing(Timer& timer) {
-  const int64_t sets = std::ssize(workload_.calls());
+  const int64_t sets = std::ssize(buffers_.calls());
   const bool writes_shared = std::ranges::any_of(problem_.outputs, [&](const Output& out) {
     return out.overwrites && problem_.inputs[*out.overwrites].shared;
   });
@@ -51,10 +51,10 @@ std::optional<Flaw> Checks::after_timing(Timer& timer) {
   std::vector<int64_t> ends{0};
   if (sets > 1) ends.push_back(sets - 1);
   timer.restore();
-  workload_.arm();
+  buffers_.arm();
   for (const int64_t set : ends) {
-    workload_.fill(set);
-    workload_.poison(user_ != nullptr ? workload_.calls()[set] : impl_.arguments(set));
+    buffers_.fill(set);
+    buffers_.poison(user_ != nullptr ? buffers_.calls()[set] : impl_.arguments(set));
     if (user_ != nullptr) user_->prepare(set);
   }
   timer.enqueue();

@@ -4,19 +4,19 @@
 
 #include <optional>
 
-#include "measure/timing/timer.hpp"
 #include "measure/case_buffers.hpp"
+#include "measure/timing/timer.hpp"
 
 namespace warpgauge {
 
 class Checks {
  public:
   /// `user` is null for a benchmark of ours.
-  Checks(Rig& rig, const Problem& problem, Workload& workload, UserCase* user, Implementation& impl,
-         Author author)
+  Checks(Rig& rig, const Problem& problem, CaseBuffers& buffers, UserCase* user,
+         Implementation& impl, Author author)
       : rig_(rig),
         problem_(problem),
-        workload_(workload),
+        buffers_(buffers),
         user_(user),
         impl_(impl),
         author_(author) {}
@@ -35,7 +35,7 @@ class Checks {
 
   Rig& rig_;
   const Problem& problem_;
-  Workload& workload_;
+  CaseBuffers& buffers_;
   UserCase* user_;
   Implementation& impl_;
   Author author_;

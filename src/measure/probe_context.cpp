@@ -35,31 +35,33 @@ void take_in(Reading reading, Result& row) {
 
 double Reading::median() const { return estimate(samples).median; }
 
-Survey::Survey(Rig& rig, const Benchmark& benchmark, Params params, Settings settings,
-               std::function<void()> on_progress)
+ProbeContext::ProbeContext(Rig& rig, const Benchmark& benchmark, Params params, Settings settings,
+                           std::function<void()> on_progress)
     : rig_(rig),
       benchmark_(benchmark),
       params_(std::move(params)),
       settings_(std::move(settings)),
       on_progress_(std::move(on_progress)) {}
 
-std::vector<std::string> Survey::choices(std::string_view name) const {
+std::vector<std::string> ProbeContext::choices(std::string_view name) const {
   if (params_.find(name) != nullptr) return {params_.text(name)};
   return std::ranges::find(benchmark_.parameters, name, &Parameter::name)->choices;
 }
 
-std::vector<int64_t> Survey::integers(std::string_view name, std::vector<int64_t> usual) const {
+std::vector<int64_t> ProbeContext::integers(std::string_view name,
+                                            std::vector<int64_t> usual) const {
   if (params_.find(name) != nullptr) return {params_.integer(name)};
   return usual;
 }
 
-std::vector<int64_t> Survey::sizes(int64_t first, int64_t last, int64_t per_octave) const {
+std::vector<int64_t> ProbeContext::sizes(int64_t first, int64_t last, int64_t per_octave) const {
   const Parameter& size =
       *std::ranges::find(benchmark_.parameters, metric::kSize, &Parameter::name);
   return integers(metric::kSize, sweep_sizes(size, first, last, per_octave, settings_));
 }
 
-Reading Survey::sample(const std::string& primary, const std::function<double()>& take) const {
+Reading ProbeContext::sample(const std::string& primary,
+                             const std::function<double()>& take) const {
   Reading reading{primary};
   take();
   for (int64_t i = 0; i < settings_.samples; ++i) {
@@ -69,7 +71,7 @@ Reading Survey::sample(const std::string& primary, const std::function<double()>
   return reading;
 }
 
-std::byte* Survey::zeroed_readout(size_t size_bytes) {
+std::byte* ProbeContext::zeroed_readout(size_t size_bytes) {
   rig_.stream.synchronize();
   if (!readout_ || size_bytes > readout_bytes_) {
     readout_bytes_ = std::max<size_t>(size_bytes, 256 * kKiB);
@@ -79,14 +81,14 @@ std::byte* Survey::zeroed_readout(size_t size_bytes) {
   return readout_->data();
 }
 
-double Survey::clock_mhz() {
+double ProbeContext::clock_mhz() {
   const std::optional<double> reported = rig_.sensors.sm_clock_mhz();
   if (!clock_mhz_ || reported != reported_clock_mhz_) clock_mhz_ = measure_clock_mhz(rig_);
   reported_clock_mhz_ = reported;
   return *clock_mhz_;
 }
 
-Result& Survey::begin_row(const Params& at) {
+Result& ProbeContext::begin_row(const Params& at) {
   Result& row = rows_.emplace_back(Result{.benchmark = benchmark_.name,
                                           .impl = benchmark_.native.front().name,
                                           .params = at,
@@ -95,7 +97,7 @@ Result& Survey::begin_row(const Params& at) {
   return row;
 }
 
-void Survey::add_nanoseconds(Metrics& metrics) {
+void ProbeContext::add_nanoseconds(Metrics& metrics) {
   constexpr std::string_view kEnding = "_cycles";
   for (const auto& [name, cycles] : Metrics(metrics)) {
     if (name.ends_with(kEnding))
@@ -107,8 +109,8 @@ void Survey::add_nanoseconds(Metrics& metrics) {
   }
 }
 
-std::optional<Metrics> Survey::row(const Params& at, const Proof& proof,
-                                   const std::function<Reading()>& read) {
+std::optional<Metrics> ProbeContext::row(const Params& at, const Proof& proof,
+                                         const std::function<Reading()>& read) {
   on_progress_();
   Result& row = begin_row(at);
   row.status = proof.status;
@@ -136,8 +138,9 @@ std::optional<Metrics> Survey::row(const Params& at, const Proof& proof,
   return row.metrics;
 }
 
-Curve Survey::curve(const Params& series, const std::string& axis, const std::vector<int64_t>& xs,
-                    const Proof& proof, const std::function<Reading(int64_t)>& read) {
+Curve ProbeContext::curve(const Params& series, const std::string& axis,
+                          const std::vector<int64_t>& xs, const Proof& proof,
+                          const std::function<Reading(int64_t)>& read) {
   Curve points;
   if (proof.status == Status::wrong || proof.status == Status::unsupported) {
     row(series, proof, {});
@@ -153,8 +156,8 @@ Curve Survey::curve(const Params& series, const std::string& axis, const std::ve
   return points;
 }
 
-void Survey::finding(const Params& series, const std::string& name, const std::string& text,
-                     Metrics metrics) {
+void ProbeContext::finding(const Params& series, const std::string& name, const std::string& text,
+                           Metrics metrics) {
   const auto doubt = std::ranges::find(rows_, Status::unverified, &Result::status);
   const std::string reason = doubt == rows_.end() ? "" : doubt->reason;
   add_nanoseconds(metrics);
@@ -166,34 +169,34 @@ void Survey::finding(const Params& series, const std::string& name, const std::s
   row.metrics = std::move(metrics);
 }
 
-std::string Survey::describe_cycles(double cycles) {
+std::string ProbeContext::describe_cycles(double cycles) {
   const double time_ns = 1e3 * cycles / clock_mhz();
   return fmt::format("{:.0f} cycles ({:.{}f} ns)", cycles, time_ns, time_ns < 100 ? 1 : 0);
 }
 
-std::vector<Result> Survey::finish() {
+std::vector<Result> ProbeContext::finish() {
   if (rows_.empty())
     row({}, {Status::unsupported, "these parameters and settings leave nothing to measure"}, {});
   for (Result& row : rows_) row.whole = {params_, std::ssize(rows_)};
   return std::move(rows_);
 }
 
-std::vector<Result> run_survey(Rig& rig, const Benchmark& benchmark, const Params& params,
-                               const Settings& settings, const std::function<void()>& on_progress) {
+std::vector<Result> run_probe(Rig& rig, const Benchmark& benchmark, const Params& params,
+                              const Settings& settings, const std::function<void()>& on_progress) {
   constexpr int64_t kWakingCycles = 40'000'000;
   return marked_if_shared(rig.sensors, [&] {
-    Survey survey(rig, benchmark, params, settings, on_progress);
+    ProbeContext context(rig, benchmark, params, settings, on_progress);
     spin(rig.stream.get(), kWakingCycles);
     rig.stream.synchronize();
     nvtxRangePushA("warpgauge");
     try {
-      benchmark.probe(survey);
+      benchmark.probe(context);
     } catch (const Error& error) {
       if (!context_is_alive()) throw;
-      survey.row({}, {status_of(error.kind()), error.what()}, {});
+      context.row({}, {status_of(error.kind()), error.what()}, {});
     }
     nvtxRangePop();
-    return survey.finish();
+    return context.finish();
   });
 }
 

@@ -11,8 +11,8 @@
 
 #include "core/curve.hpp"
 #include "core/error.hpp"
-#include "measure/spec/benchmark.hpp"
 #include "measure/rig.hpp"
+#include "measure/spec/benchmark.hpp"
 #include "measure/spec/settings.hpp"
 
 namespace warpgauge {
@@ -39,11 +39,11 @@ struct WrongResult : Error {
   explicit WrongResult(const std::string& what) : Error(ErrorKind::failed, what) {}
 };
 
-class Survey {
+class ProbeContext {
  public:
   /// `on_progress` is called before each row.
-  Survey(Rig& rig, const Benchmark& benchmark, Params params, Settings settings,
-         std::function<void()> on_progress);
+  ProbeContext(Rig& rig, const Benchmark& benchmark, Params params, Settings settings,
+               std::function<void()> on_progress);
 
   [[nodiscard]] Rig& rig() { return rig_; }
   [[nodiscard]] cudaStream_t stream() const { return rig_.stream.get(); }
@@ -111,7 +111,7 @@ class Survey {
 };
 
 /// Runs one case of a probe.
-std::vector<Result> run_survey(Rig& rig, const Benchmark& benchmark, const Params& params,
-                               const Settings& settings, const std::function<void()>& on_progress);
+std::vector<Result> run_probe(Rig& rig, const Benchmark& benchmark, const Params& params,
+                              const Settings& settings, const std::function<void()>& on_progress);
 
 }  // namespace warpgauge

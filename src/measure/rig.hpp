@@ -8,8 +8,8 @@
 #include "gpu/host/handles.hpp"
 #include "gpu/host/nvml.hpp"
 #include "measure/check/checker.hpp"
-#include "measure/timing/gate.hpp"
 #include "measure/check/guards.hpp"
+#include "measure/timing/gate.hpp"
 
 namespace warpgauge {
 

@@ -8,18 +8,19 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/peer_libraries.hpp"
 #include "gpu/host/check.hpp"
 #include "gpu/host/devices.hpp"
 #include "gpu/host/occupancy.hpp"
-#include "measure/checks.hpp"
+#include "measure/case_buffers.hpp"
 #include "measure/check/corner.hpp"
+#include "measure/checks.hpp"
+#include "measure/timing/candidates.hpp"
 #include "measure/timing/counted.hpp"
 #include "measure/timing/energy.hpp"
-#include "measure/timing/candidates.hpp"
 #include "measure/timing/sampling.hpp"
 #include "measure/timing/surroundings.hpp"
 #include "measure/timing/timer.hpp"
-#include "measure/case_buffers.hpp"
 
 namespace warpgauge {
 namespace {
@@ -78,14 +79,14 @@ class Trial {
 
   std::vector<Result> run() {
     allocate();
-    for_each([&](Entrant& entrant) { keep_fastest_rival(entrant); });
+    for_each([&](Entrant& entrant) { keep_fastest_candidate(entrant); });
     for_each([&](Entrant& entrant) { first_call(entrant); });
     for_each([&](Entrant& entrant) { check_before(entrant); });
     for_each([&](Entrant& entrant) { add_occupancy(entrant); });
     if (settings_.corner) for_each([&](Entrant& entrant) { add_corner(entrant); });
     if (settings_.profile) {
       for_each([&](Entrant& entrant) { profile(entrant); });
-    } else if (workload_) {
+    } else if (buffers_) {
       start_timers();
       take_samples();
       if (settings_.energy) for_each([&](Entrant& entrant) { add_energy(entrant); });
@@ -123,7 +124,7 @@ class Trial {
   }
 
   void allocate() {
-    Workload::Needs needs{.outputs = false};
+    CaseBuffers::Needs needs{.outputs = false};
     bool anyone = false;
     for (Entrant& entrant : entrants_) {
       if (!entrant.impl) continue;
@@ -148,7 +149,7 @@ class Trial {
     needs.sets = rotation_.sets;
     needs.user = what_.user;
     try {
-      workload_ = std::make_unique<Workload>(rig_, problem_, settings_, needs);
+      buffers_ = std::make_unique<CaseBuffers>(rig_, problem_, settings_, needs);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::out_of_memory) throw;
       for (Entrant& entrant : entrants_) {
@@ -157,13 +158,13 @@ class Trial {
     }
   }
 
-  void keep_fastest_rival(Entrant& entrant) {
-    std::vector<std::unique_ptr<Implementation>> field = entrant.impl->rivals();
+  void keep_fastest_candidate(Entrant& entrant) {
+    std::vector<std::unique_ptr<Implementation>> field = entrant.impl->candidates();
     if (field.empty()) return;
     const Stopwatch stopwatch;
     field.insert(field.begin(), std::move(entrant.impl));
-    workload_->fill_all();
-    const size_t place = find_fastest(rig_, field, workload_->calls(), timing_, rotation_.calls);
+    buffers_->fill_all();
+    const size_t place = find_fastest(rig_, field, buffers_->calls(), timing_, rotation_.calls);
     entrant.impl = std::move(field[place]);
     entrant.row.notes = entrant.impl->traits().notes;
     entrant.row.metrics[metric::kCandidates] = static_cast<double>(field.size());
@@ -171,15 +172,15 @@ class Trial {
   }
 
   const Call& bind_first_set(Entrant& entrant) {
-    entrant.impl->bind({workload_->calls().data(), 1});
-    return workload_->calls().front();
+    entrant.impl->bind({buffers_->calls().data(), 1});
+    return buffers_->calls().front();
   }
 
   /// Compiling, autotuning and loading all wait for the GPU, so they happen outside any gate.
   void first_call(Entrant& entrant) {
-    workload_->arm();
-    workload_->fill(0);
-    workload_->poison(bind_first_set(entrant));
+    buffers_->arm();
+    buffers_->fill(0);
+    buffers_->poison(bind_first_set(entrant));
     rig_.stream.synchronize();
     const Stopwatch stopwatch;
     entrant.impl->enqueue(1);
@@ -199,8 +200,10 @@ class Trial {
 
   Checks checks_of(Entrant& entrant) {
     const std::string& impl = entrant.row.impl;
-    const bool is_ours = impl == "triton" || !(is_peer(impl) || is_users(impl));
-    return {rig_,       problem_,      *workload_,
+    const PeerLibrary* library = find_peer_library(impl);
+    const bool is_ours =
+        library != nullptr ? library->is_our_code : !is_peer(impl) && !is_users(impl);
+    return {rig_,       problem_,      *buffers_,
             what_.user, *entrant.impl, is_ours ? Author::us : Author::others};
   }
 
@@ -218,14 +221,14 @@ class Trial {
   void shorten_samples(Entrant& entrant) {
     constexpr double kLongestSampleMs = 25;
     bind_first_set(entrant);
-    workload_->fill(0);
+    buffers_->fill(0);
     rig_.stream.synchronize();
     const Stopwatch stopwatch;
     entrant.impl->enqueue(1);
     rig_.stream.synchronize();
     rotation_ =
         rotation_.at_most(std::llround(std::max(2.0, kLongestSampleMs / stopwatch.elapsed_ms())));
-    workload_->keep_sets(rotation_.sets);
+    buffers_->keep_sets(rotation_.sets);
   }
 
   void add_occupancy(Entrant& entrant) {
@@ -240,14 +243,14 @@ class Trial {
 
   void add_corner(Entrant& entrant) {
     bind_first_set(entrant);
-    workload_->fill_from_seed();
+    buffers_->fill_from_seed();
     entrant.impl->enqueue(1);
     entrant.row.corner = read_corner(entrant.impl->arguments(0).outputs.front(), rig_.stream);
   }
 
   void profile(Entrant& entrant) {
     bind_first_set(entrant);
-    workload_->fill(0);
+    buffers_->fill(0);
     rig_.stream.synchronize();
     rig_.evictor.evict(rig_.stream.get());
     rig_.stream.synchronize();
@@ -264,9 +267,9 @@ class Trial {
   void start_timers() {
     if (what_.user != nullptr && !settings_.iterations)
       for_each([&](Entrant& entrant) { shorten_samples(entrant); });
-    workload_->fill_all();
+    buffers_->fill_all();
     std::function<void()> restore;
-    if (has_users_code() && problem_.works_in_place()) restore = [this] { workload_->restore(); };
+    if (has_users_code() && problem_.works_in_place()) restore = [this] { buffers_->restore(); };
     std::string obstacle;
     const auto start = [&](Entrant& entrant) {
       if (!obstacle.empty() && timing_ != Timing::host) return;
@@ -276,7 +279,7 @@ class Trial {
       try {
         if (entrant.waits_on_host && timing_ != Timing::host && !tries_capture)
           throw unsupported_error("");
-        entrant.timer = std::make_unique<Timer>(rig_, *entrant.impl, workload_->calls(), timing_,
+        entrant.timer = std::make_unique<Timer>(rig_, *entrant.impl, buffers_->calls(), timing_,
                                                 rotation_.calls, restore);
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::unsupported) throw;
@@ -304,7 +307,7 @@ class Trial {
   void take_sample(Entrant& entrant) {
     if (problem_.works_in_place() && !entrant.timer->restores() &&
         calls_since_fill_ > problem_.calls_before_refill * rotation_.sets) {
-      workload_->fill_all();
+      buffers_->fill_all();
       calls_since_fill_ = 0;
     }
     for (int failures = 0; failures < kMostGateFailures || entrant.timer->go_without_gate();
@@ -341,7 +344,7 @@ class Trial {
   }
 
   void add_energy(Entrant& entrant) {
-    workload_->fill_all();
+    buffers_->fill_all();
     if (const auto energy_j =
             measure_energy_j(rig_, *entrant.timer, entrant.samples.back().time_us)) {
       entrant.row.metrics[metric::kEnergy] = *energy_j;
@@ -351,7 +354,7 @@ class Trial {
   }
 
   void count(Entrant& entrant) {
-    workload_->fill_all();
+    buffers_->fill_all();
     add_counters(rig_, *entrant.timer, timing_, entrant.row);
   }
 
@@ -374,7 +377,7 @@ class Trial {
           static_cast<double>(std::ssize(entrant.samples) * entrant.timer->calls());
       row.metrics[metric::kCompileCost] = entrant.compile_ms;
       row.metrics[metric::kMeasureCost] = entrant.measure_ms;
-      if (workload_->could_fail() || !has_users_tolerance()) continue;
+      if (buffers_->could_fail() || !has_users_tolerance()) continue;
       row.status = Status::unverified;
       row.reason = kCouldNotFail;
     }
@@ -388,7 +391,7 @@ class Trial {
   Timing timing_;
   Problem problem_;
   Rotation rotation_;
-  std::unique_ptr<Workload> workload_;
+  std::unique_ptr<CaseBuffers> buffers_;
   std::list<Entrant> entrants_;
   int64_t calls_since_fill_ = 0;
 };

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/result.hpp"
-#include "measure/spec/implementation.hpp"
 #include "measure/rig.hpp"
+#include "measure/spec/implementation.hpp"
 #include "measure/spec/settings.hpp"
 
 namespace warpgauge {

@@ -2,15 +2,15 @@
 
 namespace warpgauge {
 
-Reading read_launch_time(Survey& survey, const std::function<void()>& launch) {
+Reading read_launch_time(ProbeContext& context, const std::function<void()>& launch) {
   constexpr int kLaunches = 32;
-  const Graph graph(survey.stream(), [&] {
+  const Graph graph(context.stream(), [&] {
     for (int i = 0; i < kLaunches; ++i) launch();
   });
-  const auto replay = [&] { graph.launch(survey.stream()); };
+  const auto replay = [&] { graph.launch(context.stream()); };
   replay();
-  return survey.sample(metric::kTime, [&] {
-    return survey.rig().time_us(replay, CacheEvictor::unpin_lines) / kLaunches;
+  return context.sample(metric::kTime, [&] {
+    return context.rig().time_us(replay, CacheEvictor::unpin_lines) / kLaunches;
   });
 }
 

@@ -7,6 +7,6 @@
 namespace warpgauge {
 
 /// Samples of the time of one `launch`, from a graph of many, so that the host does not count.
-Reading read_launch_time(Survey& survey, const std::function<void()>& launch);
+Reading read_launch_time(ProbeContext& context, const std::function<void()>& launch);
 
 }  // namespace warpgauge

@@ -9,7 +9,7 @@
 
 namespace warpgauge {
 
-class Survey;
+class ProbeContext;
 
 /// From each word to the next.
 constexpr uint32_t kPatternStep = 0x9e3779b1;
@@ -25,13 +25,13 @@ struct PatternJob {
   int* is_wrong;
 };
 
-void write_pattern(Survey& survey, std::byte* data, int64_t size_bytes);
-void clear(Survey& survey, std::byte* data, int64_t size_bytes);
+void write_pattern(ProbeContext& context, std::byte* data, int64_t size_bytes);
+void clear(ProbeContext& context, std::byte* data, int64_t size_bytes);
 
 /// Throws WrongResult unless every word is right.
-void check_pattern(Survey& survey, std::byte* data, int64_t size_bytes);
+void check_pattern(ProbeContext& context, std::byte* data, int64_t size_bytes);
 
 /// Waits for the stream, and throws WrongResult if a kernel has raised this flag.
-void check_flag(Survey& survey, const int& is_wrong);
+void check_flag(ProbeContext& context, const int& is_wrong);
 
 }  // namespace warpgauge

@@ -39,8 +39,8 @@ void pair_off(Variants& variants, bool (*fit)(const Result&, const Result&),
     const auto fits = [&](const Rows& b) { return fit(*a.front(), *b.front()); };
     if (std::ranges::count_if(variants.b, fits) != 1) continue;
     const auto b = std::ranges::find_if(variants.b, fits);
-    const auto competes = [&](const Rows& rival) {
-      return !rival.empty() && fit(*rival.front(), *b->front());
+    const auto competes = [&](const Rows& candidate) {
+      return !candidate.empty() && fit(*candidate.front(), *b->front());
     };
     if (std::ranges::count_if(variants.a, competes) != 1) continue;
     matches.push_back({std::exchange(a, {}), std::move(*b)});

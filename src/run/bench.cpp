@@ -10,11 +10,11 @@
 #include "core/user_rows.hpp"
 #include "gpu/host/check.hpp"
 #include "gpu/host/devices.hpp"
-#include "measure/spec/c_calls.hpp"
 #include "measure/ceilings.hpp"
-#include "measure/referee/native_referee.hpp"
-#include "measure/timing/surroundings.hpp"
 #include "measure/probe_context.hpp"
+#include "measure/referee/native_referee.hpp"
+#include "measure/spec/c_calls.hpp"
+#include "measure/timing/surroundings.hpp"
 #include "measure/trial.hpp"
 #include "run/bench_problem.hpp"
 #include "run/ceiling_plan.hpp"
@@ -60,7 +60,7 @@ const std::vector<Result>& measure_ceiling(Station& station, const Case& ceiling
     return row.status == Status::out_of_memory || (is_busy(row) && !is_shared(station.rig.sensors));
   };
   if (!rows.empty() && !could_be_better_now(rows.front())) return rows;
-  if (benchmark.probe) return rows = run_survey(station.rig, benchmark, ceiling.params, {}, [] {});
+  if (benchmark.probe) return rows = run_probe(station.rig, benchmark, ceiling.params, {}, [] {});
   OneImplementation host([&] {
     return std::make_unique<NativeImplementation>(benchmark.native.front().bind(ceiling.params),
                                                   true);

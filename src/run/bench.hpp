@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "measure/spec/implementation.hpp"
 #include "measure/referee/user_case.hpp"
+#include "measure/spec/implementation.hpp"
 #include "measure/spec/settings.hpp"
 
 namespace warpgauge {

@@ -11,8 +11,7 @@ namespace warpgauge {
 namespace {
 
 void require_plain(const Tensor& tensor, const std::string& name) {
-  if (tensor.dtype < DType::fp16 || tensor.dtype > DType::int8 || tensor.rank < 0 ||
-      tensor.rank > kMaxRank) {
+  if (!is_tensor_type(tensor.dtype) || tensor.rank < 0 || tensor.rank > kMaxRank) {
     throw usage_error(name + " has no valid type or rank");
   }
   const Shape shape = tensor.shape();
@@ -49,6 +48,7 @@ std::string unit_for(const Bench& bench) {
   }
   if (bench.counted && !bench.counted->unit.empty()) return bench.counted->unit;
   const DType dtype = leading_type(bench);
+  if (dtype == DType::uint8) return std::string(kTensorPrefix) + "int8";
   if (size_of(dtype) <= 2 && dtype != DType::boolean)
     return std::string(kTensorPrefix) + to_string(dtype);
   return dtype == DType::fp64 ? "fp64" : "fp32";
@@ -113,7 +113,7 @@ Params params_of(const Bench& bench) {
 Allowance allowance_of(const Bench& bench) {
   // Operands that are in fp8 already lose nothing to it.
   const bool is_quantised = std::ranges::any_of(bench.inputs, [](const UserInput& input) {
-    return input.values.dtype == DType::fp8 || input.values.dtype == DType::int8;
+    return size_of(input.values.dtype) == 1 && input.values.dtype != DType::boolean;
   });
   const bool rounds = !is_quantised || bench.unit != "tensor_fp8";
   return {bench.settings.tolerance, rounds ? roundoff_of_unit(bench.unit) : 0};

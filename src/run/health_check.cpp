@@ -36,16 +36,16 @@ struct Obstacle : std::runtime_error {
 
 /// What the GPUs of a host share.
 struct Ward {
-  const ExaminationOptions& options;
+  const HealthCheckOptions& options;
   std::atomic<size_t> not_ready_for_load;
   Stopwatch clock;
 
   [[nodiscard]] double share_spent() const { return clock.elapsed_ms() / 1e3 / options.limit_s; }
 };
 
-class Examination {
+class HealthCheck {
  public:
-  Examination(Ward& ward, const GpuSlot& slot) : ward_(ward), slot_(slot) {
+  HealthCheck(Ward& ward, const GpuSlot& slot) : ward_(ward), slot_(slot) {
     checkup_.run = stamped(ward.options.run,
                            {.index = slot.index, .name = slot.known.name, .uuid = slot.known.uuid});
     checkup_.soak_s = ward.options.soak_s;
@@ -229,13 +229,13 @@ class Examination {
 
 }  // namespace
 
-std::vector<Checkup> examine(const std::vector<GpuSlot>& slots, const ExaminationOptions& options) {
+std::vector<Checkup> examine(const std::vector<GpuSlot>& slots, const HealthCheckOptions& options) {
   Ward ward{options, slots.size()};
   std::vector<std::future<Checkup>> pending;
   pending.reserve(slots.size());
   for (const GpuSlot& slot : slots)
     pending.push_back(
-        std::async(std::launch::async, [&] { return Examination(ward, slot).run(); }));
+        std::async(std::launch::async, [&] { return HealthCheck(ward, slot).run(); }));
   std::vector<Checkup> checkups;
   for (std::future<Checkup>& one : pending) {
     while (one.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready)

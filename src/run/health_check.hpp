@@ -11,7 +11,7 @@
 
 namespace warpgauge {
 
-struct ExaminationOptions {
+struct HealthCheckOptions {
   RunInfo run;          ///< Its command.
   double limit_s = 20;  ///< For all but the soak.
   double soak_s = 0;
@@ -22,6 +22,6 @@ struct ExaminationOptions {
 
 /// A checkup for each slot, not yet judged. An interrupt ends them early, and is not thrown.
 std::vector<health::Checkup> examine(const std::vector<GpuSlot>& slots,
-                                     const ExaminationOptions& options);
+                                     const HealthCheckOptions& options);
 
 }  // namespace warpgauge

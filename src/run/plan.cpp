@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/json.hpp"
 #include "core/numbers.hpp"
+#include "core/peer_libraries.hpp"
 #include "core/text.hpp"
 #include "models/model.hpp"
 #include "run/catalogue.hpp"
@@ -17,9 +18,6 @@ namespace {
 
 constexpr size_t kMostCases = 200'000;
 constexpr size_t kMostSkipsShown = 5;  ///< For each benchmark.
-
-/// These parameters multiply a benchmark's cases, so the overview takes one value of each.
-const Params kOverviewValues{{"format", "q4_0"}, {"data", "packed"}};
 
 template <class T>
 bool contains(const std::vector<T>& items, const T& item) {
@@ -41,12 +39,18 @@ class Planner {
     with_context("--dtype", [&] { read_dtypes(asked.dtypes); });
     impls_ = with_context("--impl",
                           [&] { return parse_impls(asked.impls, benchmarks_, plugin_names()); });
+    for (const PeerLibrary& library : peer_libraries()) {
+      const auto names_it = [&](const std::string& item) {
+        return find_peer_library(to_lower(item)) == &library;
+      };
+      if (library.is_optional && std::ranges::none_of(list_items(asked.impls), names_it))
+        plan_.if_installed.insert(library.name);
+    }
     if (!plan_.is_overview) return;
     // The overview has a minute, which leaves no time for compilers.
-    if (asked.impls.empty())
-      std::erase_if(impls_, [](const std::string& impl) {
-        return impl == "torch_compile" || impl == "triton";
-      });
+    for (const PeerLibrary& library : peer_libraries()) {
+      if (library.compiles && asked.impls.empty()) std::erase(impls_, library.name);
+    }
     if (asked.sizes.empty() && classes_ == std::vector{SizeClass::quick})
       classes_ = {SizeClass::reference};
   }
@@ -220,9 +224,10 @@ class Planner {
     return true;
   }
 
-  [[nodiscard]] bool is_left_out_of_overview(const Params& params) const {
-    return plan_.is_overview && std::ranges::any_of(kOverviewValues, [&](const auto& kept) {
-             const Value* own = params.find(kept.first);
+  [[nodiscard]] bool is_left_out_of_overview(const Case& planned) const {
+    return plan_.is_overview &&
+           std::ranges::any_of(planned.benchmark->overview_values, [&](const auto& kept) {
+             const Value* own = planned.params.find(kept.first);
              return own != nullptr && *own != kept.second && assigned_.find(kept.first) == nullptr;
            });
   }
@@ -320,7 +325,7 @@ class Planner {
   void add(Case planned, const Params& params, const std::optional<Origin>& origin = std::nullopt) {
     const Benchmark& benchmark = *planned.benchmark;
     planned.params.update(params);
-    if (is_left_out_of_overview(planned.params) || !assign(planned.params, benchmark)) return;
+    if (is_left_out_of_overview(planned) || !assign(planned.params, benchmark)) return;
     try {
       planned.params = benchmark.complete(planned.params);
       if (!benchmark.probe) (void)benchmark.problem(planned.params).footprint_bytes();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,7 @@ struct Plan {
   Settings settings;
   std::vector<std::string> notes;  ///< What was left out and why, and what a model's file implied.
   std::vector<Plugin> plugins;
+  std::set<std::string> if_installed;  ///< Peers that are left out without a word if they are not.
   bool is_overview = false;
 
   /// Whether it takes the worker with Python.

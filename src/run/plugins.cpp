@@ -8,6 +8,7 @@
 #include "core/files.hpp"
 #include "core/filter.hpp"
 #include "core/numbers.hpp"
+#include "core/result.hpp"
 #include "core/text.hpp"
 #include "gpu/host/toolkit.hpp"
 #include "run/launcher.hpp"

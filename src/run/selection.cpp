@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/format.hpp"
+#include "core/peer_libraries.hpp"
 #include "core/ptx_parameter.hpp"
 #include "core/text.hpp"
 #include "core/thousands.hpp"
@@ -114,11 +115,6 @@ std::vector<int64_t> parse_tokens(const std::vector<std::string>& given) {
 std::vector<std::string> parse_impls(const std::vector<std::string>& given,
                                      const std::vector<const Benchmark*>& benchmarks,
                                      std::vector<std::string> also_valid) {
-  static const std::map<std::string, std::string> aliases{{"pytorch", "torch"},
-                                                          {"eager", "torch"},
-                                                          {"compile", "torch_compile"},
-                                                          {"torch.compile", "torch_compile"},
-                                                          {"torch-compile", "torch_compile"}};
   std::vector<std::string> valid = std::move(also_valid);
   for (const Benchmark* benchmark : benchmarks) {
     for (const std::string& impl : benchmark->impls()) {
@@ -132,7 +128,8 @@ std::vector<std::string> parse_impls(const std::vector<std::string>& given,
       impls.insert(impls.end(), valid.begin(), valid.end());
       continue;
     }
-    impls.push_back(aliases.contains(lower) ? aliases.at(lower) : lower);
+    const PeerLibrary* library = find_peer_library(lower);
+    impls.push_back(library != nullptr ? library->name : lower);
     if (std::ranges::find(valid, impls.back()) == valid.end()) {
       throw usage_error(unknown_name("implementation", item, valid));
     }

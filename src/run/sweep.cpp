@@ -8,6 +8,7 @@
 
 #include "core/format.hpp"
 #include "core/marks.hpp"
+#include "core/peer_libraries.hpp"
 #include "core/results_file.hpp"
 #include "core/text.hpp"
 #include "core/user_rows.hpp"
@@ -132,6 +133,13 @@ class Sweep {
       options_.on_note("what another build of warpgauge measured is measured again");
   }
 
+  /// An optional peer that the earlier runs in the folder had no version of.
+  [[nodiscard]] bool is_known_to_be_missing(const std::string& impl) const {
+    const auto lacks_it = [&](const RunInfo& run) { return run.software.find(impl) == nullptr; };
+    return plan_.if_installed.contains(impl) && !outcome_.results.empty() &&
+           std::ranges::all_of(outcome_.runs, lacks_it);
+  }
+
   void add_job(const Case& planned, const Settings& settings) {
     Request request{planned.benchmark->name, planned.params, {}, settings, false, plugin_files_};
     for (const std::string& impl : planned.impls) {
@@ -140,7 +148,7 @@ class Sweep {
       const std::string key = row_key(blank);
       if (!planned_keys_.insert(key).second) continue;
       const std::span<const Result> done = rows_to_keep(key);
-      if (done.empty()) request.impls.push_back(impl);
+      if (done.empty() && !is_known_to_be_missing(impl)) request.impls.push_back(impl);
       for (const Result& row : done) {
         ceilings_.learn(row);
         outcome_.results.push_back(row);
@@ -199,17 +207,25 @@ class Sweep {
     }
     std::map<std::string, std::vector<std::string>> by_reason;
     for (const auto& [peer, reason] : missing_) {
-      if (peers.contains(peer)) by_reason[reason].push_back(peer);
+      if (peers.contains(peer) && !plan_.if_installed.contains(peer))
+        by_reason[reason].push_back(peer);
     }
     for (const auto& [reason, names] : by_reason)
       options_.on_note("running without " + join(names, ", ") + ": " + reason);
+  }
+
+  /// It waits for the worker to start.
+  bool is_installed(const std::string& impl) {
+    return !supervisor_->ready().missing.contains(impl);
   }
 
   void compile_ahead() {
     // The workers share the card, so a case too big for that compiles when its turn comes.
     const int64_t memory_bytes = options_.gpu.info.memory_bytes;
     std::vector<Request> requests;
-    for (const char* impl : {"triton", "torch_compile"}) {
+    for (const PeerLibrary& library : peer_libraries()) {
+      const std::string& impl = library.name;
+      if (!library.compiles || (library.is_optional && !is_installed(impl))) continue;
       for (const Job& job : jobs_) {
         if (std::ranges::find(job.request.impls, impl) == job.request.impls.end() ||
             job.planned.benchmark->problem(job.request.params).footprint_bytes() >
@@ -231,7 +247,7 @@ class Sweep {
     std::erase_if(request.impls, [&](const std::string& impl) { return missing_.contains(impl); });
     std::vector<Result> rows = supervisor_->measure(request);
     for (const std::string& impl : job.request.impls) {
-      if (missing_.contains(impl))
+      if (missing_.contains(impl) && !plan_.if_installed.contains(impl))
         rows.push_back(row_without_measurement(request, impl, Status::unsupported, missing_[impl]));
     }
     const Benchmark& benchmark = *job.planned.benchmark;

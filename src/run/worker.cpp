@@ -9,8 +9,8 @@
 #include "gpu/host/check.hpp"
 #include "gpu/host/condition.hpp"
 #include "gpu/host/devices.hpp"
-#include "measure/timing/surroundings.hpp"
 #include "measure/probe_context.hpp"
+#include "measure/timing/surroundings.hpp"
 #include "measure/trial.hpp"
 #include "run/channel.hpp"
 #include "run/plugins.hpp"
@@ -65,7 +65,7 @@ Finished answer(const Request& request, Rig& rig, Host& host) {
   const TrialCase what{find_benchmark(request.benchmark), request.params, request.impls};
   if (what.benchmark.probe) {
     Stopwatch since_word;
-    return {run_survey(rig, what.benchmark, what.params, request.settings, [&] {
+    return {run_probe(rig, what.benchmark, what.params, request.settings, [&] {
       constexpr double kQuietMs = 50;
       if (since_word.elapsed_ms() < kQuietMs) return;
       host.announce("");

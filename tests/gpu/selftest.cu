@@ -3,11 +3,11 @@
 
 #include <cstdlib>
 
-#include "gpu/host/handles.hpp"
 #include "gpu/device/launch.cuh"
 #include "gpu/device/ptx.cuh"
-#include "measure/spec/benchmark.hpp"
+#include "gpu/host/handles.hpp"
 #include "measure/check/reference.cuh"
+#include "measure/spec/benchmark.hpp"
 
 namespace warpgauge {
 namespace {

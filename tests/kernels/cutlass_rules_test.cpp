@@ -20,35 +20,35 @@ constexpr GpuLimits kBlackwell{.capability = 120};
 
 struct Kind {
   DType dtype;
-  Sums sums;
+  AccumulatorType accumulator;
   bool on_cuda_cores = false;
 };
 
-constexpr Kind kFp16{DType::fp16, Sums::fp32};
-constexpr Kind kFp32{DType::fp32, Sums::fp32, true};
-constexpr Kind kFp8{DType::fp8, Sums::promoted};
-constexpr Kind kInt4{DType::int4, Sums::int32};
-constexpr Kind kDp4a{DType::int8, Sums::int32, true};
+constexpr Kind kFp16{DType::fp16, AccumulatorType::fp32};
+constexpr Kind kFp32{DType::fp32, AccumulatorType::fp32, true};
+constexpr Kind kFp8{DType::fp8, AccumulatorType::promoted};
+constexpr Kind kInt4{DType::int4, AccumulatorType::int32};
+constexpr Kind kDp4a{DType::int8, AccumulatorType::int32, true};
 constexpr Kind kOnTensorCores[] = {kFp16,
-                                   {DType::fp16, Sums::fp16},
-                                   {DType::bf16, Sums::fp32},
-                                   {DType::tf32, Sums::fp32},
-                                   {DType::fp32_via_fp16, Sums::fp32},
-                                   {DType::fp64, Sums::fp64},
+                                   {DType::fp16, AccumulatorType::fp16},
+                                   {DType::bf16, AccumulatorType::fp32},
+                                   {DType::tf32, AccumulatorType::fp32},
+                                   {DType::fp32_via_fp16, AccumulatorType::fp32},
+                                   {DType::fp64, AccumulatorType::fp64},
                                    kFp8,
-                                   {DType::fp8, Sums::fast},
-                                   {DType::int8, Sums::int32},
+                                   {DType::fp8, AccumulatorType::fast},
+                                   {DType::int8, AccumulatorType::int32},
                                    kInt4};
-constexpr Kind kOnCudaCores[] = {{DType::fp64, Sums::fp64, true},
+constexpr Kind kOnCudaCores[] = {{DType::fp64, AccumulatorType::fp64, true},
                                  kFp32,
-                                 {DType::fp16, Sums::fp32, true},
-                                 {DType::fp16, Sums::fp16, true},
+                                 {DType::fp16, AccumulatorType::fp32, true},
+                                 {DType::fp16, AccumulatorType::fp16, true},
                                  kDp4a};
 
 Product product(Kind kind, int64_t m = 512, int64_t n = 512, int64_t k = 512,
                 std::string_view layout = "nt") {
   return {.dtype = kind.dtype,
-          .sums = kind.sums,
+          .accumulator = kind.accumulator,
           .on_cuda_cores = kind.on_cuda_cores,
           .m = m,
           .n = n,
@@ -123,7 +123,7 @@ TEST_F(CutlassRules, CudaCoresGetOnlySimtKernels) {
 }
 
 TEST_F(CutlassRules, AKernelHasTheLayoutOfItsCase) {
-  for (const Kind& kind : {kFp16, Kind{DType::bf16, Sums::fp32}, kFp32}) {
+  for (const Kind& kind : {kFp16, Kind{DType::bf16, AccumulatorType::fp32}, kFp32}) {
     for (const char* layout : {"nt", "nn", "tn", "tt"}) {
       const auto choices = choose(product(kind, 512, 512, 512, layout), kHopper);
       EXPECT_GE(choices.size(), kind.on_cuda_cores ? 1 : 2);
@@ -147,7 +147,7 @@ TEST_F(CutlassRules, RowsThatAreNotAlignedAreRefusedByName) {
 
 TEST_F(CutlassRules, KernelsThatMoveSingleElementsTakeAnySize) {
   EXPECT_EQ(names(product(kFp32, 1, 1, 1)).size(), 1);
-  EXPECT_EQ(names(product({DType::fp64, Sums::fp64}, 1000, 999, 1001)).size(), 2);
+  EXPECT_EQ(names(product({DType::fp64, AccumulatorType::fp64}, 1000, 999, 1001)).size(), 2);
   EXPECT_EQ(names(product(kDp4a, 1, 1, 4)).size(), 1);
 }
 

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "gpu/device/divisor.cuh"
-#include "measure/spec/benchmark.hpp"
 #include "measure/check/checker.hpp"
 #include "measure/inputs/generator.cuh"
+#include "measure/spec/benchmark.hpp"
 #include "support/helpers.hpp"
 
 namespace warpgauge::testing {
@@ -22,9 +22,9 @@ std::vector<double> draw(const Fill& fill, int64_t count = kDraws, uint64_t seed
                          Pattern pattern = Pattern::random) {
   const Problem problem{
       .inputs = {{"a", DType::fp32, {count}, fill}, {"b", DType::fp32, {count}, fill}}};
-  const Source source = make_source(problem, input, seed, pattern);
+  const InputGenerator generator = make_generator(problem, input, seed, pattern);
   std::vector<double> values(count);
-  for (int64_t i = 0; i < count; ++i) values[i] = value_at(source, i);
+  for (int64_t i = 0; i < count; ++i) values[i] = value_at(generator, i);
   return values;
 }
 
@@ -111,8 +111,8 @@ class HostChecker : public ::testing::Test {
 
   HostChecker() {
     for (int i = 0; i < 2; ++i) {
-      sources.push_back(make_source(problem, i, 0, Pattern::random));
-      fill_on_host(sources.back(), call.inputs[i]);
+      generators.push_back(make_generator(problem, i, 0, Pattern::random));
+      fill_on_host(generators.back(), call.inputs[i]);
     }
     for (int64_t i = 0; i < kCount; ++i) y[i] = a[i] + b[i];
   }
@@ -122,7 +122,7 @@ class HostChecker : public ::testing::Test {
   }
 
   [[nodiscard]] std::optional<Flaw> flaw(const ToleranceOverride& user = {}) const {
-    return check_on_host({problem, call, sources, user});
+    return check_on_host({problem, call, generators, user});
   }
 
   Problem problem =
@@ -131,7 +131,7 @@ class HostChecker : public ::testing::Test {
   std::vector<float> b = a;
   std::vector<float> y = a;
   Call call{{tensor_of(a), tensor_of(b)}, {tensor_of(y)}};
-  std::vector<Source> sources;
+  std::vector<InputGenerator> generators;
 };
 
 TEST_F(HostChecker, PassesARightResult) { EXPECT_FALSE(flaw()); }
@@ -160,7 +160,8 @@ TEST_F(HostChecker, SaysWhatTheWrongElementsLookLike) {
 TEST_F(HostChecker, KnowsWhenAToleranceWouldPassZeros) {
   for (const double atol : {1e-3, 1e3}) {
     bool could_fail = false;
-    EXPECT_FALSE(check_on_host({problem, call, sources, {.atol = atol}, Author::us, &could_fail}));
+    EXPECT_FALSE(
+        check_on_host({problem, call, generators, {.atol = atol}, Author::us, &could_fail}));
     EXPECT_EQ(could_fail, atol < 1);
   }
 }

@@ -6,9 +6,9 @@
 #include "core/numbers.hpp"
 #include "gpu/host/devices.hpp"
 #include "measure/ceilings.hpp"
+#include "measure/check/tolerance.hpp"
 #include "measure/timing/rotation.hpp"
 #include "measure/timing/sampling.hpp"
-#include "measure/check/tolerance.hpp"
 #include "support/helpers.hpp"
 
 namespace warpgauge::testing {

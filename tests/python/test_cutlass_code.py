@@ -1,4 +1,4 @@
-"""Reads the machine code of the CUTLASS kernels out of the library that was built."""
+"""Reads the machine code of the CUTLASS kernels out of the module that was built."""
 
 import re
 import struct
@@ -63,7 +63,8 @@ def mangled(name):
 
 def kernels_of(names, command):
     """All that share a cubin with one of these, for each architecture of the build."""
-    library = (command.program.parents[1] / "lib/libwarpgauge.so").read_bytes()
+    module = command.program.parents[1] / "lib/libwarpgauge_cutlass.so"
+    library = module.read_bytes() if module.exists() else b""
     marks = [mangled(name).encode() for name in names]
     if not any(mark in library for mark in marks):
         pytest.skip("this build does not have these CUTLASS kernels")

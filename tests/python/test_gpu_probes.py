@@ -72,7 +72,7 @@ TIMING_NO_INSTRUCTION = [
 ]
 
 
-class Survey:
+class ProbeContext:
     """One run of the three groups."""
 
     def __init__(self, command):
@@ -98,7 +98,7 @@ class Survey:
 
 @pytest.fixture(scope="module")
 def survey(shared_warpgauge):
-    return Survey(shared_warpgauge)
+    return ProbeContext(shared_warpgauge)
 
 
 def test_every_row_is_right_or_says_what_the_card_lacks(survey):

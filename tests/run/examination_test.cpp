@@ -41,7 +41,7 @@ Words benchmarks_of(const health::Checkup& checkup) {
   return names;
 }
 
-TEST(Examination, NoGpuStopsTheOthers) {
+TEST(HealthCheck, NoGpuStopsTheOthers) {
   const std::vector<GpuSlot> known{{0, "", {.fault = "fell off the bus", .is_lost = true}},
                                    {1, "", {.uuid = "GPU-m", .is_in_mig_mode = true}}};
   const Stopwatch stopwatch;
@@ -63,7 +63,7 @@ TEST(Examination, NoGpuStopsTheOthers) {
                           health::kState));
 }
 
-TEST(Examination, AGpuThatCannotBeOpenedIsNoFailureUnlessOneIsLost) {
+TEST(HealthCheck, AGpuThatCannotBeOpenedIsNoFailureUnlessOneIsLost) {
   std::vector<GpuSlot> slots = slots_of({{.fault = "GPU 3 is lost", .is_lost = true}}, "3");
   slots.front().visible = "start=no_gpu";
   const auto checkups = examine_scripts({"own=no_gpu"}, slots);
@@ -72,7 +72,7 @@ TEST(Examination, AGpuThatCannotBeOpenedIsNoFailureUnlessOneIsLost) {
   EXPECT_THAT(benchmarks_of(checkups[1]), ElementsAre(health::kState));
 }
 
-TEST(Examination, RatesThatWereTakenBesideAnotherProcessAreDropped) {
+TEST(HealthCheck, RatesThatWereTakenBesideAnotherProcessAreDropped) {
   const Words scripts{std::string("busy_in=") + health::kState, "busy_in=memory/dram"};
   for (const health::Checkup& checkup : examine_scripts(scripts)) {
     EXPECT_THAT(checkup.obstacle, HasSubstr("began to use it"));
@@ -81,12 +81,12 @@ TEST(Examination, RatesThatWereTakenBesideAnotherProcessAreDropped) {
 }
 
 // Each load takes 0.9 s, so 16 of them fit in the limit only if they run at once.
-TEST(Examination, AllGpusAreLoadedAtOnce) {
+TEST(HealthCheck, AllGpusAreLoadedAtOnce) {
   for (const health::Checkup& checkup : examine_scripts(Words(16, "fine")))
     EXPECT_EQ(checkup.obstacle, "");
 }
 
-TEST(Examination, AGpuThatAnotherCheckHasIsLeftAlone) {
+TEST(HealthCheck, AGpuThatAnotherCheckHasIsLeftAlone) {
   const GpuClaim claim(uuid_of(0));
   const health::Checkup checkup = examine_scripts({"fine"}).front();
   EXPECT_THAT(checkup.obstacle, HasSubstr("another warpgauge"));
@@ -94,7 +94,7 @@ TEST(Examination, AGpuThatAnotherCheckHasIsLeftAlone) {
   EXPECT_TRUE(checkup.rows.empty());
 }
 
-TEST(Examination, ASoakGoesOnPastTheLimit) {
+TEST(HealthCheck, ASoakGoesOnPastTheLimit) {
   const health::Checkup checkup = examine_scripts({"fine"}, {}, 6).front();
   EXPECT_EQ(checkup.obstacle, "");
   double last_s = 0;

@@ -17,7 +17,6 @@ from .._tensors import DTYPES, borrow
 from .memory import bits_of
 
 _WIDER = {
-    torch.uint8: torch.int32,
     torch.int16: torch.int32,
     torch.uint16: torch.int32,
     torch.uint32: torch.int64,

@@ -1,8 +1,5 @@
-"""The worker's implementations: PyTorch, torch.compile, Triton and users' plugins."""
+"""The worker's implementations: the peers' libraries, and users' plugins."""
 
-import contextlib
-import importlib
-import importlib.util
 import json
 import os
 from collections.abc import Sequence
@@ -15,6 +12,7 @@ from .. import ops
 from .._library import UnsupportedError
 from . import Function, arguments_for, find, outputs_of
 from .host import Host, Runner
+from .libraries import libraries, library_named
 from .options import options
 from .plugins import find_in_plugin
 
@@ -33,24 +31,27 @@ class CaseRunner(Runner):
         return outputs_of(self._case, inputs, returned)
 
 
-def _runner_for(impl: str, plugin: str, case: dict[str, Any]) -> Runner:
+class LibraryRunner(CaseRunner):
+    """A library may give new tensors where the operator works in place."""
+
+    def outputs_in(self, inputs: Sequence[Tensor], returned: Any) -> list[Tensor]:
+        if isinstance(returned, tuple) and len(returned) == len(self._case["outputs"]):
+            return [*returned]
+        return super().outputs_in(inputs, returned)
+
+
+def runner_for(impl: str, plugin: str, case: dict[str, Any]) -> Runner:
     benchmark = case["benchmark"]
     if plugin:
         signature = getattr(ops, benchmark.rpartition("/")[2], None) or find("eager", benchmark)
         return CaseRunner(find_in_plugin(plugin, benchmark), signature, case)
-    plain = find("triton" if impl == "triton" else "eager", benchmark)
-    if impl != "torch_compile":
-        return CaseRunner(plain, plain, case)
-    # A process that has seen many shapes would turn to dynamic ones, and then to eager.
-    torch.compiler.reset()
-    # Rehearsals share the card, so the configuration that wins in one must not be kept.
-    inductor: Any = importlib.import_module("torch._inductor.config")
-    inductor.autotune_local_cache = False
-    return CaseRunner(torch.compile(plain, dynamic=False, fullgraph=True), plain, case)
+    function = library_named(impl).function_for(benchmark)
+    return LibraryRunner(function, function, case)
 
 
 class PeerHost(Host):
-    def __init__(self, device: int) -> None:
+    def __init__(self, device: int, impls: Sequence[str]) -> None:
+        """`impls` are the peers and the plugins of the run."""
         super().__init__()
         if not torch.cuda.is_available():
             raise UnsupportedError(
@@ -58,19 +59,15 @@ class PeerHost(Host):
             )
         torch.cuda.set_device(device)
         torch.set_grad_enabled(False)
-        self.versions = {"torch": str(torch.__version__)}
+        self.versions: dict[str, str] = {}
         self.missing: dict[str, str] = {}
-        if importlib.util.find_spec("triton") is None:
-            advice = "Triton is not installed; `pip install triton` brings it"
-            self.missing = {"triton": advice, "torch_compile": advice}
-        else:
-            self.versions["triton"] = importlib.import_module("triton").__version__
-
-    def load_compiler(self) -> None:
-        """The first compilation takes seconds longer than the rest. If it fails, so will the peers,
-        and their rows give the cause."""
-        with contextlib.suppress(Exception):
-            torch.compile(torch.cos, fullgraph=True)(torch.ones(3, device="cuda"))
+        for name, library in libraries().items():
+            if not library.is_installed:
+                self.missing[name] = library.advice
+                continue
+            self.versions[library.version_key] = library.version()
+            if name in impls:
+                library.warm_up()
 
     def create(
         self,
@@ -83,5 +80,5 @@ class PeerHost(Host):
         uses_pdl: Any,
     ) -> None:
         options.pdl, options.rehearsal = bool(pdl), bool(rehearsal)
-        self.runners[number] = _runner_for(impl.decode(), os.fsdecode(plugin), json.loads(case))
-        uses_pdl[0] = options.pdl and impl == b"triton"
+        self.runners[number] = runner_for(impl.decode(), os.fsdecode(plugin), json.loads(case))
+        uses_pdl[0] = options.pdl and not plugin and library_named(impl.decode()).uses_pdl

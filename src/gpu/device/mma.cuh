@@ -8,25 +8,25 @@
 
 namespace warpgauge::mma {
 
-#define WG_MMA(name, form, Sums, kind)                                                         \
-  __device__ __forceinline__ Sums name([[maybe_unused]] uint4 a, [[maybe_unused]] uint2 b,     \
-                                       Sums sums) {                                            \
-    WG_SINCE_SM80(                                                                             \
-        asm("mma.sync.aligned." form                                                           \
-            " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" : kind(sums.x), \
-            kind(sums.y), kind(sums.z), kind(sums.w) : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), \
-            "r"(b.x), "r"(b.y)));                                                              \
-    return sums;                                                                               \
+#define WG_MMA(name, form, Accumulators, kind)                                                     \
+  __device__ __forceinline__ Accumulators name([[maybe_unused]] uint4 a, [[maybe_unused]] uint2 b, \
+                                               Accumulators sums) {                                \
+    WG_SINCE_SM80(                                                                                 \
+        asm("mma.sync.aligned." form                                                               \
+            " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" : kind(sums.x),     \
+            kind(sums.y), kind(sums.z), kind(sums.w) : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w),     \
+            "r"(b.x), "r"(b.y)));                                                                  \
+    return sums;                                                                                   \
   }
 
 /// The same over one half of K.
-#define WG_HALF_MMA(name, form, Sums, kind)                                                    \
-  __device__ __forceinline__ Sums name([[maybe_unused]] uint2 a, [[maybe_unused]] uint32_t b,  \
-                                       Sums sums) {                                            \
-    WG_SINCE_SM80(asm("mma.sync.aligned." form                                                 \
-                      " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};" : kind(sums.x),   \
-                      kind(sums.y), kind(sums.z), kind(sums.w) : "r"(a.x), "r"(a.y), "r"(b))); \
-    return sums;                                                                               \
+#define WG_HALF_MMA(name, form, Accumulators, kind)                                              \
+  __device__ __forceinline__ Accumulators name([[maybe_unused]] uint2 a,                         \
+                                               [[maybe_unused]] uint32_t b, Accumulators sums) { \
+    WG_SINCE_SM80(asm("mma.sync.aligned." form                                                   \
+                      " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};" : kind(sums.x),     \
+                      kind(sums.y), kind(sums.z), kind(sums.w) : "r"(a.x), "r"(a.y), "r"(b)));   \
+    return sums;                                                                                 \
   }
 
 WG_MMA(int8, "m16n8k32.row.col.s32.s8.s8.s32", int4, "+r")

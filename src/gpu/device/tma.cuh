@@ -128,7 +128,7 @@ __device__ inline void multicast_box([[maybe_unused]] uint32_t to,
 }
 
 /// Each thread that has written what a store_box() will read calls this first.
-__device__ inline void show_writes_to_tma() {
+__device__ inline void fence_proxy_async() {
   WG_SINCE_SM90(asm volatile("fence.proxy.async.shared::cta;" :: : "memory"));
 }
 

@@ -148,7 +148,6 @@ const Registration kConv2d({
     .problem = conv_problem,
     .native = {{"cutlass",
                 [](const Params& params) { return cutlass_kernel(convolution_of(params)); }}},
-    .peers = {"torch"},
 });
 
 }  // namespace

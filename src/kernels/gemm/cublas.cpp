@@ -14,8 +14,8 @@
 
 #include "core/format.hpp"
 #include "core/numbers.hpp"
-#include "gpu/host/toolkit.hpp"
 #include "gpu/device/types.cuh"
+#include "gpu/host/toolkit.hpp"
 
 namespace warpgauge::gemm {
 namespace {
@@ -67,16 +67,16 @@ cudaDataType data_type(DType dtype) {
 
 /// The type of alpha and beta.
 DType scalar_type(const Product& product) {
-  return product.dtype == DType::fp8 ? DType::fp32 : parse_dtype(to_string(product.sums));
+  return product.dtype == DType::fp8 ? DType::fp32 : parse_dtype(to_string(product.accumulator));
 }
 
 cublasComputeType_t compute_type(const Product& product) {
   if (product.dtype == DType::tf32) return CUBLAS_COMPUTE_32F_FAST_TF32;
   if (product.dtype == DType::fp32_via_fp16) return CUBLAS_COMPUTE_32F_FAST_16F;
-  switch (product.sums) {
-    case Sums::fp16: return CUBLAS_COMPUTE_16F;
-    case Sums::fp64: return CUBLAS_COMPUTE_64F;
-    case Sums::int32: return CUBLAS_COMPUTE_32I;
+  switch (product.accumulator) {
+    case AccumulatorType::fp16: return CUBLAS_COMPUTE_16F;
+    case AccumulatorType::fp64: return CUBLAS_COMPUTE_64F;
+    case AccumulatorType::int32: return CUBLAS_COMPUTE_32I;
     default: return CUBLAS_COMPUTE_32F;
   }
 }
@@ -93,7 +93,7 @@ class Descriptors {
           "describing the product");
     set(CUBLASLT_MATMUL_DESC_TRANSA, p.b_is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_TRANSB, p.a_is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
-    if (p.sums == Sums::fast) set(CUBLASLT_MATMUL_DESC_FAST_ACCUM, int8_t{1});
+    if (p.accumulator == AccumulatorType::fast) set(CUBLASLT_MATMUL_DESC_FAST_ACCUM, int8_t{1});
     write_element(scalars_[0].data(), scalar_type(p), 0, p.alpha);
     write_element(scalars_[1].data(), scalar_type(p), 0, p.beta);
   }
@@ -208,7 +208,7 @@ std::vector<std::string> notes_on(const Product& product, uint64_t flags) {
   if (product.dtype == DType::int8) product.require_alignment("cuBLASLt's int8", 4, 16);
   throw unsupported_error(fmt::format(
       "cuBLASLt has no algorithm for {} with {} sums{} at this size and layout on this card",
-      to_string(product.dtype), to_string(product.sums),
+      to_string(product.dtype), to_string(product.accumulator),
       product.on_cuda_cores ? " on CUDA cores" : ""));
 }
 
@@ -228,7 +228,7 @@ Kernel strided_cublas_kernel(const Product& product, const ProductSteps& steps) 
                        .notes = notes_on(product, flags)});
   }
   if (kernels.empty()) explain_refusal(product);
-  return as_rivals(std::move(kernels));
+  return as_candidates(std::move(kernels));
 }
 
 }  // namespace warpgauge::gemm

@@ -4,7 +4,7 @@
 
 namespace warpgauge::gemm {
 
-/// The algorithms that cuBLASLt proposes, as rivals. Throws an unsupported error if it is not
+/// The algorithms that cuBLASLt proposes, as candidates. Throws an unsupported error if it is not
 /// installed, or has none.
 Kernel cublas_kernel(const Product& product);
 

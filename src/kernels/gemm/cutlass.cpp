@@ -5,12 +5,6 @@
 #include "kernels/gemm/cutlass/rules.hpp"
 #include "measure/timing/candidates.hpp"
 
-/// CUTLASS calls this from release 4.3 on, and the library must not link the driver for it.
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" __attribute__((visibility("hidden"))) int cuDriverGetVersion(int* version) {
-  return cudaDriverGetVersion(version);
-}
-
 namespace warpgauge::gemm {
 namespace {
 
@@ -63,7 +57,7 @@ void require_aligned_starts(const Call& call) {
 }
 
 template <class Case>
-Kernel rivals_for(const Case& work) {
+Kernel candidates_for(const Case& work) {
   std::vector<Kernel> kernels;
   for (const auto& choice : offers::choose(work, current_gpu())) {
     const auto launch = [work, choice](const Call& call) {
@@ -77,12 +71,12 @@ Kernel rivals_for(const Case& work) {
     };
     kernels.push_back({.launch = launch, .uses_pdl = false, .notes = choice.notes});
   }
-  return as_rivals(std::move(kernels));
+  return as_candidates(std::move(kernels));
 }
 
 }  // namespace
 
-Kernel cutlass_kernel(const Product& product) { return rivals_for(product); }
-Kernel cutlass_kernel(const Convolution& convolution) { return rivals_for(convolution); }
+Kernel cutlass_kernel(const Product& product) { return candidates_for(product); }
+Kernel cutlass_kernel(const Convolution& convolution) { return candidates_for(convolution); }
 
 }  // namespace warpgauge::gemm

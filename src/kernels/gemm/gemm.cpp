@@ -28,7 +28,7 @@ std::vector<Shape> shapes_of(SizeClass size_class) {
 NativeImpl back_end(std::string name, Kernel (*bind)(const Product&)) {
   return {std::move(name), [bind](const Params& params) {
             const Product product = product_of(params);
-            return for_each_rival(bind(product), [&](Kernel& kernel) {
+            return for_each_candidate(bind(product), [&](Kernel& kernel) {
               if (product.dtype == DType::fp32_via_fp16)
                 kernel.notes.emplace_back("fast and lossy: the factors are rounded to fp16");
             });
@@ -47,7 +47,6 @@ const Registration kGemm({
     .problem = [](const Params& params) { return product_problem(product_of(params)); },
     .native = {back_end("cuda", hopper_kernel), back_end("cublas", cublas_kernel),
                back_end("cutlass", cutlass_kernel)},
-    .peers = {"torch"},
     .in_overview = true,
     .resolve = resolve_product,
 });

@@ -90,7 +90,7 @@ void launch_gemv(const Call& call) {
 Kernel cublas_gemv(const Params& params) {
   const Shape& shape = matrix_shape(params);
   const Product product{.dtype = params.dtype(), .m = 1, .n = shape[0], .k = shape[1]};
-  return for_each_rival(cublas_kernel(product), [](Kernel& kernel) {
+  return for_each_candidate(cublas_kernel(product), [](Kernel& kernel) {
     kernel.launch = [multiply = kernel.launch](Call call) {
       std::swap(call.inputs[0], call.inputs[1]);
       multiply(call);
@@ -124,7 +124,6 @@ const Registration kGemv({
                   return Kernel{launch_gemv, op::row_workspace_bytes<Sum>(params.shape())};
                 }},
                {"cublas", cublas_gemv}},
-    .peers = {"torch"},
 });
 
 }  // namespace

@@ -13,10 +13,10 @@ namespace warpgauge::gemm {
 namespace {
 
 constexpr const char* kAuto = "auto";
-constexpr std::array kSumNames{"fp16", "fp32", "fp64", "int32", "promoted", "fast"};
+constexpr std::array kAccumulatorNames{"fp16", "fp32", "fp64", "int32", "promoted", "fast"};
 
 /// The first is the usual one.
-std::vector<std::string> sums_for(DType dtype) {
+std::vector<std::string> accumulators_for(DType dtype) {
   switch (dtype) {
     case DType::fp16: return {"fp32", "fp16"};
     case DType::fp64: return {"fp64"};
@@ -69,9 +69,10 @@ std::string Product::layout() const {
 }
 
 std::string Product::unit() const {
-  if (on_cuda_cores) return is_floating(dtype) ? to_string(sums) : to_string(dtype);
+  if (on_cuda_cores) return is_floating(dtype) ? to_string(accumulator) : to_string(dtype);
   const DType multiplied = dtype == DType::fp32_via_fp16 ? DType::fp16 : dtype;
-  return std::string(kTensorPrefix) + to_string(multiplied) + (sums == Sums::fp16 ? "_acc16" : "");
+  return std::string(kTensorPrefix) + to_string(multiplied) +
+         (accumulator == AccumulatorType::fp16 ? "_acc16" : "");
 }
 
 void Product::require_alignment(const std::string& who, int input_bytes, int output_bytes) const {
@@ -89,17 +90,19 @@ void Product::require_alignment(const std::string& who, int input_bytes, int out
   require("C", "N", n, 8 * size_of(c_dtype()), output_bytes);
 }
 
-std::string to_string(Sums sums) { return kSumNames.at(static_cast<size_t>(sums)); }
+std::string to_string(AccumulatorType accumulator) {
+  return kAccumulatorNames.at(static_cast<size_t>(accumulator));
+}
 
 std::vector<Parameter> product_parameters() {
   constexpr int64_t kMostBatch = 65'535;
-  std::vector<std::string> sums{kAuto};
-  sums.insert(sums.end(), kSumNames.begin(), kSumNames.end());
+  std::vector<std::string> choices{kAuto};
+  choices.insert(choices.end(), kAccumulatorNames.begin(), kAccumulatorNames.end());
   return {
       {.name = "accumulate",
        .initial = std::string(kAuto),
-       .help = "the type of the sums; for fp8, promoted or fast",
-       .choices = sums},
+       .help = "the type of the accumulator; for fp8, promoted or fast",
+       .choices = choices},
       {.name = "cores",
        .initial = std::string(kAuto),
        .help = "tensor cores, or CUDA cores alone",
@@ -119,9 +122,9 @@ std::vector<Parameter> product_parameters() {
 
 void resolve_product(Params& params) {
   const DType dtype = params.dtype();
-  const std::string& sums = params.text("accumulate");
-  if (sums == kAuto || (dtype == DType::fp8 && sums == "fp32"))
-    params.set("accumulate", sums_for(dtype).front());
+  const std::string& accumulator = params.text("accumulate");
+  if (accumulator == kAuto || (dtype == DType::fp8 && accumulator == "fp32"))
+    params.set("accumulate", accumulators_for(dtype).front());
   if (params.text("cores") == kAuto) params.set("cores", cores_for(dtype).front());
 }
 
@@ -130,13 +133,14 @@ Product product_of(const Params& params) {
   if (shape.size() != 3 || std::ranges::find(shape, 0) != shape.end())
     throw usage_error("the shape is MxNxK, each at least 1");
   const DType dtype = params.dtype();
-  require_one_of(params, "accumulate", sums_for(dtype));
+  require_one_of(params, "accumulate", accumulators_for(dtype));
   require_one_of(params, "cores", cores_for(dtype),
                  dtype == DType::fp32 ? "; tf32 and fp32_via_fp16 use the tensor cores" : "");
   const std::string& layout = params.text("layout");
   return {.dtype = dtype,
-          .sums = static_cast<Sums>(std::ranges::find(kSumNames, params.text("accumulate")) -
-                                    kSumNames.begin()),
+          .accumulator = static_cast<AccumulatorType>(
+              std::ranges::find(kAccumulatorNames, params.text("accumulate")) -
+              kAccumulatorNames.begin()),
           .on_cuda_cores = params.text("cores") == "cuda",
           .m = shape[0],
           .n = shape[1],

@@ -12,13 +12,13 @@ namespace warpgauge::gemm {
 
 /// How the products are added up. The last two are for fp8, whose tensor cores keep about 14 bits
 /// of a sum on Hopper: `fast` leaves it at that, and `promoted` moves partial sums into fp32.
-enum class Sums { fp16, fp32, fp64, int32, promoted, fast };
+enum class AccumulatorType { fp16, fp32, fp64, int32, promoted, fast };
 
 /// A call's inputs are A and B, then C if beta is not 0. Its output is C. All are row-major and
 /// dense, and so is a batch of them.
 struct Product {
   DType dtype = DType::fp16;
-  Sums sums = Sums::fp32;
+  AccumulatorType accumulator = AccumulatorType::fp32;
   bool on_cuda_cores = false;
   int64_t m = 0;
   int64_t n = 0;
@@ -52,7 +52,7 @@ struct Product {
   void require_alignment(const std::string& who, int input_bytes, int output_bytes) const;
 };
 
-std::string to_string(Sums sums);
+std::string to_string(AccumulatorType accumulator);
 
 std::vector<Parameter> product_parameters();
 

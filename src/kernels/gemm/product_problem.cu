@@ -40,10 +40,10 @@ double walk(double unit_roundoff, double steps) { return 4 * unit_roundoff * std
 double loss_of(const Product& product, int64_t terms) {
   constexpr double kPromotionInterval = 128;
   const auto k = static_cast<double>(terms);
-  switch (product.sums) {
-    case Sums::fp16: return walk(0x1p-11, product.on_cuda_cores ? k : k / 8);
-    case Sums::fast: return 6 * 0x1p-13 * std::sqrt(k);
-    case Sums::promoted: return 6 * 0x1p-13 * std::sqrt(std::min(k, kPromotionInterval));
+  switch (product.accumulator) {
+    case AccumulatorType::fp16: return walk(0x1p-11, product.on_cuda_cores ? k : k / 8);
+    case AccumulatorType::fast: return 6 * 0x1p-13 * std::sqrt(k);
+    case AccumulatorType::promoted: return 6 * 0x1p-13 * std::sqrt(std::min(k, kPromotionInterval));
     default: break;
   }
   // Both keep 11 bits of each factor.

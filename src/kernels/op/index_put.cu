@@ -16,7 +16,7 @@ struct IndexPutReference {
 
   WG_HOST_DEVICE void operator()(const Io& io, const Team& team, int64_t row) const {
     // The ids are a permutation that starts again after `vocab` of them.
-    const int64_t first_place = Permutation(io.source(1).key, vocab).place_of(row);
+    const int64_t first_place = Permutation(io.generator(1).key, vocab).place_of(row);
     for (int64_t column = team.first(); column < width; column += team.step()) {
       const int64_t i = row * width + column;
       double expected = io.in(0, i);

@@ -10,8 +10,11 @@
 namespace warpgauge::op {
 namespace {
 
+/// A kernel takes their addresses as arguments.
+constexpr int kMostJoined = 8;
+
 struct JoinReference {
-  int64_t widths[kMaxInputs];
+  int64_t widths[kMostJoined];
   int64_t total_width;
 
   WG_HOST_DEVICE void operator()(const Io& io, int64_t i) const {
@@ -36,7 +39,7 @@ Problem join_problem(DType dtype, const std::vector<Shape>& inputs, const Shape&
 Problem concat_problem(const Params& params) {
   const Shape& shape = row_shape(params);
   const int dim = dimension_in(params, shape.size());
-  std::vector<Shape> inputs(integer_within(params, "inputs", 1, kMaxInputs), shape);
+  std::vector<Shape> inputs(integer_within(params, "inputs", 1, kMostJoined), shape);
   if (params.find("extents") != nullptr) {
     const Shape& extents = params.shape("extents");
     if (extents.size() + 1 != inputs.size() ||
@@ -55,7 +58,7 @@ Problem stack_problem(const Params& params) {
   Shape result = params.shape();
   if (result.size() == kMaxRank) throw usage_error("the result would have more than 8 dimensions");
   const int dim = dimension_in(params, result.size() + 1);
-  const std::vector<Shape> inputs(integer_within(params, "inputs", 1, kMaxInputs), result);
+  const std::vector<Shape> inputs(integer_within(params, "inputs", 1, kMostJoined), result);
   result.insert(result.begin() + dim, std::ssize(inputs));
   return join_problem(params.dtype(), inputs, result, dim);
 }
@@ -68,7 +71,7 @@ struct Join {
   Rows<T> y;
   int64_t width;
   Divisor count;
-  const T* xs[kMaxInputs];
+  const T* xs[kMostJoined];
 
   [[nodiscard]] Access access() const {
     Access access = access_to(y);

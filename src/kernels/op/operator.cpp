@@ -33,7 +33,6 @@ Registration register_operator(Operator op) {
                        .sizes = sizes(std::move(op.shapes)),
                        .problem = problem,
                        .native = {{"cuda", std::move(op.kernel)}},
-                       .peers = {"torch", "torch_compile", "triton"},
                        .in_overview = op.in_overview});
 }
 

@@ -7,8 +7,8 @@
 #include "kernels/quant/sizes.hpp"
 #include "kernels/quant/tiers.hpp"
 #include "measure/ceilings.hpp"
-#include "measure/timing/in_turn.hpp"
 #include "measure/check/reference.cuh"
+#include "measure/timing/in_turn.hpp"
 
 namespace warpgauge::quant {
 namespace {
@@ -141,6 +141,7 @@ const Registration kMmvq({
     .problem = mmvq_problem,
     .native = {tier("naive", naive_kernel), tier("warp", warp_kernel), tier("ptx", ptx_kernel)},
     .in_overview = true,
+    .overview_values = {{"format", "q4_0"}},
     .resolve = resolve_chain,
 });
 

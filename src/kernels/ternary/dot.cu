@@ -250,6 +250,7 @@ const Registration kDot({
     .problem = dot_problem,
     .native = tiers(dot_kernel),
     .in_overview = true,
+    .overview_values = {{"data", "packed"}},
 });
 
 }  // namespace

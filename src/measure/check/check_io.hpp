@@ -5,11 +5,16 @@
 #include <cstdint>
 
 #include "measure/check/findings.hpp"
-#include "measure/spec/problem.hpp"
-#include "measure/inputs/generator.hpp"
 #include "measure/check/tolerance.hpp"
+#include "measure/inputs/generator.hpp"
+#include "measure/spec/problem.hpp"
 
 namespace warpgauge {
+
+struct CheckedInput {
+  InputGenerator generator;
+  const void* data = nullptr;
+};
 
 /// An output under examination.
 struct Sink {
@@ -26,10 +31,12 @@ struct CheckIo {
   /// Threads of a grid that share a row merge their values here.
   static constexpr int kScratchValues = 1024;
 
-  Source sources[kMaxInputs];
-  const void* inputs[kMaxInputs] = {};
-  Sink sinks[kMaxOutputs];
+  // These are on the side that runs the reference.
+  const CheckedInput* inputs = nullptr;
+  const Sink* sinks = nullptr;
   double* scratch = nullptr;
+
+  const Call* call = nullptr;  ///< On the host, for a reference that launches kernels of its own.
 };
 
 }  // namespace warpgauge

@@ -9,13 +9,17 @@
 namespace warpgauge {
 namespace {
 
-struct AllFindings {
-  Findings outputs[kMaxOutputs];
-  Findings unusual[kMaxOutputs];
-  Findings inputs[kMaxInputs];
+/// What a check writes for an output, or for an input that must not change.
+struct Report {
+  Findings wrong;
+  Findings unusual;
   bool could_fail = false;
 };
-using RunReference = std::function<void(const Reference&, const CheckIo&)>;
+
+/// The outputs, then the inputs.
+size_t tensor_count(const Problem& problem) {
+  return problem.outputs.size() + problem.inputs.size();
+}
 
 std::optional<Flaw> find_misfit_output(const Evidence& evidence) {
   const std::vector<Output>& outputs = evidence.problem.outputs;
@@ -27,98 +31,123 @@ std::optional<Flaw> find_misfit_output(const Evidence& evidence) {
   return std::nullopt;
 }
 
-void run_references(const Evidence& evidence, AllFindings* findings, double* scratch,
-                    const RunReference& run) {
-  const Problem& problem = evidence.problem;
-  CheckIo io;
-  io.scratch = scratch;
-  std::ranges::copy(evidence.sources, io.sources);
-  std::ranges::transform(evidence.call.inputs, io.inputs, &Tensor::data);
+std::vector<CheckedInput> inputs_of(const Evidence& evidence) {
+  std::vector<CheckedInput> inputs(evidence.generators.size());
+  for (size_t i = 0; i < inputs.size(); ++i)
+    inputs[i] = {evidence.generators[i], evidence.call.inputs[i].data};
+  return inputs;
+}
+
+std::vector<Sink> sinks_of(const Evidence& evidence, Report* reports) {
   const bool is_sparse =
-      std::ranges::count(evidence.sources, Pattern::sparse, &Source::pattern) > 0;
-  for (size_t i = 0; i < problem.outputs.size(); ++i) {
-    Output output = problem.outputs[i];
+      std::ranges::count(evidence.generators, Pattern::sparse, &InputGenerator::pattern) > 0;
+  std::vector<Sink> sinks;
+  for (Output output : evidence.problem.outputs) {
     if (is_sparse)
       output.accuracy.loss = output.accuracy.sparse_loss.value_or(output.accuracy.loss);
-    io.sinks[i] = {evidence.call.outputs[i].data,
-                   output.dtype,
-                   evidence.call.outputs[i].width(),
-                   tolerance_for(output, evidence.tolerance, evidence.author),
-                   &findings->outputs[i],
-                   &findings->unusual[i],
-                   evidence.could_fail != nullptr ? &findings->could_fail : nullptr};
+    const Tensor& tensor = evidence.call.outputs[sinks.size()];
+    Report* report = reports + sinks.size();
+    sinks.push_back({tensor.data, output.dtype, tensor.width(),
+                     tolerance_for(output, evidence.tolerance, evidence.author), &report->wrong,
+                     &report->unusual,
+                     evidence.could_fail != nullptr ? &report->could_fail : nullptr});
   }
+  for (const Tensor& input : evidence.call.inputs)
+    sinks.push_back({input.data, input.dtype, input.width(), {}, &reports[sinks.size()].wrong});
+  return sinks;
+}
+
+void run_references(const Evidence& evidence, CheckIo io,
+                    const std::function<void(const Reference&, const CheckIo&)>& run) {
+  const Problem& problem = evidence.problem;
+  io.call = &evidence.call;
   run(problem.reference, io);
   for (int i = 0; i < std::ssize(problem.inputs); ++i) {
     if (problem.is_overwritten(i)) continue;
-    const Tensor& input = evidence.call.inputs[i];
-    io.sources[0] = evidence.sources[i];
-    io.sinks[0] = {input.data, input.dtype, input.width(), Tolerance{}, &findings->inputs[i]};
-    run(copy_reference(input.count()), io);
+    run(copy_reference(evidence.call.inputs[i].count()),
+        {io.inputs + i, io.sinks + problem.outputs.size() + i, io.scratch});
   }
 }
 
-std::optional<Flaw> first_flaw(const Evidence& evidence, const AllFindings& all) {
+std::optional<Flaw> first_flaw(const Evidence& evidence, const std::vector<Report>& reports) {
   // In fewer elements, most of the roundings may fall one way by chance.
   constexpr unsigned long long kFewestUnusual = 16;
-  const Problem& problem = evidence.problem;
-  if (evidence.could_fail != nullptr && all.could_fail) *evidence.could_fail = true;
-  for (size_t i = 0; i < problem.outputs.size(); ++i) {
-    const Output& output = problem.outputs[i];
-    if (all.outputs[i].first_bad != Findings::kNone)
-      return flaw_in(output.name, output.shape, all.outputs[i]);
-    if (all.unusual[i].count >= kFewestUnusual &&
-        2 * static_cast<int64_t>(all.unusual[i].count) > element_count(output.shape)) {
-      return flaw_in(output.name, output.shape, all.unusual[i])
+  if (evidence.could_fail != nullptr && std::ranges::any_of(reports, &Report::could_fail))
+    *evidence.could_fail = true;
+  auto report = reports.begin();
+  for (const Output& output : evidence.problem.outputs) {
+    const auto& [wrong, unusual, could_fail] = *report++;
+    if (wrong.first_bad != Findings::kNone) return flaw_in(output.name, output.shape, wrong);
+    if (unusual.count >= kFewestUnusual &&
+        2 * static_cast<int64_t>(unusual.count) > element_count(output.shape)) {
+      return flaw_in(output.name, output.shape, unusual)
           .after("more elements are off than rounding explains: ");
     }
   }
-  for (size_t i = 0; i < problem.inputs.size(); ++i) {
-    const Input& input = problem.inputs[i];
-    if (all.inputs[i].first_bad != Findings::kNone)
-      return flaw_in(input.name, input.shape, all.inputs[i]).after("an input was changed: ");
+  for (const Input& input : evidence.problem.inputs) {
+    if (const Findings& wrong = report++->wrong; wrong.first_bad != Findings::kNone)
+      return flaw_in(input.name, input.shape, wrong).after("an input was changed: ");
   }
   return std::nullopt;
 }
+
+/// The buffer grows if it has to.
+template <class T>
+T* upload(const std::vector<T>& items, DeviceBuffer& buffer, cudaStream_t stream) {
+  const int64_t size_bytes = std::ssize(items) * static_cast<int64_t>(sizeof(T));
+  if (buffer.size_bytes() < size_bytes) buffer = DeviceBuffer(size_bytes);
+  check(cudaMemcpyAsync(buffer.data(), items.data(), size_bytes, cudaMemcpyDefault, stream),
+        "waiting for the GPU");
+  return reinterpret_cast<T*>(buffer.data());
+}
+
+/// Enough for dozens of tensors, so that a check seldom allocates beside a case that fills the
+/// card.
+constexpr int64_t kTableBytes = 16'384;
 
 }  // namespace
 
 std::optional<Flaw> check_on_host(const Evidence& evidence) {
   if (auto misfit = find_misfit_output(evidence)) return misfit;
-  AllFindings findings;
-  run_references(evidence, &findings, nullptr,
+  std::vector<Report> reports(tensor_count(evidence.problem));
+  const std::vector<CheckedInput> inputs = inputs_of(evidence);
+  const std::vector<Sink> sinks = sinks_of(evidence, reports.data());
+  run_references(evidence, {inputs.data(), sinks.data()},
                  [](const Reference& reference, const CheckIo& io) { reference.on_host(io); });
-  return first_flaw(evidence, findings);
+  return first_flaw(evidence, reports);
 }
 
 DeviceChecker::DeviceChecker()
-    : findings_(sizeof(AllFindings)), scratch_(CheckIo::kScratchValues * sizeof(double)) {}
+    : inputs_(kTableBytes),
+      sinks_(kTableBytes),
+      reports_(kTableBytes),
+      scratch_(CheckIo::kScratchValues * sizeof(double)) {}
 
-std::optional<Flaw> DeviceChecker::check(const Evidence& evidence) const {
+std::optional<Flaw> DeviceChecker::check(const Evidence& evidence) {
   if (auto misfit = find_misfit_output(evidence)) return misfit;
   cudaStream_t stream = evidence.call.context.stream;
-  AllFindings findings;
-  const auto copy = [&](void* to, const void* from) {
-    warpgauge::check(cudaMemcpyAsync(to, from, sizeof findings, cudaMemcpyDefault, stream),
+  std::vector<Report> reports(tensor_count(evidence.problem));
+  const auto examine = [&] {
+    Report* on_device = upload(reports, reports_, stream);
+    const std::vector<CheckedInput> inputs = inputs_of(evidence);
+    const std::vector<Sink> sinks = sinks_of(evidence, on_device);
+    run_references(
+        evidence,
+        {upload(inputs, inputs_, stream), upload(sinks, sinks_, stream),
+         reinterpret_cast<double*>(scratch_.data())},
+        [&](const Reference& reference, const CheckIo& io) { reference.on_device(io, stream); });
+    warpgauge::check(cudaMemcpyAsync(reports.data(), on_device, reports.size() * sizeof(Report),
+                                     cudaMemcpyDefault, stream),
                      "waiting for the GPU");
     warpgauge::check(cudaStreamSynchronize(stream), "waiting for the GPU");
+    return first_flaw(evidence, reports);
   };
-  const auto examine = [&] {
-    run_references(
-        evidence, reinterpret_cast<AllFindings*>(findings_.data()),
-        reinterpret_cast<double*>(scratch_.data()),
-        [&](const Reference& reference, const CheckIo& io) { reference.on_device(io, stream); });
-    copy(&findings, findings_.data());
-    return first_flaw(evidence, findings);
-  };
-  copy(findings_.data(), &findings);
   if (!examine()) return std::nullopt;
   // The second pass starts from the first bad indices, and counts afresh.
-  for (const std::span<Findings> group :
-       {std::span<Findings>(findings.outputs), {findings.unusual}, {findings.inputs}}) {
-    for (Findings& each : group) each.count = each.zeros = each.nans = 0;
+  for (Report& report : reports) {
+    for (Findings* each : {&report.wrong, &report.unusual})
+      each->count = each->zeros = each->nans = 0;
   }
-  copy(findings_.data(), &findings);
   return examine();
 }
 

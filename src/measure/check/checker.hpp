@@ -12,19 +12,19 @@
 
 namespace warpgauge {
 
-/// A finished call, and the sources that its inputs were filled from.
+/// A finished call, and the generators that its inputs were filled from.
 struct Evidence {
   const Problem& problem;
   const Call& call;
-  std::span<const Source> sources;
+  std::span<const InputGenerator> generators;
   ToleranceOverride tolerance;
   Author author = Author::us;
-  bool* could_fail =
-      nullptr;  ///< If not null, set if zeros in place of the outputs would be wrong.
+  /// If not null, set if zeros in place of the outputs would be wrong.
+  bool* could_fail = nullptr;
 };
 
 /// Compares every element of the outputs with the reference, and every input that is not written
-/// in place with its source. Tensors are in host memory.
+/// in place with its generator. Tensors are in host memory.
 std::optional<Flaw> check_on_host(const Evidence& evidence);
 
 /// The same for tensors on the GPU, in the order of the call's stream. It waits for the result.
@@ -32,10 +32,12 @@ class DeviceChecker {
  public:
   DeviceChecker();
 
-  [[nodiscard]] std::optional<Flaw> check(const Evidence& evidence) const;
+  [[nodiscard]] std::optional<Flaw> check(const Evidence& evidence);
 
  private:
-  DeviceBuffer findings_;
+  DeviceBuffer inputs_;
+  DeviceBuffer sinks_;
+  DeviceBuffer reports_;
   DeviceBuffer scratch_;
 };
 

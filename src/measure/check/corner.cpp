@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "gpu/host/check.hpp"
 #include "gpu/device/types.cuh"
+#include "gpu/host/check.hpp"
 
 namespace warpgauge {
 

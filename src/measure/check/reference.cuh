@@ -14,8 +14,8 @@
 
 #include "gpu/device/launch.cuh"
 #include "measure/check/check_io.hpp"
-#include "measure/inputs/generator.cuh"
 #include "measure/check/team.cuh"
+#include "measure/inputs/generator.cuh"
 
 namespace warpgauge {
 
@@ -25,16 +25,18 @@ class Io {
 
   /// Element `i` of an input, as it was before the call.
   [[nodiscard]] WG_HOST_DEVICE double in(int input, int64_t i) const {
-    return value_at(io_.sources[input], i);
+    return value_at(io_.inputs[input].generator, i);
   }
 
-  [[nodiscard]] WG_HOST_DEVICE const Source& source(int input) const { return io_.sources[input]; }
+  [[nodiscard]] WG_HOST_DEVICE const InputGenerator& generator(int input) const {
+    return io_.inputs[input].generator;
+  }
 
   /// The memory of an input that no output overwrites, for packed data. The checker proves that it
   /// is unchanged.
   template <class T>
   [[nodiscard]] WG_HOST_DEVICE const T* packed(int input) const {
-    return static_cast<const T*>(io_.inputs[input]);
+    return static_cast<const T*>(io_.inputs[input].data);
   }
 
   /// Element `i` of an output, for a result that may be right in more than one way.

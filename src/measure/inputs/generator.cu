@@ -5,15 +5,15 @@
 namespace warpgauge {
 namespace {
 
-__global__ void fill_kernel(const Source source, void* data, int64_t count) {
+__global__ void fill_kernel(const InputGenerator generator, void* data, int64_t count) {
   for (int64_t i = thread_in_grid(); i < count; i += threads_in_grid()) {
-    write_element(data, source.dtype, i, value_at(source, i));
+    write_element(data, generator.dtype, i, value_at(generator, i));
   }
 }
 
 }  // namespace
 
-Source make_source(const Problem& problem, int index, uint64_t seed, Pattern pattern) {
+InputGenerator make_generator(const Problem& problem, int index, uint64_t seed, Pattern pattern) {
   const Input& input = problem.inputs.at(index);
   return {.fill = input.fill,
           .dtype = input.dtype,
@@ -21,15 +21,15 @@ Source make_source(const Problem& problem, int index, uint64_t seed, Pattern pat
           .key = random_bits(scramble(seed), index + 1)};
 }
 
-void fill_on_device(const Source& source, const Tensor& tensor, cudaStream_t stream) {
-  launch_in_order(fill_kernel, striding_grid(tensor.count()), stream, source, tensor.data,
+void fill_on_device(const InputGenerator& generator, const Tensor& tensor, cudaStream_t stream) {
+  launch_in_order(fill_kernel, striding_grid(tensor.count()), stream, generator, tensor.data,
                   tensor.count());
 }
 
-void fill_on_host(const Source& source, const Tensor& tensor) {
+void fill_on_host(const InputGenerator& generator, const Tensor& tensor) {
   const int64_t count = tensor.count();
   for (int64_t i = 0; i < count; ++i)
-    write_element(tensor.data, source.dtype, i, value_at(source, i));
+    write_element(tensor.data, generator.dtype, i, value_at(generator, i));
 }
 
 }  // namespace warpgauge

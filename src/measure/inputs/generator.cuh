@@ -63,19 +63,19 @@ WG_HOST_DEVICE inline float near_normal(uint64_t bits) {
 /// Six places in a row hold values: its ends, and both sides of two edges between tiles of 8 to
 /// 4,096 elements. Which is largest changes from row to row. The values are eighths, so their sum
 /// is exact even in bf16, and losing one changes it by a tenth or more.
-WG_HOST_DEVICE inline float sparse_value(const Source& source, int64_t i) {
-  const int64_t width = source.fill.reduced_width;
-  const int64_t step = source.fill.reduced_step;
+WG_HOST_DEVICE inline float sparse_value(const InputGenerator& generator, int64_t i) {
+  const int64_t width = generator.fill.reduced_width;
+  const int64_t step = generator.fill.reduced_step;
   const int64_t along = step == 1 ? i : i / step;
   const int64_t outer = along / width;
   const int64_t row = outer * step + (i - along * step);
   const int64_t column = along - outer * width;
   const bool at_an_end = column == 0 || column == width - 1;
-  if (!at_an_end && (column + 1) % 8 > 1) return source.fill.background;
+  if (!at_an_end && (column + 1) % 8 > 1) return generator.fill.background;
   int place = column == 0 ? 0 : 1;
   bool found = at_an_end;
   for (int edge = 1; edge <= 2 && !found; ++edge) {
-    const uint64_t bits = random_bits(source.key + edge, row);
+    const uint64_t bits = random_bits(generator.key + edge, row);
     const auto shift = 3 + static_cast<uint32_t>(bits) % 10;
     const auto anywhere = static_cast<int64_t>(static_cast<double>(bits >> 11U) * 0x1p-53 *
                                                static_cast<double>(width));
@@ -83,23 +83,23 @@ WG_HOST_DEVICE inline float sparse_value(const Source& source, int64_t i) {
     found = column == start || column == start - 1;
     place = 2 * edge + (column == start ? 1 : 0);
   }
-  return found ? 1 + static_cast<float>((place + row + source.key % 6) % 6) / 8
-               : source.fill.background;
+  return found ? 1 + static_cast<float>((place + row + generator.key % 6) % 6) / 8
+               : generator.fill.background;
 }
 
 /// A point of the unit circle in its rational form: unlike sin() and cos(), a division gives the
 /// same bits on the host and on the GPU.
-WG_HOST_DEVICE inline float rotation_value(const Source& source, int64_t i) {
-  const int64_t half = source.fill.limit / 2;
-  const bool is_sine = i % source.fill.limit >= half;
-  const auto drawn = static_cast<int16_t>(random_bits(source.key, is_sine ? i - half : i));
+WG_HOST_DEVICE inline float rotation_value(const InputGenerator& generator, int64_t i) {
+  const int64_t half = generator.fill.limit / 2;
+  const bool is_sine = i % generator.fill.limit >= half;
+  const auto drawn = static_cast<int16_t>(random_bits(generator.key, is_sine ? i - half : i));
   const double t = drawn * 0x1p-14;
   return static_cast<float>((is_sine ? 2 * t : 1 - t * t) / (1 + t * t));
 }
 
-WG_HOST_DEVICE inline int8_t block_byte(const Source& source, int64_t i) {
-  const Fill& fill = source.fill;
-  const uint64_t bits = random_bits(source.key, i / 2);
+WG_HOST_DEVICE inline int8_t block_byte(const InputGenerator& generator, int64_t i) {
+  const Fill& fill = generator.fill;
+  const uint64_t bits = random_bits(generator.key, i / 2);
   auto pair = static_cast<uint16_t>(bits >> 48U);
   if (const int64_t at = i % fill.limit - fill.factors_at; at >= 0 && at / 2 < fill.factors) {
     const float size = fill.scale * (static_cast<float>(pair + 0x8000) * 0x1p-16F);
@@ -112,45 +112,46 @@ WG_HOST_DEVICE inline int8_t block_byte(const Source& source, int64_t i) {
 
 /// The sum of 64 outer products of signs, each 0.9 times the one before, and a little noise. Its
 /// variance is close to 1.
-WG_HOST_DEVICE inline float low_rank_value(const Source& source, int64_t i) {
-  const uint64_t signs = random_bits(source.key + 1, i / source.fill.limit) ^
-                         random_bits(source.key + 2, i % source.fill.limit);
-  int sum = static_cast<int16_t>(random_bits(source.key, i)) / 8;
+WG_HOST_DEVICE inline float low_rank_value(const InputGenerator& generator, int64_t i) {
+  const uint64_t signs = random_bits(generator.key + 1, i / generator.fill.limit) ^
+                         random_bits(generator.key + 2, i % generator.fill.limit);
+  int sum = static_cast<int16_t>(random_bits(generator.key, i)) / 8;
   for (int term = 0, size = 28'500; term < 64; ++term, size = size * 9 / 10)
     sum += (signs >> term & 1U) != 0 ? -size : size;
   return static_cast<float>(sum) * 0x1p-16F;
 }
 
-WG_HOST_DEVICE inline int32_t low_rank_word(const Source& source, int64_t i) {
+WG_HOST_DEVICE inline int32_t low_rank_word(const InputGenerator& generator, int64_t i) {
   uint32_t word = 0;
   for (int bit = 0; bit < 32; ++bit) {
-    const float value = low_rank_value(source, i / 2 * 32 + bit);
+    const float value = low_rank_value(generator, i / 2 * 32 + bit);
     if (i % 2 == 0 ? fabsf(value) > 0.5F : value < -0.5F) word |= 1U << bit;
   }
   return static_cast<int32_t>(word);
 }
 
 /// Element `i` of an input, exactly as its type holds it.
-WG_HOST_DEVICE inline double value_at(const Source& source, int64_t i) {
-  const Fill& fill = source.fill;
-  if (source.pattern == Pattern::sparse) return sparse_value(source, i);
-  if (fill.kind == Fill::Kind::rotations) return round_to(source.dtype, rotation_value(source, i));
-  if (fill.kind == Fill::Kind::blocks) return block_byte(source, i);
+WG_HOST_DEVICE inline double value_at(const InputGenerator& generator, int64_t i) {
+  const Fill& fill = generator.fill;
+  if (generator.pattern == Pattern::sparse) return sparse_value(generator, i);
+  if (fill.kind == Fill::Kind::rotations)
+    return round_to(generator.dtype, rotation_value(generator, i));
+  if (fill.kind == Fill::Kind::blocks) return block_byte(generator, i);
   if (fill.kind == Fill::Kind::low_rank) {
-    if (fill.is_ternary) return low_rank_word(source, i);
-    return round_to(source.dtype, low_rank_value(source, i));
+    if (fill.is_ternary) return low_rank_word(generator, i);
+    return round_to(generator.dtype, low_rank_value(generator, i));
   }
   if (fill.kind == Fill::Kind::distinct) {
-    return static_cast<double>(Permutation(source.key, fill.limit).at(i % fill.limit));
+    return static_cast<double>(Permutation(generator.key, fill.limit).at(i % fill.limit));
   }
-  const uint64_t bits = random_bits(source.key, i);
+  const uint64_t bits = random_bits(generator.key, i);
   if (fill.kind == Fill::Kind::uniform) {
     return fill.offset +
            floor(static_cast<double>(bits >> 11U) * 0x1p-53 * static_cast<double>(fill.limit));
   }
   const float normal = near_normal(bits);
   const float offset = fill.kind == Fill::Kind::nonzero && normal < 0 ? -fill.offset : fill.offset;
-  return round_to(source.dtype, fmaf(normal, fill.scale, offset));
+  return round_to(generator.dtype, fmaf(normal, fill.scale, offset));
 }
 
 }  // namespace warpgauge

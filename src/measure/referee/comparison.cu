@@ -1,7 +1,5 @@
 #include <cuda_runtime.h>
 
-#include <cfloat>
-
 #include "measure/referee/comparison.hpp"
 #include "measure/referee/elements.cuh"
 #include "measure/referee/fold.cuh"
@@ -137,19 +135,6 @@ WG_HOST_DEVICE double add_error(Deviations& total, double error, double sigma) {
 }
 
 }  // namespace
-
-NumberFormat NumberFormat::of(DType dtype) {
-  switch (dtype) {
-    case DType::fp8: return {4, -6, 448};
-    case DType::bf16: return {8, -126, 0x1.fep127};
-    case DType::fp16: return {11, -14, 65'504};
-    case DType::fp32: return {24, -126, FLT_MAX};
-    case DType::fp64: return {53, -1022, DBL_MAX};
-    default: return {};
-  }
-}
-
-double NumberFormat::roundoff() const { return digits == 0 ? 0 : std::ldexp(1.0, -digits); }
 
 double Deviations::rms() const { return count > 0 ? std::sqrt(squares / count) : 0; }
 

@@ -5,26 +5,14 @@
 #include <cstdint>
 
 #include "measure/check/findings.hpp"
+#include "measure/check/tolerance.hpp"
 #include "measure/referee/place.hpp"
 #include "measure/spec/tensor.hpp"
-#include "measure/check/tolerance.hpp"
 
 namespace warpgauge {
 
 /// An element is wrong if its error is above this many of its own standard deviations.
 constexpr double kMostDeviations = 7;
-
-/// The type that a result was stored in. It may be one that DType lacks.
-struct NumberFormat {
-  int32_t digits = 0;        ///< Of the significand, in binary. 0 for whole numbers.
-  int32_t min_exponent = 0;  ///< Of the smallest normal number.
-  double largest = 0;
-
-  static NumberFormat of(DType dtype);
-
-  /// The largest relative error of one rounding.
-  [[nodiscard]] double roundoff() const;
-};
 
 /// What is known of the right values of an output. Its tensors are contiguous, of any type.
 struct Expectation {

@@ -212,7 +212,7 @@ class Judge {
       Expectation known = output.expectation;
       const Tensor written = std::exchange(known.written, {});
       if (written.data == nullptr || !is_floating(written.dtype)) return;
-      known.format = NumberFormat::of(written.dtype);
+      known.format = format_of(written.dtype);
       const Comparison own = compare(place_, written, known);
       if (own.inexact > own.errors.count / 2)
         most = std::max(most, std::exp(own.logs / own.inexact) / kGeometricMean);

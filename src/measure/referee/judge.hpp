@@ -69,8 +69,8 @@ class Oracle {
 
 struct Answer {
   std::string name;
-  Tensor values;  ///< Contiguous.
-  NumberFormat format;
+  Tensor values;        ///< Contiguous.
+  NumberFormat format;  ///< Of the type that it was stored in, which DType may lack.
 };
 
 /// What the user allows beyond the types of the tensors.

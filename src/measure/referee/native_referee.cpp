@@ -46,7 +46,7 @@ class Pool {
 double roundoff_of(const Problem& problem) {
   double roundoff = 0;
   const auto include = [&](DType dtype) {
-    const double own = NumberFormat::of(dtype == DType::fp8 ? DType::bf16 : dtype).roundoff();
+    const double own = format_of(dtype == DType::fp8 ? DType::bf16 : dtype).roundoff();
     roundoff = std::max(roundoff, size_of(dtype) > 2 ? kStepsOfAnOperation * own : own);
   };
   for (const Input& input : problem.inputs) include(input.dtype);
@@ -167,7 +167,7 @@ class NativeReferee final : public Referee {
     for (size_t i = 0; i < call.outputs.size(); ++i) {
       const Tensor& output = call.outputs[i];
       if (reference_.function || reference_.expected[i].data != nullptr)
-        answers.push_back({problem_.outputs[i].name, output, NumberFormat::of(output.dtype)});
+        answers.push_back({problem_.outputs[i].name, output, format_of(output.dtype)});
     }
     pool_.start_again();
     NativeOracle oracle(place_, problem_, reference_, inputs, pool_);

@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
-#include "measure/spec/problem.hpp"
 #include "measure/referee/user_case.hpp"
+#include "measure/spec/problem.hpp"
 
 namespace warpgauge {
 

@@ -47,7 +47,8 @@ std::vector<Variation> UserCase::usual_variations(size_t input) const {
   if (range.least >= range.most) return {};
   if (!is_floating(values.dtype)) {
     // Bytes are quantised data, and a row of them may hold its own scales.
-    if (values.dtype == DType::int8 && values.rows() > 1) return {Variation::reorder};
+    if (size_of(values.dtype) == 1 && values.dtype != DType::boolean && values.rows() > 1)
+      return {Variation::reorder};
     return {};
   }
   if (range.is_discrete) return {};

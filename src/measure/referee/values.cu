@@ -1,9 +1,9 @@
 #include <numeric>
 
+#include "measure/inputs/generator.cuh"
 #include "measure/referee/elements.cuh"
 #include "measure/referee/fold.cuh"
 #include "measure/referee/values.hpp"
-#include "measure/inputs/generator.cuh"
 
 namespace warpgauge {
 namespace {

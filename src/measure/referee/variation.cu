@@ -1,7 +1,7 @@
+#include "measure/inputs/generator.cuh"
 #include "measure/referee/elements.cuh"
 #include "measure/referee/fold.cuh"
 #include "measure/referee/variation.hpp"
-#include "measure/inputs/generator.cuh"
 
 namespace warpgauge {
 namespace {

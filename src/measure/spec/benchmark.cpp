@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/numbers.hpp"
+#include "core/peer_libraries.hpp"
 #include "core/text.hpp"
 
 namespace warpgauge {
@@ -58,9 +59,10 @@ bool IntegerRange::holds(int64_t value) const {
 
 std::vector<std::string> Benchmark::impls() const {
   std::vector<std::string> names;
-  names.reserve(native.size() + peers.size());
   for (const NativeImpl& impl : native) names.push_back(impl.name);
-  names.insert(names.end(), peers.begin(), peers.end());
+  for (const PeerLibrary& library : peer_libraries()) {
+    if (library.has(name)) names.push_back(library.name);
+  }
   return names;
 }
 
@@ -111,7 +113,7 @@ Registration::Registration(Benchmark benchmark) {
 }
 
 Benchmark make_probe(std::string name, std::string summary, std::vector<Parameter> parameters,
-                     std::function<void(Survey&)> probe) {
+                     std::function<void(ProbeContext&)> probe) {
   return {.name = std::move(name),
           .summary = std::move(summary),
           .parameters = std::move(parameters),
@@ -123,8 +125,8 @@ Benchmark make_probe(std::string name, std::string summary, std::vector<Paramete
 }
 
 Registration register_probe(std::string name, std::string summary,
-                            std::vector<Parameter> parameters, std::function<void(Survey&)> probe,
-                            bool in_overview) {
+                            std::vector<Parameter> parameters,
+                            std::function<void(ProbeContext&)> probe, bool in_overview) {
   Benchmark benchmark =
       make_probe(std::move(name), std::move(summary), std::move(parameters), std::move(probe));
   benchmark.in_overview = in_overview;

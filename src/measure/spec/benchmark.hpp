@@ -7,14 +7,15 @@
 #include <string_view>
 #include <vector>
 
+#include "core/error.hpp"
+#include "core/metrics.hpp"
 #include "core/params.hpp"
-#include "core/result.hpp"
 #include "measure/spec/problem.hpp"
 
 namespace warpgauge {
 
 struct Model;
-class Survey;
+class ProbeContext;
 
 enum class SizeClass { quick, reference, small, large, model };
 
@@ -70,7 +71,7 @@ struct Kernel {
   bool uses_pdl = true;
   std::vector<std::string> notes;  ///< For its row.
   /// Other ways to do the same. A run times them all, and keeps the fastest.
-  std::vector<Kernel> rivals;
+  std::vector<Kernel> candidates;
   Repacking repacking;
 };
 
@@ -92,19 +93,20 @@ struct Benchmark {
   /// Needs no GPU. Throws a usage error if the parameters do not go together.
   std::function<Problem(const Params&)> problem;
   std::vector<NativeImpl> native;
-  std::vector<std::string> peers;  ///< Implementations that the Python worker brings.
   std::string primary = metric::kTime;
   bool in_overview = false;
+  Params
+      overview_values;  ///< Of parameters that multiply its cases: the overview takes these only.
   /// If set, it takes the place of `problem` and of the kernels.
-  std::function<void(Survey&)> probe;
+  std::function<void(ProbeContext&)> probe;
   std::string needs;  ///< A parameter without which a run leaves it out.
   /// Replaces the defaults that depend on other parameters, so that a row says what was used.
   std::function<void(Params&)> resolve;
 
-  /// Native ones first.
+  /// Native ones first, then the peers that the Python worker brings.
   [[nodiscard]] std::vector<std::string> impls() const;
 
-  /// Null for a peer.
+  /// Null for one in Python.
   [[nodiscard]] const NativeImpl* find_native(std::string_view impl) const;
 
   /// `given` with the defaults of the parameters that it lacks, in the order of declaration.
@@ -119,10 +121,10 @@ struct Registration {
 
 /// A probe's one case gives a row for each value of its swept parameters.
 Benchmark make_probe(std::string name, std::string summary, std::vector<Parameter> parameters,
-                     std::function<void(Survey&)> probe);
+                     std::function<void(ProbeContext&)> probe);
 Registration register_probe(std::string name, std::string summary,
-                            std::vector<Parameter> parameters, std::function<void(Survey&)> probe,
-                            bool in_overview = false);
+                            std::vector<Parameter> parameters,
+                            std::function<void(ProbeContext&)> probe, bool in_overview = false);
 
 /// Every registered benchmark, by name.
 std::vector<const Benchmark*> all_benchmarks();

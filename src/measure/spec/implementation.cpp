@@ -11,11 +11,11 @@ Implementation::Traits NativeImplementation::traits() const {
   return traits;
 }
 
-std::vector<std::unique_ptr<Implementation>> NativeImplementation::rivals() const {
+std::vector<std::unique_ptr<Implementation>> NativeImplementation::candidates() const {
   std::vector<std::unique_ptr<Implementation>> all;
-  all.reserve(kernel_.rivals.size());
-  for (const Kernel& rival : kernel_.rivals)
-    all.push_back(std::make_unique<NativeImplementation>(rival, pdl_));
+  all.reserve(kernel_.candidates.size());
+  for (const Kernel& candidate : kernel_.candidates)
+    all.push_back(std::make_unique<NativeImplementation>(candidate, pdl_));
   return all;
 }
 

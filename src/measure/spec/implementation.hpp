@@ -32,7 +32,9 @@ class Implementation {
   [[nodiscard]] virtual Traits traits() const = 0;
 
   /// Other ways to do the same, which fit in the same workspace.
-  [[nodiscard]] virtual std::vector<std::unique_ptr<Implementation>> rivals() const { return {}; }
+  [[nodiscard]] virtual std::vector<std::unique_ptr<Implementation>> candidates() const {
+    return {};
+  }
 
   /// Sets the arguments of the calls to come. Call i takes sets[i % sets.size()].
   virtual void bind(std::span<const Call> sets) = 0;
@@ -55,7 +57,7 @@ class NativeImplementation final : public Implementation {
   NativeImplementation(Kernel kernel, bool pdl) : kernel_(std::move(kernel)), pdl_(pdl) {}
 
   [[nodiscard]] Traits traits() const override;
-  [[nodiscard]] std::vector<std::unique_ptr<Implementation>> rivals() const override;
+  [[nodiscard]] std::vector<std::unique_ptr<Implementation>> candidates() const override;
   void bind(std::span<const Call> sets) override { sets_.assign(sets.begin(), sets.end()); }
   void enqueue(int64_t count) override;
   void record(int64_t count) override;

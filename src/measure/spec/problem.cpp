@@ -97,7 +97,7 @@ int64_t size_in_bytes(DType dtype, const Shape& shape) {
 std::optional<std::string> find_misfit(const Tensor& tensor, DType dtype, const Shape& shape,
                                        Layout layout) {
   if (tensor.rank < 0 || tensor.rank > kMaxRank) return fmt::format("has rank {}", tensor.rank);
-  if (tensor.dtype < DType::fp16 || tensor.dtype > DType::int8) return "has an unknown type";
+  if (!is_tensor_type(tensor.dtype)) return "has an unknown type";
   if (tensor.dtype != dtype) {
     return fmt::format("must be {}, not {}", to_string(dtype), to_string(tensor.dtype));
   }

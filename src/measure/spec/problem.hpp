@@ -16,9 +16,6 @@
 
 namespace warpgauge {
 
-constexpr int kMaxInputs = 8;
-constexpr int kMaxOutputs = 4;
-
 /// How an input's values are drawn.
 struct Fill {
   enum class Kind : int32_t {

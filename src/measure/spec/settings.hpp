@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/params.hpp"
-#include "measure/spec/benchmark.hpp"
 #include "measure/check/tolerance.hpp"
+#include "measure/spec/benchmark.hpp"
 
 namespace warpgauge {
 

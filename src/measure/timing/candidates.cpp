@@ -30,19 +30,19 @@ struct Runner {
 
 }  // namespace
 
-Kernel as_rivals(std::vector<Kernel> kernels) {
+Kernel as_candidates(std::vector<Kernel> kernels) {
   Kernel first = std::move(kernels.front());
   for (auto other = kernels.begin() + 1; other != kernels.end(); ++other) {
     first.workspace_bytes = std::max(first.workspace_bytes, other->workspace_bytes);
-    std::ranges::move(std::exchange(other->rivals, {}), std::back_inserter(first.rivals));
-    first.rivals.push_back(std::move(*other));
+    std::ranges::move(std::exchange(other->candidates, {}), std::back_inserter(first.candidates));
+    first.candidates.push_back(std::move(*other));
   }
   return first;
 }
 
-Kernel for_each_rival(Kernel kernel, const std::function<void(Kernel&)>& change) {
+Kernel for_each_candidate(Kernel kernel, const std::function<void(Kernel&)>& change) {
   change(kernel);
-  std::ranges::for_each(kernel.rivals, change);
+  std::ranges::for_each(kernel.candidates, change);
   return kernel;
 }
 

@@ -7,18 +7,18 @@
 #include <span>
 #include <vector>
 
-#include "measure/spec/implementation.hpp"
 #include "measure/rig.hpp"
+#include "measure/spec/implementation.hpp"
 #include "measure/spec/settings.hpp"
 
 namespace warpgauge {
 
-/// The first of `kernels`, with the others and their own rivals as its rivals, and a workspace that
-/// serves them all.
-Kernel as_rivals(std::vector<Kernel> kernels);
+/// The first of `kernels`, with the others and their own candidates as its candidates, and a
+/// workspace that serves them all.
+Kernel as_candidates(std::vector<Kernel> kernels);
 
-/// `kernel` with the same change to it and to each rival.
-Kernel for_each_rival(Kernel kernel, const std::function<void(Kernel&)>& change);
+/// `kernel` with the same change to it and to each candidate.
+Kernel for_each_candidate(Kernel kernel, const std::function<void(Kernel&)>& change);
 
 /// Times each as its row will be timed, and gives the place of the fastest. One that refuses the
 /// calls is passed over, and if all do, the first refusal is thrown.

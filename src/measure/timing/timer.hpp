@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/stopwatch.hpp"
-#include "measure/spec/implementation.hpp"
 #include "measure/rig.hpp"
+#include "measure/spec/implementation.hpp"
 #include "measure/timing/rotation.hpp"
 
 namespace warpgauge {

@@ -35,13 +35,13 @@ void add_sensors(const Sensors& sensors, Metrics& metrics) {
 }
 
 /// Counting cycles wakes the card, so NVML's reading comes first.
-Reading read_idle(Survey& survey) {
+Reading read_idle(ProbeContext& context) {
   std::this_thread::sleep_for(std::chrono::milliseconds(400));
   Metrics at_rest;
-  add_sensors(survey.rig().sensors, at_rest);
-  Reading reading = survey.sample(metric::kClock, [&] {
+  add_sensors(context.rig().sensors, at_rest);
+  Reading reading = context.sample(metric::kClock, [&] {
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    return measure_clock_mhz(survey.rig());
+    return measure_clock_mhz(context.rig());
   });
   reading.metrics = at_rest;
   return reading;
@@ -49,48 +49,48 @@ Reading read_idle(Survey& survey) {
 
 /// Each SM has one block, which lasts as long as the launch, so its cycles over that time are the
 /// clock.
-Reading read_loaded(Survey& survey) {
+Reading read_loaded(ProbeContext& context) {
   constexpr int kRounds = 20'000;
   constexpr double kSettleMs = 700;
-  const Grid grid{survey.device().sms, 1024, 1, whole_sm_bytes()};
+  const Grid grid{context.device().sms, 1024, 1, whole_sm_bytes()};
   const auto clock_mhz = [&] {
-    const std::span<int64_t> cycles = survey.readout<int64_t>(grid.blocks);
-    const double time_us = survey.rig().time_us(
-        [&] { kLoad.function().launch(survey.stream(), grid, LoadJob{kRounds, cycles.data()}); });
+    const std::span<int64_t> cycles = context.readout<int64_t>(grid.blocks);
+    const double time_us = context.rig().time_us(
+        [&] { kLoad.function().launch(context.stream(), grid, LoadJob{kRounds, cycles.data()}); });
     if (std::ranges::min(cycles) == 0) throw WrongResult("the arithmetic left its bounds");
     return static_cast<double>(std::ranges::max(cycles)) / time_us;
   };
   for (const Stopwatch stopwatch; stopwatch.elapsed_ms() < kSettleMs;) clock_mhz();
-  Reading reading = survey.sample(metric::kClock, clock_mhz);
-  add_sensors(survey.rig().sensors, reading.metrics);
+  Reading reading = context.sample(metric::kClock, clock_mhz);
+  add_sensors(context.rig().sensors, reading.metrics);
   return reading;
 }
 
-void probe_clock(Survey& survey) {
+void probe_clock(ProbeContext& context) {
   std::vector<double> clocks_mhz;
-  for (const std::string& state : survey.choices("state")) {
+  for (const std::string& state : context.choices("state")) {
     const bool is_idle = state == "idle";
-    const auto metrics = survey.row({{"state", state}}, is_idle ? Proof{} : kLoad.prove(), [&] {
-      return is_idle ? read_idle(survey) : read_loaded(survey);
+    const auto metrics = context.row({{"state", state}}, is_idle ? Proof{} : kLoad.prove(), [&] {
+      return is_idle ? read_idle(context) : read_loaded(context);
     });
     if (metrics) clocks_mhz.push_back(metrics->at(metric::kClock));
   }
   if (clocks_mhz.size() < 2) return;
-  survey.finding(
+  context.finding(
       {}, "clock",
       fmt::format("SM clock: {:.0f} MHz from idle, and {:.0f} MHz with FP32 work on every SM",
                   clocks_mhz[0], clocks_mhz[1]),
       {{"idle_mhz", clocks_mhz[0]}, {"loaded_mhz", clocks_mhz[1]}});
 }
 
-Reading read_timer(Survey& survey, const ProbeKernel& kernel) {
+Reading read_timer(ProbeContext& context, const ProbeKernel& kernel) {
   constexpr int kLaps = 2;
   const bool counts_ns = &kernel == &kGlobal;
   std::set<uint32_t> steps;
-  Reading reading = survey.sample("overhead_cycles", [&] {
-    TimerReadings& readings = survey.readout<TimerReadings>()[0];
-    kernel.function().launch(survey.stream(), {1, 1}, TimerJob{kLaps, &readings});
-    survey.rig().stream.synchronize();
+  Reading reading = context.sample("overhead_cycles", [&] {
+    TimerReadings& readings = context.readout<TimerReadings>()[0];
+    kernel.function().launch(context.stream(), {1, 1}, TimerJob{kLaps, &readings});
+    context.rig().stream.synchronize();
     for (const uint64_t tick : readings.ticks) steps.insert(static_cast<uint32_t>(tick));
     return static_cast<double>(readings.cycles) / (kTimerReads + 1);
   });
@@ -99,7 +99,7 @@ Reading read_timer(Survey& survey, const ProbeKernel& kernel) {
                             ? *steps.begin()
                             : std::reduce(steps.begin(), steps.end(), 0U,
                                           [](uint32_t a, uint32_t b) { return std::gcd(a, b); });
-  const double cycle_ns = 1e3 / survey.clock_mhz();
+  const double cycle_ns = 1e3 / context.clock_mhz();
   reading.metrics = {{"overhead_ns", reading.median() * cycle_ns},
                      {"resolution_ns", counts_ns ? step : step * cycle_ns},
                      {"resolution_cycles", counts_ns ? step / cycle_ns : step}};
@@ -107,16 +107,16 @@ Reading read_timer(Survey& survey, const ProbeKernel& kernel) {
 }
 
 /// The overhead is what two events with nothing between them read.
-Reading read_events(Survey& survey) {
+Reading read_events(ProbeContext& context) {
   constexpr int kSpins = 200;
-  Rig& rig = survey.rig();
-  Reading reading = survey.sample("overhead_ns", [&] { return 1e3 * rig.time_us([] {}); });
+  Rig& rig = context.rig();
+  Reading reading = context.sample("overhead_ns", [&] { return 1e3 * rig.time_us([] {}); });
   std::set<int64_t> seen_ns;
   for (int64_t i = 0; i < kSpins; ++i)
-    seen_ns.insert(std::llround(1e3 * rig.time_us([&] { spin(survey.stream(), 20 * i); })));
+    seen_ns.insert(std::llround(1e3 * rig.time_us([&] { spin(context.stream(), 20 * i); })));
   std::vector<int64_t> steps;
   std::adjacent_difference(seen_ns.begin(), seen_ns.end(), std::back_inserter(steps));
-  const double cycle_ns = 1e3 / survey.clock_mhz();
+  const double cycle_ns = 1e3 / context.clock_mhz();
   const auto step_ns = static_cast<double>(std::ranges::min(steps));
   reading.metrics = {{"overhead_cycles", reading.median() / cycle_ns},
                      {"resolution_ns", step_ns},
@@ -125,14 +125,14 @@ Reading read_events(Survey& survey) {
   return reading;
 }
 
-void probe_timers(Survey& survey) {
-  for (const std::string& timer : survey.choices("timer")) {
+void probe_timers(ProbeContext& context) {
+  for (const std::string& timer : context.choices("timer")) {
     if (timer == "event") {
-      survey.row({{"timer", timer}}, {}, [&] { return read_events(survey); });
+      context.row({{"timer", timer}}, {}, [&] { return read_events(context); });
       continue;
     }
     const ProbeKernel& kernel = timer == "clock" ? kClock : timer == "clock64" ? kClock64 : kGlobal;
-    survey.row({{"timer", timer}}, kernel.prove(), [&] { return read_timer(survey, kernel); });
+    context.row({{"timer", timer}}, kernel.prove(), [&] { return read_timer(context, kernel); });
   }
 }
 

@@ -63,10 +63,10 @@ constexpr std::pair<const char*, cudaDeviceAttr> kLimits[] = {
     {"ecc", cudaDevAttrEccEnabled},
 };
 
-void probe_limits(Survey& survey) {
-  survey.row({}, {}, [&] {
-    const DeviceInfo& card = survey.device();
-    const Sensors& sensors = survey.rig().sensors;
+void probe_limits(ProbeContext& context) {
+  context.row({}, {}, [&] {
+    const DeviceInfo& card = context.device();
+    const Sensors& sensors = context.rig().sensors;
     Metrics facts{{"sms", card.sms},
                   {"compute_capability", compute_capability()},
                   {"memory_bytes", static_cast<double>(card.memory_bytes)},
@@ -91,10 +91,10 @@ std::optional<double> peak_of(const Peaks& peaks, const std::string& unit) {
   return found == peaks.gflops.end() ? std::nullopt : std::optional(found->second);
 }
 
-void probe_peaks(Survey& survey) {
-  const Peaks published = datasheet_peaks(survey.device());
-  const Peaks derived = derived_peaks(survey.device());
-  for (const std::string& unit : survey.choices("unit")) {
+void probe_peaks(ProbeContext& context) {
+  const Peaks published = datasheet_peaks(context.device());
+  const Peaks derived = derived_peaks(context.device());
+  for (const std::string& unit : context.choices("unit")) {
     const std::string ending = unit == "dram"           ? "_gbs"
                                : unit.ends_with("int8") ? "_gops"
                                                         : "_gflops";
@@ -103,40 +103,40 @@ void probe_peaks(Survey& survey) {
     if (const auto peak = peak_of(published, unit); peak && !published.model.empty())
       peaks["datasheet" + ending] = *peak;
     const Proof unknown{Status::unsupported, "no peak is known for this card"};
-    survey.row({{"unit", unit}}, peaks.empty() ? unknown : Proof{},
-               [&] { return Reading{.metrics = peaks}; });
+    context.row({{"unit", unit}}, peaks.empty() ? unknown : Proof{},
+                [&] { return Reading{.metrics = peaks}; });
   }
 }
 
 const ProbeKernel kPlacement("clocks", "find_placement", {.oldest_arch = 90});
 
-SmGroups find_groups(Survey& survey) {
+SmGroups find_groups(ProbeContext& context) {
   constexpr int64_t kClusters = 1024;
-  SmGroups groups(survey.device().sms);
+  SmGroups groups(context.device().sms);
   const int shared_bytes = whole_sm_bytes();
   for (int cluster = 2; cluster <= std::min(kPortableCluster, largest_cluster()); ++cluster) {
-    const std::span<int> placed = survey.readout<int>(kClusters * cluster);
-    kPlacement.function().launch(survey.stream(), {kClusters * cluster, 1, cluster, shared_bytes},
+    const std::span<int> placed = context.readout<int>(kClusters * cluster);
+    kPlacement.function().launch(context.stream(), {kClusters * cluster, 1, cluster, shared_bytes},
                                  PlacementJob{placed.data()});
-    survey.rig().stream.synchronize();
+    context.rig().stream.synchronize();
     groups.join(placed, cluster);
   }
   return groups;
 }
 
-void probe_gpcs(Survey& survey) {
+void probe_gpcs(ProbeContext& context) {
   if (const Proof proof = kPlacement.prove(); proof.status != Status::ok) {
-    survey.row({}, proof, {});
+    context.row({}, proof, {});
     return;
   }
-  const SmGroups groups = find_groups(survey);
-  const int sms = survey.device().sms;
+  const SmGroups groups = find_groups(context);
+  const int sms = context.device().sms;
   // Some cards keep pairs of SMs out of all larger clusters, which hides where those lie.
   const auto is_gpc = [](int size) { return size > 2; };
   std::vector<int> sizes = groups.sizes();
   if (std::ranges::none_of(sizes, is_gpc))
     throw unsupported_error("the card runs no cluster of over two blocks");
-  survey.curve({}, "sm", survey.integers("sm", counting(0, sms - 1)), {}, [&](int64_t sm) {
+  context.curve({}, "sm", context.integers("sm", counting(0, sms - 1)), {}, [&](int64_t sm) {
     if (sm >= sms) throw unsupported_error(fmt::format("the card has {} SMs", sms));
     const int group = groups.group_of(static_cast<int>(sm));
     if (!is_gpc(sizes[group]))
@@ -146,7 +146,7 @@ void probe_gpcs(Survey& survey) {
   });
   std::erase_if(sizes, std::not_fn(is_gpc));
   const int unplaced = sms - std::reduce(sizes.begin(), sizes.end());
-  survey.finding(
+  context.finding(
       {}, "gpcs",
       fmt::format("GPCs: {}, with {} SMs{}", sizes.size(), fmt::join(sizes, ", "),
                   unplaced > 0

@@ -39,12 +39,12 @@ std::vector<DeviceBuffer> take_free_memory(int64_t most_bytes) {
   return buffers;
 }
 
-void probe_patterns(Survey& survey) {
-  survey.rig().arena.release();
-  survey.row({}, {}, [&] {
+void probe_patterns(ProbeContext& context) {
+  context.rig().arena.release();
+  context.row({}, {}, [&] {
     const std::vector<DeviceBuffer> buffers =
-        take_free_memory(survey.settings().max_bytes.value_or(INT64_MAX));
-    test_patterns(buffers, survey.stream(), [&] { survey.report_progress(); });
+        take_free_memory(context.settings().max_bytes.value_or(INT64_MAX));
+    test_patterns(buffers, context.stream(), [&] { context.report_progress(); });
     Reading reading{.metrics = {{"patterns", kPatterns.size()}}};
     for (const DeviceBuffer& buffer : buffers)
       reading.metrics[kTestedBytes] += static_cast<double>(buffer.size_bytes());

@@ -5,9 +5,9 @@
 namespace warpgauge::health {
 namespace {
 
-void probe_state(Survey& survey) {
-  survey.row({}, {}, [&] {
-    Metrics metrics = read_condition(survey.device().uuid);
+void probe_state(ProbeContext& context) {
+  context.row({}, {}, [&] {
+    Metrics metrics = read_condition(context.device().uuid);
     if (metrics.empty()) throw unsupported_error("NVML says nothing of this GPU");
     return Reading{.metrics = std::move(metrics)};
   });

@@ -85,10 +85,10 @@ Reading reading_of(const Log& log) {
   return reading;
 }
 
-Reading read_load(Survey& survey) {
+Reading read_load(ProbeContext& context) {
   constexpr int kTrialRounds = 8;
-  Rig& rig = survey.rig();
-  const TensorLoad load(!survey.settings().clusters);
+  Rig& rig = context.rig();
+  const TensorLoad load(!context.settings().clusters);
   time_launch_us(rig, load, 1, nullptr);
   const int rounds = static_cast<int>(
       std::ceil(kLaunchUs * kTrialRounds / time_launch_us(rig, load, kTrialRounds, nullptr)));
@@ -97,14 +97,14 @@ Reading read_load(Survey& survey) {
   uint64_t digest = 0;
   const Stopwatch stopwatch;
   do {
-    survey.report_progress();
+    context.report_progress();
     const bool is_first = log.gflops.empty();
     log.gflops.push_back(load.flops_per_round() * rounds / time_launch_us(rig, load, rounds, &log) /
                          1e3);
     if (is_first) digest = usual_digest(load.reports());
     require_digest(load.reports(), digest);
     log_sms(load.reports(), log);
-  } while (stopwatch.elapsed_ms() < static_cast<double>(survey.params().integer("load_ms")));
+  } while (stopwatch.elapsed_ms() < static_cast<double>(context.params().integer("load_ms")));
   load.check_sums();
   return reading_of(log);
 }
@@ -115,7 +115,7 @@ const Registration kProbe = register_probe(
       .initial = int64_t{3000},
       .help = "how long the load lasts",
       .range = IntegerRange{1, 600'000}}},
-    [](Survey& survey) { survey.row({}, {}, [&] { return read_load(survey); }); }, true);
+    [](ProbeContext& context) { context.row({}, {}, [&] { return read_load(context); }); }, true);
 
 }  // namespace
 }  // namespace warpgauge::health

@@ -40,7 +40,7 @@ __device__ __half* load_operands(const Job& job, bool is_swizzled) {
     memory[is_swizzled ? i ^ (row % 8 * 8) : i] =
         __ushort_as_half(__half_as_ushort(operand(row, i % kK)) ^ spoil);
   }
-  show_writes_to_tma();
+  fence_proxy_async();
   __syncthreads();
   return memory;
 }

@@ -90,11 +90,11 @@ CustomForm compiled(const Form& form, int capability) {
                                 is_of_operands ? std::string("; ") + kHint : ""));
 }
 
-void probe_custom(Survey& survey) {
+void probe_custom(ProbeContext& context) {
   const CustomForm custom =
-      compile_custom(survey.params().text(kPtxParameter), compute_capability());
-  survey.row({}, proof_of(custom.loops, 0),
-             [&] { return read_form(survey, custom.loops, 0, custom.form, survey.params()); });
+      compile_custom(context.params().text(kPtxParameter), compute_capability());
+  context.row({}, proof_of(custom.loops, 0),
+              [&] { return read_form(context, custom.loops, 0, custom.form, context.params()); });
 }
 
 Benchmark custom_probe() {

@@ -5,9 +5,9 @@
 #include "gpu/device/launch.cuh"
 #include "gpu/device/pack.cuh"
 #include "gpu/device/ptx.cuh"
-#include "measure/spec/benchmark.hpp"
 #include "measure/ceilings.hpp"
 #include "measure/check/reference.cuh"
+#include "measure/spec/benchmark.hpp"
 
 namespace warpgauge {
 namespace {

@@ -21,12 +21,12 @@ constexpr int kChains = 8;
 /// The assembler only pads where it stands.
 bool is_nothing(const loops::StepProof& proof) { return proof.sass == "NOP"; }
 
-void probe_forms(Survey& survey, const std::vector<Form>& table) {
-  const std::vector<Form> forms = chosen_forms(survey, table);
-  const CompiledLoops loops = loops::compile(survey, loops_of(forms));
+void probe_forms(ProbeContext& context, const std::vector<Form>& table) {
+  const std::vector<Form> forms = chosen_forms(context, table);
+  const CompiledLoops loops = loops::compile(context, loops_of(forms));
   for (size_t i = 0; i < forms.size(); ++i)
-    survey.row({{"form", name_of(forms[i])}}, proof_of(loops, 2 * i),
-               [&] { return read_form(survey, loops, 2 * i, forms[i]); });
+    context.row({{"form", name_of(forms[i])}}, proof_of(loops, 2 * i),
+                [&] { return read_form(context, loops, 2 * i, forms[i]); });
 }
 
 const std::vector<Registration> kFamilies = [] {
@@ -52,8 +52,8 @@ Proof proof_of(const CompiledLoops& loops, size_t first) {
   return proof;
 }
 
-std::vector<Form> chosen_forms(const Survey& survey, std::vector<Form> forms) {
-  const std::vector<std::string> names = survey.choices("form");
+std::vector<Form> chosen_forms(const ProbeContext& context, std::vector<Form> forms) {
+  const std::vector<std::string> names = context.choices("form");
   std::erase_if(forms, [&](const Form& form) {
     return std::ranges::find(names, name_of(form)) == names.end();
   });
@@ -67,7 +67,7 @@ Registration register_forms(const std::string& name, const std::string& summary,
   const loops::LoopFamily family(name, [forms] { return loops_of(forms); });
   return register_probe(
       name, summary, {swept("form", names)},
-      [forms](Survey& survey) { probe_forms(survey, forms); }, in_overview);
+      [forms](ProbeContext& context) { probe_forms(context, forms); }, in_overview);
 }
 
 std::vector<loops::Loop> loops_of(const std::vector<Form>& forms) {
@@ -103,12 +103,12 @@ std::vector<std::string> remarks_on(const Form& form, const loops::StepProof& pr
   return remarks;
 }
 
-Reading read_form(Survey& survey, const CompiledLoops& loops, size_t first, const Form& form,
+Reading read_form(ProbeContext& context, const CompiledLoops& loops, size_t first, const Form& form,
                   const Params& values, int setting) {
   Reading reading;
   if (form.chaining != Chaining::modifier && !is_nothing(loops.proof(first))) {
     const std::vector<uint64_t> start = loops::chain_values({form}, values);
-    reading = loops::LoopTimer(survey, loops, first,
+    reading = loops::LoopTimer(context, loops, first,
                                {form.cluster, form.threads, form.cluster, setting}, start)
                   .latency();
     if (form.has_throughput) {
@@ -116,8 +116,8 @@ Reading read_form(Survey& survey, const CompiledLoops& loops, size_t first, cons
       // The code that packs pairs of values can differ between the loops.
       const loops::StepProof& proof = loops.proof(first + 1);
       const Reading rate =
-          loops::LoopTimer(survey, loops, first + 1,
-                           {survey.device().sms, 1024, 1, setting, is_global}, start)
+          loops::LoopTimer(context, loops, first + 1,
+                           {context.device().sms, 1024, 1, setting, is_global}, start)
               .card_throughput(proof.is_paired ? proof.visible_share : 1);
       reading.metrics[metric::kOps] = rate.metrics.at(metric::kOps);
       reading.metrics[metric::kPerClock] = rate.median();

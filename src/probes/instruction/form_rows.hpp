@@ -19,13 +19,13 @@ Registration register_forms(const std::string& name, const std::string& summary,
 std::vector<loops::Loop> loops_of(const std::vector<loops::Form>& forms);
 
 /// Those that the parameter "form" leaves.
-std::vector<loops::Form> chosen_forms(const Survey& survey, std::vector<loops::Form> forms);
+std::vector<loops::Form> chosen_forms(const ProbeContext& context, std::vector<loops::Form> forms);
 
 /// Of both loops of the form that starts at `first`.
 Proof proof_of(const loops::CompiledLoops& loops, size_t first);
 
 /// The row of a form whose loops start at `first`.
-Reading read_form(Survey& survey, const loops::CompiledLoops& loops, size_t first,
+Reading read_form(ProbeContext& context, const loops::CompiledLoops& loops, size_t first,
                   const loops::Form& form, const Params& values = {}, int setting = 1);
 
 /// What a reader must know about a form's figures.

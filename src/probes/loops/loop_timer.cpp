@@ -26,8 +26,8 @@ double excess(double of_long, double of_short) {
 
 }  // namespace
 
-CompiledLoops compile(Survey& survey, std::vector<Loop> loops) {
-  return {std::move(loops), compute_capability(), [&] { survey.report_progress(); }};
+CompiledLoops compile(ProbeContext& context, std::vector<Loop> loops) {
+  return {std::move(loops), compute_capability(), [&] { context.report_progress(); }};
 }
 
 Proof worst_of(std::initializer_list<Proof> proofs) {
@@ -36,34 +36,35 @@ Proof worst_of(std::initializer_list<Proof> proofs) {
   return failed != proofs.end() ? *failed : *proofs.begin();
 }
 
-LoopTimer::LoopTimer(Survey& survey, const CompiledLoops& loops, size_t index,
+LoopTimer::LoopTimer(ProbeContext& context, const CompiledLoops& loops, size_t index,
                      const Placement& placement, std::span<const uint64_t> values)
-    : survey_(survey),
+    : context_(context),
       short_(loops.function(index, false)),
       long_(loops.function(index, true)),
       steps_(static_cast<int>(loops.loop(index).steps.size())),
       more_steps_(loops.loop(index).more_steps()),
       laps_(placement.contends ? 1 : 2),
       grid_{placement.blocks, dim3(placement.threads), placement.cluster, most_of_an_sm_bytes()} {
-  const int64_t scratch_bytes = std::max(kMiB, int64_t{survey.device().sms} * 1024 * kScratchBytes);
-  std::byte* memory = survey.rig().arena.at_least(kValueBytes + kOutputBytes + scratch_bytes);
+  const int64_t scratch_bytes =
+      std::max(kMiB, int64_t{context.device().sms} * 1024 * kScratchBytes);
+  std::byte* memory = context.rig().arena.at_least(kValueBytes + kOutputBytes + scratch_bytes);
   job_ = {.values = memory,
           .scratch = memory + kValueBytes + kOutputBytes,
           .outputs = memory + kValueBytes,
           .setting = placement.setting};
   check(cudaMemcpyAsync(memory, values.data(), values.size_bytes(), cudaMemcpyHostToDevice,
-                        survey.stream()),
+                        context.stream()),
         "writing the operands");
-  clear(survey, memory + kValueBytes, kOutputBytes + scratch_bytes);
+  clear(context, memory + kValueBytes, kOutputBytes + scratch_bytes);
 }
 
 LoopTimer::Lap LoopTimer::run(bool is_long, int rounds, int laps) {
-  const std::span<int64_t> of_block = survey_.readout<int64_t>(grid_.blocks);
+  const std::span<int64_t> of_block = context_.readout<int64_t>(grid_.blocks);
   job_.cycles = of_block.data();
   job_.rounds = rounds;
   job_.laps = laps;
-  const double time_us = survey_.rig().time_us(
-      [&] { (is_long ? long_ : short_).launch(survey_.stream(), grid_, job_); });
+  const double time_us = context_.rig().time_us(
+      [&] { (is_long ? long_ : short_).launch(context_.stream(), grid_, job_); });
   if (std::ranges::min(of_block) <= 0)
     throw WrongResult("a block did not reach the end of its loop");
   return {static_cast<double>(std::ranges::max(of_block)), time_us};
@@ -90,19 +91,19 @@ LoopTimer::Lap LoopTimer::one_step() {
 }
 
 Reading LoopTimer::latency() {
-  return survey_.sample(metric::kCycles, [&] { return cycles_per_step(); });
+  return context_.sample(metric::kCycles, [&] { return cycles_per_step(); });
 }
 
 Reading LoopTimer::throughput(double per_thread) {
-  return survey_.sample(metric::kPerClock,
-                        [&] { return per_thread * grid_.threads.x / cycles_per_step(); });
+  return context_.sample(metric::kPerClock,
+                         [&] { return per_thread * grid_.threads.x / cycles_per_step(); });
 }
 
 Reading LoopTimer::gross_throughput() {
   const int rounds = rounds_for(kLapCycles);
   const double operations = static_cast<double>(rounds) * steps_ * grid_.threads.x;
-  return survey_.sample(metric::kPerClock,
-                        [&] { return operations / run(true, rounds, laps_).cycles; });
+  return context_.sample(metric::kPerClock,
+                         [&] { return operations / run(true, rounds, laps_).cycles; });
 }
 
 Reading LoopTimer::card_throughput(double per_thread, const char* rate) {
@@ -126,9 +127,9 @@ std::vector<uint64_t> LoopTimer::outputs_of_one_round(size_t count) {
   run(false, 1, 1);
   std::vector<uint64_t> outputs(count);
   check(cudaMemcpyAsync(outputs.data(), job_.outputs, count * sizeof(uint64_t),
-                        cudaMemcpyDeviceToHost, survey_.stream()),
+                        cudaMemcpyDeviceToHost, context_.stream()),
         "reading the results");
-  survey_.rig().stream.synchronize();
+  context_.rig().stream.synchronize();
   return outputs;
 }
 

@@ -12,7 +12,7 @@ namespace warpgauge::loops {
 constexpr const char* kLoadedClock = "loaded_clock_mhz";
 
 /// For the current GPU.
-CompiledLoops compile(Survey& survey, std::vector<Loop> loops);
+CompiledLoops compile(ProbeContext& context, std::vector<Loop> loops);
 
 /// The first of them that is not ok, or else the first.
 Proof worst_of(std::initializer_list<Proof> proofs);
@@ -29,8 +29,8 @@ class LoopTimer {
     bool contends = false;
   };
 
-  LoopTimer(Survey& survey, const CompiledLoops& loops, size_t index, const Placement& placement,
-            std::span<const uint64_t> values);
+  LoopTimer(ProbeContext& context, const CompiledLoops& loops, size_t index,
+            const Placement& placement, std::span<const uint64_t> values);
 
   /// The cycles that the slowest block takes for one step of all its threads.
   double cycles_per_step();
@@ -69,7 +69,7 @@ class LoopTimer {
   Lap run(bool is_long, int rounds, int laps);
   int rounds_for(double cycles);
 
-  Survey& survey_;
+  ProbeContext& context_;
   Function short_;
   Function long_;
   int steps_;

@@ -41,12 +41,12 @@ struct Readout {
   int is_wrong;
 };
 
-AsyncCopy prepare(Survey& survey, const std::string& level, int64_t piece_bytes,
+AsyncCopy prepare(ProbeContext& context, const std::string& level, int64_t piece_bytes,
                   bool is_tiled = false) {
-  const int64_t set_bytes = set_bytes_for(survey, level);
-  std::byte* data = survey.rig().arena.at_least(set_bytes);
-  write_pattern(survey, data, set_bytes);
-  Readout& readout = survey.readout<Readout>()[0];
+  const int64_t set_bytes = set_bytes_for(context, level);
+  std::byte* data = context.rig().arena.at_least(set_bytes);
+  write_pattern(context, data, set_bytes);
+  Readout& readout = context.readout<Readout>()[0];
   AsyncCopy copy{.from = reinterpret_cast<const uint32_t*>(data),
                  .piece_mask = static_cast<uint32_t>(set_bytes / piece_bytes - 1),
                  .piece_bytes = static_cast<uint32_t>(piece_bytes),
@@ -61,79 +61,80 @@ AsyncCopy prepare(Survey& survey, const std::string& level, int64_t piece_bytes,
 }
 
 /// For each copy. The launch that warms up brings the lines into the SM's part of L2.
-Reading read_latency(Survey& survey, const ProbeKernel& kernel, const AsyncCopy& copy,
+Reading read_latency(ProbeContext& context, const ProbeKernel& kernel, const AsyncCopy& copy,
                      const std::string& level, int copies) {
-  return survey.sample(metric::kCycles, [&] {
-    if (level == "dram") survey.rig().evictor.evict(survey.stream());
-    kernel.function().launch(survey.stream(), {1, 1, 1, kStageBytes}, copy);
-    check_flag(survey, *copy.is_wrong);
+  return context.sample(metric::kCycles, [&] {
+    if (level == "dram") context.rig().evictor.evict(context.stream());
+    kernel.function().launch(context.stream(), {1, 1, 1, kStageBytes}, copy);
+    check_flag(context, *copy.is_wrong);
     return static_cast<double>(*copy.cycles) / copies;
   });
 }
 
-void probe_cp_async(Survey& survey) {
+void probe_cp_async(ProbeContext& context) {
   constexpr int kRounds = 120;  // Its lines fit the smallest set.
-  for (const std::string& level : survey.choices("level")) {
-    for (const int64_t width_bytes : survey.integers("width_bytes", {4, 8, 16})) {
+  for (const std::string& level : context.choices("level")) {
+    for (const int64_t width_bytes : context.integers("width_bytes", {4, 8, 16})) {
       const ProbeKernel& timing = kernel_named("time_" + std::to_string(width_bytes));
       const ProbeKernel& streaming = kernel_named("stream_" + std::to_string(width_bytes));
       const Proof of_timing = timing.prove();
       const Proof of_streaming = streaming.prove();
-      survey.row({{"level", level}, {"width_bytes", width_bytes}},
-                 of_timing.status == Status::ok ? of_streaming : of_timing, [&] {
-                   const int64_t block_bytes = width_bytes * kAsyncThreads * kAsyncUnroll;
-                   AsyncCopy copy = prepare(survey, level, block_bytes);
-                   copy.rounds = kRounds;
-                   const double cycles =
-                       read_latency(survey, timing, copy, level, kRounds * kAsyncUnroll).median();
-                   Reading reading = read_bandwidth(survey, block_bytes, 1, [&](int64_t blocks) {
-                     streaming.function().launch(
-                         survey.stream(), {blocks, kAsyncThreads, 1, static_cast<int>(block_bytes)},
-                         copy);
-                   });
-                   check_flag(survey, *copy.is_wrong);
-                   reading.metrics[metric::kCycles] = cycles;
-                   return reading;
-                 });
+      context.row({{"level", level}, {"width_bytes", width_bytes}},
+                  of_timing.status == Status::ok ? of_streaming : of_timing, [&] {
+                    const int64_t block_bytes = width_bytes * kAsyncThreads * kAsyncUnroll;
+                    AsyncCopy copy = prepare(context, level, block_bytes);
+                    copy.rounds = kRounds;
+                    const double cycles =
+                        read_latency(context, timing, copy, level, kRounds * kAsyncUnroll).median();
+                    Reading reading = read_bandwidth(context, block_bytes, 1, [&](int64_t blocks) {
+                      streaming.function().launch(
+                          context.stream(),
+                          {blocks, kAsyncThreads, 1, static_cast<int>(block_bytes)}, copy);
+                    });
+                    check_flag(context, *copy.is_wrong);
+                    reading.metrics[metric::kCycles] = cycles;
+                    return reading;
+                  });
     }
   }
 }
 
 /// Calls `read` for each point of each curve.
 void sweep_bulk(
-    Survey& survey, const std::string& role,
+    ProbeContext& context, const std::string& role,
     const std::function<Reading(const ProbeKernel&, AsyncCopy, const std::string& level)>& read) {
-  for (const std::string& form : survey.choices("form")) {
+  for (const std::string& form : context.choices("form")) {
     const ProbeKernel& kernel = kernel_named(role + form);
-    for (const std::string& level : survey.choices("level")) {
-      survey.curve(
+    for (const std::string& level : context.choices("level")) {
+      context.curve(
           {{"form", form}, {"level", level}}, metric::kSize,
-          survey.sizes(kTileRowBytes, kStageBytes, 1), kernel.prove(), [&](int64_t size_bytes) {
-            return read(kernel, prepare(survey, level, size_bytes, form == "tiled"), level);
+          context.sizes(kTileRowBytes, kStageBytes, 1), kernel.prove(), [&](int64_t size_bytes) {
+            return read(kernel, prepare(context, level, size_bytes, form == "tiled"), level);
           });
     }
   }
 }
 
-void probe_tma_latency(Survey& survey) {
-  sweep_bulk(survey, "time_",
+void probe_tma_latency(ProbeContext& context) {
+  sweep_bulk(context, "time_",
              [&](const ProbeKernel& kernel, AsyncCopy copy, const std::string& level) {
                copy.rounds = 512;
-               return read_latency(survey, kernel, copy, level, copy.rounds);
+               return read_latency(context, kernel, copy, level, copy.rounds);
              });
 }
 
-void probe_tma_bandwidth(Survey& survey) {
-  sweep_bulk(survey, "stream_", [&](const ProbeKernel& kernel, AsyncCopy copy, const std::string&) {
-    const int64_t sms = survey.device().sms;
-    copy.per_stage = kStageBytes / static_cast<int>(copy.piece_bytes);
-    Reading reading = read_bandwidth(survey, sms * kStageBytes, kStages, [&](int64_t rounds) {
-      copy.rounds = static_cast<int>(rounds);
-      kernel.function().launch(survey.stream(), {sms, 1, 1, kStages * kStageBytes}, copy);
-    });
-    check_flag(survey, *copy.is_wrong);
-    return reading;
-  });
+void probe_tma_bandwidth(ProbeContext& context) {
+  sweep_bulk(
+      context, "stream_", [&](const ProbeKernel& kernel, AsyncCopy copy, const std::string&) {
+        const int64_t sms = context.device().sms;
+        copy.per_stage = kStageBytes / static_cast<int>(copy.piece_bytes);
+        Reading reading = read_bandwidth(context, sms * kStageBytes, kStages, [&](int64_t rounds) {
+          copy.rounds = static_cast<int>(rounds);
+          kernel.function().launch(context.stream(), {sms, 1, 1, kStages * kStageBytes}, copy);
+        });
+        check_flag(context, *copy.is_wrong);
+        return reading;
+      });
 }
 
 const Parameter kLevel = swept("level", {"l2", "dram"});

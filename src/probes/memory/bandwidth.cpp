@@ -49,27 +49,27 @@ const ProbeKernel& sweep_kernel(const std::string& access, const std::string& hi
 /// A working set in the arena. A copy reads one half of it and writes the other.
 class Sweeper {
  public:
-  Sweeper(Survey& survey, const std::string& access, const std::string& hint, int64_t set_bytes,
-          bool for_each_sm = false)
-      : survey_(survey),
+  Sweeper(ProbeContext& context, const std::string& access, const std::string& hint,
+          int64_t set_bytes, bool for_each_sm = false)
+      : context_(context),
         function_(sweep_kernel(access, hint).function()),
         sides_(access == "copy" ? 2 : 1),
-        side_bytes_(set_bytes / sides_ * (for_each_sm ? survey.device().sms : 1)) {
+        side_bytes_(set_bytes / sides_ * (for_each_sm ? context.device().sms : 1)) {
     function_.prefer_l1();
-    std::byte* from = survey.rig().arena.at_least(sides_ * side_bytes_);
-    if (access != "write") write_pattern(survey, from, side_bytes_);
-    if (access != "read") clear(survey, to_ = from + (sides_ - 1) * side_bytes_, side_bytes_);
+    std::byte* from = context.rig().arena.at_least(sides_ * side_bytes_);
+    if (access != "write") write_pattern(context, from, side_bytes_);
+    if (access != "read") clear(context, to_ = from + (sides_ - 1) * side_bytes_, side_bytes_);
     const int64_t tiles = set_bytes / sides_ / kTileBytes;
     sweep_ = {reinterpret_cast<const uint4*>(from),
               reinterpret_cast<uint4*>(to_),
               Divisor(tiles),
               static_cast<uint32_t>(for_each_sm ? tiles : 0),
-              static_cast<uint32_t>(survey.device().sms - 1),
-              survey.readout<int>().data()};
+              static_cast<uint32_t>(context.device().sms - 1),
+              context.readout<int>().data()};
   }
 
   Reading steady() {
-    return checked(read_bandwidth(survey_, sides_ * kBlockBytes, 2 * one_pass(),
+    return checked(read_bandwidth(context_, sides_ * kBlockBytes, 2 * one_pass(),
                                   [&](int64_t blocks) { enqueue(blocks); }));
   }
 
@@ -77,13 +77,13 @@ class Sweeper {
   /// a sample is the fastest of several.
   Reading cold() {
     constexpr int kPasses = 8;
-    Rig& rig = survey_.rig();
+    Rig& rig = context_.rig();
     Reading reading =
-        checked(read_bandwidth(survey_, static_cast<double>(sides_ * side_bytes_), [&] {
+        checked(read_bandwidth(context_, static_cast<double>(sides_ * side_bytes_), [&] {
           std::array<double, kPasses> times_us{};
           for (double& time_us : times_us) {
             time_us = rig.time_us([&] { enqueue(one_pass()); },
-                                  [&] { rig.evictor.evict(survey_.stream()); });
+                                  [&] { rig.evictor.evict(context_.stream()); });
           }
           return std::ranges::min(times_us);
         }));
@@ -95,16 +95,16 @@ class Sweeper {
  private:
   [[nodiscard]] int64_t one_pass() const { return ceil_div(side_bytes_, kBlockBytes); }
   void enqueue(int64_t blocks) const {
-    function_.launch(survey_.stream(), {blocks, kStreamThreads}, sweep_);
+    function_.launch(context_.stream(), {blocks, kStreamThreads}, sweep_);
   }
 
   Reading checked(Reading reading) {
-    check_flag(survey_, *sweep_.is_wrong);
-    if (to_ != nullptr) check_pattern(survey_, to_, side_bytes_);
+    check_flag(context_, *sweep_.is_wrong);
+    if (to_ != nullptr) check_pattern(context_, to_, side_bytes_);
     return reading;
   }
 
-  Survey& survey_;
+  ProbeContext& context_;
   const Function& function_;
   int64_t sides_;
   int64_t side_bytes_;
@@ -112,48 +112,48 @@ class Sweeper {
   Sweep sweep_;
 };
 
-void add_findings(Survey& survey, const Params& series, const Curve& curve) {
-  for (const auto& [name, title, level] : name_levels(curve, survey.device().l2_bytes)) {
+void add_findings(ProbeContext& context, const Params& series, const Curve& curve) {
+  for (const auto& [name, title, level] : name_levels(curve, context.device().l2_bytes)) {
     // Here the slope from L1 to L2 is long, and a stretch of it is no partition.
     if (name == "l2_near") continue;
     Metrics metrics{{metric::kBandwidth, level.value}};
     if (level.knee_x) metrics[metric::kSize] = std::round(*level.knee_x);
-    survey.finding(series, name + "_rate",
-                   fmt::format("Reading from {} keeps to {:.0f} GB/s {}", split(title, ",").front(),
-                               level.value, describe_extent(level)),
-                   metrics);
+    context.finding(series, name + "_rate",
+                    fmt::format("Reading from {} keeps to {:.0f} GB/s {}",
+                                split(title, ",").front(), level.value, describe_extent(level)),
+                    metrics);
   }
 }
 
-void probe_bandwidth(Survey& survey) {
-  const int64_t last_bytes = set_bytes_for(survey, "dram");
-  survey.rig().arena.at_least(last_bytes);
-  for (const std::string& access : survey.choices("access")) {
-    for (const std::string& hint : survey.choices("hint")) {
-      if (access != "read" && hint != "cg" && survey.params().find("hint") == nullptr) continue;
+void probe_bandwidth(ProbeContext& context) {
+  const int64_t last_bytes = set_bytes_for(context, "dram");
+  context.rig().arena.at_least(last_bytes);
+  for (const std::string& access : context.choices("access")) {
+    for (const std::string& hint : context.choices("hint")) {
+      if (access != "read" && hint != "cg" && context.params().find("hint") == nullptr) continue;
       const bool is_main = access == "read" && hint == "ca";
       // All SMs writing the same few lines would measure their contention.
       const int64_t first_bytes = access == "read" && hint != "dram" ? 32 * kKiB : kMiB;
       const Params series{{"access", access}, {"hint", hint}};
-      const Curve curve = survey.curve(series, metric::kSize,
-                                       survey.sizes(first_bytes, last_bytes, is_main ? 4 : 2),
-                                       sweep_kernel(access, hint).prove(), [&](int64_t size_bytes) {
-                                         Sweeper sweeper(survey, access, hint, size_bytes);
-                                         return hint == "dram" ? sweeper.cold() : sweeper.steady();
-                                       });
-      if (is_main) add_findings(survey, series, curve);
+      const Curve curve = context.curve(
+          series, metric::kSize, context.sizes(first_bytes, last_bytes, is_main ? 4 : 2),
+          sweep_kernel(access, hint).prove(), [&](int64_t size_bytes) {
+            Sweeper sweeper(context, access, hint, size_bytes);
+            return hint == "dram" ? sweeper.cold() : sweeper.steady();
+          });
+      if (is_main) add_findings(context, series, curve);
     }
   }
 }
 
-void probe_levels(Survey& survey) {
+void probe_levels(ProbeContext& context) {
   constexpr int64_t kInAnyL1 = 32 * kKiB;
-  for (const std::string& level : survey.choices("level")) {
+  for (const std::string& level : context.choices("level")) {
     const std::string hint = level == "l1" ? "ca" : "cg";
-    const int64_t set_bytes = level == "l1" ? kInAnyL1 : set_bytes_for(survey, level);
-    for (const std::string& access : survey.choices("access")) {
-      survey.row({{"level", level}, {"access", access}}, sweep_kernel(access, hint).prove(), [&] {
-        Reading reading = Sweeper(survey, access, hint, set_bytes, level == "l1").steady();
+    const int64_t set_bytes = level == "l1" ? kInAnyL1 : set_bytes_for(context, level);
+    for (const std::string& access : context.choices("access")) {
+      context.row({{"level", level}, {"access", access}}, sweep_kernel(access, hint).prove(), [&] {
+        Reading reading = Sweeper(context, access, hint, set_bytes, level == "l1").steady();
         reading.metrics[metric::kSize] = static_cast<double>(set_bytes);
         if (level == "l1" && access != "read")
           reading.notes = {"L1 writes through, so this is the way to L2"};
@@ -165,24 +165,24 @@ void probe_levels(Survey& survey) {
 
 const ProbeKernel kStrided("stream", "read_strided", {kWhole, {{"LDG.GPU", kStreamUnroll}}});
 
-void probe_stride(Survey& survey) {
+void probe_stride(ProbeContext& context) {
   constexpr int64_t kUsefulBytes = int64_t{4} * kStreamThreads * kStreamUnroll;
-  for (const std::string& level : survey.choices("level")) {
-    survey.curve({{"level", level}}, "stride_bytes",
-                 survey.integers("stride_bytes", octaves(4, 256)), kStrided.prove(),
-                 [&](int64_t stride) {
-                   const int64_t set_bytes = set_bytes_for(survey, level);
-                   std::byte* data = survey.rig().arena.at_least(set_bytes);
-                   write_pattern(survey, data, set_bytes);
-                   const StridedRead read{
-                       reinterpret_cast<const uint32_t*>(data), static_cast<uint32_t>(stride / 4),
-                       static_cast<uint32_t>(set_bytes / 4 - 1), survey.readout<int>().data()};
-                   Reading reading = read_bandwidth(survey, kUsefulBytes, 1, [&](int64_t blocks) {
-                     kStrided.function().launch(survey.stream(), {blocks, kStreamThreads}, read);
-                   });
-                   check_flag(survey, *read.is_wrong);
-                   return reading;
-                 });
+  for (const std::string& level : context.choices("level")) {
+    context.curve({{"level", level}}, "stride_bytes",
+                  context.integers("stride_bytes", octaves(4, 256)), kStrided.prove(),
+                  [&](int64_t stride) {
+                    const int64_t set_bytes = set_bytes_for(context, level);
+                    std::byte* data = context.rig().arena.at_least(set_bytes);
+                    write_pattern(context, data, set_bytes);
+                    const StridedRead read{
+                        reinterpret_cast<const uint32_t*>(data), static_cast<uint32_t>(stride / 4),
+                        static_cast<uint32_t>(set_bytes / 4 - 1), context.readout<int>().data()};
+                    Reading reading = read_bandwidth(context, kUsefulBytes, 1, [&](int64_t blocks) {
+                      kStrided.function().launch(context.stream(), {blocks, kStreamThreads}, read);
+                    });
+                    check_flag(context, *read.is_wrong);
+                    return reading;
+                  });
   }
 }
 
@@ -190,32 +190,32 @@ const ProbeKernel kCached("stream", "read_cached",
                           {kWhole,
                            {{hinted("LDG.128", "ca"), kDispatchBytes / 16 / kDispatchThreads}}});
 
-void probe_dispatch(Survey& survey) {
-  const int64_t sms = survey.device().sms;
+void probe_dispatch(ProbeContext& context) {
+  const int64_t sms = context.device().sms;
   std::vector<int64_t> counts = octaves(1, sms);
   for (const int64_t per_sm : octaves(2, 64, 2)) counts.push_back(per_sm * sms);
-  Curve curve = survey.curve(
-      {}, "blocks", survey.integers("blocks", counts), kCached.prove(), [&](int64_t blocks) {
-        std::byte* data = survey.rig().arena.at_least(kDispatchBytes);
-        write_pattern(survey, data, kDispatchBytes);
+  Curve curve = context.curve(
+      {}, "blocks", context.integers("blocks", counts), kCached.prove(), [&](int64_t blocks) {
+        std::byte* data = context.rig().arena.at_least(kDispatchBytes);
+        write_pattern(context, data, kDispatchBytes);
         const Sweep sweep{.from = reinterpret_cast<const uint4*>(data),
-                          .is_wrong = survey.readout<int>().data()};
-        Reading reading = read_launch_time(survey, [&] {
-          kCached.function().launch(survey.stream(), {blocks, kDispatchThreads}, sweep);
+                          .is_wrong = context.readout<int>().data()};
+        Reading reading = read_launch_time(context, [&] {
+          kCached.function().launch(context.stream(), {blocks, kDispatchThreads}, sweep);
         });
-        check_flag(survey, *sweep.is_wrong);
+        check_flag(context, *sweep.is_wrong);
         return reading;
       });
   std::erase_if(curve,
                 [&](const Point& point) { return point.x < 8.0 * static_cast<double>(sms); });
   if (const auto line = fit_line(curve)) {
     const double block_ns = 1e3 * line->slope;
-    survey.finding({}, "dispatch",
-                   fmt::format("Dispatch: a launch costs {:.2f} µs and each block {:.2f} ns more, "
-                               "which is one every {:.0f} cycles on each SM",
-                               line->intercept, block_ns,
-                               block_ns * static_cast<double>(sms) * survey.clock_mhz() / 1e3),
-                   {{"launch_us", line->intercept}, {"block_ns", block_ns}});
+    context.finding({}, "dispatch",
+                    fmt::format("Dispatch: a launch costs {:.2f} µs and each block {:.2f} ns more, "
+                                "which is one every {:.0f} cycles on each SM",
+                                line->intercept, block_ns,
+                                block_ns * static_cast<double>(sms) * context.clock_mhz() / 1e3),
+                    {{"launch_us", line->intercept}, {"block_ns", block_ns}});
   }
 }
 

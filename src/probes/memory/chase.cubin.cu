@@ -89,12 +89,12 @@ WG_PROBE_KERNEL __launch_bounds__(1024, kBlocksPerSm) chase_cs(const Chase chase
 
 /// Each line points to itself. An atomic goes to the line's home, and a load may find a nearer
 /// copy.
-WG_PROBE_KERNEL time_lines(const LineSurvey survey) {
+WG_PROBE_KERNEL time_lines(const LineSurvey context) {
   constexpr int kRepeats = 4;
-  if (!is_chosen(survey.pin)) return;
+  if (!is_chosen(context.pin)) return;
 #pragma unroll 1
-  for (uint64_t line = 0; line < survey.lines.nodes; ++line) {
-    uint64_t pointer = survey.lines.address(line);
+  for (uint64_t line = 0; line < context.lines.nodes; ++line) {
+    uint64_t pointer = context.lines.address(line);
     store_pointer(pointer, pointer);
     // The access before each reading of the clock is still under way at both, so the count is
     // whole.
@@ -106,7 +106,7 @@ WG_PROBE_KERNEL time_lines(const LineSurvey survey) {
     };
     const float atomic = cycles_of([&] { return add_nothing(pointer, threadIdx.x); });
     const float load = cycles_of([&] { return load_pointer<Hint::cg>(pointer); });
-    survey.times[line] = {pointer == survey.lines.address(line) ? atomic : -1, load};
+    context.times[line] = {pointer == context.lines.address(line) ? atomic : -1, load};
   }
 }
 

@@ -35,27 +35,27 @@ Pin pin_to(int sm) {
   return {sm, ++tickets};
 }
 
-Grid pinned_grid(const Survey& survey, int threads) {
-  return {int64_t{4} * survey.device().sms, dim3(threads)};
+Grid pinned_grid(const ProbeContext& context, int threads) {
+  return {int64_t{4} * context.device().sms, dim3(threads)};
 }
 
-Chaser::Chaser(Survey& survey, const ProbeKernel& kernel, Chain chain)
-    : survey_(survey), function_(kernel.function()), chain_(chain) {
+Chaser::Chaser(ProbeContext& context, const ProbeKernel& kernel, Chain chain)
+    : context_(context), function_(kernel.function()), chain_(chain) {
   function_.prefer_l1();
   chain_.base = reinterpret_cast<uint64_t>(
-      survey.rig().arena.at_least(static_cast<int64_t>(chain.nodes * chain.slot_bytes)));
-  kLink.function().launch(survey.stream(), {int64_t{8} * survey.device().sms, 256}, chain_);
+      context.rig().arena.at_least(static_cast<int64_t>(chain.nodes * chain.slot_bytes)));
+  kLink.function().launch(context.stream(), {int64_t{8} * context.device().sms, 256}, chain_);
   evict();
 }
 
 void Chaser::evict() {
-  survey_.rig().stream.synchronize();
-  survey_.rig().evictor.evict(survey_.stream());
+  context_.rig().stream.synchronize();
+  context_.rig().evictor.evict(context_.stream());
 }
 
 Chase Chaser::prepare(Chase chase, int64_t chasers) {
   chase.chain = chain_;
-  chase.results = survey_.readout<ChaseResult>(chasers).data();
+  chase.results = context_.readout<ChaseResult>(chasers).data();
   return chase;
 }
 
@@ -73,8 +73,8 @@ double Chaser::checked_cycles(const Chase& chase, int64_t chasers) {
 
 double Chaser::alone(const Chase& asked) {
   const Chase chase = prepare(asked, 1);
-  function_.launch(survey_.stream(), pinned_grid(survey_, kWarmingThreads), chase);
-  survey_.rig().stream.synchronize();
+  function_.launch(context_.stream(), pinned_grid(context_, kWarmingThreads), chase);
+  context_.rig().stream.synchronize();
   return checked_cycles(chase, 1);
 }
 
@@ -103,11 +103,11 @@ Chaser::Crowd Chaser::crowd(int64_t blocks, int warps, int64_t steps) {
                         chasers);
   if (chase.steps == 0) throw unsupported_error("the chain is too short for so many warps");
   const int threads = warps * kWarpSize;
-  const double time_us = survey_.rig().time_us(
+  const double time_us = context_.rig().time_us(
       [&] {
         if (blocks == 1) chase.pin = pin_to(0);
-        function_.launch(survey_.stream(),
-                         blocks == 1 ? pinned_grid(survey_, threads) : Grid{blocks, dim3(threads)},
+        function_.launch(context_.stream(),
+                         blocks == 1 ? pinned_grid(context_, threads) : Grid{blocks, dim3(threads)},
                          chase);
       },
       [&] { evict(); });
@@ -124,9 +124,9 @@ std::vector<double> Chaser::back_to_back(int launches, int warps, int64_t steps)
   for (int64_t i = 0; i < launches; ++i) {
     chases[i].pin = pin_to(0);
     chases[i].results += i * warps;
-    function_.launch(survey_.stream(), pinned_grid(survey_, warps * kWarpSize), chases[i]);
+    function_.launch(context_.stream(), pinned_grid(context_, warps * kWarpSize), chases[i]);
   }
-  survey_.rig().stream.synchronize();
+  context_.rig().stream.synchronize();
   std::vector<double> cycles(launches);
   std::ranges::transform(chases, cycles.begin(),
                          [&](const Chase& chase) { return checked_cycles(chase, warps); });

@@ -18,12 +18,12 @@ Chain scattered_chain(int64_t nodes, int64_t slot_bytes, int grain_bytes = 0);
 
 /// For one launch on this SM, and a grid that puts a block there.
 Pin pin_to(int sm);
-Grid pinned_grid(const Survey& survey, int threads);
+Grid pinned_grid(const ProbeContext& context, int threads);
 
 class Chaser {
  public:
   /// Writes the chain into the arena, and leaves none of it in the caches.
-  Chaser(Survey& survey, const ProbeKernel& kernel, Chain chain);
+  Chaser(ProbeContext& context, const ProbeKernel& kernel, Chain chain);
 
   /// Cycles for each load of one thread, with the caches as endless laps would leave them.
   double steady_cycles();
@@ -50,7 +50,7 @@ class Chaser {
   [[nodiscard]] static double checked_cycles(const Chase& chase, int64_t chasers);
   double alone(const Chase& asked);
 
-  Survey& survey_;
+  ProbeContext& context_;
   const Function& function_;
   Chain chain_;
 };

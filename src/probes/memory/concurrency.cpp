@@ -15,9 +15,9 @@ namespace {
 constexpr int64_t kMostSteps = 2048;
 constexpr int kLaunches = 10;
 
-Reading read_crowd(Survey& survey, const std::function<Chaser::Crowd()>& run) {
+Reading read_crowd(ProbeContext& context, const std::function<Chaser::Crowd()>& run) {
   std::vector<double> bandwidths;
-  Reading reading = survey.sample(metric::kCycles, [&] {
+  Reading reading = context.sample(metric::kCycles, [&] {
     const Chaser::Crowd crowd = run();
     bandwidths.push_back(crowd.bytes / crowd.time_us / 1e3);
     return crowd.cycles;
@@ -34,77 +34,81 @@ Chain wide_chain(int64_t size_bytes) {
   return chain;
 }
 
-void probe_warps(Survey& survey) {
+void probe_warps(ProbeContext& context) {
   const ProbeKernel& kernel = chase_kernel("cg");
-  const int64_t nodes = std::max(4 * survey.device().l2_bytes / kLineBytes, kWarpSize * kMostSteps);
-  const Curve curve = survey.curve(
-      {}, "warps", survey.integers("warps", octaves(1, 32, 2)), kernel.prove(), [&](int64_t warps) {
-        Chaser chaser(survey, kernel, scattered_chain(nodes, kLineBytes));
+  const int64_t nodes =
+      std::max(4 * context.device().l2_bytes / kLineBytes, kWarpSize * kMostSteps);
+  const Curve curve = context.curve(
+      {}, "warps", context.integers("warps", octaves(1, 32, 2)), kernel.prove(),
+      [&](int64_t warps) {
+        Chaser chaser(context, kernel, scattered_chain(nodes, kLineBytes));
         Reading reading = read_crowd(
-            survey, [&] { return chaser.crowd(1, static_cast<int>(warps), kMostSteps); });
+            context, [&] { return chaser.crowd(1, static_cast<int>(warps), kMostSteps); });
         reading.metrics.erase(metric::kBandwidth);
         reading.metrics["cycles_between_loads"] = reading.median() / static_cast<double>(warps);
         return reading;
       });
   if (curve.size() < 2) return;
-  survey.finding(
+  context.finding(
       {}, "overlap",
       fmt::format(
           "One SM: a load from DRAM takes {} with {:.0f} under way, and {:.0f} cycles with {:.0f}",
-          survey.describe_cycles(curve.front().y), curve.front().x, curve.back().y, curve.back().x),
+          context.describe_cycles(curve.front().y), curve.front().x, curve.back().y,
+          curve.back().x),
       {{metric::kCycles, curve.front().y}, {"loaded_cycles", curve.back().y}});
 }
 
-void probe_blocks(Survey& survey) {
+void probe_blocks(ProbeContext& context) {
   constexpr int kWarps = 4;
   const ProbeKernel& kernel = chase_kernel("cg");
-  const int64_t sms = survey.device().sms;
+  const int64_t sms = context.device().sms;
   std::vector<int64_t> counts = octaves(1, sms);
   for (const int64_t per_sm : octaves(2, 16, 2)) counts.push_back(per_sm * sms);
-  const Chain chain = wide_chain(std::max(kGiB, 4 * survey.device().l2_bytes));
+  const Chain chain = wide_chain(std::max(kGiB, 4 * context.device().l2_bytes));
   std::optional<Chaser> chaser;
-  survey.curve({}, "blocks", survey.integers("blocks", counts), kernel.prove(),
-               [&](int64_t blocks) {
-                 if (!chaser) chaser.emplace(survey, kernel, chain);
-                 const int64_t steps =
-                     std::min(kMostSteps, static_cast<int64_t>(chain.nodes) / (blocks * kWarps));
-                 return read_crowd(survey, [&] { return chaser->crowd(blocks, kWarps, steps); });
-               });
+  context.curve({}, "blocks", context.integers("blocks", counts), kernel.prove(),
+                [&](int64_t blocks) {
+                  if (!chaser) chaser.emplace(context, kernel, chain);
+                  const int64_t steps =
+                      std::min(kMostSteps, static_cast<int64_t>(chain.nodes) / (blocks * kWarps));
+                  return read_crowd(context, [&] { return chaser->crowd(blocks, kWarps, steps); });
+                });
 }
 
 /// The same warps chase every line of a set that fits in L2, in each of ten launches.
-void probe_survival(Survey& survey) {
+void probe_survival(ProbeContext& context) {
   constexpr int kWarps = 32;
   const ProbeKernel& kernel = chase_kernel("cg");
   const int64_t steps =
-      std::max<int64_t>(survey.device().l2_bytes / 8 / kLineBytes / kWarps / kChaseUnroll, 1) *
+      std::max<int64_t>(context.device().l2_bytes / 8 / kLineBytes / kWarps / kChaseUnroll, 1) *
       kChaseUnroll;
   std::vector<Reading> launches;
   const auto measure = [&] {
-    Chaser chaser(survey, kernel, scattered_chain(steps * kWarps, kLineBytes));
+    Chaser chaser(context, kernel, scattered_chain(steps * kWarps, kLineBytes));
     std::vector<Reading> taken(
         kLaunches,
         {metric::kCycles, {}, {{metric::kSize, static_cast<double>(steps * kWarps * kLineBytes)}}});
-    for (int64_t sample = 0; sample < survey.settings().samples; ++sample) {
+    for (int64_t sample = 0; sample < context.settings().samples; ++sample) {
       const std::vector<double> cycles = chaser.back_to_back(kLaunches, kWarps, steps);
       for (int i = 0; i < kLaunches; ++i) taken[i].samples.push_back(cycles[i]);
     }
     return taken;
   };
-  const Curve curve = survey.curve({}, "launch", survey.integers("launch", counting(1, kLaunches)),
-                                   kernel.prove(), [&](int64_t launch) {
-                                     if (launches.empty()) launches = measure();
-                                     return launches.at(launch - 1);
-                                   });
+  const Curve curve =
+      context.curve({}, "launch", context.integers("launch", counting(1, kLaunches)),
+                    kernel.prove(), [&](int64_t launch) {
+                      if (launches.empty()) launches = measure();
+                      return launches.at(launch - 1);
+                    });
   if (curve.size() < kLaunches) return;
   const double cold = curve.front().y;
   const double warm = std::ranges::max(std::span(curve).subspan(1), {}, &Point::y).y;
   if (cold < 1.2 * warm) return;
-  survey.finding({}, "survival",
-                 fmt::format("L2 outlives a kernel: a load takes {} in the first launch, and at "
-                             "most {} in the next nine",
-                             survey.describe_cycles(cold), survey.describe_cycles(warm)),
-                 {{"cold_cycles", cold}, {"warm_cycles", warm}});
+  context.finding({}, "survival",
+                  fmt::format("L2 outlives a kernel: a load takes {} in the first launch, and at "
+                              "most {} in the next nine",
+                              context.describe_cycles(cold), context.describe_cycles(warm)),
+                  {{"cold_cycles", cold}, {"warm_cycles", warm}});
 }
 
 const Registration kWarpsProbe = register_probe(

@@ -7,9 +7,9 @@
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 #include "gpu/device/reduce.cuh"
-#include "measure/spec/benchmark.hpp"
 #include "measure/ceilings.hpp"
 #include "measure/check/reference.cuh"
+#include "measure/spec/benchmark.hpp"
 
 namespace warpgauge {
 namespace {

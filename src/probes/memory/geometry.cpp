@@ -16,28 +16,28 @@ constexpr const char* kStride = "stride_bytes";
 
 /// A walk in order misses once in each sector, so its mean rises with the stride until every load
 /// misses.
-void probe_sector(Survey& survey) {
+void probe_sector(ProbeContext& context) {
   constexpr int64_t kSetBytes = 2 * kMiB;
   const ProbeKernel& kernel = chase_kernel("ca");
-  const Curve curve = survey.curve(
-      {}, kStride, survey.integers(kStride, octaves(8, 512)), kernel.prove(), [&](int64_t stride) {
-        Chaser chaser(survey, kernel,
+  const Curve curve = context.curve(
+      {}, kStride, context.integers(kStride, octaves(8, 512)), kernel.prove(), [&](int64_t stride) {
+        Chaser chaser(context, kernel,
                       {.nodes = static_cast<uint64_t>(kSetBytes / stride),
                        .slot_bytes = static_cast<uint64_t>(stride)});
-        return survey.sample(metric::kCycles, [&] { return chaser.steady_cycles(); });
+        return context.sample(metric::kCycles, [&] { return chaser.steady_cycles(); });
       });
   if (const auto sector = find_saturation(curve)) {
-    survey.finding({}, "sector", fmt::format("Sector: a miss in L1 fetches {:.0f} B", *sector),
-                   {{"sector_bytes", *sector}, {kStride, *sector}});
+    context.finding({}, "sector", fmt::format("Sector: a miss in L1 fetches {:.0f} B", *sector),
+                    {{"sector_bytes", *sector}, {kStride, *sector}});
   }
 }
 
 /// The most nodes at this stride that a chase finds in L1.
-int64_t nodes_that_fit(Survey& survey, const ProbeKernel& kernel, int64_t stride) {
+int64_t nodes_that_fit(ProbeContext& context, const ProbeKernel& kernel, int64_t stride) {
   constexpr int64_t kFew = 32;
   constexpr int kGrainBytes = 8;
   const auto cycles = [&](int64_t nodes) {
-    return Chaser(survey, kernel, scattered_chain(nodes, stride, kGrainBytes)).steady_cycles();
+    return Chaser(context, kernel, scattered_chain(nodes, stride, kGrainBytes)).steady_cycles();
   };
   const double limit = 2 * cycles(kFew);
   int64_t fits = kFew;
@@ -49,18 +49,18 @@ int64_t nodes_that_fit(Survey& survey, const ProbeKernel& kernel, int64_t stride
 }
 
 /// Nodes that share a line share a tag. L1 holds fewer as the stride grows, until each has a line.
-void probe_line(Survey& survey) {
+void probe_line(ProbeContext& context) {
   const ProbeKernel& kernel = chase_kernel("ca");
-  Curve curve = survey.curve({}, kStride, survey.integers(kStride, octaves(32, 1024)),
-                             kernel.prove(), [&](int64_t stride) {
-                               return survey.sample("nodes", [&] {
-                                 return static_cast<double>(nodes_that_fit(survey, kernel, stride));
-                               });
-                             });
+  Curve curve = context.curve(
+      {}, kStride, context.integers(kStride, octaves(32, 1024)), kernel.prove(),
+      [&](int64_t stride) {
+        return context.sample(
+            "nodes", [&] { return static_cast<double>(nodes_that_fit(context, kernel, stride)); });
+      });
   for (Point& point : curve) point.y = 1 / point.y;
   if (const auto line = find_saturation(curve)) {
-    survey.finding({}, "line", fmt::format("Line: a tag of L1 covers {:.0f} B", *line),
-                   {{"line_bytes", *line}, {kStride, *line}});
+    context.finding({}, "line", fmt::format("Line: a tag of L1 covers {:.0f} B", *line),
+                    {{"line_bytes", *line}, {kStride, *line}});
   }
 }
 
@@ -72,16 +72,16 @@ struct SmLines {
   std::vector<double> load;
 };
 
-SmLines time_lines(Survey& survey, int64_t sm) {
+SmLines time_lines(ProbeContext& context, int64_t sm) {
   constexpr int kLineCount = 256;
   Chain lines = scattered_chain(kLineCount, 4 * kKiB, kLineBytes);
-  lines.base = reinterpret_cast<uint64_t>(survey.rig().arena.at_least(4 * kKiB * kLineCount));
-  const std::span<LineTimes> times = survey.readout<LineTimes>(kLineCount);
+  lines.base = reinterpret_cast<uint64_t>(context.rig().arena.at_least(4 * kKiB * kLineCount));
+  const std::span<LineTimes> times = context.readout<LineTimes>(kLineCount);
   for (int pass = 0; pass < 2; ++pass) {  // The first brings the lines into L2.
-    kLines.function().launch(survey.stream(), pinned_grid(survey, 1),
+    kLines.function().launch(context.stream(), pinned_grid(context, 1),
                              LineSurvey{lines, pin_to(static_cast<int>(sm)), times.data()});
   }
-  survey.rig().stream.synchronize();
+  context.rig().stream.synchronize();
   SmLines result;
   for (const LineTimes& line : times) {
     if (line.atomic == 0) throw unsupported_error(fmt::format("no block ran on SM {}", sm));
@@ -119,7 +119,7 @@ struct Sides {
   std::vector<double> far;
 };
 
-void add_partition_finding(Survey& survey, const std::map<int64_t, Sides>& by_sm) {
+void add_partition_finding(ProbeContext& context, const std::map<int64_t, Sides>& by_sm) {
   std::vector<double> near;
   std::vector<double> far;
   int with_first = 0;
@@ -129,38 +129,39 @@ void add_partition_finding(Survey& survey, const std::map<int64_t, Sides>& by_sm
     far.push_back(estimate(sides.far).median);
     with_first += sides.shares_side_with(by_sm.at(0)) ? 1 : 0;
   }
-  const int sms = survey.device().sms;
+  const int sms = context.device().sms;
   if (10 * std::ssize(near) < int64_t{9} * sms) return;
-  survey.finding({}, "l2_partitions",
-                 fmt::format("L2 has two partitions, with {} and {} SMs: an atomic takes {} in the "
-                             "near one and {} in the far one",
-                             with_first, std::ssize(near) - with_first,
-                             survey.describe_cycles(mean(near)), survey.describe_cycles(mean(far))),
-                 {{"near_cycles", mean(near)}, {"far_cycles", mean(far)}, {"partitions", 2}});
+  context.finding(
+      {}, "l2_partitions",
+      fmt::format("L2 has two partitions, with {} and {} SMs: an atomic takes {} in the "
+                  "near one and {} in the far one",
+                  with_first, std::ssize(near) - with_first, context.describe_cycles(mean(near)),
+                  context.describe_cycles(mean(far))),
+      {{"near_cycles", mean(near)}, {"far_cycles", mean(far)}, {"partitions", 2}});
 }
 
-void probe_partitions(Survey& survey) {
+void probe_partitions(ProbeContext& context) {
   std::map<int64_t, Sides> by_sm;
   const auto sides_of = [&](int64_t sm) -> const Sides& {
-    if (!by_sm.contains(sm)) by_sm.emplace(sm, Sides(time_lines(survey, sm)));
+    if (!by_sm.contains(sm)) by_sm.emplace(sm, Sides(time_lines(context, sm)));
     return by_sm.at(sm);
   };
-  for (const std::string& side : survey.choices("side")) {
-    survey.curve({{"side", side}}, "sm",
-                 survey.integers("sm", counting(0, survey.device().sms - 1)), kLines.prove(),
-                 [&](int64_t sm) {
-                   const Sides& sides = sides_of(sm);
-                   if (side == "far" && !sides.split)
-                     throw unsupported_error("all lines are about as near to it");
-                   Reading reading{metric::kCycles,
-                                   side == "far" ? sides.far : sides.near,
-                                   {{"load_cycles", sides.load}}};
-                   if (sides.split && sides_of(0).split)
-                     reading.metrics["partition"] = sides.shares_side_with(sides_of(0)) ? 0 : 1;
-                   return reading;
-                 });
+  for (const std::string& side : context.choices("side")) {
+    context.curve({{"side", side}}, "sm",
+                  context.integers("sm", counting(0, context.device().sms - 1)), kLines.prove(),
+                  [&](int64_t sm) {
+                    const Sides& sides = sides_of(sm);
+                    if (side == "far" && !sides.split)
+                      throw unsupported_error("all lines are about as near to it");
+                    Reading reading{metric::kCycles,
+                                    side == "far" ? sides.far : sides.near,
+                                    {{"load_cycles", sides.load}}};
+                    if (sides.split && sides_of(0).split)
+                      reading.metrics["partition"] = sides.shares_side_with(sides_of(0)) ? 0 : 1;
+                    return reading;
+                  });
   }
-  if (by_sm.contains(0)) add_partition_finding(survey, by_sm);
+  if (by_sm.contains(0)) add_partition_finding(context, by_sm);
 }
 
 const Registration kSector =

@@ -17,48 +17,49 @@
 namespace warpgauge::memory {
 namespace {
 
-void add_finding(Survey& survey, const Params& series, const NamedLevel& named) {
+void add_finding(ProbeContext& context, const Params& series, const NamedLevel& named) {
   Metrics metrics{{metric::kCycles, named.level.value}};
   if (named.level.knee_x) metrics[metric::kSize] = std::round(*named.level.knee_x);
-  survey.finding(series, named.name,
-                 fmt::format("{}: {} {}", named.title, survey.describe_cycles(named.level.value),
-                             describe_extent(named.level)),
-                 metrics);
+  context.finding(series, named.name,
+                  fmt::format("{}: {} {}", named.title, context.describe_cycles(named.level.value),
+                              describe_extent(named.level)),
+                  metrics);
 }
 
 /// For levels that have no names of their own: "tlb_1", "TLB level 1".
-void add_numbered_findings(Survey& survey, const std::vector<Level>& levels,
+void add_numbered_findings(ProbeContext& context, const std::vector<Level>& levels,
                            const std::string& name, const std::string& title) {
   int number = 0;
   for (const Level& level : levels) {
     ++number;
     add_finding(
-        survey, {},
+        context, {},
         {fmt::format("{}_{}", name, number), fmt::format("{}, level {}", title, number), level});
   }
 }
 
-void probe_latency(Survey& survey) {
-  const int64_t l2_bytes = survey.device().l2_bytes;
+void probe_latency(ProbeContext& context) {
+  const int64_t l2_bytes = context.device().l2_bytes;
   const auto last_bytes = static_cast<int64_t>(std::bit_ceil<uint64_t>(4 * l2_bytes));
-  survey.rig().arena.at_least(last_bytes);
-  for (const std::string& hint : survey.choices("hint")) {
+  context.rig().arena.at_least(last_bytes);
+  for (const std::string& hint : context.choices("hint")) {
     const ProbeKernel& kernel = chase_kernel(hint);
     // A few lines lie in a few slices of L2, and those differ from run to run.
-    const std::vector<int64_t> sizes = hint == "ca"   ? survey.sizes(8 * kKiB, last_bytes, 8)
-                                       : hint == "cs" ? survey.sizes(8 * kKiB, last_bytes, 2)
-                                       : hint == "cg" ? survey.sizes(128 * kKiB, last_bytes, 2)
-                                                      : survey.sizes(kMiB, last_bytes, 1);
+    const std::vector<int64_t> sizes = hint == "ca"   ? context.sizes(8 * kKiB, last_bytes, 8)
+                                       : hint == "cs" ? context.sizes(8 * kKiB, last_bytes, 2)
+                                       : hint == "cg" ? context.sizes(128 * kKiB, last_bytes, 2)
+                                                      : context.sizes(kMiB, last_bytes, 1);
     const Params series{{"hint", hint}};
     const Curve curve =
-        survey.curve(series, metric::kSize, sizes, kernel.prove(), [&](int64_t size_bytes) {
-          Chaser chaser(survey, kernel, scattered_chain(size_bytes / kLineBytes, kLineBytes));
-          return survey.sample(metric::kCycles, [&] {
+        context.curve(series, metric::kSize, sizes, kernel.prove(), [&](int64_t size_bytes) {
+          Chaser chaser(context, kernel, scattered_chain(size_bytes / kLineBytes, kLineBytes));
+          return context.sample(metric::kCycles, [&] {
             return hint == "dram" ? chaser.first_touch_cycles() : chaser.steady_cycles();
           });
         });
     if (hint != "ca") continue;
-    for (const NamedLevel& level : name_levels(curve, l2_bytes)) add_finding(survey, series, level);
+    for (const NamedLevel& level : name_levels(curve, l2_bytes))
+      add_finding(context, series, level);
   }
 }
 
@@ -80,53 +81,53 @@ void reserve_under_one_directory(Arena& arena, int64_t size_bytes) {
 }
 
 /// The lines stay in L2 at every span, so only translation can change the time.
-void probe_tlb(Survey& survey) {
+void probe_tlb(ProbeContext& context) {
   constexpr int64_t kLines = 4096;
   const ProbeKernel& kernel = chase_kernel("cg");
-  const int64_t room_bytes = (memory_info().free_bytes + survey.rig().arena.size_bytes()) / 8 * 7;
+  const int64_t room_bytes = (memory_info().free_bytes + context.rig().arena.size_bytes()) / 8 * 7;
   const std::vector<int64_t> spans =
-      survey.sizes(2 * kMiB, static_cast<int64_t>(std::bit_floor<uint64_t>(room_bytes)), 4);
+      context.sizes(2 * kMiB, static_cast<int64_t>(std::bit_floor<uint64_t>(room_bytes)), 4);
   if (!spans.empty())
-    reserve_under_one_directory(survey.rig().arena, std::min(spans.back(), room_bytes));
+    reserve_under_one_directory(context.rig().arena, std::min(spans.back(), room_bytes));
   const Curve curve =
-      survey.curve({}, metric::kSize, spans, kernel.prove(), [&](int64_t span_bytes) {
+      context.curve({}, metric::kSize, spans, kernel.prove(), [&](int64_t span_bytes) {
         const int64_t lines = std::max(kLines, span_bytes / (2 * kMiB));
         Chaser chaser(
-            survey, kernel,
+            context, kernel,
             scattered_chain(lines, span_bytes / lines / kLineBytes * kLineBytes, kLineBytes));
-        return survey.sample(metric::kCycles, [&] { return chaser.steady_cycles(); });
+        return context.sample(metric::kCycles, [&] { return chaser.steady_cycles(); });
       });
-  survey.rig().arena.release();
-  add_numbered_findings(survey, find_levels(curve, kTlbFlatness), "tlb", "TLB");
+  context.rig().arena.release();
+  add_numbered_findings(context, find_levels(curve, kTlbFlatness), "tlb", "TLB");
 }
 
 const ProbeKernel kConstant("chase", "chase_constant", {.counts = {{"LDC", kChaseUnroll}}});
 
-void probe_constant(Survey& survey) {
+void probe_constant(ProbeContext& context) {
   constexpr int kSlotBytes = 64;
   constexpr int kSteps = kConstantBytes / kSlotBytes;
   constexpr int kLaps = 3;
-  const Curve curve = survey.curve(
-      {}, metric::kSize, survey.sizes(256, kConstantBytes, 4), kConstant.prove(),
+  const Curve curve = context.curve(
+      {}, metric::kSize, context.sizes(256, kConstantBytes, 4), kConstant.prove(),
       [&](int64_t size_bytes) {
         const Chain chain = scattered_chain(size_bytes / kSlotBytes, kSlotBytes);
         std::vector<uint32_t> words(kConstantBytes / 4);
         for (uint64_t node = 0; node < chain.nodes; ++node)
           words[chain.address(node) / 4] = chain.address(node + 1);
         check(cudaMemcpyAsync(kConstant.module().variable("constant_chain"), words.data(),
-                              kConstantBytes, cudaMemcpyHostToDevice, survey.stream()),
+                              kConstantBytes, cudaMemcpyHostToDevice, context.stream()),
               "writing constant memory");
-        return survey.sample(metric::kCycles, [&] {
-          ChaseResult& result = survey.readout<ChaseResult>()[0];
-          kConstant.function().launch(survey.stream(), {1, 1},
+        return context.sample(metric::kCycles, [&] {
+          ChaseResult& result = context.readout<ChaseResult>()[0];
+          kConstant.function().launch(context.stream(), {1, 1},
                                       ConstantChase{kSteps, kLaps, &result});
-          survey.rig().stream.synchronize();
+          context.rig().stream.synchronize();
           if (result.end != chain.address(uint64_t{kSteps} * kLaps))
             throw WrongResult("the chase did not end on the node that its steps lead to");
           return static_cast<double>(result.cycles) / kSteps;
         });
       });
-  add_numbered_findings(survey, find_levels(curve), "constant", "Constant memory");
+  add_numbered_findings(context, find_levels(curve), "constant", "Constant memory");
 }
 
 const Registration kLatency = register_probe(

@@ -42,10 +42,10 @@ const ProbeKernel& sweep_kernel(const std::string& name) {
 }
 
 /// The mean cycles of the blocks that timed something.
-double run(Survey& survey, const ProbeKernel& kernel, const Grid& grid, int words = 0) {
-  const std::span<BlockResult> results = survey.readout<BlockResult>(grid.blocks);
-  kernel.function().launch(survey.stream(), grid, SharedJob{kRounds, words, results.data()});
-  survey.rig().stream.synchronize();
+double run(ProbeContext& context, const ProbeKernel& kernel, const Grid& grid, int words = 0) {
+  const std::span<BlockResult> results = context.readout<BlockResult>(grid.blocks);
+  kernel.function().launch(context.stream(), grid, SharedJob{kRounds, words, results.data()});
+  context.rig().stream.synchronize();
   double cycles = 0;
   double timed = 0;
   for (const BlockResult& result : results) {
@@ -57,9 +57,9 @@ double run(Survey& survey, const ProbeKernel& kernel, const Grid& grid, int word
   return cycles / std::max(timed, 1.0);
 }
 
-bool block_gets(Survey& survey, int size_bytes) {
+bool block_gets(ProbeContext& context, int size_bytes) {
   try {
-    run(survey, kFill, {1, 256, 1, size_bytes}, size_bytes / 4);
+    run(context, kFill, {1, 256, 1, size_bytes}, size_bytes / 4);
     return true;
   } catch (const WrongResult&) {
     throw;
@@ -69,11 +69,11 @@ bool block_gets(Survey& survey, int size_bytes) {
   }
 }
 
-void probe_size(Survey& survey) {
-  const auto found = survey.row({}, kFill.prove(), [&] {
+void probe_size(ProbeContext& context) {
+  const auto found = context.row({}, kFill.prove(), [&] {
     int words = 0;
     for (int step = 1 << 18; step > 0; step /= 2) {
-      if (block_gets(survey, 4 * (words + step))) words += step;
+      if (block_gets(context, 4 * (words + step))) words += step;
     }
     return Reading{.metrics = {{"per_block_bytes", 4.0 * words},
                                {"per_sm_bytes",
@@ -81,51 +81,52 @@ void probe_size(Survey& survey) {
   });
   if (!found) return;
   const double size_bytes = found->at("per_block_bytes");
-  survey.finding({}, "shared_size",
-                 "Shared memory: a block can use " + format_binary_bytes(size_bytes),
-                 {{metric::kSize, size_bytes}});
+  context.finding({}, "shared_size",
+                  "Shared memory: a block can use " + format_binary_bytes(size_bytes),
+                  {{metric::kSize, size_bytes}});
 }
 
-void probe_banks(Survey& survey) {
-  const Curve curve = survey.curve(
-      {}, "stride_words", survey.integers("stride_words", counting(1, 64)), kChase.prove(),
+void probe_banks(ProbeContext& context) {
+  const Curve curve = context.curve(
+      {}, "stride_words", context.integers("stride_words", counting(1, 64)), kChase.prove(),
       [&](int64_t stride) {
         const Grid grid{1, kWarpSize, 1, static_cast<int>(4 * (kWarpSize * stride + 1))};
-        return survey.sample(metric::kCycles, [&] {
-          return run(survey, kChase, grid, static_cast<int>(stride)) / kAccesses;
+        return context.sample(metric::kCycles, [&] {
+          return run(context, kChase, grid, static_cast<int>(stride)) / kAccesses;
         });
       });
   if (const auto banks = find_banks(curve)) {
     const double cycles = curve.front().y;
-    survey.finding({}, "banks",
-                   fmt::format("Shared memory: {} banks; a load takes {}, and {:.1f} more for each "
-                               "further lane on its bank",
-                               banks->count, survey.describe_cycles(cycles), banks->cost.slope),
-                   {{"banks", banks->count},
-                    {metric::kCycles, cycles},
-                    {"conflict_cycles", banks->cost.slope}});
+    context.finding(
+        {}, "banks",
+        fmt::format("Shared memory: {} banks; a load takes {}, and {:.1f} more for each "
+                    "further lane on its bank",
+                    banks->count, context.describe_cycles(cycles), banks->cost.slope),
+        {{"banks", banks->count},
+         {metric::kCycles, cycles},
+         {"conflict_cycles", banks->cost.slope}});
   }
 }
 
-Reading read_sweep(Survey& survey, const ProbeKernel& kernel, const Grid& grid,
+Reading read_sweep(ProbeContext& context, const ProbeKernel& kernel, const Grid& grid,
                    int64_t width_bytes) {
-  Reading reading = survey.sample(metric::kBytesPerClock, [&] {
+  Reading reading = context.sample(metric::kBytesPerClock, [&] {
     return static_cast<double>(width_bytes * kSharedThreads * kAccesses) /
-           run(survey, kernel, grid);
+           run(context, kernel, grid);
   });
   reading.metrics = {{metric::kBandwidth, reading.median() * static_cast<double>(grid.blocks) *
-                                              survey.clock_mhz() / 1e3},
+                                              context.clock_mhz() / 1e3},
                      {"sms", static_cast<double>(grid.blocks)}};
   return reading;
 }
 
-void probe_bandwidth(Survey& survey) {
-  for (const std::string& access : survey.choices("access")) {
-    for (const int64_t width_bytes : survey.integers("width_bytes", {4, 8, 16})) {
+void probe_bandwidth(ProbeContext& context) {
+  for (const std::string& access : context.choices("access")) {
+    for (const int64_t width_bytes : context.integers("width_bytes", {4, 8, 16})) {
       const ProbeKernel& kernel = sweep_kernel(fmt::format("{}_{}", access, width_bytes));
-      survey.row({{"access", access}, {"width_bytes", width_bytes}}, kernel.prove(), [&] {
-        return read_sweep(survey, kernel,
-                          {survey.device().sms, kSharedThreads, 1, whole_sm_bytes()}, width_bytes);
+      context.row({{"access", access}, {"width_bytes", width_bytes}}, kernel.prove(), [&] {
+        return read_sweep(context, kernel,
+                          {context.device().sms, kSharedThreads, 1, whole_sm_bytes()}, width_bytes);
       });
     }
   }
@@ -140,24 +141,24 @@ Grid full_grid(const ProbeKernel& kernel, int64_t cluster, int threads) {
   return grid;
 }
 
-void probe_remote_latency(Survey& survey) {
-  survey.curve({}, "cluster", survey.integers("cluster", octaves(2, 16)), kRemoteChase.prove(),
-               [&](int64_t cluster) {
-                 const Grid grid = full_grid(kRemoteChase, cluster, 1);
-                 return survey.sample(metric::kCycles, [&] {
-                   return run(survey, kRemoteChase, grid, grid.cluster) / kAccesses;
-                 });
-               });
+void probe_remote_latency(ProbeContext& context) {
+  context.curve({}, "cluster", context.integers("cluster", octaves(2, 16)), kRemoteChase.prove(),
+                [&](int64_t cluster) {
+                  const Grid grid = full_grid(kRemoteChase, cluster, 1);
+                  return context.sample(metric::kCycles, [&] {
+                    return run(context, kRemoteChase, grid, grid.cluster) / kAccesses;
+                  });
+                });
 }
 
-void probe_remote_bandwidth(Survey& survey) {
-  for (const std::string& access : survey.choices("access")) {
+void probe_remote_bandwidth(ProbeContext& context) {
+  for (const std::string& access : context.choices("access")) {
     const ProbeKernel& kernel = sweep_kernel(access + "_remote");
-    survey.curve({{"access", access}}, "cluster", survey.integers("cluster", octaves(2, 16)),
-                 kernel.prove(), [&](int64_t cluster) {
-                   return read_sweep(survey, kernel, full_grid(kernel, cluster, kSharedThreads),
-                                     16);
-                 });
+    context.curve({{"access", access}}, "cluster", context.integers("cluster", octaves(2, 16)),
+                  kernel.prove(), [&](int64_t cluster) {
+                    return read_sweep(context, kernel, full_grid(kernel, cluster, kSharedThreads),
+                                      16);
+                  });
   }
 }
 

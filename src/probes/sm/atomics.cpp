@@ -47,16 +47,16 @@ std::vector<std::string> atomic_names() {
   return names;
 }
 
-void probe_atomics(Survey& survey) {
-  const std::vector<Form> forms = instruction::chosen_forms(survey, atomic_forms());
-  const loops::CompiledLoops loops = loops::compile(survey, instruction::loops_of(forms));
+void probe_atomics(ProbeContext& context) {
+  const std::vector<Form> forms = instruction::chosen_forms(context, atomic_forms());
+  const loops::CompiledLoops loops = loops::compile(context, instruction::loops_of(forms));
   for (size_t i = 0; i < forms.size(); ++i) {
     const std::string name = name_of(forms[i]);
     std::vector<int64_t> usual{1, 4, 32};
     if (name.starts_with("atom.global")) usual.push_back(kWholeCard);
-    for (const int64_t sharing : survey.integers("sharing", usual)) {
-      survey.row({{"form", name}, {"sharing", sharing}}, instruction::proof_of(loops, 2 * i), [&] {
-        return instruction::read_form(survey, loops, 2 * i, forms[i], {},
+    for (const int64_t sharing : context.integers("sharing", usual)) {
+      context.row({{"form", name}, {"sharing", sharing}}, instruction::proof_of(loops, 2 * i), [&] {
+        return instruction::read_form(context, loops, 2 * i, forms[i], {},
                                       static_cast<int>(sharing));
       });
     }

@@ -67,19 +67,19 @@ std::vector<loops::Loop> branch_loops(const std::vector<std::string>& kinds) {
   return all;
 }
 
-void probe_branches(Survey& survey) {
-  const std::vector<std::string> kinds = survey.choices("kind");
-  const loops::CompiledLoops loops = loops::compile(survey, branch_loops(kinds));
+void probe_branches(ProbeContext& context) {
+  const std::vector<std::string> kinds = context.choices("kind");
+  const loops::CompiledLoops loops = loops::compile(context, branch_loops(kinds));
   const std::vector<uint64_t> values = loops::chain_values({{"fma.rn.f32"}});
   for (size_t i = 0; i < kinds.size(); ++i) {
     const bool takes_any = kinds[i] == "switch";
     const int64_t own_ways = kinds[i] == "predicated" || kinds[i] == "divergent" ? 2 : 1;
     for (const int64_t ways :
-         survey.integers("ways", takes_any ? octaves(1, kPaths) : std::vector{own_ways})) {
+         context.integers("ways", takes_any ? octaves(1, kPaths) : std::vector{own_ways})) {
       if (!takes_any && ways != own_ways) continue;
-      survey.row({{"kind", kinds[i]}, {"ways", ways}}, loops.proof(i), [&] {
+      context.row({{"kind", kinds[i]}, {"ways", ways}}, loops.proof(i), [&] {
         const auto timer = [&](int threads) {
-          return loops::LoopTimer(survey, loops, i, {1, threads, 1, static_cast<int>(ways)},
+          return loops::LoopTimer(context, loops, i, {1, threads, 1, static_cast<int>(ways)},
                                   values);
         };
         Reading reading = timer(kWarpSize).latency();

@@ -30,17 +30,17 @@ std::vector<loops::Loop> fma_loops(const std::vector<int64_t>& chain_counts) {
   return all;
 }
 
-void probe_ilp(Survey& survey) {
-  const std::vector<int64_t> chain_counts = survey.integers("chains", kChainCounts);
-  const loops::CompiledLoops loops = loops::compile(survey, fma_loops(chain_counts));
+void probe_ilp(ProbeContext& context) {
+  const std::vector<int64_t> chain_counts = context.integers("chains", kChainCounts);
+  const loops::CompiledLoops loops = loops::compile(context, fma_loops(chain_counts));
   for (size_t i = 0; i < loops.size(); ++i) {
-    survey.curve({{"chains", chain_counts[i]}}, "warps",
-                 survey.integers("warps", octaves(1, 32, 2)), loops.proof(i), [&](int64_t warps) {
-                   return loops::LoopTimer(survey, loops, i,
-                                           {1, static_cast<int>(warps * kWarpSize)},
-                                           loops::chain_values({kFma}))
-                       .gross_throughput();
-                 });
+    context.curve({{"chains", chain_counts[i]}}, "warps",
+                  context.integers("warps", octaves(1, 32, 2)), loops.proof(i), [&](int64_t warps) {
+                    return loops::LoopTimer(context, loops, i,
+                                            {1, static_cast<int>(warps * kWarpSize)},
+                                            loops::chain_values({kFma}))
+                        .gross_throughput();
+                  });
   }
 }
 
@@ -103,7 +103,7 @@ std::vector<Pair> pairs_of(const std::vector<std::string>& firsts,
 }
 
 /// Groups in which every pair shares.
-void add_pipe_findings(Survey& survey, const std::map<Pair, double>& overlaps) {
+void add_pipe_findings(ProbeContext& context, const std::map<Pair, double>& overlaps) {
   constexpr double kSharedBelowPercent = 25;
   std::vector<std::vector<size_t>> groups;
   for (size_t form = 0; form < kPipeForms.size(); ++form) {
@@ -119,19 +119,20 @@ void add_pipe_findings(Survey& survey, const std::map<Pair, double>& overlaps) {
     if (group.size() < 2) continue;
     std::vector<std::string> names(group.size());
     std::ranges::transform(group, names.begin(), [](size_t form) { return kPipeForms[form].name; });
-    survey.finding({}, fmt::format("pipe_{}", ++number), "These share a pipe: " + join(names, ", "),
-                   {{"members", static_cast<double>(group.size())}});
+    context.finding({}, fmt::format("pipe_{}", ++number),
+                    "These share a pipe: " + join(names, ", "),
+                    {{"members", static_cast<double>(group.size())}});
   }
 }
 
-void probe_pipes(Survey& survey) {
+void probe_pipes(ProbeContext& context) {
   constexpr int kThreads = 1024;
   // Four schedulers each issue one warp's instruction a cycle.
   constexpr double kIssueCycles = 2.0 * kThreads / kWarpSize / 4;
-  const std::vector<Pair> pairs = pairs_of(survey.choices("first"), survey.choices("second"));
-  const loops::CompiledLoops loops = loops::compile(survey, pipe_loops(pairs));
+  const std::vector<Pair> pairs = pairs_of(context.choices("first"), context.choices("second"));
+  const loops::CompiledLoops loops = loops::compile(context, pipe_loops(pairs));
   const auto timer = [&](size_t index, const std::vector<Form>& forms) {
-    return loops::LoopTimer(survey, loops, index, {1, kThreads}, loops::chain_values(forms));
+    return loops::LoopTimer(context, loops, index, {1, kThreads}, loops::chain_values(forms));
   };
   std::map<size_t, double> alone;
   const auto cycles_alone = [&](size_t form) {
@@ -143,18 +144,18 @@ void probe_pipes(Survey& survey) {
     const size_t i = pairs[p].first;
     const size_t j = pairs[p].second;
     const size_t index = kPipeForms.size() + p;
-    const auto metrics = survey.row(
+    const auto metrics = context.row(
         {{"first", kPipeForms[i].name}, {"second", kPipeForms[j].name}},
         loops::worst_of({loops.proof(index), loops.proof(i), loops.proof(j)}), [&] {
           const double in_turn = cycles_alone(i) + cycles_alone(j);
           const double at_once = std::max({cycles_alone(i), cycles_alone(j), kIssueCycles});
           loops::LoopTimer both = timer(index, {kPipeForms[i], kPipeForms[j]});
           if (in_turn < 1.05 * at_once) {
-            Reading reading = survey.sample("pair_cycles", [&] { return both.cycles_per_step(); });
+            Reading reading = context.sample("pair_cycles", [&] { return both.cycles_per_step(); });
             reading.notes = {"separate pipes would gain too little to tell"};
             return reading;
           }
-          Reading reading = survey.sample("overlap_percent", [&] {
+          Reading reading = context.sample("overlap_percent", [&] {
             return 100 * (in_turn - both.cycles_per_step()) / (in_turn - at_once);
           });
           reading.metrics["pair_cycles"] = in_turn - reading.median() / 100 * (in_turn - at_once);
@@ -163,7 +164,7 @@ void probe_pipes(Survey& survey) {
     if (metrics && metrics->contains("overlap_percent"))
       overlaps[std::minmax(i, j)] = metrics->at("overlap_percent");
   }
-  add_pipe_findings(survey, overlaps);
+  add_pipe_findings(context, overlaps);
 }
 
 const loops::LoopFamily kIlpFamily("sm/ilp", [] { return fma_loops(kChainCounts); });

@@ -49,31 +49,32 @@ cudaFuncAttributes attributes_of(const ProbeKernel& kernel) {
   return attributes;
 }
 
-int* zeroed_counters(Survey& survey) {
+int* zeroed_counters(ProbeContext& context) {
   constexpr int64_t kBytes = 64 * kKiB;
-  std::byte* counters = survey.rig().arena.at_least(kBytes);
-  clear(survey, counters, kBytes);
+  std::byte* counters = context.rig().arena.at_least(kBytes);
+  clear(context, counters, kBytes);
   return reinterpret_cast<int*>(counters);
 }
 
-std::span<int64_t> run(Survey& survey, const ProbeKernel& kernel, const Grid& grid, int rounds) {
-  const std::span<int64_t> results = survey.readout<int64_t>(grid.blocks);
-  kernel.function().launch(survey.stream(), grid,
-                           Pressure{rounds, 1, zeroed_counters(survey), results.data()});
-  survey.rig().stream.synchronize();
+std::span<int64_t> run(ProbeContext& context, const ProbeKernel& kernel, const Grid& grid,
+                       int rounds) {
+  const std::span<int64_t> results = context.readout<int64_t>(grid.blocks);
+  kernel.function().launch(context.stream(), grid,
+                           Pressure{rounds, 1, zeroed_counters(context), results.data()});
+  context.rig().stream.synchronize();
   if (std::ranges::min(results) == 0) throw WrongResult("a thread's values did not add up");
   return results;
 }
 
 /// The most blocks that were seen on an SM at once, beside the runtime's own reckoning.
-Reading read_occupancy(Survey& survey, int64_t registers, int64_t shared_bytes) {
+Reading read_occupancy(ProbeContext& context, int64_t registers, int64_t shared_bytes) {
   constexpr int kThreads = 128;
   const ProbeKernel& kernel = kernel_for("occupy", registers);
   if (shared_bytes > whole_sm_bytes())
     throw unsupported_error("a block cannot have so much shared memory");
-  const Grid grid{int64_t{32} * survey.device().sms, kThreads, 1, static_cast<int>(shared_bytes)};
-  Reading reading = survey.sample("blocks_per_sm", [&] {
-    return static_cast<double>(std::ranges::max(run(survey, kernel, grid, 1)));
+  const Grid grid{int64_t{32} * context.device().sms, kThreads, 1, static_cast<int>(shared_bytes)};
+  Reading reading = context.sample("blocks_per_sm", [&] {
+    return static_cast<double>(std::ranges::max(run(context, kernel, grid, 1)));
   });
   int predicted = 0;
   check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&predicted, kernel.function().handle(),
@@ -87,29 +88,29 @@ Reading read_occupancy(Survey& survey, int64_t registers, int64_t shared_bytes) 
   return reading;
 }
 
-void probe_registers(Survey& survey) {
-  survey.curve({}, "registers", survey.integers("registers", kOccupancyLimits), {},
-               [&](int64_t registers) { return read_occupancy(survey, registers, 0); });
+void probe_registers(ProbeContext& context) {
+  context.curve({}, "registers", context.integers("registers", kOccupancyLimits), {},
+                [&](int64_t registers) { return read_occupancy(context, registers, 0); });
 }
 
-void probe_shared(Survey& survey) {
-  const std::vector<int64_t> sizes = survey.sizes(8 * kKiB, whole_sm_bytes(), 2);
-  survey.curve({}, metric::kSize, sizes, {}, [&](int64_t size_bytes) {
-    return read_occupancy(survey, kOccupancyLimits.front(), size_bytes);
+void probe_shared(ProbeContext& context) {
+  const std::vector<int64_t> sizes = context.sizes(8 * kKiB, whole_sm_bytes(), 2);
+  context.curve({}, metric::kSize, sizes, {}, [&](int64_t size_bytes) {
+    return read_occupancy(context, kOccupancyLimits.front(), size_bytes);
   });
 }
 
-void probe_spills(Survey& survey) {
+void probe_spills(ProbeContext& context) {
   constexpr int kThreads = 256;
   constexpr int kRounds = 1024;
-  const Grid grid{survey.device().sms, kThreads, 1, 0};
-  for (const int64_t registers : survey.integers("registers", kSpillLimits)) {
+  const Grid grid{context.device().sms, kThreads, 1, 0};
+  for (const int64_t registers : context.integers("registers", kSpillLimits)) {
     const ProbeKernel& kernel = kernel_for("spill", registers);
-    survey.curve({}, "registers", {registers}, kernel.prove(), [&](int64_t) {
+    context.curve({}, "registers", {registers}, kernel.prove(), [&](int64_t) {
       kernel.function().prefer_l1();
-      Reading reading = survey.sample(metric::kPerClock, [&] {
+      Reading reading = context.sample(metric::kPerClock, [&] {
         return double{kThreads} * kLiveValues * kRounds /
-               static_cast<double>(std::ranges::min(run(survey, kernel, grid, kRounds)));
+               static_cast<double>(std::ranges::min(run(context, kernel, grid, kRounds)));
       });
       reading.metrics["spilled_bytes"] = static_cast<double>(attributes_of(kernel).localSizeBytes);
       return reading;
@@ -120,27 +121,27 @@ void probe_spills(Survey& survey) {
 const ProbeKernel kMeet("residency", "meet_in_cluster",
                         {Expectation::Scope::kernel, {{"UCGABAR_WAIT", 1}}, 90});
 
-void probe_clusters(Survey& survey) {
+void probe_clusters(ProbeContext& context) {
   const Curve curve =
-      survey.curve({}, "cluster", survey.integers("cluster", {2, 3, 4, 5, 6, 7, 8, 10, 12, 16}),
-                   kMeet.prove(), [&](int64_t cluster) {
-                     const Grid grid{cluster, 1, static_cast<int>(cluster), whole_sm_bytes()};
-                     const int resident = resident_clusters(kMeet.function().handle(), grid);
-                     if (resident == 0)
-                       throw unsupported_error("the card cannot launch such a cluster");
-                     const Pressure job{.residents = zeroed_counters(survey)};
-                     Reading reading = read_launch_time(
-                         survey, [&] { kMeet.function().launch(survey.stream(), grid, job); });
-                     reading.metrics = {{"resident_clusters", resident},
-                                        {"usable_sms", static_cast<double>(resident * cluster)}};
-                     return reading;
-                   });
-  if (curve.empty() || survey.params().find("cluster") != nullptr) return;
+      context.curve({}, "cluster", context.integers("cluster", {2, 3, 4, 5, 6, 7, 8, 10, 12, 16}),
+                    kMeet.prove(), [&](int64_t cluster) {
+                      const Grid grid{cluster, 1, static_cast<int>(cluster), whole_sm_bytes()};
+                      const int resident = resident_clusters(kMeet.function().handle(), grid);
+                      if (resident == 0)
+                        throw unsupported_error("the card cannot launch such a cluster");
+                      const Pressure job{.residents = zeroed_counters(context)};
+                      Reading reading = read_launch_time(
+                          context, [&] { kMeet.function().launch(context.stream(), grid, job); });
+                      reading.metrics = {{"resident_clusters", resident},
+                                         {"usable_sms", static_cast<double>(resident * cluster)}};
+                      return reading;
+                    });
+  if (curve.empty() || context.params().find("cluster") != nullptr) return;
   const auto largest = static_cast<int>(curve.back().x);
-  survey.finding({}, "largest_cluster",
-                 fmt::format("Clusters: up to {} blocks were launched, of which {} are portable",
-                             largest, std::min(largest, kPortableCluster)),
-                 {{"blocks", largest}});
+  context.finding({}, "largest_cluster",
+                  fmt::format("Clusters: up to {} blocks were launched, of which {} are portable",
+                              largest, std::min(largest, kPortableCluster)),
+                  {{"blocks", largest}});
 }
 
 const Parameter kRegisters = swept("registers", "the limit for a thread", {32, 255});

@@ -28,17 +28,17 @@ const char* rate_of(const Product& product) {
 
 /// One loop of one product.
 struct Trial {
-  Survey& survey;
+  ProbeContext& context;
   const CompiledLoops& loops;
   size_t index;
   const Product& product;
 
   /// The kernel that is timed does the products, on numbers that make them exact.
   void check(int chains) const {
-    const Operands operands(product, Data::exact, survey.settings().seed);
+    const Operands operands(product, Data::exact, context.settings().seed);
     const size_t each = size_t{kSlotThreads} * product.d_registers();
     const std::vector<uint64_t> outputs =
-        LoopTimer(survey, loops, index, {1, product.threads()}, operands.slots())
+        LoopTimer(context, loops, index, {1, product.threads()}, operands.slots())
             .outputs_of_one_round(each * chains);
     for (int chain = 0; chain < chains; ++chain) {
       if (const auto flaw = operands.flaw_in(std::span(outputs).subspan(chain * each),
@@ -48,11 +48,11 @@ struct Trial {
   }
 
   [[nodiscard]] LoopTimer timer(int blocks, int threads, Data data = Data::random) const {
-    return {survey,
+    return {context,
             loops,
             index,
             {blocks, threads},
-            Operands(product, data, survey.settings().seed).slots()};
+            Operands(product, data, context.settings().seed).slots()};
   }
 
   [[nodiscard]] int threads() const { return loops.loop(index).most_threads; }
@@ -60,7 +60,7 @@ struct Trial {
 
   [[nodiscard]] Reading on_all_sms() const {
     Reading reading =
-        timer(survey.device().sms, threads()).card_throughput(per_thread(), rate_of(product));
+        timer(context.device().sms, threads()).card_throughput(per_thread(), rate_of(product));
     if (loops.proof(index).calls || loops.proof(index).instructions > 1.5)
       reading.notes.emplace_back("several instructions; the figures are for them all");
     return reading;
@@ -77,18 +77,18 @@ std::vector<loops::Loop> warp_loops(const std::vector<Product>& products,
   return all;
 }
 
-void probe_mma(Survey& survey) {
-  const std::vector<std::string> names = survey.choices("form");
-  const std::vector<int64_t> chain_counts = survey.integers("chains", kChains);
+void probe_mma(ProbeContext& context) {
+  const std::vector<std::string> names = context.choices("form");
+  const std::vector<int64_t> chain_counts = context.integers("chains", kChains);
   std::vector<Product> products = warp_products();
   std::erase_if(products, [&](const Product& product) {
     return std::ranges::find(names, name_of(product)) == names.end();
   });
-  const CompiledLoops loops = loops::compile(survey, warp_loops(products, chain_counts));
+  const CompiledLoops loops = loops::compile(context, warp_loops(products, chain_counts));
   for (size_t index = 0; index < loops.size(); ++index) {
-    const Trial trial{survey, loops, index, products[index / chain_counts.size()]};
+    const Trial trial{context, loops, index, products[index / chain_counts.size()]};
     const int64_t chains = chain_counts[index % chain_counts.size()];
-    survey.row({{"form", name_of(trial.product)}, {"chains", chains}}, loops.proof(index), [&] {
+    context.row({{"form", name_of(trial.product)}, {"chains", chains}}, loops.proof(index), [&] {
       trial.check(static_cast<int>(chains));
       Reading reading = trial.on_all_sms();
       // Such an emulation adds to the accumulator only after its products, which so form no chain.
@@ -126,20 +126,20 @@ std::vector<loops::Loop> group_loops(const std::vector<Product>& products) {
   return all;
 }
 
-void probe_wgmma(Survey& survey) {
+void probe_wgmma(ProbeContext& context) {
   const std::vector<Product> products = group_products(
-      survey.choices("types"), survey.choices("a_in"), survey.integers("n", kWidths));
-  const CompiledLoops loops = loops::compile(survey, group_loops(products));
+      context.choices("types"), context.choices("a_in"), context.integers("n", kWidths));
+  const CompiledLoops loops = loops::compile(context, group_loops(products));
   for (size_t i = 0; i < products.size(); ++i) {
     const Product& product = products[i];
-    const Trial streaming{survey, loops, 2 * i, product};
-    const Trial waiting{survey, loops, 2 * i + 1, product};
+    const Trial streaming{context, loops, 2 * i, product};
+    const Trial waiting{context, loops, 2 * i + 1, product};
     const Params at{
         {"types", product.sum + "." + product.type},
         {"a_in",
          std::string(product.kind == Product::Kind::group_from_shared ? "shared" : "registers")},
         {"n", int64_t{product.n}}};
-    survey.row(at, loops::worst_of({loops.proof(2 * i), loops.proof(2 * i + 1)}), [&] {
+    context.row(at, loops::worst_of({loops.proof(2 * i), loops.proof(2 * i + 1)}), [&] {
       streaming.check(1);
       waiting.check(1);
       Reading reading = streaming.on_all_sms();
@@ -160,18 +160,18 @@ loops::Loop busy_loop(const Product& product) {
 
 Reading read_bursts(const Trial& trial, Data data, double settle_ms, double burst_cycles) {
   trial.check(trial.product.is_group() ? 1 : kBusyChains);
-  Survey& survey = trial.survey;
-  LoopTimer timer = trial.timer(survey.device().sms, trial.threads(), data);
+  ProbeContext& context = trial.context;
+  LoopTimer timer = trial.timer(context.device().sms, trial.threads(), data);
   for (const Stopwatch stopwatch; stopwatch.elapsed_ms() < settle_ms;) timer.burst(burst_cycles);
   std::vector<double> clocks_mhz;
-  Reading reading = survey.sample(rate_of(trial.product), [&] {
+  Reading reading = context.sample(rate_of(trial.product), [&] {
     const LoopTimer::Burst burst = timer.burst(burst_cycles);
     clocks_mhz.push_back(burst.cycles / burst.time_us);
-    return burst.steps * trial.per_thread() * trial.threads() * survey.device().sms /
+    return burst.steps * trial.per_thread() * trial.threads() * context.device().sms /
            burst.time_us / 1e3;
   });
   reading.metrics[metric::kClock] = estimate(clocks_mhz).median;
-  if (const auto power_w = survey.rig().sensors.power_w())
+  if (const auto power_w = context.rig().sensors.power_w())
     reading.metrics[metric::kPower] = *power_w;
   return reading;
 }
@@ -183,19 +183,19 @@ Product sustained_product(const std::string& work) {
   return *std::ranges::find(warp_products(), "m16n8k16.f32." + type, name_of);
 }
 
-void probe_power(Survey& survey) {
-  const std::vector<std::string> works = survey.choices("work");
+void probe_power(ProbeContext& context) {
+  const std::vector<std::string> works = context.choices("work");
   std::vector<loops::Loop> all(works.size());
   std::ranges::transform(works, all.begin(), busy_loop, sustained_product);
-  const CompiledLoops loops = loops::compile(survey, all);
+  const CompiledLoops loops = loops::compile(context, all);
   // The clock is slow to come back after the power limit has acted, so all the zeros go first.
   std::vector<std::vector<Metrics>> by_work(works.size());
-  for (const std::string& data : survey.choices("data")) {
+  for (const std::string& data : context.choices("data")) {
     for (size_t index = 0; index < works.size(); ++index) {
       const Product product = sustained_product(works[index]);
-      const Trial trial{survey, loops, index, product};
+      const Trial trial{context, loops, index, product};
       const auto metrics =
-          survey.row({{"work", works[index]}, {"data", data}}, loops.proof(index), [&] {
+          context.row({{"work", works[index]}, {"data", data}}, loops.proof(index), [&] {
             // Long enough for the power limit to act.
             constexpr double kSettleMs = 800;
             constexpr double kBurstCycles = 4e7;
@@ -211,7 +211,7 @@ void probe_power(Survey& survey) {
     if (found.size() < 2) continue;
     const Product product = sustained_product(work);
     const double percent = 100 * found[1].at(rate_of(product)) / found[0].at(rate_of(product));
-    survey.finding(
+    context.finding(
         {{"work", work}}, "data",
         fmt::format("Random data runs at {:.1f}% of the rate of zeros: {:.0f} against {:.0f} MHz",
                     percent, found[1].at(metric::kClock), found[0].at(metric::kClock)),
@@ -248,14 +248,14 @@ Product fastest_product(const Fastest& row, int capability) {
 }
 
 /// On zeros, which keep the clock at its highest, so that no kernel can pass it.
-void probe_ceiling(Survey& survey) {
+void probe_ceiling(ProbeContext& context) {
   const int capability = current_gpu().capability;
-  for (const std::string& type : survey.choices("type")) {
+  for (const std::string& type : context.choices("type")) {
     const Fastest& row = *std::ranges::find(kFastest, type, &Fastest::type);
     const Product product = fastest_product(row, capability);
-    const CompiledLoops loops = loops::compile(survey, {busy_loop(product)});
-    const Trial trial{survey, loops, 0, product};
-    survey.row({{"type", type}}, loops.proof(0), [&] {
+    const CompiledLoops loops = loops::compile(context, {busy_loop(product)});
+    const Trial trial{context, loops, 0, product};
+    context.row({{"type", type}}, loops.proof(0), [&] {
       if (capability / 10 == 10 && !row.group.empty())
         throw unsupported_error("this card's fastest instruction, tcgen05, has no probe");
       constexpr double kBurstCycles = 2e6;

@@ -12,8 +12,8 @@
 #include "gpu/host/check.hpp"
 #include "gpu/host/devices.hpp"
 #include "gpu/host/numa.hpp"
-#include "measure/spec/axes.hpp"
 #include "measure/probe_context.hpp"
+#include "measure/spec/axes.hpp"
 #include "probes/pattern.hpp"
 
 namespace warpgauge::transfer {
@@ -47,17 +47,18 @@ class HostBuffer {
 /// One direction, with a stream and buffers of its own.
 class Lane {
  public:
-  Lane(Survey& survey, bool is_upload, bool is_pinned, std::byte* on_card, int64_t most_bytes)
-      : survey_(survey), is_upload_(is_upload), host_(most_bytes, is_pinned), on_card_(on_card) {
+  Lane(ProbeContext& context, bool is_upload, bool is_pinned, std::byte* on_card,
+       int64_t most_bytes)
+      : context_(context), is_upload_(is_upload), host_(most_bytes, is_pinned), on_card_(on_card) {
     if (is_upload) {
       for (int64_t i = 0; i < most_bytes / 4; ++i) host_.words()[i] = pattern_word(i);
     } else {
-      write_pattern(survey, on_card, most_bytes);
+      write_pattern(context, on_card, most_bytes);
     }
   }
 
   void clear_target(int64_t size_bytes) const {
-    is_upload_ ? clear(survey_, on_card_, size_bytes)
+    is_upload_ ? clear(context_, on_card_, size_bytes)
                : void(std::memset(host_.words(), 0, size_bytes));
   }
 
@@ -73,19 +74,19 @@ class Lane {
     }
   }
 
-  [[nodiscard]] int device() const { return survey_.device().index; }
+  [[nodiscard]] int device() const { return context_.device().index; }
 
   void wait() const { stream_.synchronize(); }
 
   void check_target(int64_t size_bytes) const {
-    if (is_upload_) return check_pattern(survey_, on_card_, size_bytes);
+    if (is_upload_) return check_pattern(context_, on_card_, size_bytes);
     uint32_t differences = 0;
     for (int64_t i = 0; i < size_bytes / 4; ++i) differences |= host_.words()[i] ^ pattern_word(i);
-    check_flag(survey_, differences != 0 ? 1 : 0);
+    check_flag(context_, differences != 0 ? 1 : 0);
   }
 
  private:
-  Survey& survey_;
+  ProbeContext& context_;
   bool is_upload_;
   HostBuffer host_;
   std::byte* on_card_;
@@ -119,17 +120,17 @@ double time_copies_us(const std::vector<const Lane*>& lanes, bool is_pinned, int
   return 1e3 * stopwatch.elapsed_ms();
 }
 
-Reading read_copies(Survey& survey, const std::vector<const Lane*>& lanes, bool is_pinned,
+Reading read_copies(ProbeContext& context, const std::vector<const Lane*>& lanes, bool is_pinned,
                     int64_t size_bytes) {
   const int64_t times = std::clamp<int64_t>(32 * kMiB / size_bytes, 1, 256);
   for (const Lane* lane : lanes) lane->clear_target(size_bytes);
-  Reading reading = survey.sample(metric::kBandwidth, [&] {
+  Reading reading = context.sample(metric::kBandwidth, [&] {
     return static_cast<double>(size_bytes * times * std::ssize(lanes)) /
            time_copies_us(lanes, is_pinned, size_bytes, times) / 1e3;
   });
   reading.metrics[metric::kTime] =
       static_cast<double>(size_bytes * std::ssize(lanes)) / reading.median() / 1e3;
-  if (const auto link = survey.rig().sensors.link())
+  if (const auto link = context.rig().sensors.link())
     reading.metrics.insert({{"pcie_generation", link->generation}, {"pcie_lanes", link->lanes}});
   for (const Lane* lane : lanes) lane->check_target(size_bytes);
   return reading;
@@ -142,10 +143,10 @@ void keep_better_link(const Metrics& metrics, std::optional<PcieLink>& best) {
   if (!best || link.lanes << link.generation > best->lanes << best->generation) best = link;
 }
 
-void add_link_finding(Survey& survey, const PcieLink& link) {
-  const PcieLink best = survey.rig().sensors.best_link().value_or(link);
+void add_link_finding(ProbeContext& context, const PcieLink& link) {
+  const PcieLink best = context.rig().sensors.best_link().value_or(link);
   const bool is_degraded = link.generation < best.generation || link.lanes < best.lanes;
-  survey.finding(
+  context.finding(
       {}, "link",
       fmt::format("PCIe: generation {} with {} lanes while copying{}", link.generation, link.lanes,
                   is_degraded ? fmt::format(", below the {} with {} that it could have",
@@ -154,30 +155,30 @@ void add_link_finding(Survey& survey, const PcieLink& link) {
       {{"pcie_generation", link.generation}, {"pcie_lanes", link.lanes}});
 }
 
-void sweep_memory(Survey& survey, const std::string& memory, const Reading& binding,
+void sweep_memory(ProbeContext& context, const std::string& memory, const Reading& binding,
                   std::optional<PcieLink>& best_seen) {
   const bool is_pinned = memory == "pinned";
-  std::vector<int64_t> sizes = survey.sizes(4 * kKiB, is_pinned ? 256 * kMiB : 128 * kMiB, 1);
+  std::vector<int64_t> sizes = context.sizes(4 * kKiB, is_pinned ? 256 * kMiB : 128 * kMiB, 1);
   if (sizes.empty()) return;
   const int64_t most_bytes = sizes.back();
-  std::byte* on_card = survey.rig().arena.at_least(2 * most_bytes);
-  const Lane up(survey, true, is_pinned, on_card, most_bytes);
-  const Lane down(survey, false, is_pinned, on_card + most_bytes, most_bytes);
+  std::byte* on_card = context.rig().arena.at_least(2 * most_bytes);
+  const Lane up(context, true, is_pinned, on_card, most_bytes);
+  const Lane down(context, false, is_pinned, on_card + most_bytes, most_bytes);
   Metrics best;
   std::vector<std::string> phrases;
-  for (const std::string& direction : survey.choices("direction")) {
+  for (const std::string& direction : context.choices("direction")) {
     const std::vector<const Lane*> lanes =
         direction == "both" ? std::vector{&up, &down}
                             : std::vector{direction == "to_device" ? &up : &down};
     const Curve curve =
-        survey.curve({{"memory", memory}, {"direction", direction}}, metric::kSize, sizes, {},
-                     [&](int64_t size_bytes) {
-                       Reading reading = read_copies(survey, lanes, is_pinned, size_bytes);
-                       keep_better_link(reading.metrics, best_seen);
-                       reading.metrics.insert(binding.metrics.begin(), binding.metrics.end());
-                       reading.notes = binding.notes;
-                       return reading;
-                     });
+        context.curve({{"memory", memory}, {"direction", direction}}, metric::kSize, sizes, {},
+                      [&](int64_t size_bytes) {
+                        Reading reading = read_copies(context, lanes, is_pinned, size_bytes);
+                        keep_better_link(reading.metrics, best_seen);
+                        reading.metrics.insert(binding.metrics.begin(), binding.metrics.end());
+                        reading.notes = binding.notes;
+                        return reading;
+                      });
     if (curve.empty()) continue;
     const double peak = std::ranges::max(curve, {}, &Point::y).y;
     best[direction + "_gbs"] = peak;
@@ -187,13 +188,13 @@ void sweep_memory(Survey& survey, const std::string& memory, const Reading& bind
                                                            : "to the card"));
   }
   if (phrases.empty()) return;
-  survey.finding(
+  context.finding(
       {{"memory", memory}}, memory,
       fmt::format("Copies of {} memory, at their best size: {}", memory, join(phrases, ", ")),
       best);
 }
 
-void probe_copies(Survey& survey) {
+void probe_copies(ProbeContext& context) {
   const std::optional<int> node = numa_node_of(pci_address());
   const NumaBinding binding(node);
   Reading about;
@@ -203,9 +204,9 @@ void probe_copies(Survey& survey) {
     about.notes = {"not bound to a NUMA node: " + binding.obstacle()};
   }
   std::optional<PcieLink> link;
-  for (const std::string& memory : survey.choices("memory"))
-    sweep_memory(survey, memory, about, link);
-  if (link) add_link_finding(survey, *link);
+  for (const std::string& memory : context.choices("memory"))
+    sweep_memory(context, memory, about, link);
+  if (link) add_link_finding(context, *link);
 }
 
 const Registration kCopies = register_probe(

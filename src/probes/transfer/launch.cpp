@@ -22,8 +22,8 @@ const ProbeKernel kDependent("launch", "count_launch",
 /// Launches of a one-thread kernel, each of which depends on the one before.
 class Launches {
  public:
-  Launches(Survey& survey, int* counter, int count, bool in_graph, bool is_dependent)
-      : stream_(survey.stream()), counter_(counter), count_(count), is_dependent_(is_dependent) {
+  Launches(ProbeContext& context, int* counter, int count, bool in_graph, bool is_dependent)
+      : stream_(context.stream()), counter_(counter), count_(count), is_dependent_(is_dependent) {
     if (in_graph) graph_.emplace(stream_, [&] { one_by_one(); });
   }
 
@@ -48,12 +48,12 @@ class Launches {
   int total_ = 0;
 };
 
-Reading read_launches(Survey& survey, bool in_graph, bool is_dependent) {
-  Rig& rig = survey.rig();
+Reading read_launches(ProbeContext& context, bool in_graph, bool is_dependent) {
+  Rig& rig = context.rig();
   std::byte* counter = rig.arena.at_least(sizeof(int));
-  clear(survey, counter, sizeof(int));
-  Launches chain(survey, reinterpret_cast<int*>(counter), kChain, in_graph, is_dependent);
-  Launches one(survey, reinterpret_cast<int*>(counter), 1, in_graph, is_dependent);
+  clear(context, counter, sizeof(int));
+  Launches chain(context, reinterpret_cast<int*>(counter), kChain, in_graph, is_dependent);
+  Launches one(context, reinterpret_cast<int*>(counter), 1, in_graph, is_dependent);
   chain.enqueue();
 
   std::vector<double> host_us;
@@ -63,7 +63,7 @@ Reading read_launches(Survey& survey, bool in_graph, bool is_dependent) {
     host_us.push_back(1e3 * stopwatch.elapsed_ms() / kChain);
   };
   // Releasing pinned lines widens the gap between kernels for good, so it is done in every case.
-  Reading reading = survey.sample(
+  Reading reading = context.sample(
       metric::kTime, [&] { return rig.time_us(enqueue, CacheEvictor::unpin_lines) / kChain; });
 
   std::vector<double> round_trips_us(kChain);
@@ -77,20 +77,21 @@ Reading read_launches(Survey& survey, bool in_graph, bool is_dependent) {
                      {"round_trip_us", estimate(round_trips_us).median}};
 
   int counted = 0;
-  check(cudaMemcpyAsync(&counted, counter, sizeof counted, cudaMemcpyDeviceToHost, survey.stream()),
-        "reading the count");
+  check(
+      cudaMemcpyAsync(&counted, counter, sizeof counted, cudaMemcpyDeviceToHost, context.stream()),
+      "reading the count");
   rig.stream.synchronize();
   if (const int launched = chain.total() + one.total(); counted != launched)
     throw WrongResult(fmt::format("{} launches counted to {}", launched, counted));
   return reading;
 }
 
-void probe_launch(Survey& survey) {
+void probe_launch(ProbeContext& context) {
   (void)kPlain.prove();
-  for (const std::string& method : survey.choices("method")) {
+  for (const std::string& method : context.choices("method")) {
     const bool is_dependent = method.ends_with("_pdl");
-    survey.row({{"method", method}}, (is_dependent ? kDependent : kPlain).prove(),
-               [&] { return read_launches(survey, method.starts_with("graph"), is_dependent); });
+    context.row({{"method", method}}, (is_dependent ? kDependent : kPlain).prove(),
+                [&] { return read_launches(context, method.starts_with("graph"), is_dependent); });
   }
 }
 

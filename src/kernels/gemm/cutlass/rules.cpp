@@ -1,5 +1,7 @@
 #include "kernels/gemm/cutlass/rules.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <array>
 #include <functional>
@@ -28,16 +30,18 @@ void add(std::initializer_list<Kind> kernels) {
     all.insert(std::ranges::upper_bound(all, rank(kernel), std::greater{}, rank), kernel);
 }
 
-std::optional<Arithmetic> arithmetic_of(DType dtype, Sums sums) {
+std::optional<Arithmetic> arithmetic_of(DType dtype, AccumulatorType accumulator) {
   switch (dtype) {
     case DType::fp16:
-      return sums == Sums::fp16 ? Arithmetic::fp16_with_fp16_sums : Arithmetic::fp16;
+      return accumulator == AccumulatorType::fp16 ? Arithmetic::fp16_with_fp16_sums
+                                                  : Arithmetic::fp16;
     case DType::bf16: return Arithmetic::bf16;
     case DType::tf32: return Arithmetic::tf32;
     case DType::fp32_via_fp16: return Arithmetic::fp32_via_fp16;
     case DType::fp32: return Arithmetic::fp32;
     case DType::fp64: return Arithmetic::fp64;
-    case DType::fp8: return sums == Sums::fast ? Arithmetic::fp8_fast : Arithmetic::fp8_promoted;
+    case DType::fp8:
+      return accumulator == AccumulatorType::fast ? Arithmetic::fp8_fast : Arithmetic::fp8_promoted;
     case DType::int8: return Arithmetic::int8;
     case DType::int4: return Arithmetic::int4;
     default: return std::nullopt;
@@ -74,8 +78,8 @@ std::vector<Kind> candidates(std::optional<Arithmetic> arithmetic, bool on_cuda_
                              const GpuLimits& gpu, const std::string& work) {
   if (!is_built(Family::simt)) {
     throw unsupported_error(
-        "this build has no CUTLASS; `tools/setup gemm` installs it for `make`, unless "
-        "WARPGAUGE_CUTLASS is off");
+        "this build has no CUTLASS; `make` installs and builds it, unless WARPGAUGE_CUTLASS is "
+        "off");
   }
   // A build for sm_75 alone does not have them, so the list cannot tell.
   if (!on_cuda_cores && !runs_on(Family::sm_80, gpu))
@@ -202,14 +206,17 @@ Offer::Offer(std::initializer_list<Gemm> kernels) { add(kernels); }
 Offer::Offer(std::initializer_list<Conv> kernels) { add(kernels); }
 
 bool is_built(Family family) {
+  // Loading the module runs its offers.
+  [[maybe_unused]] static const void* const module =
+      dlopen("$ORIGIN/libwarpgauge_cutlass.so", RTLD_NOW);
   return std::ranges::count(offered<Gemm>(), family, &Gemm::family) > 0;
 }
 
 std::vector<Choice<Gemm>> choose(const Product& product, const GpuLimits& gpu) {
   const std::string work =
-      fmt::format("{} with {} sums on {} cores", to_string(product.dtype), to_string(product.sums),
-                  product.on_cuda_cores ? "CUDA" : "tensor");
-  std::vector<Gemm> kernels = candidates<Gemm>(arithmetic_of(product.dtype, product.sums),
+      fmt::format("{} with {} sums on {} cores", to_string(product.dtype),
+                  to_string(product.accumulator), product.on_cuda_cores ? "CUDA" : "tensor");
+  std::vector<Gemm> kernels = candidates<Gemm>(arithmetic_of(product.dtype, product.accumulator),
                                                product.on_cuda_cores, gpu, work);
   std::vector<std::string> layouts;
   for (const Gemm& kernel : kernels) {
@@ -225,7 +232,8 @@ std::vector<Choice<Gemm>> choose(const Product& product, const GpuLimits& gpu) {
   std::vector<Choice<Gemm>> choices;
   for (const Gemm& kernel : kernels) {
     std::vector<int> swizzles = swizzles_for(kernel, product);
-    // Where the order matters, the widest tile is the likely winner. Each rival takes time to try.
+    // Where the order matters, the widest tile is the likely winner. Each candidate takes time to
+    // try.
     if (!choices.empty()) swizzles.resize(1);
     for (const int swizzle : swizzles)
       choices.push_back({kernel, swizzle, notes_on(kernel, swizzle, gpu)});
@@ -235,7 +243,7 @@ std::vector<Choice<Gemm>> choose(const Product& product, const GpuLimits& gpu) {
 
 std::vector<Choice<Conv>> choose(const Convolution& convolution, const GpuLimits& gpu) {
   std::vector<Conv> kernels =
-      candidates<Conv>(arithmetic_of(convolution.dtype, Sums::fp32), false, gpu,
+      candidates<Conv>(arithmetic_of(convolution.dtype, AccumulatorType::fp32), false, gpu,
                        "convolution in " + to_string(convolution.dtype));
   keep_within_limits(kernels, [&](const Conv& kernel) { require_limits(kernel, convolution); });
 

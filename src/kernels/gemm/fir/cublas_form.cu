@@ -62,7 +62,7 @@ void add_forms(std::vector<Kernel>& forms, const Filter& filter, int64_t block) 
     body.uses_pdl = false;
     body.notes = {"a batched product with a band matrix, which each call builds"};
   };
-  forms.push_back(for_each_rival(product(rows, block, reach, batch, period), complete));
+  forms.push_back(for_each_candidate(product(rows, block, reach, batch, period), complete));
 }
 
 }  // namespace
@@ -71,7 +71,7 @@ Kernel cublas_fir_kernel(const Filter& filter) {
   if (filter.taps > kMostTaps) throw unsupported_error("its band matrix takes at most 1,024 taps");
   std::vector<Kernel> forms;
   for (const int64_t block : {64, 256}) add_forms(forms, filter, block);
-  return as_rivals(std::move(forms));
+  return as_candidates(std::move(forms));
 }
 
 }  // namespace warpgauge::gemm

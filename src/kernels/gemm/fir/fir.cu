@@ -77,7 +77,6 @@ const Registration kFir({
     .problem = fir_problem,
     .native = {form("cuda", direct_fir_kernel), form("tensor", tensor_fir_kernel),
                form("cublas", cublas_fir_kernel)},
-    .peers = {"torch"},
 });
 
 }  // namespace

@@ -6,13 +6,13 @@
 //   produce()  One thread keeps the ring full. Two blocks each fetch half of B for both.
 //   compute()  Two groups of four warps each multiply 64 rows of the tile.
 //   gather()   Where tiles are few, the blocks of a cluster each take a part of K, and one adds up.
-//   Outbox     Each warp sends its rows of C through shared memory, during the next tile.
+//   Epilogue     Each warp sends its rows of C through shared memory, during the next tile.
 //   the kernel Blocks stay for all their tiles, so the ring fills while the last tile is stored.
 
 #include "gpu/device/clusters.cuh"
-#include "gpu/host/grid.hpp"
 #include "gpu/device/tma.cuh"
 #include "gpu/device/wgmma.cuh"
+#include "gpu/host/grid.hpp"
 #include "kernels/gemm/hopper/plan.hpp"
 
 namespace warpgauge::gemm::hopper {
@@ -75,7 +75,7 @@ template <class F>
 struct Ring {
   Shared& shared;
   uint32_t stage = 0;
-  uint32_t lap = 0;
+  uint32_t phase = 0;
 
   [[nodiscard]] __device__ Barrier full() const { return Barrier(&shared.full[stage]); }
   [[nodiscard]] __device__ Barrier empty() const { return Barrier(&shared.empty[stage]); }
@@ -86,7 +86,7 @@ struct Ring {
   __device__ void advance() {
     if (++stage < F::kStages) return;
     stage = 0;
-    ++lap;
+    ++phase;
   }
 };
 
@@ -123,7 +123,7 @@ __device__ __forceinline__ void produce(const Arguments& args, Shared& shared) {
         const int k = (split_of<F>(args.plan) * args.plan.steps + step) * F::kDepth;
         return is_across_k ? BoxAt{first, k, tile.matrix} : BoxAt{k, first, tile.matrix};
       };
-      ring.empty().wait(ring.lap - 1);
+      ring.empty().wait(ring.phase - 1);
       ring.full().expect(args.a_bytes + F::kBoxesOfB * kBoxBytes);
       unrolled<kGroups>([&](int i) {
         if (i * kBoxBytes >= args.a_bytes) return;
@@ -144,7 +144,7 @@ __device__ __forceinline__ void produce(const Arguments& args, Shared& shared) {
 /// One warp's rows of a finished tile. They wait in registers, rounded, and leave a box at a time
 /// while the tensor cores work on the next tile.
 template <class F>
-struct Outbox {
+struct Epilogue {
   static constexpr int kBoxes = F::kColumns / kOutColumns;
   static constexpr int kPerBox = kOutColumns / 16;
 
@@ -155,10 +155,10 @@ struct Outbox {
   BoxAt at{};
   uint4 rounded[kBoxes * kPerBox];
 
-  __device__ __forceinline__ void take(const float (&sums)[F::kColumns / 2], BoxAt first) {
+  __device__ __forceinline__ void take(const float (&accumulator)[F::kColumns / 2], BoxAt first) {
     unrolled<kBoxes * kPerBox>([&](int i) {
       rounded[i] = cuda::std::bit_cast<uint4>(
-          make_pack<typename F::Out, 8>([&](int e) { return sums[8 * i + e]; }));
+          make_pack<typename F::Out, 8>([&](int e) { return accumulator[8 * i + e]; }));
     });
     at = first;
     is_full = true;
@@ -175,7 +175,7 @@ struct Outbox {
       wgmma::store_matrices(buffer + lane % kWarpRows * wgmma::kSwizzleBytes + swizzled * 16,
                             rounded[box * kPerBox + i]);
     });
-    show_writes_to_tma();
+    fence_proxy_async();
     __syncwarp();
     if (elect_one()) store_box(map, {at.column + box * kOutColumns, at.row, at.matrix}, buffer);
   }
@@ -194,7 +194,7 @@ struct Accumulator {
 
   /// Takes all of K from the ring.
   __device__ __forceinline__ void compute(const Arguments& args, Ring<F>& ring, int group,
-                                          Outbox<F>& outbox) {
+                                          Epilogue<F>& epilogue) {
     // A stage is free when the warps of both blocks have left it, since each block fills both.
     const auto release = [&](Barrier empty) {
       if (const int lane = threadIdx.x % kWarpSize; lane < args.plan.cluster)
@@ -203,26 +203,26 @@ struct Accumulator {
     if constexpr (F::kPromotes) {
       unrolled<kCount>([&](int i) { values[i] = 0; });
       for (int step = 0; step < args.plan.steps; ++step, ring.advance()) {
-        ring.full().wait(ring.lap);
+        ring.full().wait(ring.phase);
         add_in_fp32(ring, group, release);
       }
     } else {
       // One stage's products are queued while those of the stage before still run.
       Barrier before = ring.empty();
       const auto take_step = [&](int step) {
-        ring.full().wait(ring.lap);
+        ring.full().wait(ring.phase);
         multiply_stage(values, ring.box(group), ring.box(kGroups), step > 0);
         wgmma::wait_for_groups<1>();
         if (step > 0) release(before);
         before = ring.empty();
         ring.advance();
       };
-      unrolled<Outbox<F>::kBoxes>([&](int step) {
+      unrolled<Epilogue<F>::kBoxes>([&](int step) {
         if (step == 0 || step < args.plan.steps) take_step(step);
-        outbox.send(step);
+        epilogue.send(step);
       });
 #pragma unroll 1
-      for (int step = Outbox<F>::kBoxes; step < args.plan.steps; ++step) take_step(step);
+      for (int step = Epilogue<F>::kBoxes; step < args.plan.steps; ++step) take_step(step);
       wgmma::wait_for_groups<0>();
       wgmma::pin(values);
       release(before);
@@ -231,7 +231,7 @@ struct Accumulator {
 
  private:
   template <int kSums>
-  __device__ __forceinline__ static void multiply_stage(float (&sums)[kSums], uint32_t a,
+  __device__ __forceinline__ static void multiply_stage(float (&accumulator)[kSums], uint32_t a,
                                                         uint32_t b, bool adds) {
     // The next 16 of K are further along a row, or else 16 rows down.
     const auto operand = [](uint32_t address, bool is_across_k, int step) {
@@ -241,7 +241,8 @@ struct Accumulator {
     wgmma::begin_group();
     unrolled<wgmma::kSwizzleBytes / wgmma::kStepBytes>([&](int step) {
       wgmma::multiply<typename F::In, F::kAAlongM, F::kBAlongN>(
-          sums, operand(a, F::kAAlongM, step), operand(b, F::kBAlongN, step), adds || step > 0);
+          accumulator, operand(a, F::kAAlongM, step), operand(b, F::kBAlongN, step),
+          adds || step > 0);
     });
     wgmma::end_group();
   }
@@ -266,8 +267,8 @@ struct Accumulator {
 /// Adds the sums of a tile's other blocks to those of its first. Each warp passes them through
 /// `buffers`, which the others have no C to send from.
 template <class F>
-__device__ __forceinline__ void gather(Accumulator<F>& sums, const Plan& plan, uint4* buffers,
-                                       bool has_rows) {
+__device__ __forceinline__ void gather(Accumulator<F>& accumulator, const Plan& plan,
+                                       uint4* buffers, bool has_rows) {
   constexpr int kVectors = Accumulator<F>::kCount / 4;
   constexpr ptrdiff_t kStride = kWarpSize;
   static_assert(kVectors * kStride * sizeof(uint4) <= sizeof(Shared::out[0]));
@@ -276,7 +277,7 @@ __device__ __forceinline__ void gather(Accumulator<F>& sums, const Plan& plan, u
   if (!is_first && has_rows) {
     unrolled<kVectors>([&](int i) {
       own[i * kStride] = cuda::std::bit_cast<uint4>(
-          make_pack<float, 4>([&](int e) { return sums.values[4 * i + e]; }));
+          make_pack<float, 4>([&](int e) { return accumulator.values[4 * i + e]; }));
     });
   }
   cluster_sync();
@@ -284,16 +285,17 @@ __device__ __forceinline__ void gather(Accumulator<F>& sums, const Plan& plan, u
     unrolled<kVectors>([&](int i) {
       const auto part =
           cuda::std::bit_cast<Pack<float, 4>>(load_from_block(rank, own + i * kStride));
-      unrolled<4>([&](int e) { sums.values[4 * i + e] += part[e]; });
+      unrolled<4>([&](int e) { accumulator.values[4 * i + e] += part[e]; });
     });
   }
 }
 
 /// `at` is the first element of this warp's rows.
 template <class F>
-__device__ __forceinline__ void scale(Accumulator<F>& sums, const Arguments& args, BoxAt at) {
+__device__ __forceinline__ void scale(Accumulator<F>& accumulator, const Arguments& args,
+                                      BoxAt at) {
   if (args.alpha != 1)
-    unrolled<Accumulator<F>::kCount>([&](int i) { sums.values[i] *= args.alpha; });
+    unrolled<Accumulator<F>::kCount>([&](int i) { accumulator.values[i] *= args.alpha; });
   if (args.beta == 0) return;
   const int lane = threadIdx.x % kWarpSize;
   const int first_column = at.column + lane % 4 * 2;
@@ -304,7 +306,7 @@ __device__ __forceinline__ void scale(Accumulator<F>& sums, const Arguments& arg
     unrolled<F::kColumns / 8>([&](int i) {
       Pack<typename F::Out, 2> pair{};
       if (row < args.m && first_column + 8 * i < args.n) pair = load_pack<2>(old + 8 * i);
-      unrolled<2>([&](int e) { sums.values[4 * i + 2 * lower + e] += args.beta * pair[e]; });
+      unrolled<2>([&](int e) { accumulator.values[4 * i + 2 * lower + e] += args.beta * pair[e]; });
     });
   });
 }
@@ -312,22 +314,22 @@ __device__ __forceinline__ void scale(Accumulator<F>& sums, const Arguments& arg
 template <class F>
 __device__ __forceinline__ void consume(const Arguments& args, Shared& shared, int warp) {
   Ring<F> ring{shared};
-  Accumulator<F> sums;
-  Outbox<F> outbox{args.c, shared_address(shared.out[warp])};
+  Accumulator<F> accumulator;
+  Epilogue<F> epilogue{args.c, shared_address(shared.out[warp])};
   const int group = warp / (kWarps / kGroups);
   for_each_tile<F>(args.plan, [&](BoxAt at) {
     at.row += warp * kWarpRows;
-    sums.compute(args, ring, group, outbox);
+    accumulator.compute(args, ring, group, epilogue);
     if constexpr (F::kColumns == kSplitColumns) {
       if (args.plan.splits > 1)
-        gather(sums, args.plan, reinterpret_cast<uint4*>(shared.out[warp]), at.row < args.m);
+        gather(accumulator, args.plan, reinterpret_cast<uint4*>(shared.out[warp]), at.row < args.m);
       if (split_of<F>(args.plan) > 0) return;
     }
-    scale(sums, args, at);
-    outbox.take(sums.values, at);
-    if (F::kPromotes) outbox.send_all();  // Its registers are needed for the partial sums.
+    scale(accumulator, args, at);
+    epilogue.take(accumulator.values, at);
+    if (F::kPromotes) epilogue.send_all();  // Its registers are needed for the partial sums.
   });
-  if (!F::kPromotes) outbox.send_all();
+  if (!F::kPromotes) epilogue.send_all();
   wait_for_stores_to_read<0>();
 }
 

@@ -1,6 +1,6 @@
 #include "core/numbers.hpp"
-#include "gpu/host/clusters.hpp"
 #include "gpu/device/launch.cuh"
+#include "gpu/host/clusters.hpp"
 #include "gpu/host/tensor_map.hpp"
 #include "kernels/gemm/hopper/hopper.hpp"
 #include "kernels/gemm/hopper/kernel.cuh"
@@ -14,8 +14,9 @@ using Entry = void (*)(Arguments);
 template <class T, int kColumns>
 Entry kernel_in_layout(const Product& product) {
   if constexpr (sizeof(T) == 1) {
-    return product.sums == Sums::promoted ? gemm_kernel<Form<T, kColumns, false, false, true>>
-                                          : gemm_kernel<Form<T, kColumns>>;
+    return product.accumulator == AccumulatorType::promoted
+               ? gemm_kernel<Form<T, kColumns, false, false, true>>
+               : gemm_kernel<Form<T, kColumns>>;
   } else if (product.a_is_transposed) {
     return product.b_is_transposed ? gemm_kernel<Form<T, kColumns, true, false>>
                                    : gemm_kernel<Form<T, kColumns, true, true>>;

@@ -41,7 +41,8 @@ void require_support(const Product& product) {
   if (dtype != DType::fp16 && dtype != DType::bf16 && dtype != DType::fp8)
     throw unsupported_error("our kernel takes fp16, bf16 and fp8");
   if (product.on_cuda_cores) throw unsupported_error("our kernel is for the tensor cores");
-  if (product.sums == Sums::fp16) throw unsupported_error("our kernel keeps its sums in fp32");
+  if (product.accumulator == AccumulatorType::fp16)
+    throw unsupported_error("our kernel keeps its sums in fp32");
   if (dtype == DType::fp8 && product.layout() != "nt")
     throw unsupported_error("wgmma takes fp8 only in layout nt");
   product.require_alignment("TMA", 16, 16);
@@ -53,7 +54,8 @@ void require_support(const Product& product) {
 Plan plan_product(const Product& product, int sms, int largest_cluster) {
   const Width width = std::ranges::min(kWidths, {}, [&](const Width& each) {
     // Promoted sums take the widest tile in two halves, and wait for each.
-    const double halving = product.sums == Sums::promoted && each.columns == 256 ? 1.055 : 1;
+    const double halving =
+        product.accumulator == AccumulatorType::promoted && each.columns == 256 ? 1.055 : 1;
     return static_cast<double>(ceil_div(tiles_of(product, each.columns), sms)) * each.cost *
            halving;
   });

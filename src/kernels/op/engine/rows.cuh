@@ -26,8 +26,8 @@
 #include <bit>
 
 #include "core/numbers.hpp"
-#include "gpu/host/clusters.hpp"
 #include "gpu/device/reduce.cuh"
+#include "gpu/host/clusters.hpp"
 #include "kernels/op/engine/cursor.cuh"
 #include "kernels/op/engine/plan.hpp"
 #include "kernels/op/engine/staged.cuh"

@@ -26,7 +26,7 @@ class Batch {
 
   __device__ __forceinline__ void add(const std::byte* unit) {
     for_each_tile<kFormat, 1>(unit, sums_,
-                              [&](const auto& tile, Sums sums) { return add(tile, sums); });
+                              [&](const auto& tile, Accumulators sums) { return add(tile, sums); });
   }
 
   /// Writes the strip's sums, and starts the next.
@@ -42,15 +42,16 @@ class Batch {
   }
 
  private:
-  struct Sums {
+  struct Accumulators {
     float of[4] = {};
   };
 
-  [[nodiscard]] __device__ __forceinline__ Sums add(const Tile<kFormat>& tile, Sums sums) const {
+  [[nodiscard]] __device__ __forceinline__ Accumulators add(const Tile<kFormat>& tile,
+                                                            Accumulators sums) const {
     // The blocks of activations that share a factor d.
     constexpr int kSpan = info_of(kFormat).elements / kBlock;
     unrolled<kUnitBlocks / kSpan>([&](int span) {
-      Sums part;
+      Accumulators part;
       unrolled<kSpan>([&](int step) {
         const int j = span * kSpan + step;
         const float4 dots = multiply(tile, j);
@@ -100,7 +101,7 @@ class Batch {
   uint4 codes_[kUnitBlocks / 2]{};
   float4 steps_[2][2]{};
   uint32_t two_s_ = 0;  ///< Of blocks 2t and 2t + 1.
-  Sums sums_[2];
+  Accumulators sums_[2];
 };
 
 }  // namespace warpgauge::quant::ptx

@@ -51,7 +51,7 @@ struct Place {
   Barriers& barriers;
   std::byte* memory;
   uint32_t slot = 0;
-  uint32_t lap = 0;
+  uint32_t phase = 0;
   uint32_t strips = 0;  ///< That the block has begun.
 
   [[nodiscard]] __device__ std::byte* piece() const { return memory + slot * kPieceBytes; }
@@ -72,7 +72,7 @@ struct Place {
   __device__ void next_piece() {
     if (++slot < static_cast<unsigned>(args.slots)) return;
     slot = 0;
-    ++lap;
+    ++phase;
   }
 };
 
@@ -108,10 +108,10 @@ __device__ __forceinline__ void fetch(Place place) {
         if (on_their_way < kWindow) {
           ++on_their_way;
         } else {
-          oldest.full().wait(oldest.lap);
+          oldest.full().wait(oldest.phase);
           oldest.next_piece();
         }
-        place.empty().wait(place.lap - 1);
+        place.empty().wait(place.phase - 1);
         __syncwarp();
         const uint32_t to = shared_address(place.piece());
         const uint32_t bytes = min(piece_bytes, strip_bytes - at);
@@ -127,7 +127,7 @@ __device__ __forceinline__ void fetch(Place place) {
     }
   }
   // A thread must outlive its copies.
-  for (; on_their_way > 0; --on_their_way, oldest.next_piece()) oldest.full().wait(oldest.lap);
+  for (; on_their_way > 0; --on_their_way, oldest.next_piece()) oldest.full().wait(oldest.phase);
 }
 
 template <Format kFormat, template <Format> class Products>
@@ -161,7 +161,7 @@ class Multiplier {
     loaded_unit_ = -1;
   }
 
-  /// Every warp passes every piece, since a barrier tells only one lap from the next.
+  /// Every warp passes every piece, since a barrier tells only one phase from the next.
   __device__ __forceinline__ void multiply_strip(const Job& job) {
     constexpr int kUnits = units_in_piece(kFormat);
 #pragma unroll 1
@@ -174,7 +174,7 @@ class Multiplier {
         products_.load(place_.args.activations[job.side][unit], place_.args.batch);
         loaded_unit_ = unit;
       }
-      place_.full().wait(place_.lap);
+      place_.full().wait(place_.phase);
       if (has_work) products_.add(place_.piece() + in_piece * unit_bytes(kFormat));
       arrive_as_warp(place_.empty());
     }

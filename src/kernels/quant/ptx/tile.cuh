@@ -133,12 +133,12 @@ class Tile {
 
 /// Calls `action(tile, its two sums)` for both tiles of a unit. With many codes the loop is not
 /// unrolled, since ptxas would then start all 16 mmas at once and spill.
-template <Format kFormat, int kAtOnce, class Sums, class Action>
-__device__ __forceinline__ void for_each_tile(const std::byte* unit, Sums (&sums)[2],
+template <Format kFormat, int kAtOnce, class Accumulators, class Action>
+__device__ __forceinline__ void for_each_tile(const std::byte* unit, Accumulators (&sums)[2],
                                               const Action& action) {
 #pragma unroll kAtOnce
   for (int tile = 0; tile < 2; ++tile) {
-    const Sums done = action(Tile<kFormat>(unit, tile), sums[0]);
+    const Accumulators done = action(Tile<kFormat>(unit, tile), sums[0]);
     sums[0] = sums[1];
     sums[1] = done;
   }

@@ -4,8 +4,8 @@
 
 #include "kernels/ternary/search/cosine.cuh"
 #include "measure/ceilings.hpp"
-#include "measure/timing/in_turn.hpp"
 #include "measure/check/reference.cuh"
+#include "measure/timing/in_turn.hpp"
 
 namespace warpgauge::ternary {
 namespace {

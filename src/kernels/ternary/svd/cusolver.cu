@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "core/numbers.hpp"
-#include "gpu/host/handles.hpp"
 #include "gpu/device/launch.cuh"
+#include "gpu/host/handles.hpp"
 #include "gpu/host/toolkit.hpp"
 #include "kernels/ternary/svd/matrix.cuh"
 

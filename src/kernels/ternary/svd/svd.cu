@@ -12,8 +12,8 @@
 #include "gpu/host/handles.hpp"
 #include "kernels/ternary/svd/cusolver.hpp"
 #include "kernels/ternary/svd/matrix.cuh"
-#include "measure/timing/in_turn.hpp"
 #include "measure/check/reference.cuh"
+#include "measure/timing/in_turn.hpp"
 
 namespace warpgauge::ternary {
 namespace {
@@ -122,12 +122,12 @@ Reference svd_reference(const Svd& svd) {
   return {[svd](const CheckIo& io, cudaStream_t stream) {
             const DeviceBuffer buffer(svd.shorter() * int64_t{sizeof(double)});
             auto* spectrum = reinterpret_cast<double*>(buffer.data());
-            find_spectrum(svd, io.inputs[0], spectrum, stream);
+            find_spectrum(svd, io.call->inputs[0].data, spectrum, stream);
             against_spectrum(svd, spectrum).on_device(io, stream);
             check(cudaStreamSynchronize(stream), "checking an SVD");
           },
           [svd](const CheckIo& io) {
-            against_spectrum(svd, spectrum_on_host(svd, io.inputs[0]).data()).on_host(io);
+            against_spectrum(svd, spectrum_on_host(svd, io.inputs[0].data).data()).on_host(io);
           }};
 }
 
@@ -190,7 +190,6 @@ const Registration kSvd({
     .sizes = {[](SizeClass size_class, DType) { return with_each(kData, cases_of(size_class)); }},
     .problem = svd_problem,
     .native = implementations(),
-    .peers = {"torch"},
 });
 
 }  // namespace

@@ -1,0 +1,30 @@
+"""The functions of the package `eager`, under torch.compile."""
+
+import contextlib
+import importlib
+from typing import Any
+
+import torch
+
+from .. import Function, find
+
+DESCRIPTOR = """{
+  "title": "Triton", "imports": "triton", "package": "triton", "compiles": true,
+  "aliases": ["compile", "torch.compile", "torch-compile"], "benchmarks": ["op/*"]
+}"""
+
+
+def warm_up() -> None:
+    """The first compilation takes seconds longer than the rest. If it fails, so will the peers, and
+    their rows give the cause."""
+    with contextlib.suppress(Exception):
+        torch.compile(torch.cos, fullgraph=True)(torch.ones(3, device="cuda"))
+
+
+def function_for(benchmark: str) -> Function:
+    # A process that has seen many shapes would turn to dynamic ones, and then to eager.
+    torch.compiler.reset()
+    # Rehearsals share the card, so the configuration that wins in one must not be kept.
+    inductor: Any = importlib.import_module("torch._inductor.config")
+    inductor.autotune_local_cache = False
+    return torch.compile(find("eager", benchmark), dynamic=False, fullgraph=True)

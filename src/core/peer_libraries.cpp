@@ -1,0 +1,50 @@
+#include "core/peer_libraries.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "core/data_files.hpp"
+#include "core/json.hpp"
+
+namespace warpgauge {
+namespace {
+
+std::vector<PeerLibrary> read_descriptors() {
+  constexpr std::string_view kFolder = "peers/";
+  std::vector<PeerLibrary> libraries;
+  for (const DataFile& file : data_files()) {
+    if (!file.name.starts_with(kFolder)) continue;
+    const Json json = parse_json(file.text);
+    libraries.push_back({.name = std::string(file.name.substr(kFolder.size())),
+                         .aliases = json.value("aliases", std::vector<std::string>()),
+                         .benchmarks = json.at("benchmarks"),
+                         .compiles = json.value("compiles", false),
+                         .is_our_code = json.value("our_code", false),
+                         .is_optional = json.value("optional", false)});
+  }
+  std::ranges::stable_sort(libraries, {}, &PeerLibrary::is_optional);
+  return libraries;
+}
+
+}  // namespace
+
+bool PeerLibrary::has(const std::string& benchmark) const {
+  return std::ranges::any_of(benchmarks, [&](const std::string& glob) {
+    return fnmatch(glob.c_str(), benchmark.c_str(), 0) == 0;
+  });
+}
+
+const std::vector<PeerLibrary>& peer_libraries() {
+  static const std::vector<PeerLibrary> libraries = read_descriptors();
+  return libraries;
+}
+
+const PeerLibrary* find_peer_library(std::string_view name) {
+  for (const PeerLibrary& library : peer_libraries()) {
+    if (library.name == name || std::ranges::count(library.aliases, name) > 0) return &library;
+  }
+  return nullptr;
+}
+
+}  // namespace warpgauge
