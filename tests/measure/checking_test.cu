@@ -1,11 +1,14 @@
 // Code that is compiled for both sides, run on the host: the generator, the checker and Divisor.
 
+#include <array>
 #include <limits>
 #include <numeric>
 #include <set>
 
+#include "core/format.hpp"
 #include "gpu/device/divisor.cuh"
 #include "measure/check/checker.hpp"
+#include "measure/check/reference.cuh"
 #include "measure/inputs/generator.cuh"
 #include "measure/spec/benchmark.hpp"
 #include "support/helpers.hpp"
@@ -104,6 +107,14 @@ TEST(SparsePattern, HoldsAFewEighthsAtEndsAndTileEdges) {
   EXPECT_TRUE(winners.contains(0) && winners.contains(kWidth - 1) && winners.size() > 10);
 }
 
+struct CopiesEach {
+  int tensors;
+
+  WG_HOST_DEVICE void operator()(const Io& io, int64_t i) const {
+    for (int n = 0; n < tensors; ++n) io.expect(n, i, io.in(n, i));
+  }
+};
+
 /// A right call of op/add, for a test to spoil.
 class HostChecker : public ::testing::Test {
  protected:
@@ -185,6 +196,29 @@ TEST_F(HostChecker, CatchesAnInputChangedInItsLastBit) {
 TEST_F(HostChecker, CatchesAnOutputOfAnotherType) {
   call.outputs[0].dtype = DType::fp16;
   EXPECT_THAT(flaw().value().reason, HasSubstr("y must be fp32, not fp16"));
+}
+
+TEST(Checker, TakesAnyNumberOfTensors) {
+  constexpr int kTensors = 12;
+  Problem problem{.reference = element_reference(4, CopiesEach{kTensors})};
+  std::vector<std::array<float, 4>> memory(2 * size_t{kTensors});
+  Call call;
+  std::vector<InputGenerator> generators;
+  for (int i = 0; i < kTensors; ++i) {
+    problem.inputs.push_back({fmt::format("x{}", i), DType::fp32, {4}});
+    problem.outputs.push_back({fmt::format("y{}", i), DType::fp32, {4}});
+    generators.push_back(make_generator(problem, i, 0, Pattern::random));
+    call.inputs.push_back(Tensor::contiguous(memory[i].data(), DType::fp32, {4}));
+    call.outputs.push_back(Tensor::contiguous(memory[kTensors + i].data(), DType::fp32, {4}));
+    fill_on_host(generators.back(), call.inputs.back());
+    fill_on_host(generators.back(), call.outputs.back());
+  }
+  const auto flaw = [&] { return check_on_host({problem, call, generators}); };
+  EXPECT_FALSE(flaw());
+  memory[kTensors - 1][2] = 9;
+  EXPECT_THAT(flaw().value().reason, StartsWith("an input was changed: x11[2]"));
+  memory.back()[3] = 9;
+  EXPECT_THAT(flaw().value().reason, StartsWith("y11[3] is 9"));
 }
 
 TEST(Divisor, IsExactUpToTheLargestDividend) {

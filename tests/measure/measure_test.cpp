@@ -94,6 +94,12 @@ TEST(Tolerance, FollowsFromTheTypeAndTheLengthOfTheSum) {
   EXPECT_EQ(tolerance_of(DType::fp16, {1}).atol, 0);
 }
 
+TEST(Tolerance, RoundsEachTypeAsItsOwnFormatDoes) {
+  EXPECT_NEAR(tolerance_of(DType::fp8, {1}).rtol, 0x1p-4, 1e-5);
+  EXPECT_EQ(tolerance_of(DType::fp8, {1}).smallest_normal, 0x1p-6);
+  EXPECT_EQ(tolerance_of(parse_dtype("torch.uint8"), {1}).rtol, 0);
+}
+
 TEST(Tolerance, AllowsUnfusedRoundingsToOthersOnly) {
   const Output output{"y", DType::bf16, {1}, {.roundings = 1, .unfused_roundings = 4}};
   EXPECT_NEAR(tolerance_for(output, {}, Author::us).rtol, 0x1p-8, 1e-5);

@@ -296,6 +296,19 @@ TEST_F(Sweep, RunsEverythingInThePythonWorkerButThePeersThatItLacks) {
   EXPECT_THAT(logged("started "), SizeIs(1));
 }
 
+TEST_F(Sweep, LeavesOutAnOptionalPeerThatIsMissingUnlessItIsAskedFor) {
+  asked = {.patterns = {"op/softmax"}, .shapes = {"8"}};
+  options.python_worker = worker({"missing=liger"});
+  EXPECT_THAT(outcomes(sweep().results),
+              ElementsAre("cuda ok", "torch ok", "torch_compile ok", "triton ok"));
+  EXPECT_THAT(notes, IsEmpty());
+  EXPECT_THAT(resume(), IsEmpty());
+  EXPECT_THAT(saved().runs, SizeIs(1));
+
+  asked.impls = {"liger"};
+  EXPECT_THAT(outcomes(sweep().results), ElementsAre("liger unsupported"));
+}
+
 class StoppedSweep : public Sweep, public ::testing::WithParamInterface<int> {};
 
 TEST_P(StoppedSweep, KeepsFinishedRowsLeavesNoWorkerAndResumesWithTheRest) {

@@ -223,7 +223,7 @@ def build_library(tree, source):
 def test_a_new_operator_builds_and_its_reference_agrees_with_its_peers(tree):
     tree.add()
     library = build_library(tree, files_of(NAME)[0])
-    suites = [f"tests/python/test_{suite}.py" for suite in ("operators", "references")]
+    suites = [f"tests/python/kernels/test_{suite}.py" for suite in ("operators", "references")]
     output = tree.succeeds(
         *(sys.executable, "-m", "pytest", "--verbose", "-k", NAME, *suites),
         WARPGAUGE_LIBRARY=str(library),

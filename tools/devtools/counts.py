@@ -1,8 +1,11 @@
-"""Counts tests from the XML reports of GoogleTest and pytest."""
+"""Runs GoogleTest and pytest, and counts the tests in their XML reports."""
 
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
+
+from devtools.host import ROOT, Word
 
 
 @dataclass(frozen=True)
@@ -38,3 +41,17 @@ def count_report(report: Path, exited_cleanly: bool) -> Counts:
     except (OSError, ElementTree.ParseError):
         return Counts(failed=1)
     return counts if exited_cleanly or counts.failed else counts + Counts(failed=1)
+
+
+def run_suite(command: list[Word], report: Path, timeout_s: float, fine: set[int]) -> Counts:
+    print(f"== {report.stem}", flush=True)
+    code = None
+    try:
+        code = subprocess.run(command, cwd=ROOT, timeout=timeout_s, check=False).returncode
+    except subprocess.TimeoutExpired:
+        print(f"{report.stem} was stopped after {timeout_s:g} s; --timeout sets the limit")
+    except OSError as error:
+        print(f"{report.stem} did not start: {error}")
+    if code is not None and code < 0:
+        print(f"{report.stem} crashed with signal {-code}")
+    return count_report(report, code in fine)

@@ -114,6 +114,7 @@ GROUPS: dict[str, list[Need]] = {
             partial(find_python, *TEST_MODULES),
             Wheels(("pytest==9.2.0", *_TORCH)),
         ),
+        Need("Liger", partial(find_python, "liger_kernel"), Wheels(("liger-kernel==0.8.7",))),
     ],
     "browser": [
         Need("Chromium", toolchain.find_chromium, SystemPackage("chromium", "")),

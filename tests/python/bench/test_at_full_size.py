@@ -170,6 +170,7 @@ class TestWrongKernels:
         result = wg.bench(fn, randn(1024, 1024), reference=torch.neg)
         assert (result.status, "after timing" in result.reason) == ("wrong", True), result
 
+    @pytest.mark.alone
     def test_work_on_another_stream(self):
         other = torch.cuda.Stream()
 
@@ -180,6 +181,7 @@ class TestWrongKernels:
         assert wg.bench(fn, randn(1024, 1024), reference=torch.neg).status == "wrong"
 
 
+@pytest.mark.alone
 class TestScores:
     def test_the_example_saves_results_that_a_report_reads(self, warpgauge, monkeypatch, capsys):
         monkeypatch.chdir(warpgauge.folder)

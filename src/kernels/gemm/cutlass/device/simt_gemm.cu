@@ -1,4 +1,4 @@
-// GEMM on CUDA cores alone. tests/python/test_cutlass_code.py reads the machine code of each.
+// GEMM on CUDA cores alone. test_cutlass_code.py reads the machine code of each.
 
 #include "kernels/gemm/cutlass/device/warp_gemm.cuh"
 

@@ -14,7 +14,7 @@ SIZES = {"fp16": 2, "bf16": 2, "fp32": 4, "int32": 4, "int64": 8}
 
 @pytest.mark.parametrize("operator", OPERATORS, ids=lambda b: b["name"])
 def test_it_has_peers_formulas_and_a_python_function(operator):
-    assert operator["impls"] == ["cuda", "torch", "torch_compile", "triton"]
+    assert operator["impls"][:4] == ["cuda", "torch", "torch_compile", "triton"]
     assert {"fp16", "bf16", "fp32"} <= set(operator["dtypes"])
     assert operator["bytes"]
     assert operator["flops"]

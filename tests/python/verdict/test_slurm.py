@@ -9,7 +9,7 @@ import pytest
 import torch
 from slurm_cluster import GPUS, HOST, Cluster, obstacle
 
-EXAMPLE = Path(__file__).parents[2] / "examples/check.sbatch"
+EXAMPLE = Path(__file__).parents[3] / "examples/check.sbatch"
 CHECK = "warpgauge check --out out --timeout 1"
 ALL_GPUS = [f"gpu{index}" for index in range(GPUS)]
 

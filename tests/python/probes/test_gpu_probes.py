@@ -7,7 +7,7 @@ import shlex
 
 import pytest
 
-pytestmark = pytest.mark.gpu
+pytestmark = [pytest.mark.gpu, pytest.mark.alone]
 
 GROUPS = ("device", "memory", "transfer")
 LEVEL = {"latency_cycles", "latency_ns"}
@@ -72,7 +72,7 @@ TIMING_NO_INSTRUCTION = [
 ]
 
 
-class ProbeContext:
+class ProbeRun:
     """One run of the three groups."""
 
     def __init__(self, command):
@@ -97,29 +97,29 @@ class ProbeContext:
 
 
 @pytest.fixture(scope="module")
-def survey(shared_warpgauge):
-    return ProbeContext(shared_warpgauge)
+def probed(shared_warpgauge):
+    return ProbeRun(shared_warpgauge)
 
 
-def test_every_row_is_right_or_says_what_the_card_lacks(survey):
-    others = [row for row in survey.rows if row["status"] != "ok"]
+def test_every_row_is_right_or_says_what_the_card_lacks(probed):
+    others = [row for row in probed.rows if row["status"] != "ok"]
     assert [row for row in others if row["status"] != "unsupported" or not row["reason"]] == []
-    assert survey.done.returncode == 0, survey.done.stderr
-    assert (survey.command.folder / "out/report.html").is_file()
+    assert probed.done.returncode == 0, probed.done.stderr
+    assert (probed.command.folder / "out/report.html").is_file()
 
 
-def test_every_probe_gives_readings_unless_it_needs_a_newer_card(survey):
-    for entry in json.loads(survey.command("list", *GROUPS, "--json").stdout):
-        rows = survey.of(entry["name"])
+def test_every_probe_gives_readings_unless_it_needs_a_newer_card(probed):
+    for entry in json.loads(probed.command("list", *GROUPS, "--json").stdout):
+        rows = probed.of(entry["name"])
         assert rows, entry["name"]
-        if not survey.readings(entry["name"]):
-            assert not survey.is_hopper, rows
+        if not probed.readings(entry["name"]):
+            assert not probed.is_hopper, rows
             assert all(row["reason"].startswith("it needs sm_") for row in rows)
 
 
-def test_the_rows_of_a_probe_differ_and_know_their_case(survey):
-    for benchmark in {row["benchmark"] for row in survey.rows} - {"memory/dram"}:
-        rows = survey.of(benchmark)
+def test_the_rows_of_a_probe_differ_and_know_their_case(probed):
+    for benchmark in {row["benchmark"] for row in probed.rows} - {"memory/dram"}:
+        rows = probed.of(benchmark)
         assert len({json.dumps(row["params"]) for row in rows}) == len(rows), benchmark
         for row in rows:
             assert row["case"] == {"params": {}, "rows": len(rows)}, row
@@ -127,33 +127,33 @@ def test_the_rows_of_a_probe_differ_and_know_their_case(survey):
 
 
 @pytest.mark.parametrize("key", [*FINDINGS, *HOPPER_FINDINGS], ids=":".join)
-def test_a_finding_comes_with_its_metrics(survey, key):
-    if key in HOPPER_FINDINGS and not survey.is_hopper:
+def test_a_finding_comes_with_its_metrics(probed, key):
+    if key in HOPPER_FINDINGS and not probed.is_hopper:
         pytest.skip("it is known of Hopper only")
     benchmark, name = key
-    assert name in survey.findings(benchmark)
-    row = survey.findings(benchmark)[name]
+    assert name in probed.findings(benchmark)
+    row = probed.findings(benchmark)[name]
     positive = {metric for metric, value in row["metrics"].items() if value > 0}
     assert positive >= (FINDINGS | HOPPER_FINDINGS)[key], row
 
 
-def test_the_geometry_is_inferred(survey):
-    assert survey.inferred("memory/line", "line", "line_bytes") == 128
-    assert survey.inferred("memory/sector", "sector", "sector_bytes") == 32
-    assert survey.inferred("memory/shared_latency", "banks", "banks") == 32
+def test_the_geometry_is_inferred(probed):
+    assert probed.inferred("memory/line", "line", "line_bytes") == 128
+    assert probed.inferred("memory/sector", "sector", "sector_bytes") == 32
+    assert probed.inferred("memory/shared_latency", "banks", "banks") == 32
 
 
-def test_inferred_sizes_agree_with_what_the_card_reports(survey):
-    (limits,) = (row["metrics"] for row in survey.of("device/limits"))
-    shared_bytes = survey.inferred("memory/shared_size", "shared_size", "size_bytes")
+def test_inferred_sizes_agree_with_what_the_card_reports(probed):
+    (limits,) = (row["metrics"] for row in probed.of("device/limits"))
+    shared_bytes = probed.inferred("memory/shared_size", "shared_size", "size_bytes")
     assert shared_bytes == limits["shared_per_block_bytes"]
-    l2_bytes = survey.inferred("memory/latency", "l2", "size_bytes")
+    l2_bytes = probed.inferred("memory/latency", "l2", "size_bytes")
     assert l2_bytes == pytest.approx(limits["l2_bytes"], rel=0.15)
 
 
-def test_latencies_come_in_cycles_and_in_nanoseconds(survey):
-    latencies = [row for row in survey.rows if LEVEL & set(row["metrics"])]
-    assert all(row in latencies for row in survey.of("memory/latency"))
+def test_latencies_come_in_cycles_and_in_nanoseconds(probed):
+    latencies = [row for row in probed.rows if LEVEL & set(row["metrics"])]
+    assert all(row in latencies for row in probed.of("memory/latency"))
     for row in latencies:
         metrics = row["metrics"]
         assert set(metrics) >= LEVEL, row
@@ -162,18 +162,18 @@ def test_latencies_come_in_cycles_and_in_nanoseconds(survey):
             assert metrics["latency_ns"] == pytest.approx(expected_ns, rel=0.02), row
 
 
-def test_a_row_that_times_an_instruction_shows_its_machine_code(survey):
+def test_a_row_that_times_an_instruction_shows_its_machine_code(probed):
     for benchmark, opcode in OPCODES.items():
-        assert survey.of(benchmark), benchmark
-        for row in survey.readings(benchmark):
+        assert probed.of(benchmark), benchmark
+        for row in probed.readings(benchmark):
             if row["params"] in TIMING_NO_INSTRUCTION:
                 assert "sass" not in row
             else:
                 assert re.search(rf"\b({opcode})\b", row.get("sass", "")), row
 
 
-def test_a_copy_records_its_numa_node_or_says_why_not(survey):
-    copies = survey.readings("transfer/host_copy")
+def test_a_copy_records_its_numa_node_or_says_why_not(probed):
+    copies = probed.readings("transfer/host_copy")
     assert len({(row["params"]["memory"], row["params"]["direction"]) for row in copies}) == 6
     for row in copies:
         is_unbound = any(note.startswith("not bound to a NUMA node") for note in row["notes"])
@@ -188,8 +188,8 @@ def test_a_copy_records_its_numa_node_or_says_why_not(survey):
     ],
     ids=["point", "finding"],
 )
-def test_a_repeat_command_gives_its_row_again(survey, warpgauge, name, params, is_alone):
-    report = json.loads(survey.command("report", "out", "--format", "json").stdout)
+def test_a_repeat_command_gives_its_row_again(probed, warpgauge, name, params, is_alone):
+    report = json.loads(probed.command("report", "out", "--format", "json").stdout)
     (row,) = (r for r in report["results"] if (r["benchmark"], r["params"]) == (name, params))
     done = warpgauge(*shlex.split(row["repeat_command"])[1:], "--out", "out")
     assert done.returncode == 0, done.stderr

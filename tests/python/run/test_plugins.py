@@ -14,7 +14,7 @@ from warpgauge._callbacks import reason_for
 from warpgauge._peers import arguments_for
 from warpgauge._peers.plugins import find_in_plugin
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 OPERATORS = [entry["name"] for entry in wg.catalogue() if entry["name"].startswith("op/")]
 
 MISDEEDS_IN_PYTHON = """
@@ -66,7 +66,7 @@ def planned(warpgauge, *words):
 def test_a_plugin_enters_beside_the_others_of_its_operator(warpgauge, name):
     plugin = ["--plugin", EXAMPLES / name]
     assert planned(warpgauge, *plugin) == {
-        "op/rms_norm": ["cuda", "torch", "torch_compile", "triton", "my_kernel"]
+        "op/rms_norm": ["cuda", "torch", "torch_compile", "triton", "liger", "my_kernel"]
     }
     assert planned(warpgauge, "rms_norm", "add", "--impl", "cuda", *plugin) == {
         "op/rms_norm": ["cuda", "my_kernel"],

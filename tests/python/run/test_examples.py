@@ -9,7 +9,7 @@ import pytest
 from devtools import cuda
 from devtools.cmake_settings import compilers
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
 @pytest.fixture

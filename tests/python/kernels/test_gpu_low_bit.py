@@ -53,6 +53,7 @@ def test_small_ternary_cases(warpgauge, name):
         assert 0 < metrics["theoretical_occupancy_percent"] <= 100
 
 
+@pytest.mark.alone
 def test_counters_see_the_bytes_of_a_streaming_kernel_or_say_why_not(warpgauge):
     words = ["--shape", "16384x4096", "--impl", "cuda,torch", "--counters"]
     for row in run(warpgauge, "op/rms_norm", *words):
@@ -77,6 +78,7 @@ def test_counters_without_cupti_keep_the_time_and_say_why(warpgauge, monkeypatch
     assert any("tools/setup counters" in note for note in row["notes"])
 
 
+@pytest.mark.alone
 def test_energy_gives_operations_per_joule(warpgauge):
     (row,) = run(warpgauge, "quant/mmvq", "--shape", "32768x4096", "--impl", "warp", "--energy")
     metrics = row["metrics"]

@@ -9,7 +9,7 @@ from string import Formatter
 import pytest
 from every_section import failed, kernel, write_results
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 LITERAL = r'((?:"(?:[^"\\\n]|\\.)*"\s*)+)'
 
 # Units, products, and the names in formulas and options are the same in Chinese.

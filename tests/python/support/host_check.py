@@ -5,6 +5,7 @@ import torch
 import warpgauge
 from warpgauge import _peers
 from warpgauge._library import make_call
+from warpgauge._peers.peer_host import runner_for
 from warpgauge._tensors import DTYPES, borrow
 
 
@@ -20,6 +21,21 @@ def check(package, name, dtype, params, sparse, device="cpu", spoil=lambda outpu
     inputs = [t.cpu() for t in inputs]
     spoil(outputs)
     case.check_host(make_call([*map(borrow, inputs)], [*map(borrow, outputs)]), 7, sparse)
+
+
+def check_library(impl, name, device, **params):
+    """As the worker calls a peer."""
+    case = warpgauge.Case(name, **params)
+    described = case.description
+    inputs = [torch.empty(i["shape"], dtype=DTYPES[i["dtype"]]) for i in described["inputs"]]
+    case.fill_host(make_call([*map(borrow, inputs)]), 7)
+    inputs = [tensor.to(device) for tensor in inputs]
+    runner = runner_for(impl, "", described)
+    runner.bind([inputs])
+    runner.enqueue(1)
+    outputs = [tensor.cpu() for tensor in runner.outputs_in(inputs, runner.returned[0])]
+    inputs = [tensor.cpu() for tensor in inputs]
+    case.check_host(make_call([*map(borrow, inputs)], [*map(borrow, outputs)]), 7)
 
 
 def judge(name, function, sparse=False, **params):

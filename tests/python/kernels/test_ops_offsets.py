@@ -7,7 +7,7 @@ from oracle import ELEMENTWISE, assert_matches, expected_of, full, ids, is_all, 
 
 from warpgauge import ops
 
-pytestmark = pytest.mark.gpu
+pytestmark = [pytest.mark.gpu, pytest.mark.alone]
 
 
 @pytest.fixture

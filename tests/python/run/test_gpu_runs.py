@@ -15,6 +15,7 @@ def by_impl(rows):
     return {row["impl"]: row for row in rows}
 
 
+@pytest.mark.alone
 def test_every_wrong_kernel_is_caught(selftest):
     assert selftest("run", "selftest/wrong", "--out", "out").returncode == 1
     rows = by_impl(selftest.rows())
@@ -42,6 +43,7 @@ def test_a_term_lost_in_a_long_sum_is_caught(selftest):
     assert rows["lost_term"]["reason"].startswith("on sparse inputs")
 
 
+@pytest.mark.alone
 def test_a_fault_a_hang_and_an_abort_cost_one_row_each(selftest):
     done = selftest("run", "selftest/unruly", "selftest/spin", "--timeout", "2", "--out", "out")
     assert done.returncode == 1
@@ -56,6 +58,7 @@ def test_a_fault_a_hang_and_an_abort_cost_one_row_each(selftest):
     }
 
 
+@pytest.mark.alone
 def test_a_case_too_big_costs_one_row(warpgauge):
     shapes = ("--shape", "2^20x2^20", "--shape", "8x8")
     assert warpgauge("run", "add", *shapes, "--impl", "cuda", "--out", "out").returncode == 0
@@ -67,6 +70,7 @@ def test_a_case_too_big_costs_one_row(warpgauge):
     assert (warpgauge.folder / "out/report.html").is_file()
 
 
+@pytest.mark.alone
 def test_an_implementation_that_waits_moves_the_whole_case_to_host_mode(selftest):
     assert selftest("run", "selftest/waits", "--out", "out").returncode == 0
     modes = [(row["timing"], row["asked_timing"]) for row in selftest.rows()]

@@ -1,0 +1,66 @@
+"""The libraries that are peers, each described by one file."""
+
+import json
+
+import pytest
+import torch
+from host_check import check_library
+
+import warpgauge as wg
+from warpgauge._peers.libraries import libraries
+from warpgauge._peers.peer_host import runner_for
+
+PAIRS = [
+    (impl, entry["name"])
+    for entry in wg.catalogue()
+    for impl in entry["impls"]
+    if impl in libraries()
+]
+OF_LIGER = [benchmark for impl, benchmark in PAIRS if impl == "liger"]
+needs_liger = pytest.mark.skipif(not libraries()["liger"].is_installed, reason="needs Liger")
+
+
+def test_the_planner_and_the_worker_know_the_same_peers():
+    assert {impl for impl, _ in PAIRS} == set(libraries())
+
+
+@pytest.mark.parametrize("name", ["torch", "triton", "liger"])
+def test_a_peer_has_a_function_for_each_benchmark_that_it_lists(name):
+    for benchmark in (benchmark for impl, benchmark in PAIRS if impl == name):
+        assert callable(libraries()[name].function_for(benchmark))
+
+
+def test_a_name_that_no_descriptor_has_is_an_error(warpgauge):
+    with pytest.raises(wg.UsageError, match="no peer is named 'flash'"):
+        runner_for("flash", "", wg.Case("neg", dtype="fp32", shape=[4]).description)
+    done = warpgauge("run", "neg", "--impl", "flash", "--dry-run")
+    assert (done.returncode, "flash" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("alias", "name"), [("PyTorch", "torch"), ("torch.compile", "torch_compile")]
+)
+def test_a_peer_may_have_other_names(warpgauge, alias, name):
+    done = warpgauge("run", "neg", "--shape", "8", "--impl", alias, "--dry-run", "--json")
+    assert json.loads(done.stdout)["impls"] == [name]
+
+
+@needs_liger
+@pytest.mark.parametrize("benchmark", OF_LIGER)
+def test_ligers_functions_are_right(benchmark):
+    params = {
+        "op/rotary_embedding": {"shape": [5, 4, 16], "kv_heads": 2, "max_positions": 64},
+        "op/embedding": {"shape": [5, 48], "vocab": 20},
+    }.get(benchmark, {"shape": [5, 48]})
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    check_library("liger", benchmark, device, dtype="fp32", **params)
+
+
+@pytest.mark.gpu
+@needs_liger
+def test_liger_is_checked_and_timed(warpgauge):
+    words = ["--impl", "liger", "--dtype", "bf16", "--model", "qwen3-8b", "--tokens", "512"]
+    done = warpgauge("run", *OF_LIGER, *words, "--sample", "1", "--out", "out")
+    rows = [row for row in warpgauge.rows() if row["impl"] == "liger"]
+    assert {r["benchmark"]: r.get("reason") for r in rows} == dict.fromkeys(OF_LIGER), done.stderr
+    assert "liger" in warpgauge.rows(kind="run")[0]["software"]
