@@ -9,7 +9,7 @@
 using namespace warpgauge;
 
 /// One check in progress.
-struct wg_verdict {
+struct wg_verdict {  // NOLINT(misc-use-internal-linkage): exported functions take it.
   Place place;
   Allowance allowance;
   Judgement judgement;

@@ -1,9 +1,7 @@
 #pragma once
 
-namespace warpgauge {
-
 /// The names in Result::metrics. Each ends in its unit.
-namespace metric {
+namespace warpgauge::metric {
 constexpr const char* kTime = "time_us";
 constexpr const char* kTimeLow = "time_low_us";
 constexpr const char* kTimeHigh = "time_high_us";
@@ -37,6 +35,4 @@ constexpr const char* kDramRead = "dram_read_bytes";
 constexpr const char* kDramWritten = "dram_written_bytes";
 constexpr const char* kCompileCost = "compile_ms";
 constexpr const char* kMeasureCost = "measure_ms";
-}  // namespace metric
-
-}  // namespace warpgauge
+}  // namespace warpgauge::metric

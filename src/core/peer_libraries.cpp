@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/data_files.hpp"
 #include "core/json.hpp"
@@ -23,7 +24,8 @@ std::vector<PeerLibrary> read_descriptors() {
                          .is_our_code = json.value("our_code", false),
                          .is_optional = json.value("optional", false)});
   }
-  std::ranges::stable_sort(libraries, {}, &PeerLibrary::is_optional);
+  std::ranges::sort(libraries, {},
+                    [](const PeerLibrary& each) { return std::tie(each.is_optional, each.name); });
   return libraries;
 }
 

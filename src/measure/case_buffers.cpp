@@ -54,6 +54,13 @@ class Placement {
   int64_t end_ = 0;
 };
 
+void add_spare_buffers(const UserCase& user, Placement& placement, std::vector<void*>& spare) {
+  for (size_t i = 0; i < spare.size(); ++i) {
+    const UserInput& input = user.inputs()[i];
+    if (input.may_vary) placement.add("a spare buffer", input.memory.size_bytes(), spare[i]);
+  }
+}
+
 }  // namespace
 
 CaseBuffers::CaseBuffers(Rig& rig, const Problem& problem, const Settings& settings,
@@ -88,10 +95,7 @@ CaseBuffers::CaseBuffers(Rig& rig, const Problem& problem, const Settings& setti
       placement.add(problem.outputs[i].name, output.size_bytes(), output.data);
     }
   }
-  for (int i = 0; i < inputs && user_ != nullptr; ++i) {
-    if (user_->inputs()[i].may_vary)
-      placement.add("a spare buffer", calls_[0].inputs[i].size_bytes(), spare_[i]);
-  }
+  if (user_ != nullptr) add_spare_buffers(*user_, placement, spare_);
   guarded_names_ = placement.commit(rig);
 
   for (int64_t set = 0; set < needs.sets; ++set) {

@@ -45,10 +45,10 @@ Request request_for(const Words& impls, int64_t width = 8) {
 }
 
 /// "cuda ok", for each row of op/add.
-Words outcomes(const std::vector<Result>& rows) {
+Words outcomes(const std::vector<Result>& rows, const std::string& benchmark = "op/add") {
   Words found;
   for (const Result& row : rows) {
-    if (row.benchmark == "op/add") found.push_back(row.impl + " " + to_string(row.status));
+    if (row.benchmark == benchmark) found.push_back(row.impl + " " + to_string(row.status));
   }
   return found;
 }
@@ -299,14 +299,14 @@ TEST_F(Sweep, RunsEverythingInThePythonWorkerButThePeersThatItLacks) {
 TEST_F(Sweep, LeavesOutAnOptionalPeerThatIsMissingUnlessItIsAskedFor) {
   asked = {.patterns = {"op/softmax"}, .shapes = {"8"}};
   options.python_worker = worker({"missing=liger"});
-  EXPECT_THAT(outcomes(sweep().results),
+  EXPECT_THAT(outcomes(sweep().results, "op/softmax"),
               ElementsAre("cuda ok", "torch ok", "torch_compile ok", "triton ok"));
   EXPECT_THAT(notes, IsEmpty());
   EXPECT_THAT(resume(), IsEmpty());
   EXPECT_THAT(saved().runs, SizeIs(1));
 
   asked.impls = {"liger"};
-  EXPECT_THAT(outcomes(sweep().results), ElementsAre("liger unsupported"));
+  EXPECT_THAT(outcomes(sweep().results, "op/softmax"), ElementsAre("liger unsupported"));
 }
 
 class StoppedSweep : public Sweep, public ::testing::WithParamInterface<int> {};

@@ -148,13 +148,15 @@ std::optional<Flaw> UserCase::check(const Call& call, int64_t set, const Draw& d
 UserCase::Outcome UserCase::try_plan(const Plan& plan, const Attempt& attempt) {
   checked_ = plan;
   try {
-    last_flaw_ = attempt();
+    if (const std::optional<Flaw> flaw = attempt()) {
+      last_flaw_ = *flaw;
+      return Outcome::wrong;
+    }
   } catch (const Error& error) {
     // One of the two functions refuses these values, as a factorisation refuses a shuffled matrix.
     if (error.kind() != ErrorKind::failed || (place_.on_gpu && !context_is_alive())) throw;
     return Outcome::invalid;
   }
-  if (last_flaw_) return Outcome::wrong;
   const bool is_new = referee_.basis() == Referee::Basis::expected_values
                           ? last_.flaw.has_value()
                           : last_.doubt.empty() && last_.has_followed(given_);
@@ -178,7 +180,7 @@ std::optional<Flaw> UserCase::search_input_by_input(const Attempt& attempt) {
       Plan plan(inputs_.size());
       plan[i] = variation;
       const Outcome outcome = try_plan(plan, attempt);
-      if (outcome == Outcome::wrong && !flaw) flaw = kept_work(*last_flaw_, inputs_[i].name);
+      if (outcome == Outcome::wrong && !flaw) flaw = kept_work(last_flaw_, inputs_[i].name);
       if (outcome != Outcome::new_answer) continue;
       found[i] = variation;
       break;
@@ -229,7 +231,7 @@ std::optional<Flaw> UserCase::search_plans(const Attempt& attempt) {
     const bool has_passed = outcome == Outcome::new_answer || outcome == Outcome::same_answer;
     if (!has_passed && has_reference && plan == usual_plan()) return search_input_by_input(attempt);
     if (outcome == Outcome::wrong && !referee_.has_derived_inputs())
-      return has_reference ? kept_work(*last_flaw_, "its inputs") : last_flaw_;
+      return has_reference ? kept_work(last_flaw_, "its inputs") : last_flaw_;
     if (has_passed && has_reference) accepted = plan;
     // Only a reference can show that the answer should not have changed.
     needs_given_values_ = !has_reference || !varies(accepted);

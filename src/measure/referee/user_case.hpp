@@ -108,7 +108,7 @@ class UserCase {
   uint64_t next_key_;
   Judgement given_;
   Judgement last_;
-  std::optional<Flaw> last_flaw_;
+  Flaw last_flaw_;
   std::string doubt_ = kCouldNotFail;  ///< Empty once any check could have failed.
   bool had_new_answer_ = false;
   bool has_stood_still_ = false;

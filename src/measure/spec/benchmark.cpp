@@ -59,6 +59,7 @@ bool IntegerRange::holds(int64_t value) const {
 
 std::vector<std::string> Benchmark::impls() const {
   std::vector<std::string> names;
+  names.reserve(native.size() + peer_libraries().size());
   for (const NativeImpl& impl : native) names.push_back(impl.name);
   for (const PeerLibrary& library : peer_libraries()) {
     if (library.has(name)) names.push_back(library.name);

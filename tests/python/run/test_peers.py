@@ -46,8 +46,9 @@ def test_a_peer_may_have_other_names(warpgauge, alias, name):
 
 
 @needs_liger
-@pytest.mark.parametrize("benchmark", OF_LIGER)
+@pytest.mark.parametrize("benchmark", [name for name in OF_LIGER if "norm" not in name])
 def test_ligers_functions_are_right(benchmark):
+    """The norms call libdevice, which Triton's interpreter lacks, so only a run checks them."""
     params = {
         "op/rotary_embedding": {"shape": [5, 4, 16], "kv_heads": 2, "max_positions": 64},
         "op/embedding": {"shape": [5, 48], "vocab": 20},

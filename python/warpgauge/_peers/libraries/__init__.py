@@ -59,9 +59,14 @@ def libraries() -> dict[str, Library]:
     for _, name, _ in pkgutil.iter_modules(__path__):
         module = importlib.import_module(f"{__name__}.{name}")
         about = json.loads(module.DESCRIPTOR)
-        texts = (about[key] for key in ("title", "imports", "package"))
         found[name] = Library(
-            name, module, *texts, about.get("pdl", False), about.get("optional", False)
+            name,
+            module,
+            about["title"],
+            about["imports"],
+            about["package"],
+            about.get("pdl", False),
+            about.get("optional", False),
         )
     return found
 
