@@ -13,7 +13,7 @@ namespace warpgauge {
 namespace {
 
 constexpr size_t kLongestQuote = 120;
-constexpr size_t kMostNamesListed = 12;
+constexpr size_t kMostNamesListed = 16;
 
 bool is_printable(char32_t character) {
   // Terminals obey the C1 controls too.
