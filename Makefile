@@ -35,7 +35,7 @@ run: warpgauge
 test:
 	@tools/setup build probes gemm svd counters test
 	@tools/setup browser || echo 'make: going on without that; tests of the HTML page will skip' >&2
-	@tools/setup pdf-test pdf-markdown pdf-chinese || echo 'make: going on without that; tests of PDF will skip' >&2
+	@tools/setup pdf-test pdf-chinese || echo 'make: going on without that; tests of PDF will skip' >&2
 	@tools/setup models-test || echo 'make: going on without that; tests against Transformers will skip' >&2
 	@tools/setup packaging || echo 'make: going on without that; tests of the wheel will skip' >&2
 	@$(BUILD) -- $(CMAKE_ARGS)

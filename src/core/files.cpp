@@ -7,10 +7,8 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
-#include <iterator>
 #include <mutex>
 #include <set>
-#include <sstream>
 #include <system_error>
 #include <utility>
 
@@ -83,13 +81,14 @@ std::string read_all(std::istream& stream, const fs::path& path, size_t limit_by
   return bytes;
 }
 
-/// Reads UTF-16 that has a byte order mark as UTF-8, a block at a time. Only reads from `rdbuf()`
-/// pass on its errors.
+/// Reads UTF-16 that has a byte order mark as UTF-8, a block at a time.
 // NOLINTNEXTLINE(misc-multiple-inheritance): the check flags any class derived from a stream.
 class Utf16Stream final : private std::streambuf, public std::istream {
  public:
   Utf16Stream(std::unique_ptr<std::istream> source, fs::path path)
-      : std::istream(this), source_(std::move(source)), path_(std::move(path)) {}
+      : std::istream(this), source_(std::move(source)), path_(std::move(path)) {
+    exceptions(badbit);  // Or read() would swallow the errors of underflow().
+  }
   Utf16Stream(const Utf16Stream&) = delete;
   Utf16Stream(Utf16Stream&&) = delete;
   Utf16Stream& operator=(const Utf16Stream&) = delete;
@@ -131,12 +130,10 @@ bool has_utf16_mark(std::istream& stream) {
   return has_mark;
 }
 
-std::string to_utf8(std::string bytes, const fs::path& path) {
-  if (bytes.starts_with(kUtf8Mark)) return bytes.substr(kUtf8Mark.size());
-  if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) return bytes;
-  // NOLINTNEXTLINE(misc-const-correctness): reading through rdbuf() changes it.
-  Utf16Stream text(std::make_unique<std::istringstream>(std::move(bytes)), path);
-  return {std::istreambuf_iterator<char>(text.rdbuf()), {}};
+std::unique_ptr<std::istream> open_as_utf8(const fs::path& path) {
+  auto file = open_for_reading(path);
+  if (!has_utf16_mark(*file)) return file;
+  return std::make_unique<Utf16Stream>(std::move(file), path);
 }
 
 }  // namespace
@@ -146,14 +143,14 @@ std::string read_binary_file(const fs::path& path, size_t limit_bytes) {
 }
 
 std::string read_text_file(const fs::path& path, size_t limit_bytes) {
-  return to_utf8(read_binary_file(path, limit_bytes), path);
+  std::string text = read_all(*open_as_utf8(path), path, limit_bytes);
+  if (text.starts_with(kUtf8Mark)) text.erase(0, kUtf8Mark.size());
+  return text;
 }
 
 bool was_read(const fs::path& path) { return inputs().contains(path); }
 
-LineReader::LineReader(const fs::path& path) : path_(path), stream_(open_for_reading(path)) {
-  if (has_utf16_mark(*stream_)) stream_ = std::make_unique<Utf16Stream>(std::move(stream_), path);
-}
+LineReader::LineReader(const fs::path& path) : path_(path), stream_(open_as_utf8(path)) {}
 
 std::optional<std::string> LineReader::next() {
   constexpr int kEnd = std::char_traits<char>::eof();

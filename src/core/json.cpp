@@ -16,64 +16,12 @@ namespace {
 /// Setting them takes time quadratic in their number.
 constexpr size_t kMaxParams = 256;
 
-/// Refuses what would be slow to build, in one pass over the text.
-class LimitCheck {
- public:
-  explicit LimitCheck(size_t max_keys) : max_keys_(max_keys) {}
-
-  /// Takes each character that is outside a string and is no space.
-  void take(char c) {
-    const bool follows_opening = std::exchange(just_opened_, c == '[' || c == '{');
-    const bool closes = c == ']' || c == '}';
-    if ((c == ',' || (follows_opening && !closes)) && ++values_ > kMaxJsonValues) {
-      throw usage_error(
-          fmt::format("the JSON has more values than the limit of {}", kMaxJsonValues));
-    }
-    if (just_opened_) {
-      if (keys_by_depth_.size() > kMaxJsonDepth) {
-        throw usage_error(fmt::format("the JSON nests deeper than the limit of {}", kMaxJsonDepth));
-      }
-      keys_by_depth_.push_back(0);
-    } else if (closes && keys_by_depth_.size() > 1) {
-      keys_by_depth_.pop_back();
-    } else if (c == ':' && ++keys_by_depth_.back() > max_keys_) {
-      throw usage_error(fmt::format("a JSON object has more keys than the limit of {}", max_keys_));
-    }
-  }
-
- private:
-  size_t max_keys_;
-  std::vector<size_t> keys_by_depth_{0};
-  size_t values_ = 1;
-  bool just_opened_ = false;
-};
-
-/// The text with spaces for its tabs and line breaks, since the parser takes seconds to spell out
-/// millions of those in an error. Throws if the text is past a limit.
-std::string checked_and_flattened(std::string_view text, size_t max_keys) {
-  std::string flat(text);
-  LimitCheck limits(max_keys);
-  bool in_string = false;
-  for (size_t i = 0; i < flat.size(); ++i) {
-    const char c = flat[i];
-    if (in_string) {
-      if (c == '\\') ++i;
-      in_string = c != '"';
-    } else if (c == ' ' || c == '\t' || c == '\n' || c == '\r') {
-      flat[i] = ' ';
-    } else {
-      in_string = c == '"';
-      limits.take(c);
-    }
-  }
-  return flat;
-}
-
-/// Builds a document from the parser's events. The library's own builder searches an object for
-/// each new key and copies its members whenever it grows, which can take minutes within the limits.
+/// Builds a document from the parser's events, and stops at the first that is past a limit. The
+/// library's own builder searches an object for each new key and copies its members whenever it
+/// grows, which can take minutes within the limits.
 class Builder final : public Json::json_sax_t {
  public:
-  explicit Builder(std::string_view text) : text_(text) {}
+  Builder(std::string_view text, size_t max_keys) : text_(text), max_keys_(max_keys) {}
 
   Json document() { return std::move(values_.back()); }
 
@@ -88,6 +36,8 @@ class Builder final : public Json::json_sax_t {
   bool start_object(size_t /*size*/) override { return open(); }
 
   bool key(std::string& name) override {
+    if (values_.size() - starts_.back() == max_keys_)
+      throw usage_error(fmt::format("a JSON object has more keys than the limit of {}", max_keys_));
     keys_.push_back(name);
     return true;
   }
@@ -133,11 +83,17 @@ class Builder final : public Json::json_sax_t {
 
  private:
   bool add(Json value) {
+    if (++count_ > kMaxJsonValues) {
+      throw usage_error(
+          fmt::format("the JSON has more values than the limit of {}", kMaxJsonValues));
+    }
     values_.push_back(std::move(value));
     return true;
   }
 
   bool open() {
+    if (starts_.size() == kMaxJsonDepth)
+      throw usage_error(fmt::format("the JSON nests deeper than the limit of {}", kMaxJsonDepth));
     starts_.push_back(std::ssize(values_));
     return true;
   }
@@ -150,6 +106,8 @@ class Builder final : public Json::json_sax_t {
   }
 
   std::string_view text_;
+  size_t max_keys_;
+  size_t count_ = 0;
   std::vector<Json> values_;  ///< Of all the arrays and objects that are open.
   std::vector<std::string> keys_;
   std::vector<ptrdiff_t> starts_;  ///< Where each of those begins in `values_`.
@@ -175,8 +133,8 @@ Json parse_json(std::string_view text, size_t max_keys) {
     throw usage_error(
         fmt::format("not valid JSON: byte {} is zero, so this is not UTF-8 text", zero + 1));
   }
-  Builder builder(text);
-  Json::sax_parse(checked_and_flattened(text, max_keys), &builder);
+  Builder builder(text, max_keys);
+  Json::sax_parse(text, &builder);
   return builder.document();
 }
 

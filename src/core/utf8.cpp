@@ -1,25 +1,17 @@
 #include "core/utf8.hpp"
 
-#include <array>
-#include <bit>
+#include <utf8.h>
 
 namespace warpgauge {
 
+bool is_utf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
+
 char32_t take_character(std::string_view& text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  text.remove_prefix(1);
-  if (lead < 0x80) return lead;
-  const auto more = static_cast<size_t>(std::countl_one(lead)) - 1;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < more) return kBadByte;
-  char32_t character = lead & (0x3fU >> more);
-  for (const unsigned char next : text.substr(0, more)) {
-    if ((next & 0xc0U) != 0x80) return kBadByte;
-    character = character << 6U | (next & 0x3fU);
-  }
-  constexpr std::array<char32_t, 4> kSmallest{0, 0x80, 0x800, 0x10000};
-  const bool is_surrogate = character >= 0xd800 && character <= 0xdfff;
-  if (character < kSmallest.at(more) || character >= kBadByte || is_surrogate) return kBadByte;
-  text.remove_prefix(more);
+  const std::string_view longest = text.substr(0, 4);
+  const char* next = longest.begin();
+  const bool is_valid = utf8::find_invalid(next, longest.end()) != next;
+  const char32_t character = is_valid ? utf8::unchecked::next(next) : kBadByte;
+  text.remove_prefix(is_valid ? next - longest.begin() : 1);
   return character;
 }
 

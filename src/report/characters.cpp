@@ -1,32 +1,17 @@
 #include "report/characters.hpp"
 
-#include <algorithm>
-#include <array>
 #include <cctype>
 #include <charconv>
-#include <utility>
 
+#include "core/format.hpp"
 #include "core/utf8.hpp"
 
 namespace warpgauge::report {
 
-bool is_cjk(char32_t character) {
-  constexpr std::array<std::pair<char32_t, char32_t>, 7> kBlocks{{{0x1100, 0x115f},
-                                                                  {0x2e80, 0x9fff},
-                                                                  {0xac00, 0xd7a3},
-                                                                  {0xf900, 0xfaff},
-                                                                  {0xfe30, 0xfe4f},
-                                                                  {0xff01, 0xff60},
-                                                                  {0x20000, 0x3fffd}}};
-  return character >= kBlocks.front().first && std::ranges::any_of(kBlocks, [&](const auto& block) {
-           return character >= block.first && character <= block.second;
-         });
-}
-
 size_t terminal_width(std::string_view text) {
-  size_t columns = 0;
-  while (!text.empty()) columns += is_cjk(take_character(text)) ? 2 : 1;
-  return columns;
+  // fmt pads by columns, of which no text has more than it has bytes.
+  const size_t padding = fmt::format("{:{}}", text, text.size()).size() - text.size();
+  return text.size() - padding;
 }
 
 double width_in_ems(std::string_view text) {
@@ -34,8 +19,10 @@ double width_in_ems(std::string_view text) {
   constexpr std::u32string_view kBroad = U"%=+±×mwMW";
   double ems = 0;
   while (!text.empty()) {
+    const std::string_view before = text;
     const char32_t character = take_character(text);
-    if (is_cjk(character) || kBroad.find(character) != std::u32string_view::npos) {
+    const bool is_wide = terminal_width(before.substr(0, before.size() - text.size())) > 1;
+    if (is_wide || kBroad.find(character) != std::u32string_view::npos) {
       ems += 1;
     } else {
       ems += kNarrow.find(character) == std::u32string_view::npos ? 0.66 : 0.38;

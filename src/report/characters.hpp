@@ -7,9 +7,7 @@
 
 namespace warpgauge::report {
 
-/// Whether it is Chinese, Japanese or Korean, and so twice as wide as a letter.
-bool is_cjk(char32_t character);
-
+/// Chinese, Japanese and Korean characters and emoji take two columns.
 size_t terminal_width(std::string_view text);
 
 /// An estimate for the widest of the usual sans-serif fonts.

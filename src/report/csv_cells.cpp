@@ -1,10 +1,7 @@
 #include "report/csv_cells.hpp"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <array>
-#include <optional>
 
 #include "core/error.hpp"
 #include "core/format.hpp"
@@ -48,20 +45,6 @@ const char* rewritten_as(std::string_view text) {
   return outline == "9/9/9" || mask == "99.99.9999" || mask == "9999-99-99" ? "a date" : nullptr;
 }
 
-std::optional<std::string> convert(std::string bytes, const char* encoding) {
-  std::string text(bytes.size() * 3, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  const bool converted =
-      iconv(converter, &in, &in_left, &out, &out_left) != static_cast<size_t>(-1);
-  iconv_close(converter);
-  text.resize(text.size() - out_left);
-  return converted ? std::optional(text) : std::nullopt;
-}
-
 /// Whether a number with an exponent is what a spreadsheet shows in place of a longer one: 3 digits
 /// in its scientific format, and 6 of a tiny number in its general format.
 bool is_abridged(std::string_view mantissa, char letter, double exponent) {
@@ -98,13 +81,6 @@ std::string text_cell(std::string_view raw, bool always_protect) {
 }
 
 bool is_utc_stamp(std::string_view text) { return mask_of(text) == "9999-99-99T99:99:99Z"; }
-
-std::string as_utf8(const std::string& cell) {
-  const bool ascii = std::ranges::all_of(cell, [](unsigned char c) { return c < 0x80; });
-  if (ascii || convert(cell, "UTF-8")) return cell;
-  if (const auto text = convert(cell, "WINDOWS-1252")) return *text;
-  throw usage_error(quote(cell) + " is in an unknown encoding; save the file as UTF-8");
-}
 
 std::string read_text(std::string_view cell) {
   // Any other apostrophe is the text's own, left after a spreadsheet took the one before it.

@@ -14,9 +14,6 @@ std::string text_cell(std::string_view raw, bool always_protect = false);
 /// Whether `text` has the form of 2030-01-02T03:04:05Z, in which a run says when it started.
 bool is_utc_stamp(std::string_view text);
 
-/// `cell` as UTF-8: itself if it is that, and otherwise taken as Windows-1252.
-std::string as_utf8(const std::string& cell);
-
 /// The text without its apostrophe, if it still has one. This and the functions below throw a
 /// usage error where what was written cannot be known.
 std::string read_text(std::string_view cell);

@@ -10,9 +10,8 @@
 namespace warpgauge::report {
 namespace {
 
-/// Reports from before there were probes have none of these.
-constexpr std::array kProbeColumns{"axis", "finding", "sass", "case"};
-constexpr std::array kOptionalColumns{kCornerColumn, kEvidenceColumn, kExactColumn};
+/// Reports of the first release have neither.
+constexpr std::array kOptionalColumns{kEvidenceColumn, kExactColumn};
 
 std::vector<CsvColumn> make_fixed_columns() {
   using enum CellKind;
@@ -91,8 +90,6 @@ CsvHeader::CsvHeader(const std::vector<std::string>& cells) {
 }
 
 void CsvHeader::require_all() const {
-  const bool has_probes =
-      std::ranges::any_of(kProbeColumns, [&](const char* name) { return find(name) != nullptr; });
   for (const CsvColumn& column : fixed_columns()) {
     if (std::ranges::count(kOptionalColumns, column.name) > 0) continue;
     // A file that has either is new enough to have had the verdict.
@@ -100,8 +97,7 @@ void CsvHeader::require_all() const {
         find(kExactColumn) == nullptr) {
       continue;
     }
-    const bool of_probes = std::ranges::find(kProbeColumns, column.name) != kProbeColumns.end();
-    if (find(column.name) == nullptr && (has_probes || !of_probes)) {
+    if (find(column.name) == nullptr) {
       throw usage_error(fmt::format("the column {} is missing", quote(column.name)));
     }
   }

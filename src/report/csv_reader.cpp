@@ -13,6 +13,7 @@
 #include "core/json.hpp"
 #include "core/results_file.hpp"
 #include "core/text.hpp"
+#include "core/utf8.hpp"
 #include "report/check_warnings.hpp"
 #include "report/csv_cells.hpp"
 #include "report/csv_columns.hpp"
@@ -151,15 +152,9 @@ class Reader {
     return number.value;
   }
 
-  std::string utf8_in(const CsvColumn& column) {
-    std::string text = as_utf8(cell(column));
-    if (text != cell(column)) warn(column, "is not UTF-8, so such text is read as Windows-1252");
-    return text;
-  }
-
   /// The cells of a row share the limit that a line of a results file has.
   Json json_in(const CsvColumn& column) {
-    Json json = parse_json(utf8_in(column));
+    Json json = parse_json(cell(column));
     json_values_ += count_values(json);
     if (json_values_ <= kMaxJsonValues) return json;
     throw usage_error(
@@ -170,13 +165,16 @@ class Reader {
   Json parse_cell(const CsvColumn& column) {
     const std::string_view bare = trim(cell(column));
     if (column.kind == CellKind::text ? cell(column).empty() : bare.empty()) return {};
+    if (!is_utf8(bare)) {
+      throw usage_error(quote(bare) + " is not UTF-8, so the file may be in a legacy code page; " +
+                        "save it as CSV UTF-8");
+    }
     switch (column.kind) {
       case CellKind::name:
         // One that was written with a space in front has an apostrophe before that.
-        return read_text(cell(column).starts_with(' ') ? std::string(trim(utf8_in(column)))
-                                                       : utf8_in(column));
-      case CellKind::text: return read_text(utf8_in(column));
-      case CellKind::started: return read_started(utf8_in(column), run_id_);
+        return read_text(cell(column).starts_with(' ') ? std::string(bare) : cell(column));
+      case CellKind::text: return read_text(cell(column));
+      case CellKind::started: return read_started(cell(column), run_id_);
       case CellKind::json: return json_in(column);
       case CellKind::int32:
         if (std::in_range<int>(read_integer(bare))) return read_integer(bare);

@@ -33,17 +33,15 @@ TEST(CsvReading, TakesAnySeparatorAndLineEnding) {
                  saved(example_table(), ";", ";;\n \n;;\n"));
 }
 
-TEST(CsvReading, TakesUtf16AndWindows1252) {
+TEST(CsvReading, TakesUtf16AndRefusesALegacyCodePage) {
   std::string latin = csv_of(example());
   latin.replace(latin.find("µ"), 2, "\xb5");
   std::string wide;
   for (const char c : latin) wide += {c, '\0'};
   expect_example("\xff\xfe" + wide);
   EXPECT_THAT(refusal(wide), HasSubstr("a.csv:1: this is not UTF-8"));
-  const ResultSet results = read(latin);
-  EXPECT_EQ(csv_of(results), csv_of(example()));
-  EXPECT_THAT(results.warnings,
-              ElementsAre(AllOf(HasSubstr(":5: column 'reason'"), HasSubstr("1252"))));
+  EXPECT_THAT(refusal(latin), AllOf(HasSubstr("a.csv:5: column 'reason'"), HasSubstr("\\xb5"),
+                                    HasSubstr("legacy code page; save it as CSV UTF-8")));
 }
 
 TEST(CsvReading, FindsColumnsByName) {
@@ -66,10 +64,9 @@ TEST(CsvReading, TakesRowsWithoutTheirLastEmptyCells) {
   expect_example(saved(table));
 }
 
-TEST(CsvReading, TakesJoinedFilesAndThoseFromBeforeProbes) {
+TEST(CsvReading, TakesJoinedFilesAndThoseOfTheFirstRelease) {
   const ResultSet kernels = one_run({kernel_row("cuda", 5)});
-  Table old = parse_csv(csv_of(kernels));
-  for (auto& row : old) row.resize(row.size() - 9);
+  const Table old = of_first_release(parse_csv(csv_of(kernels)));
   ResultSet both = example();
   both.runs.push_back(kernels.runs[0]);
   both.results.push_back(kernels.results[0]);
@@ -146,7 +143,7 @@ TEST(CsvReading, NamesTheCellThatItCannotTrust) {
                     {"samples", "[1,2", "not valid JSON"},
                     {"samples", "[\"a\"]", "wrong kind"},
                     {"params", std::string(100, '['), "limit of 64"},
-                    {"sass", "\x81", "unknown encoding"}};
+                    {"sass", "\x81", "not UTF-8"}};
   for (const auto& each : cases) {
     EXPECT_THAT(refusal(edited(3, each[0], each[1])),
                 AllOf(HasSubstr("a.csv:3: column '" + each[0] + "': "), HasSubstr(each[2])));
@@ -169,6 +166,7 @@ TEST(CsvReading, RefusesABrokenTable) {
               HasSubstr(":5: column 71 has no name"));
   EXPECT_THAT(refusal(edited(1, "gflops", "x")), HasSubstr(":1: the column 'gflops' is missing"));
   EXPECT_THAT(refusal(edited(1, "case", "x")), HasSubstr(":1: the column 'case' is missing"));
+  EXPECT_THAT(refusal(edited(1, "corner", "x")), HasSubstr(":1: the column 'corner' is missing"));
   EXPECT_THAT(refusal(edited(1, "dtype", "impl")),
               HasSubstr(":1: columns 2 and 3 both hold 'impl'"));
   EXPECT_THAT(refusal("benchmark,impl,status,format\na,b,new,2\n"), HasSubstr("in format 2"));

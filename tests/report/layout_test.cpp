@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "report/axes.hpp"
+#include "report/characters.hpp"
 #include "report/pdf/manuscript.hpp"
 #include "report/pdf/side_by_side.hpp"
 #include "report/pdf/table_fit.hpp"
@@ -31,6 +32,13 @@ std::vector<std::string> line_of(const Table& table, size_t line) {
   for (const report::Cell& cell : table.groups.at(0).rows.at(line).cells)
     texts.push_back(cell.text);
   return texts;
+}
+
+TEST(Width, CountsColumnsAndNotBytes) {
+  EXPECT_EQ(report::terminal_width(""), 0);
+  EXPECT_EQ(report::terminal_width("5 µs ±1%"), 8);
+  EXPECT_EQ(report::terminal_width("模型：a\U0001f600"), 9);
+  EXPECT_EQ(report::width_in_ems("模型"), 2);
 }
 
 TEST(SideBySide, StripsAreReadDownwards) {

@@ -95,6 +95,10 @@ GROUPS: dict[str, list[Need]] = {
         _library("CLI11", "libcli11-dev", "cli11=2.3.2"),
         _library("fmt", "libfmt-dev", "fmt=10.2.1"),
         _library("nlohmann/json", "nlohmann-json3-dev", "nlohmann_json=3.11.3"),
+        _library("utfcpp", "libutfcpp-dev", "utfcpp=4.0.8"),
+        _library(
+            "cmark-gfm", "libcmark-gfm-dev libcmark-gfm-extensions-dev", "cmark-gfm=0.29.0.gfm.8"
+        ),
     ],
     "probes": [
         Need("nvdisasm", cuda.find_disassembler, _NVDISASM),
@@ -121,7 +125,6 @@ GROUPS: dict[str, list[Need]] = {
         Need("Playwright", partial(find_python, "playwright"), Wheels(("playwright==1.66.1",))),
     ],
     "pdf": [Need("a PDF engine", toolchain.find_pdf_engine, _WEASYPRINT)],
-    "pdf-markdown": [Need("md4c", toolchain.find_md4c, SystemPackage("libmd4c-html0", ""))],
     "pdf-chinese": [
         Need(
             "a Chinese font",

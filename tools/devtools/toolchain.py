@@ -1,6 +1,5 @@
 """Finds the host compiler, the build programs and the C++ libraries."""
 
-import ctypes
 import os
 import shutil
 from pathlib import Path
@@ -11,6 +10,8 @@ LIBRARY_HEADERS = {
     "CLI11": "CLI/CLI.hpp",
     "fmt": "fmt/format.h",
     "nlohmann/json": "nlohmann/json.hpp",
+    "utfcpp": "utf8.h",
+    "cmark-gfm": "cmark-gfm-core-extensions.h",
     "GoogleTest": "gmock/gmock.h",
 }
 
@@ -47,16 +48,6 @@ def find_weasyprint() -> Path | None:
 
 def find_pdf_engine() -> Path | None:
     return find_chromium() or find_weasyprint()
-
-
-def find_md4c() -> Path | None:
-    """Under the name by which warpgauge loads it."""
-    name = os.environ.get("WARPGAUGE_MD4C") or "libmd4c-html.so.0"
-    try:
-        ctypes.CDLL(name)
-    except OSError:
-        return None
-    return Path(name)
 
 
 def find_chinese_font() -> Path | None:

@@ -62,7 +62,10 @@ std::string name_some(const Characters& characters) {
 }
 
 Characters cjk_among(Characters characters) {
-  std::erase_if(characters, [](const auto& entry) { return !is_cjk(entry.first); });
+  std::erase_if(characters, [](const auto& entry) {
+    const bool is_emoji = entry.first >= 0x1f000 && entry.first < 0x20000;
+    return is_emoji || terminal_width(entry.second) < 2;
+  });
   return characters;
 }
 

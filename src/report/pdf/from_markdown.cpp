@@ -1,10 +1,16 @@
 // A user's Markdown for paper. It may hold any HTML, and an engine would run its scripts or fetch
 // its addresses. So each tag is written anew with what is known to be harmless, or becomes text.
 
+#include <cmark-gfm-extension_api.h>
+#include <cmark-gfm.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstdlib>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <utility>
 
 #include "core/error.hpp"
@@ -14,9 +20,11 @@
 #include "core/utf8.hpp"
 #include "report/html_parts.hpp"
 #include "report/pdf/manuscript.hpp"
-#include "report/pdf/md4c.hpp"
 #include "report/pdf/pictures.hpp"
 #include "report/pdf/table_fit.hpp"
+
+// conda-forge's cmark-gfm-core-extensions.h includes a file that the package lacks.
+extern "C" void cmark_gfm_core_extensions_ensure_registered();
 
 namespace warpgauge::report {
 namespace {
@@ -206,6 +214,21 @@ void require_utf8(std::string_view text, const fs::path& path) {
     throw usage_error(fmt::format("{}:{}: this is not UTF-8; save the file in that encoding",
                                   printable(path.string()), line));
   }
+}
+
+/// With any HTML as it was written, so only for the Rewriter.
+std::string markdown_as_html(std::string_view markdown) {
+  static std::once_flag registered;
+  std::call_once(registered, cmark_gfm_core_extensions_ensure_registered);
+  const std::shared_ptr<cmark_parser> parser(cmark_parser_new(CMARK_OPT_DEFAULT),
+                                             cmark_parser_free);
+  for (const char* name : {"autolink", "strikethrough", "table", "tasklist"})
+    cmark_parser_attach_syntax_extension(parser.get(), cmark_find_syntax_extension(name));
+  cmark_parser_feed(parser.get(), markdown.data(), markdown.size());
+  const std::shared_ptr<cmark_node> document(cmark_parser_finish(parser.get()), cmark_node_free);
+  const std::shared_ptr<char> html(cmark_render_html(document.get(), CMARK_OPT_UNSAFE, nullptr),
+                                   std::free);
+  return html.get();
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ struct Tag {
 /// The tag that `html` starts with, if it does.
 std::optional<Tag> read_tag(std::string_view html);
 
-/// Undoes the escapes that md4c writes.
+/// Undoes the escapes that cmark-gfm writes.
 std::string unescape_html(std::string_view html);
 
 }  // namespace warpgauge::report

@@ -12,12 +12,11 @@ from pathlib import Path
 import pytest
 from every_section import kernel, write_results
 
-from devtools.toolchain import find_chinese_font, find_chromium, find_md4c, find_weasyprint
+from devtools.toolchain import find_chinese_font, find_chromium, find_weasyprint
 
 pypdf = pytest.importorskip("pypdf", reason="needs `tools/setup pdf-test`")
 
 ENGINES = {"chromium": find_chromium(), "weasyprint": find_weasyprint()}
-needs_md4c = pytest.mark.skipif(not find_md4c(), reason="needs `tools/setup pdf-markdown`")
 needs_font = pytest.mark.skipif(not find_chinese_font(), reason="needs `tools/setup pdf-chinese`")
 
 
@@ -142,7 +141,6 @@ def test_a_comparison_that_fails_its_gate_is_still_printed(pdf_of, tmp_path):
     assert "+10.0%" in text_of(*pdf.pages)
 
 
-@needs_md4c
 def test_markdown_keeps_its_links_and_shows_unknown_html_as_text(pdf_of, engine, tmp_path):
     (tmp_path / "notes.md").write_text(
         "# Notes\n\n[down](#the-end) [out](https://example.org/) [file](other.md)\n\n"
@@ -162,7 +160,6 @@ def test_markdown_keeps_its_links_and_shows_unknown_html_as_text(pdf_of, engine,
     assert addresses == {"https://example.org/"}
 
 
-@needs_md4c
 def test_an_edited_report_keeps_its_charts(warpgauge, engine, tmp_path):
     assert warpgauge("report", "a.jsonl", "-o", "out/my notes.md").returncode == 0
     with (tmp_path / "out/my notes.md").open("a") as notes:
@@ -268,13 +265,6 @@ def test_a_pdf_names_no_host_card_or_folder(pdf_of, engine, tmp_path):
 def test_markdown_becomes_nothing_but_pdf(warpgauge, tmp_path):
     (tmp_path / "notes.md").write_text("# Notes")
     assert "can only become PDF" in warpgauge("report", "notes.md", "--format", "html").stderr
-
-
-def test_without_md4c_the_message_names_it(warpgauge, tmp_path):
-    (tmp_path / "notes.md").write_text("# Notes")
-    done = warpgauge("report", "notes.md", env=os.environ | {"WARPGAUGE_MD4C": "./absent.so"})
-    assert done.returncode == 2
-    assert "is not md4c's HTML library" in done.stderr
 
 
 @pytest.mark.parametrize(
