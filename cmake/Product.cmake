@@ -3,8 +3,9 @@
 add_library(warpgauge SHARED)
 target_link_libraries(warpgauge
   PUBLIC warpgauge_settings
-  PRIVATE warpgauge_core warpgauge_models warpgauge_report warpgauge_gpu warpgauge_measure
-          warpgauge_probes warpgauge_kernels warpgauge_run warpgauge_api
+  PRIVATE warpgauge_core warpgauge_models warpgauge_results warpgauge_verdict warpgauge_report
+          warpgauge_gpu warpgauge_measure warpgauge_probes warpgauge_kernels warpgauge_run
+          warpgauge_api
           CUDA::cudart_static Threads::Threads ${CMAKE_DL_LIBS})
 # It keeps the folder of the toolkit that built it, as a last place to load libraries from. Linked
 # for the build folder, its search path would be padded with empty entries: the current folder.

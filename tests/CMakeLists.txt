@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 
 # One executable for each folder of tests. It links the layers named, and no others.
 function(warpgauge_tests name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*_test.cpp ${name}/*_test.cu ${name}/*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*_test.cpp ${name}/*_test.cu ${name}/*.c)
   add_executable(${name}_tests ${sources})
   set_target_properties(${name}_tests PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
@@ -15,8 +15,12 @@ endfunction()
 
 warpgauge_tests(core warpgauge_core)
 warpgauge_tests(models warpgauge_core warpgauge_models)
-warpgauge_tests(report warpgauge_core warpgauge_report)
-warpgauge_tests(readers warpgauge_core warpgauge_models warpgauge_report)
+# What is read and judged is checked in the reports that it gives, so these link all four layers.
+set(up_to_report warpgauge_core warpgauge_results warpgauge_verdict warpgauge_report)
+foreach(name results verdict report)
+  warpgauge_tests(${name} ${up_to_report})
+endforeach()
+warpgauge_tests(readers warpgauge_models ${up_to_report})
 foreach(name measure probes loops kernels run api)
   warpgauge_tests(${name} warpgauge CUDA::toolkit)
 endforeach()

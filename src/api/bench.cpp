@@ -8,7 +8,7 @@
 #include "core/results_file.hpp"
 #include "core/text.hpp"
 #include "measure/spec/c_calls.hpp"
-#include "report/bench_line.hpp"
+#include "report/views/bench_line.hpp"
 #include "run/selection.hpp"
 
 using namespace warpgauge;

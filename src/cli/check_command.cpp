@@ -7,13 +7,14 @@
 #include "core/numbers.hpp"
 #include "core/results_file.hpp"
 #include "gpu/host/condition.hpp"
-#include "report/health/judge.hpp"
-#include "report/health/verdicts.hpp"
-#include "report/writers.hpp"
+#include "report/views/health.hpp"
+#include "report/write/writers.hpp"
+#include "results/check_rows.hpp"
 #include "run/health_check.hpp"
 #include "run/interrupt.hpp"
 #include "run/launcher.hpp"
 #include "run/run_stamp.hpp"
+#include "verdict/health/judge.hpp"
 
 namespace warpgauge::cli {
 namespace {

@@ -5,12 +5,11 @@
 #include "cli/console.hpp"
 #include "cli/destination.hpp"
 #include "cli/presenter.hpp"
+#include "core/digits.hpp"
 #include "core/error.hpp"
-#include "report/anonymous.hpp"
-#include "report/compare.hpp"
-#include "report/compare_parts.hpp"
-#include "report/figures.hpp"
-#include "report/sources.hpp"
+#include "report/views/compare/changes.hpp"
+#include "results/anonymous.hpp"
+#include "results/sources.hpp"
 
 namespace warpgauge::cli {
 namespace {
@@ -19,7 +18,7 @@ namespace fs = std::filesystem;
 
 report::CompareRules rules_of(const CompareOptions& options) {
   const auto fraction = [](const std::string& option, const std::string& text) {
-    return with_context(option, [&] { return report::parse_percentage(text); });
+    return with_context(option, [&] { return parse_percentage(text); });
   };
   report::CompareRules rules{.across_settings = options.across_settings,
                              .allow_missing = options.allow_missing};
@@ -74,7 +73,7 @@ int execute(const CompareOptions& options) {
   if (summary) {
     print(report::render_changes_terminal(changes, stdout_takes_colour()));
   } else {
-    for (const std::string& warning : changes.warnings) {
+    for (const std::string& warning : report::warnings_of(changes)) {
       if (std::ranges::find(noted, warning) == noted.end()) note(warning);
     }
     if (is_for_programs(format)) {

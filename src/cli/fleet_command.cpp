@@ -4,11 +4,11 @@
 #include "cli/presenter.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
-#include "report/figures.hpp"
-#include "report/health/fleet_report.hpp"
-#include "report/health/host_list.hpp"
-#include "report/health/rate_judge.hpp"
-#include "report/writers.hpp"
+#include "report/document/figures.hpp"
+#include "report/views/fleet.hpp"
+#include "report/write/writers.hpp"
+#include "verdict/fleet/host_list.hpp"
+#include "verdict/health/rate_judge.hpp"
 
 namespace warpgauge::cli {
 namespace {
@@ -26,7 +26,7 @@ health::FleetRules rules_of(const FleetOptions& options) {
   health::FleetRules rules;
   if (!options.min_effect.empty()) {
     rules.least_shortfall =
-        with_context("--min-effect", [&] { return report::parse_percentage(options.min_effect); });
+        with_context("--min-effect", [&] { return parse_percentage(options.min_effect); });
   }
   if (!options.max_age.empty())
     rules.max_age_s = with_context("--max-age", [&] { return parse_duration_s(options.max_age); });

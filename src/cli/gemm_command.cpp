@@ -10,7 +10,7 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "measure/spec/settings.hpp"
-#include "report/gemm_tables.hpp"
+#include "report/sections/gemm_tables.hpp"
 #include "run/catalogue.hpp"
 
 namespace warpgauge::cli {

@@ -5,7 +5,7 @@
 #include "cli/console.hpp"
 #include "cli/destination.hpp"
 #include "core/error.hpp"
-#include "report/writers.hpp"
+#include "report/write/writers.hpp"
 
 namespace warpgauge::cli {
 namespace {

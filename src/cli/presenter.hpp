@@ -3,10 +3,10 @@
 #include <filesystem>
 
 #include "cli/commands.hpp"
-#include "report/document.hpp"
-#include "report/language.hpp"
-#include "report/pdf/pdf.hpp"
+#include "report/document/document.hpp"
+#include "report/document/language.hpp"
 #include "report/report.hpp"
+#include "report/write/pdf/pdf.hpp"
 
 namespace warpgauge::cli {
 

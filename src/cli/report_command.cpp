@@ -9,10 +9,10 @@
 #include "cli/presenter.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "report/anonymous.hpp"
-#include "report/compose.hpp"
-#include "report/sources.hpp"
-#include "report/views.hpp"
+#include "report/views/compose.hpp"
+#include "report/views/operators/views.hpp"
+#include "results/anonymous.hpp"
+#include "results/sources.hpp"
 
 namespace warpgauge::cli {
 namespace {

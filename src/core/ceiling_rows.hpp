@@ -11,10 +11,6 @@
 
 namespace warpgauge {
 
-/// Notes on a row that was held against the ceilings.
-constexpr const char* kLaunchBoundNote = "launch-bound";
-constexpr const char* kImpossibleNote = "above the physical limit";
-
 constexpr const char* kDramBenchmark = "memory/dram";
 constexpr const char* kFmaBenchmark = "instruction/fma";
 constexpr const char* kTensorBenchmark = "tensor/ceiling";

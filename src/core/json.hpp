@@ -37,6 +37,9 @@ Json to_json(const Origin& origin);
 Json to_json(const RunInfo& run);
 Json to_json(const Result& result);
 
+/// The keys of a result that say what it is: kind, role, flags and plugin.
+Json facts_json(const Result& result);
+
 /// These ignore keys that they do not know, and throw a usage error that names a bad one.
 Params params_from_json(const Json& json);
 DeviceInfo device_from_json(const Json& json);

@@ -1,20 +1,23 @@
 #pragma once
 
-// What a row says about the state of the card while it was measured.
-
-#include <algorithm>
+// The flags of a row, and the notes that put them in words.
 
 #include "core/result.hpp"
 
 namespace warpgauge {
 
-/// On every row that was measured while another process had the GPU.
 constexpr const char* kBusyNote = "the GPU was busy";
+constexpr const char* kLaunchBoundNote = "launch-bound";
+constexpr const char* kAboveLimitNote = "above the physical limit";
 
 /// Among a row's throttle reasons.
 constexpr const char* kPowerCap = "power_cap";
 
-inline bool is_busy(const Result& row) { return std::ranges::count(row.notes, kBusyNote) > 0; }
+inline bool is_throttled(const Result& row) {
+  return !row.throttled_samples.empty() || !row.throttle_reasons.empty();
+}
+
+inline bool is_busy(const Result& row) { return row.flags.contains(RowFlag::busy); }
 
 /// Whether measuring it again on an idle GPU replaces it. Load explains a time, a timeout or a lack
 /// of memory, but no wrong result.
@@ -22,8 +25,10 @@ inline bool is_spoilt_by_load(const Result& row) {
   return is_busy(row) && row.status != Status::wrong;
 }
 
-inline void mark_busy(Result& row) {
-  if (!is_busy(row)) row.notes.emplace_back(kBusyNote);
+inline void mark(Result& row, RowFlag flag, const char* note) {
+  if (row.flags.insert(flag).second) row.notes.emplace_back(note);
 }
+
+inline void mark_busy(Result& row) { mark(row, RowFlag::busy, kBusyNote); }
 
 }  // namespace warpgauge

@@ -1,6 +1,6 @@
 #pragma once
 
-// The peers that run in the Python worker. Each is a file of python/warpgauge/_peers/libraries,
+// The peers. Each that runs in the Python worker is a file of python/warpgauge/_peers/libraries,
 // whose descriptor the build embeds, so that planning starts no Python.
 
 #include <string>
@@ -16,6 +16,8 @@ struct PeerLibrary {
   bool compiles = false;                ///< Its kernels compile when they are first called.
   bool is_our_code = false;             ///< It is held to the tolerance of our own kernels.
   bool is_optional = false;  ///< If it is not installed, it has rows only where it is asked for.
+  std::string family;        ///< A report compares ours with the fastest peer of each family.
+  double rare_spread = 0;    ///< How much slower a very few of its rows are when it compiles again.
 
   [[nodiscard]] bool has(const std::string& benchmark) const;
 };
@@ -25,5 +27,14 @@ const std::vector<PeerLibrary>& peer_libraries();
 
 /// By its name or an alias. Null if there is none.
 const PeerLibrary* find_peer_library(std::string_view name);
+
+/// Whether `impl` is one of those, or a peer that is built into the library.
+bool is_peer_name(std::string_view impl);
+
+/// "PyTorch". Empty if `impl` is no peer, or one that reports count only towards the best peer.
+std::string_view peer_family(std::string_view impl);
+
+/// Each once, in the order of a report.
+std::vector<std::string> peer_families();
 
 }  // namespace warpgauge

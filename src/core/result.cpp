@@ -4,10 +4,8 @@
 #include <array>
 
 #include "core/error.hpp"
-#include "core/peer_libraries.hpp"
 #include "core/ptx_parameter.hpp"
 #include "core/text.hpp"
-#include "core/user_rows.hpp"
 
 namespace warpgauge {
 namespace {
@@ -30,17 +28,9 @@ std::optional<double> Result::find_metric(std::string_view name) const {
   return found == metrics.end() ? std::nullopt : std::optional(found->second);
 }
 
-bool is_peer(std::string_view impl) {
-  constexpr std::array kPeers{"cublas", "cutlass", "cusolver"};
-  return std::ranges::find(kPeers, impl) != kPeers.end() || find_peer_library(impl) != nullptr;
-}
-
 std::string repeat_command(const Result& result) {
-  if (result.benchmark.starts_with(kUserGroup)) return "";
-  std::string plugin;
-  for (const std::string& note : result.notes) {
-    if (note.starts_with(kPluginNote)) plugin = note.substr(kPluginNote.size());
-  }
+  if (is_users_function(result)) return "";
+  const std::string& plugin = result.plugin;
   std::vector<std::string> words{"warpgauge", "run", result.benchmark, "--impl",
                                  plugin.empty() ? result.impl : "plugin"};
   if (!plugin.empty()) words.insert(words.end(), {"--plugin", plugin});

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,28 @@ constexpr Status status_of(ErrorKind kind) {
   if (kind == ErrorKind::unsupported) return Status::unsupported;
   return kind == ErrorKind::out_of_memory ? Status::out_of_memory : Status::crashed;
 }
+
+enum class BenchmarkKind {
+  kernel,
+  probe,    ///< Curves, tables and findings about the card.
+  ceiling,  ///< One figure a case, which kernels are scored against.
+};
+
+/// Whose code an implementation is.
+enum class ImplRole {
+  ours,
+  peer,  ///< What ours is measured against.
+  user,  ///< A plugin, or a function that a user's program measures.
+};
+
+/// What changes the meaning of a row's figures.
+enum class RowFlag {
+  busy,          ///< Another process had the GPU.
+  launch_bound,  ///< The ceilings allow less time than a launch takes.
+  above_limit,   ///< A rate is past what the card can do.
+  lossy,         ///< The operands are rounded to a narrower type.
+  emulated,      ///< The card has no tensor cores for the type.
+};
 
 using Metrics = std::map<std::string, double, std::less<>>;
 
@@ -81,12 +104,16 @@ struct Result {
   std::vector<double> samples;
   std::vector<int64_t> throttled_samples;  ///< Indices into `samples`.
   std::vector<std::string> throttle_reasons;
-  std::vector<std::string> notes;
+  std::vector<std::string> notes;  ///< For people. What code needs to know has a field of its own.
   std::optional<WholeCase> whole;
   std::string axis;     ///< If the row is a point of a curve, the parameter that runs along it.
   std::string finding;  ///< If the row is inferred from others, what it says, for people.
   std::string sass;     ///< The machine code that was timed: "16 LDG.E.64, 1 BRA".
   std::vector<std::vector<double>> corner;  ///< With `--set corner=on`: of the first output.
+  BenchmarkKind kind = BenchmarkKind::kernel;
+  ImplRole role = ImplRole::ours;
+  std::set<RowFlag> flags;
+  std::string plugin;  ///< The value of --plugin that gave the implementation.
 
   [[nodiscard]] std::optional<double> find_metric(std::string_view name) const;
 
@@ -96,8 +123,12 @@ struct Result {
   }
 };
 
-/// Whether `impl` is someone else's work that ours is measured against: torch, triton, cublas.
-bool is_peer(std::string_view impl);
+inline bool is_peer(const Result& row) { return row.role == ImplRole::peer; }
+
+/// Whether a user's program measured it. No command repeats such a row.
+inline bool is_users_function(const Result& row) {
+  return row.role == ImplRole::user && row.plugin.empty();
+}
 
 /// The command line that measures this row again.
 std::string repeat_command(const Result& result);

@@ -1,6 +1,7 @@
 // The rows of results.jsonl, to and from JSON. docs/results.md describes the format.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <set>
@@ -8,10 +9,16 @@
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/json.hpp"
+#include "core/marks.hpp"
+#include "core/migration.hpp"
 #include "core/text.hpp"
 
 namespace warpgauge {
 namespace {
+
+constexpr std::array kKindNames{"kernel", "probe", "ceiling"};
+constexpr std::array kRoleNames{"ours", "peer", "user"};
+constexpr std::array kFlagNames{"busy", "launch_bound", "above_limit", "lossy", "emulated"};
 
 /// The library would cast any number to an integer, whether it fits or not.
 template <class T>
@@ -42,6 +49,27 @@ void read(const Json& json, const char* key, T& field) {
       throw usage_error(fmt::format("key '{}' holds the wrong kind of value", key));
     }
   }
+}
+
+template <class Enum, size_t N>
+void read_choice(const Json& json, const char* key, const std::array<const char*, N>& names,
+                 Enum& field) {
+  std::string text = names.at(static_cast<size_t>(field));
+  read(json, key, text);
+  const auto* name = std::ranges::find(names, text);
+  if (name == names.end()) throw usage_error(unknown_name(key, text, {names.begin(), names.end()}));
+  field = static_cast<Enum>(name - names.begin());
+}
+
+/// A flag that this build does not know is ignored, as a key is.
+std::set<RowFlag> read_flags(const Json& json) {
+  std::vector<std::string> given;
+  read(json, "flags", given);
+  std::set<RowFlag> flags;
+  for (size_t i = 0; i < kFlagNames.size(); ++i) {
+    if (std::ranges::count(given, kFlagNames.at(i)) > 0) flags.insert(static_cast<RowFlag>(i));
+  }
+  return flags;
 }
 
 std::string required_text(const Json& json, const char* key) {
@@ -143,6 +171,18 @@ Json to_json(const RunInfo& run) {
   return json;
 }
 
+Json facts_json(const Result& result) {
+  Json flags = Json::array();
+  for (const RowFlag flag : result.flags) flags.push_back(kFlagNames.at(static_cast<size_t>(flag)));
+  // It follows from other keys, so it is only written.
+  if (is_throttled(result)) flags.push_back("throttled");
+  Json json{{"kind", kKindNames.at(static_cast<size_t>(result.kind))},
+            {"role", kRoleNames.at(static_cast<size_t>(result.role))},
+            {"flags", flags}};
+  write_unless_empty(json, "plugin", result.plugin);
+  return json;
+}
+
 Json to_json(const Result& result) {
   Json json{{"type", "result"},
             {"run", result.run},
@@ -179,6 +219,7 @@ Json to_json(const Result& result) {
   if (result.whole) {
     json["case"] = {{"params", to_json(result.whole->params)}, {"rows", result.whole->rows}};
   }
+  json.update(facts_json(result));
   return json;
 }
 
@@ -251,6 +292,11 @@ Result result_from_json(const Json& json) {
     read(whole, "params", read_back.params);
     read(whole, "rows", read_back.rows);
   }
+  read_choice(json, "kind", kKindNames, result.kind);
+  read_choice(json, "role", kRoleNames, result.role);
+  result.flags = read_flags(json);
+  read(json, "plugin", result.plugin);
+  migrate(json, result);
   return result;
 }
 

@@ -137,7 +137,7 @@ void Ceilings::score(const Cost& cost, Result& row) const {
   if (const auto floor = floor_us(cost); floor && row.primary == metric::kTime) {
     row.metrics[metric::kOfCeiling] = 100 * *floor / *time_us;
     if (was_busy_) mark_busy(row);
-    if (*floor < launch_floor_us(row.timing)) row.notes.emplace_back(kLaunchBoundNote);
+    if (*floor < launch_floor_us(row.timing)) mark(row, RowFlag::launch_bound, kLaunchBoundNote);
   }
   const auto percent_of = [&](const char* name, double amount, double peak) {
     const double percent = 100 * amount / *time_us / 1e3 / peak;
@@ -156,7 +156,7 @@ void Ceilings::score(const Cost& cost, Result& row) const {
     const double percent = percent_of(metric::kOfPeakCompute, cost.flops, peak->second);
     impossible = impossible || percent > impossible_percent(cost.unit);
   }
-  if (impossible) row.notes.emplace_back(kImpossibleNote);
+  if (impossible) mark(row, RowFlag::above_limit, kAboveLimitNote);
 }
 
 }  // namespace warpgauge

@@ -9,6 +9,7 @@
 #include "core/numbers.hpp"
 #include "core/statistics.hpp"
 #include "gpu/host/check.hpp"
+#include "measure/blank_row.hpp"
 #include "measure/spec/axes.hpp"
 #include "measure/timing/sampling.hpp"
 #include "measure/timing/sm_clock.hpp"
@@ -89,10 +90,8 @@ double ProbeContext::clock_mhz() {
 }
 
 Result& ProbeContext::begin_row(const Params& at) {
-  Result& row = rows_.emplace_back(Result{.benchmark = benchmark_.name,
-                                          .impl = benchmark_.native.front().name,
-                                          .params = at,
-                                          .settings = settings_.changed});
+  Result& row = rows_.emplace_back(
+      blank_row(benchmark_, benchmark_.native.front().name, at, settings_.changed));
   row.params.update(params_);
   return row;
 }

@@ -12,6 +12,7 @@
 #include "gpu/host/check.hpp"
 #include "gpu/host/devices.hpp"
 #include "gpu/host/occupancy.hpp"
+#include "measure/blank_row.hpp"
 #include "measure/case_buffers.hpp"
 #include "measure/check/corner.hpp"
 #include "measure/checks.hpp"
@@ -56,6 +57,16 @@ struct Entrant {
   }
 };
 
+/// Both follow from the type and the card, whichever library multiplies.
+void flag_arithmetic(Result& row) {
+  constexpr int kFirstWithoutInt4 = 90;
+  const Value* dtype = row.params.find("dtype");
+  if (dtype == nullptr || row.role == ImplRole::user) return;
+  if (to_string(*dtype) == to_string(DType::fp32_via_fp16)) row.flags.insert(RowFlag::lossy);
+  if (to_string(*dtype) == to_string(DType::int4) && current_gpu().capability >= kFirstWithoutInt4)
+    row.flags.insert(RowFlag::emulated);
+}
+
 class Trial {
  public:
   Trial(Rig& rig, TrialHost& host, const TrialCase& what, const Settings& settings)
@@ -67,11 +78,8 @@ class Trial {
         problem_(what.benchmark.problem(what.params)) {
     for (const std::string& name : what.impls) {
       Entrant& entrant = entrants_.emplace_back();
-      entrant.row = {.benchmark = what.benchmark.name,
-                     .impl = name,
-                     .params = what.params,
-                     .settings = settings.changed,
-                     .timing = to_string(timing_)};
+      entrant.row = blank_row(what.benchmark, name, what.params, settings.changed);
+      entrant.row.timing = to_string(timing_);
       attempt(entrant, [&] { entrant.impl = host_.create(name); });
       entrant.compile_ms = std::exchange(entrant.measure_ms, 0);
     }
@@ -188,21 +196,15 @@ class Trial {
     entrant.count_as_compiling(stopwatch);
   }
 
-  /// A plugin, or the function of a user's case.
-  [[nodiscard]] bool is_users(const std::string& impl) const {
-    return !is_peer(impl) && what_.benchmark.find_native(impl) == nullptr;
-  }
-
   [[nodiscard]] bool has_users_code() const {
-    return std::ranges::any_of(what_.impls,
-                               [&](const std::string& impl) { return is_users(impl); });
+    return std::ranges::any_of(
+        entrants_, [](const Entrant& entrant) { return entrant.row.role == ImplRole::user; });
   }
 
   Checks checks_of(Entrant& entrant) {
-    const std::string& impl = entrant.row.impl;
-    const PeerLibrary* library = find_peer_library(impl);
+    const PeerLibrary* library = find_peer_library(entrant.row.impl);
     const bool is_ours =
-        library != nullptr ? library->is_our_code : !is_peer(impl) && !is_users(impl);
+        library != nullptr ? library->is_our_code : entrant.row.role == ImplRole::ours;
     return {rig_,       problem_,      *buffers_,
             what_.user, *entrant.impl, is_ours ? Author::us : Author::others};
   }
@@ -232,8 +234,7 @@ class Trial {
   }
 
   void add_occupancy(Entrant& entrant) {
-    if (is_peer(entrant.row.impl) || what_.benchmark.find_native(entrant.row.impl) == nullptr)
-      return;
+    if (entrant.row.role != ImplRole::ours) return;
     bind_first_set(entrant);
     if (const auto use = find_occupancy(rig_.stream.get(), [&] { entrant.impl->enqueue(1); })) {
       entrant.row.metrics[metric::kRegisters] = use->registers_per_thread;
@@ -372,6 +373,7 @@ class Trial {
       row.notes.insert(row.notes.end(), problem_.notes.begin(), problem_.notes.end());
       if (row.status != Status::ok) row.metrics.clear();
       if (row.status != Status::ok || entrant.samples.empty()) continue;
+      flag_arithmetic(row);
       summarise(entrant.samples, problem_.cost, what_.benchmark.primary, row);
       row.metrics[metric::kTimedCalls] =
           static_cast<double>(std::ssize(entrant.samples) * entrant.timer->calls());

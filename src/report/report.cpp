@@ -5,9 +5,9 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "report/compose.hpp"
-#include "report/pdf/pdf.hpp"
-#include "report/writers.hpp"
+#include "report/views/compose.hpp"
+#include "report/write/pdf/pdf.hpp"
+#include "report/write/writers.hpp"
 
 namespace warpgauge {
 namespace {

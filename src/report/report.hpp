@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "core/result.hpp"
-#include "report/document.hpp"
+#include "report/document/document.hpp"
 
 namespace warpgauge {
 

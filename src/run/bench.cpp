@@ -7,9 +7,9 @@
 
 #include "core/format.hpp"
 #include "core/marks.hpp"
-#include "core/user_rows.hpp"
 #include "gpu/host/check.hpp"
 #include "gpu/host/devices.hpp"
+#include "measure/blank_row.hpp"
 #include "measure/ceilings.hpp"
 #include "measure/probe_context.hpp"
 #include "measure/referee/native_referee.hpp"
@@ -109,6 +109,8 @@ void conclude(const Bench& bench, const UserCase& user, Result& row) {
   row.size_class = "custom";
 }
 
+std::string name_of(const Bench& bench) { return "user/" + bench.name; }
+
 Result measure_function(Rig& rig, const Bench& bench, Problem problem, TrialHost& host) {
   const Place place{true, rig.stream.get()};
   std::vector<DeviceBuffer> copies;
@@ -119,7 +121,7 @@ Result measure_function(Rig& rig, const Bench& bench, Problem problem, TrialHost
       referee_of(bench, place, problem, [&](Tensor tensor) { return on_device(tensor, copies); });
   check(cudaDeviceSynchronize(), "waiting for the GPU");
   UserCase user(place, std::move(inputs), *referee);
-  const Benchmark benchmark{.name = std::string(kUserGroup) + bench.name,
+  const Benchmark benchmark{.name = name_of(bench),
                             .problem = [&](const Params&) { return problem; }};
   Result row =
       run_trial(rig, host, {benchmark, params_of(bench), {bench.impl}, &user}, bench.settings)
@@ -217,9 +219,7 @@ Result check_bench_on_host(const Bench& bench, Implementation& impl) {
     impl.enqueue(1);
     return user.check(call, 0, draw, spare);
   });
-  Result row{.benchmark = std::string(kUserGroup) + bench.name,
-             .impl = bench.impl,
-             .params = params_of(bench)};
+  Result row = blank_row({.name = name_of(bench)}, bench.impl, params_of(bench), {});
   if (flaw) {
     row.status = Status::wrong;
     row.reason = flaw->reason;

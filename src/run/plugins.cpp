@@ -8,6 +8,7 @@
 #include "core/files.hpp"
 #include "core/filter.hpp"
 #include "core/numbers.hpp"
+#include "core/peer_libraries.hpp"
 #include "core/result.hpp"
 #include "core/text.hpp"
 #include "gpu/host/toolkit.hpp"
@@ -49,7 +50,7 @@ Plugin read_plugin(const std::string& typed) {
     if (!text.starts_with("\177ELF"))
       throw usage_error(printable(typed) + " is not a .py file, a .cu file or a shared library");
   }
-  bool is_taken = is_peer(plugin.impl) || plugin.impl == "all";
+  bool is_taken = is_peer_name(plugin.impl) || plugin.impl == "all";
   for (const Benchmark* benchmark : all_benchmarks()) {
     is_taken = is_taken || benchmark->find_native(plugin.impl) != nullptr;
     if (!benchmark->name.starts_with("op/")) continue;

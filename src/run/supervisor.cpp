@@ -4,6 +4,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "measure/blank_row.hpp"
 
 namespace warpgauge {
 namespace {
@@ -104,13 +105,12 @@ void Supervisor::discard_worker() {
 
 Result row_without_measurement(const Request& request, const std::string& impl, Status status,
                                std::string reason) {
-  return {.benchmark = request.benchmark,
-          .impl = impl,
-          .params = request.params,
-          .settings = request.settings.changed,
-          .status = status,
-          .reason = std::move(reason),
-          .timing = to_string(request.settings.timing)};
+  Result row =
+      blank_row(find_benchmark(request.benchmark), impl, request.params, request.settings.changed);
+  row.status = status;
+  row.reason = std::move(reason);
+  row.timing = to_string(request.settings.timing);
+  return row;
 }
 
 }  // namespace warpgauge

@@ -11,7 +11,6 @@
 #include "core/peer_libraries.hpp"
 #include "core/results_file.hpp"
 #include "core/text.hpp"
-#include "core/user_rows.hpp"
 #include "core/version.hpp"
 #include "measure/ceilings.hpp"
 #include "run/ceiling_plan.hpp"
@@ -259,7 +258,9 @@ class Sweep {
       if (benchmark.probe) row.timing.clear();
       if (options_.gpu.busy == true) mark_busy(row);
       for (const Plugin& plugin : plan_.plugins) {
-        if (plugin.impl == row.impl) row.notes.push_back(std::string(kPluginNote) + plugin.typed);
+        if (plugin.impl != row.impl) continue;
+        row.plugin = plugin.typed;
+        row.notes.push_back("plugin: " + plugin.typed);
       }
       ceilings_.learn(row);
       ceilings_.score(cost, row);

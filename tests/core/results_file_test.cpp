@@ -130,8 +130,8 @@ TEST(Rows, OfAProbeKeepTheirCaseAxisFindingAndMachineCode) {
   result.sass = "16 LDG.E.64";
   result.whole = {{{"hint", "ca"}}, 125};
   EXPECT_THAT(dump_json(to_json(result)),
-              EndsWith(R"("axis":"size_bytes","finding":"L1: 32 cycles","sass":"16 LDG.E.64",)"
-                       R"("case":{"params":{"hint":"ca"},"rows":125}})"));
+              HasSubstr(R"("axis":"size_bytes","finding":"L1: 32 cycles","sass":"16 LDG.E.64",)"
+                        R"("case":{"params":{"hint":"ca"},"rows":125},)"));
   EXPECT_EQ(to_json(round_trip(result)), to_json(result));
   result.whole = {{}, 1};
   EXPECT_EQ(round_trip(result).whole.value_or(WholeCase{}).rows, 1);
@@ -149,7 +149,8 @@ TEST(Rows, OfAProbeAreRefusedByTheKeyThatIsOfTheWrongKind) {
 TEST(Rows, UseTheDocumentedNames) {
   EXPECT_EQ(line("cuda"),
             R"({"type":"result","run":"r1","benchmark":"op/add","impl":"cuda","params":{},)"
-            R"("status":"ok","metrics":{"time_us":1.5},"samples":[],"notes":[]})"
+            R"("status":"ok","metrics":{"time_us":1.5},"samples":[],"notes":[],)"
+            R"("kind":"kernel","role":"ours","flags":[]})"
             "\n");
   for (const std::string name : {"ok", "unverified", "unsupported", "out_of_memory"}) {
     EXPECT_EQ(to_string(parse_status(name)), name);
@@ -159,8 +160,6 @@ TEST(Rows, UseTheDocumentedNames) {
     EXPECT_EQ(to_string(parse_status(name)), name);
     EXPECT_TRUE(is_failure(parse_status(name))) << name;
   }
-  EXPECT_TRUE(is_peer("torch_compile"));
-  EXPECT_FALSE(is_peer("cuda"));
 }
 
 TEST(Rows, AMismatchKeepsNumbersThatJsonLacks) {

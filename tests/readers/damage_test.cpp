@@ -11,12 +11,12 @@
 #include "core/results_file.hpp"
 #include "core/text.hpp"
 #include "models/model.hpp"
-#include "report/compare.hpp"
-#include "report/csv_reader.hpp"
-#include "report/health/host_list.hpp"
-#include "report/references.hpp"
 #include "report/report.hpp"
+#include "report/views/compare/changes.hpp"
+#include "results/csv/reader.hpp"
+#include "results/references.hpp"
 #include "support/helpers.hpp"
+#include "verdict/fleet/host_list.hpp"
 
 namespace warpgauge::testing {
 namespace {

@@ -7,10 +7,10 @@
 
 #include "core/json.hpp"
 #include "core/text.hpp"
-#include "report/figures.hpp"
-#include "report/fixtures.hpp"
+#include "report/document/figures.hpp"
 #include "report/reading.hpp"
-#include "report/screen.hpp"
+#include "report/write/screen.hpp"
+#include "results/fixtures.hpp"
 #include "support/helpers.hpp"
 
 namespace warpgauge::testing {
@@ -77,10 +77,10 @@ TEST(Figures, RoundBeforeChoosingTheUnit) {
   EXPECT_EQ(report::time_cell(999.96).text, "1.000 ms");
   EXPECT_EQ(report::time_cell(2.5e6).text, "2.500 s");
   EXPECT_EQ(report::time_cell(std::numeric_limits<double>::quiet_NaN()).text, "");
-  EXPECT_EQ(report::format_number(1234567.8), "1,234,568");
-  EXPECT_EQ(report::format_number(-123.4), "-123");
-  EXPECT_EQ(report::format_number(0.03141), "0.0314");
-  EXPECT_EQ(report::format_number(0), "0");
+  EXPECT_EQ(format_number(1234567.8), "1,234,568");
+  EXPECT_EQ(format_number(-123.4), "-123");
+  EXPECT_EQ(format_number(0.03141), "0.0314");
+  EXPECT_EQ(format_number(0), "0");
   EXPECT_EQ(report::ratio_cell(0.0042).text, "0.0042×");
   EXPECT_EQ(report::format_size(50 * kMiB), "50 MiB");
   EXPECT_EQ(report::format_size(1'500'000), "1.5 MB");
@@ -126,6 +126,7 @@ TEST(Terminal, EndsWithGeometricMeansForEachOfOurImplementations) {
 TEST(Terminal, PutsCeilingsFirstBesideTheDatasheet) {
   Result failed = failed_row("cuda", Status::crashed, "it faulted");
   failed.benchmark = "memory/latency";
+  failed.kind = BenchmarkKind::probe;
   const std::string words =
       words_of(one_run({kernel_row("cuda", 100), failed,
                         probe_row("memory/dram", {{"mix", "read"}, {"size_bytes", 2 * kGiB}},

@@ -24,8 +24,10 @@
 #include "core/marks.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
+#include "measure/blank_row.hpp"
 #include "run/channel.hpp"
 #include "run/protocol.hpp"
+#include "run/supervisor.hpp"
 
 namespace warpgauge {
 namespace {
@@ -65,16 +67,11 @@ Result row_of(const Request& request, const std::string& impl) {
   const Cost cost = find_benchmark(request.benchmark).problem(request.params).cost;
   const double time_us = std::max(
       {100.0, static_cast<double>(cost.read_bytes + cost.written_bytes) / 1e6, cost.flops / 5e7});
-  Result row{
-      .benchmark = request.benchmark,
-      .impl = impl,
-      .params = request.params,
-      .settings = request.settings.changed,
-      .timing = to_string(request.settings.timing),
-      .metrics = {{metric::kTime, time_us}, {metric::kBandwidth, 1000}, {metric::kFlops, 5e4}},
-      .primary = metric::kTime,
-      .better = "lower",
-      .samples = {time_us}};
+  Result row = row_without_measurement(request, impl, Status::ok, "");
+  row.metrics = {{metric::kTime, time_us}, {metric::kBandwidth, 1000}, {metric::kFlops, 5e4}};
+  row.primary = metric::kTime;
+  row.better = "lower";
+  row.samples = {time_us};
   row.metrics[metric::kReadBytes] = static_cast<double>(cost.read_bytes);
   row.metrics[metric::kWrittenBytes] = static_cast<double>(cost.written_bytes);
   return row;
@@ -83,13 +80,12 @@ Result row_of(const Request& request, const std::string& impl) {
 /// A probe gives three points of a curve.
 std::vector<Result> rows_of(const Request& request, const std::string& impl) {
   if (!find_benchmark(request.benchmark).probe) return {row_of(request, impl)};
-  std::vector<Result> rows(3, {.benchmark = request.benchmark,
-                               .impl = impl,
-                               .params = request.params,
-                               .settings = request.settings.changed,
-                               .metrics = {{metric::kCycles, 32}},
-                               .whole = WholeCase{request.params, 3},
-                               .axis = "point"});
+  Result point =
+      blank_row(find_benchmark(request.benchmark), impl, request.params, request.settings.changed);
+  point.metrics = {{metric::kCycles, 32}};
+  point.whole = WholeCase{request.params, 3};
+  point.axis = "point";
+  std::vector<Result> rows(3, point);
   for (int64_t i = 0; i < std::ssize(rows); ++i) rows[i].params.set("point", i);
   return rows;
 }

@@ -354,6 +354,19 @@ TEST_F(Sweep, ResumingRedoesTheCeilingsOfABusyGpuAndTheRowsScoredAgainstThem) {
   EXPECT_TRUE(std::ranges::none_of(rows, is_busy));
 }
 
+TEST_F(Sweep, ResumingRedoesBusyRowsThatWereStoredWithoutFlags) {
+  options.gpu.busy = true;
+  sweep();
+  std::string text = read_text_file(file());
+  constexpr std::string_view kKey = R"("flags":)";
+  ASSERT_THAT(text, HasSubstr(kKey));
+  for (size_t at = text.find(kKey); at != std::string::npos; at = text.find(kKey))
+    text.insert(at + 1, "unknown_");
+  write_text_file(file(), text);
+  options.gpu.busy = false;
+  EXPECT_THAT(resume(), SizeIs(kCeilingRows + 3));
+}
+
 TEST_F(Sweep, ResumingOnAGpuThatIsStillBusyGoesOnWhereItStopped) {
   options.gpu.busy = true;
   sweep();

@@ -11,7 +11,9 @@ from devtools.sources import files_in, is_native
 RESTS_ON = {
     "core": [],
     "models": ["core"],
-    "report": ["core"],
+    "results": ["core"],
+    "verdict": ["results"],
+    "report": ["verdict"],
     "gpu": ["core"],
     "measure": ["gpu"],
     "probes": ["measure"],
@@ -43,6 +45,30 @@ def test_a_layer_includes_only_those_that_it_rests_on(layer):
         if folder not in allowed
     ]
     assert not strays
+
+
+def test_the_rooms_of_a_report_include_one_way():
+    rooms = ["document", "write", "sections", "views"]
+    for place, room in enumerate(rooms):
+        for file in files_in([ROOT / "src/report" / room]):
+            included = re.findall(r'#include "report/(\w+)/', file.read_text())
+            assert set(included) <= set(rooms[: place + 1]), file
+
+
+def test_only_the_migration_takes_a_fact_from_a_note():
+    """The other files that get at a row's notes pass them on whole. A fact needs a field."""
+    reads = re.compile(
+        r"\b(?:row|result)\w*(?:\.|->)notes\b(?! = |\.(?:\w+_back|insert|end)\()|Result::notes"
+    )
+    sources = filter(is_native, files_in([ROOT / "src"]))
+    readers = {str(f.relative_to(ROOT / "src")) for f in sources if reads.search(f.read_text())}
+    stores = {"core/result_json.cpp", "report/write/csv.cpp", "results/anonymous.cpp"}
+    shows = {
+        "report/document/describe.cpp",
+        "report/document/notes.cpp",
+        "report/views/bench_line.cpp",
+    }
+    assert readers == {"core/migration.cpp"} | stores | shows
 
 
 def test_fmt_comes_through_the_header_that_keeps_it_from_being_compiled_again():

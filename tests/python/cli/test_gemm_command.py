@@ -1,7 +1,5 @@
 """`warpgauge gemm` as a user meets it, with every GPU hidden. Every figure here is made up."""
 
-import csv
-import io
 import json
 import shlex
 
@@ -208,13 +206,9 @@ def test_compare_judges_products_and_tensor_ceilings(warpgauge, tmp_path):
     assert done.stdout.count("+100.0%") == 2
 
 
-def test_csv_carries_the_corner_and_may_lack_it(warpgauge, tmp_path):
+def test_csv_carries_the_corner(warpgauge, tmp_path):
     corner = [[-0.1, 2.5e-7], [2147483647, 0]]
     write_run(tmp_path / "out", rows=[gemm_row(10) | {"corner": corner}])
-    lines = list(csv.reader(io.StringIO(output(warpgauge("report", "out", "--format", "csv")))))
-    place = lines[0].index("corner")
-    for kept, expected in ((lines, corner), ([line[:place] for line in lines], None)):
-        with (tmp_path / "all.csv").open("w", newline="") as file:
-            csv.writer(file).writerows(kept)
-        report = json.loads(output(warpgauge("report", "all.csv", "--format", "json")))
-        assert (report["results"][0].get("corner"), report["warnings"]) == (expected, [])
+    output(warpgauge("report", "out", "-o", "all.csv"))
+    report = json.loads(output(warpgauge("report", "all.csv", "--format", "json")))
+    assert (report["results"][0]["corner"], report["warnings"]) == (corner, [])

@@ -12,6 +12,7 @@ import pytest
 
 STORED = Path(__file__).parent / "stored/503f9d8"
 ADDED_BY_A_REPORT = {"repeat_command", "best_peer", "ratio_to_best_peer", "verdict", "failed_check"}
+ADDED_BY_THE_MIGRATION = {"kind", "role", "flags", "plugin"}
 
 
 def stored_rows(kind):
@@ -29,9 +30,12 @@ def report(warpgauge, suffix, format_name):
 def test_every_key_of_every_row_is_read(warpgauge, suffix):
     data = json.loads(report(warpgauge, suffix, "json"))
     for array, kind in (("runs", "run"), ("results", "result")):
-        read = [{key: row[key] for key in row.keys() - ADDED_BY_A_REPORT} for row in data[array]]
+        added = ADDED_BY_A_REPORT | ADDED_BY_THE_MIGRATION
+        read = [{key: row[key] for key in row.keys() - added} for row in data[array]]
         assert read == stored_rows(kind)
     assert len({row["status"] for row in data["results"]}) == 7
+    assert {row["kind"] for row in data["results"]} == {"kernel", "probe", "ceiling"}
+    assert {row["role"] for row in data["results"]} == {"ours", "peer", "user"}
 
 
 def test_every_cell_of_the_csv_is_written_again(warpgauge):

@@ -10,7 +10,8 @@ from .. import Function, find
 
 DESCRIPTOR = """{
   "title": "Triton", "imports": "triton", "package": "triton", "compiles": true,
-  "aliases": ["compile", "torch.compile", "torch-compile"], "benchmarks": ["op/*"]
+  "aliases": ["compile", "torch.compile", "torch-compile"], "benchmarks": ["op/*"],
+  "family": "PyTorch", "rare_spread": 1.2
 }"""
 
 

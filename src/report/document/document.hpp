@@ -1,0 +1,181 @@
+#pragma once
+
+// What a report says, apart from how any format shows it. All text is raw: each writer escapes it
+// for its own medium, so no other code has to know which words came from a user.
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace warpgauge::report {
+
+/// Emphasis only. The words must carry the meaning too, since some outputs have no colour.
+/// In rising order of the attention that they ask for.
+enum class Tone { plain, muted, strong, good, warning, bad };
+
+struct Cell {
+  std::string text;             ///< Empty if there is nothing to show.
+  std::optional<double> value;  ///< The figure behind `text`, unrounded, in its metric's unit.
+  Tone tone = Tone::plain;
+  std::optional<size_t> section;  ///< The place in Document::sections of the one that says more.
+};
+
+enum class ColumnKind {
+  text,
+  number,
+  interval,  ///< The uncertainty of the column before it.
+  meter,     ///< A percentage, with a bar where the format can draw one.
+  code,      ///< Machine code. It comes last, so that a terminal can cut it short.
+};
+
+struct Column {
+  std::string title;
+  ColumnKind kind = ColumnKind::text;
+};
+
+struct Row {
+  std::vector<Cell> cells;  ///< May stop short of the last column.
+  Cell remark;              ///< Takes the room after the last cell: why there are no figures.
+  std::string command;      ///< Repeats the measurement.
+};
+
+/// Rows that belong together, such as the implementations of one case.
+struct RowGroup {
+  std::string title;
+  std::string subtitle;
+  std::vector<Row> rows;
+};
+
+struct Footnote {
+  std::string mark;
+  std::string text;
+  Tone tone = Tone::muted;
+};
+
+struct Table {
+  std::vector<Column> columns;
+  std::vector<RowGroup> groups;
+  std::vector<Footnote> footnotes;
+};
+
+struct Paragraph {
+  std::string text;
+  Tone tone = Tone::plain;
+};
+
+struct Fact {
+  std::string label;
+  std::string text;
+};
+using Facts = std::vector<Fact>;
+
+/// A table that stays out of the way until it is asked for. A terminal leaves it out.
+struct Folded {
+  std::string summary;
+  Table table;
+};
+
+struct Tick {
+  double value = 0;
+  std::string label;
+};
+
+struct Axis {
+  std::string title;
+  double low = 0;
+  double high = 1;  ///< Above `low`.
+  bool logarithmic = false;
+  std::vector<Tick> ticks;
+
+  /// From 0 at `low` to 1 at `high`.
+  [[nodiscard]] double place(double value) const;
+};
+
+struct Point {
+  double x = 0;
+  double y = 0;
+  std::string text;  ///< Both, in words.
+};
+
+struct Series {
+  std::string name;           ///< May be empty if the chart has no other.
+  std::vector<Point> points;  ///< From left to right.
+};
+
+/// A place along the x axis where a finding says that the curve turns.
+struct Knee {
+  double x = 0;
+  std::string label;
+  std::string text;
+};
+
+/// More cannot be told apart.
+constexpr size_t kMostSeries = 6;
+
+/// Curves, with their figures as tables too, so that each format can choose.
+struct Chart {
+  Axis x;
+  Axis y;
+  std::string measure;       ///< What the cells of `pivot` hold: "latency (cycles)".
+  std::string series_title;  ///< "by hint".
+  std::vector<Series> series;
+  std::vector<Knee> knees;          ///< From left to right.
+  std::vector<Paragraph> warnings;  ///< About some of the points. The tables mark which.
+  Table pivot;                      ///< A line for each x, and a column for each series.
+  Folded points;                    ///< A line for each point.
+  std::string knee_name = "knee";   ///< For a legend that has no room for their labels.
+};
+
+/// Kernels under the card's ceilings: their rate of operations against their operations per byte.
+/// A terminal leaves it out.
+struct Roofline {
+  Axis x;
+  Axis y;
+  /// Straight lines of two points, the level ones from the highest down. A name gives its figure.
+  std::vector<Series> roofs;
+  std::vector<Series> series;  ///< Points that no line joins, in any order. Ours come first.
+  Folded points;               ///< A line for each point.
+  std::string absent;          ///< Names the kernels that no such axes can show, if there are any.
+};
+
+struct Highlight {
+  std::string label;
+  std::string figure;
+  std::string detail;
+};
+
+/// What to know of a card before anything else. A terminal leaves it out.
+struct Summary {
+  std::string title;
+  std::string subtitle;
+  Paragraph state;  ///< Whether anything is off.
+  std::vector<Highlight> highlights;
+};
+
+using Block = std::variant<Paragraph, Facts, Table, Folded, Chart, Roofline, Summary>;
+
+struct Section {
+  int level = 1;  ///< 1, or 2 for a part of the last section of level 1.
+  std::string title;
+  std::string subtitle;
+  std::string warning;  ///< About all of its figures, for the heading.
+  std::vector<Block> blocks;
+};
+
+struct Document {
+  std::string title;
+  std::vector<Block> preface;
+  std::vector<Section> sections;
+};
+
+/// A section of level 2 that starts with `block`.
+void add_part(Document& document, std::string title, Block block);
+
+/// To the preface.
+void add_warnings(Document& document, const std::vector<std::string>& warnings);
+
+/// Removes the columns, other than the first, in which no row has anything to show.
+void drop_empty_columns(Table& table);
+
+}  // namespace warpgauge::report

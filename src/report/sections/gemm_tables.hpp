@@ -1,0 +1,23 @@
+#pragma once
+
+#include "report/document/document.hpp"
+#include "report/document/notes.hpp"
+#include "results/grouping.hpp"
+
+namespace warpgauge::report {
+
+constexpr const char* kGemmBenchmark = "gemm/gemm";
+
+/// "fp16 64x64x64", and "fp32 accumulation on tensor cores, layout nt, beta 1".
+RowGroup gemm_heading(const Case& each);
+
+/// Each case of kGemmBenchmark, with a line for each implementation, held against cuBLASLt.
+Table gemm_table(const BenchmarkRows& benchmark, Legend& legend);
+
+/// The spread of the samples and of the clock, for each row that has samples.
+Table statistics_table(const BenchmarkRows& benchmark);
+
+/// The corners that the rows of any kernel kept. Those of a case that read alike are shown once.
+Table corners_table(const BenchmarkRows& benchmark);
+
+}  // namespace warpgauge::report

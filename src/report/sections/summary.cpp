@@ -1,0 +1,234 @@
+#include "report/sections/summary.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "core/health_rows.hpp"
+#include "core/marks.hpp"
+#include "core/text.hpp"
+#include "report/document/describe.hpp"
+#include "report/document/figures.hpp"
+#include "report/document/language.hpp"
+#include "report/document/notes.hpp"
+#include "report/sections/headlines.hpp"
+#include "report/sections/tiers.hpp"
+#include "results/peaks.hpp"
+#include "results/peers.hpp"
+#include "results/references.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+/// More would push the rest out of view, and the table of runs has them all.
+constexpr size_t kMostCards = 4;
+constexpr size_t kMostKernels = 5;
+
+using Runs = std::vector<const RunRows*>;
+
+Highlight highlight_of(const Headline& headline) {
+  const Result& row = *headline.row;
+  const Cell share = percent_cell(percent_of_peak(row, peaks_of(*headline.run)));
+  std::string detail = share.value ? tr("{} of peak", share.text) : row.benchmark;
+  if (const auto recorded = reference_figure(headline.run->info, row, headline.metric)) {
+    detail += tr("; ") + tr("reference {}", headline.format(*recorded));
+  }
+  if (const std::string doubts = describe_warnings(notes_of(row)); !doubts.empty()) {
+    detail += tr("; ") + doubts;
+  }
+  return {headline.label, headline.format(headline.figure), detail};
+}
+
+std::vector<Highlight> highlights_of(const Runs& runs) {
+  std::vector<Highlight> highlights;
+  for (const Headline& headline : headlines_of(runs)) highlights.push_back(highlight_of(headline));
+  return highlights;
+}
+
+/// Those probes drive the card to its power limit on purpose, so nothing is off if it gets there.
+bool is_meant_to_throttle(const Result& row) {
+  return (row.benchmark == "tensor/power" || row.benchmark == health::kTensor) &&
+         row.throttle_reasons == std::vector<std::string>{kPowerCap};
+}
+
+bool failed_check(const RunRows* run) { return run->info != nullptr && run->info->failed_check; }
+
+/// "12 ok, 1 wrong; 2 throttled", in the tone of the worst.
+Cell describe_state(const Runs& runs) {
+  Rows rows;
+  for (const RunRows* run : runs) rows.insert(rows.end(), run->rows.begin(), run->rows.end());
+  Cell state = describe_counts(rows);
+  std::map<std::string, size_t> rows_by_warning;
+  for (const Result* row : rows) {
+    for (const Note& note :
+         is_meant_to_throttle(*row) ? notes_without_throttling(*row) : notes_of(*row)) {
+      // The counts have the unverified ones.
+      if (note.is_warning && note.text != describe_status(row->status).text)
+        ++rows_by_warning[note.text];
+    }
+  }
+  for (const auto& [warning, count] : rows_by_warning) {
+    state.text += tr("; ") + tr("{} marked {}", count_cell(count).text, warning);
+    state.tone = std::max(state.tone, Tone::warning);
+  }
+  if (std::ranges::any_of(runs, failed_check)) {
+    state.text += tr("; ") + tr("the health check failed");
+    state.tone = Tone::bad;
+  }
+  return state;
+}
+
+Summary summary_of(const Runs& runs, bool among_others, bool has_warnings) {
+  const RunRows& first = *runs.front();
+  std::vector<std::string> parts;
+  if (first.info != nullptr) {
+    parts.push_back(describe_device(first.info->device));
+    if (among_others) parts.push_back(tr("run {}", first.id));
+  }
+  if (runs.size() > 1) parts.push_back(tr("the best of {}", format_count(runs.size(), "run")));
+  return {.title = describe_run(first),
+          .subtitle = join_known(parts, tr("; ")),
+          .state = whether_anything_is_off(runs, has_warnings),
+          .highlights = highlights_of(runs)};
+}
+
+/// Two cards of one model stay apart, so that a good one cannot hide a poor one.
+std::vector<Runs> by_card(const std::vector<PlacedRun>& runs) {
+  std::vector<Runs> cards;
+  std::map<std::pair<std::string, std::string>, size_t> places;
+  for (const PlacedRun& run : runs) {
+    const std::string uuid = run.rows->info == nullptr ? "" : run.rows->info->device.uuid;
+    const auto [place, is_new] = places.try_emplace({describe_run(*run.rows), uuid}, cards.size());
+    if (is_new) cards.emplace_back();
+    cards[place->second].push_back(run.rows);
+  }
+  return cards;
+}
+
+/// The fastest of our rows in a case.
+struct Laggard {
+  double percent = 0;
+  const Result* row = nullptr;
+  const Case* its_case = nullptr;
+  const PlacedRun* run = nullptr;
+};
+
+/// A launch-bound case is far from its ceiling whatever the kernel does.
+std::optional<Laggard> worst_case(const BenchmarkRows& benchmark, const PlacedRun& run) {
+  std::optional<Laggard> worst;
+  for (const Case& each : benchmark.cases) {
+    const Result* row = fastest_row(each, is_ours);
+    if (row == nullptr || row->flags.contains(RowFlag::launch_bound)) continue;
+    const auto percent = row->find_metric(metric::kOfCeiling);
+    if (percent && (!worst || *percent < worst->percent)) worst = {*percent, row, &each, &run};
+  }
+  return worst;
+}
+
+Row laggard_row(const Laggard& laggard, const std::vector<Section>& sections, bool with_card) {
+  const Result& result = *laggard.row;
+  Cell name{result.benchmark};
+  for (size_t i = laggard.run->section + 1; i < sections.size() && sections[i].level > 1; ++i) {
+    if (sections[i].title == result.benchmark) name.section = i;
+  }
+  const auto comparison = compare_with_peer(result, fastest_row(*laggard.its_case, is_peer));
+  return {{name,
+           percent_cell(laggard.percent),
+           comparison ? ratio_cell(comparison->ratio) : Cell{},
+           {comparison ? comparison->peer->impl : ""},
+           {with_card ? describe_run(*laggard.run->rows) : ""},
+           {describe_params(result.params) + (is_tier(result) ? ", " + result.impl : "")}}};
+}
+
+Table furthest_table(const std::vector<PlacedRun>& runs, const std::vector<Section>& sections) {
+  std::map<std::pair<std::string, std::string>, Laggard> by_kernel_and_card;
+  std::set<std::string> cards;
+  for (const PlacedRun& run : runs) {
+    for (const BenchmarkRows& benchmark : run.rows->benchmarks) {
+      if (benchmark.kind != BenchmarkKind::kernel) continue;
+      const auto worst = worst_case(benchmark, run);
+      if (!worst) continue;
+      const std::string& card = *cards.insert(describe_run(*run.rows)).first;
+      Laggard& kept = by_kernel_and_card.try_emplace({benchmark.name, card}, *worst).first->second;
+      if (worst->percent < kept.percent) kept = *worst;
+    }
+  }
+  std::vector<Laggard> laggards;
+  laggards.reserve(by_kernel_and_card.size());
+  for (const auto& [key, laggard] : by_kernel_and_card) laggards.push_back(laggard);
+  std::ranges::sort(laggards, {}, [](const Laggard& each) {
+    return std::tie(each.percent, each.row->benchmark, each.run->section);
+  });
+  laggards.resize(std::min(laggards.size(), kMostKernels));
+  Table table{.columns = {{tr("furthest from ceiling")},
+                          {tr("% ceiling"), ColumnKind::meter},
+                          {tr("ratio"), ColumnKind::number},
+                          {tr("best peer")},
+                          {tr("card")},
+                          {tr("worst case"), ColumnKind::code}}};
+  RowGroup& group = table.groups.emplace_back();
+  for (const Laggard& laggard : laggards) {
+    group.rows.push_back(laggard_row(laggard, sections, cards.size() > 1));
+  }
+  drop_empty_columns(table);
+  return table;
+}
+
+/// "memory, op".
+std::string groups_in(const RunRows& run) {
+  std::set<std::string> groups;
+  for (const BenchmarkRows& benchmark : run.benchmarks) {
+    if (benchmark.kind == BenchmarkKind::ceiling) continue;
+    groups.insert(benchmark.name.substr(0, benchmark.name.find('/')));
+  }
+  return join({groups.begin(), groups.end()}, tr(", "));
+}
+
+/// So that a failure in the last run of many is seen at the top.
+Table runs_table(const std::vector<PlacedRun>& runs) {
+  Table table{.columns = {{tr("run")}, {tr("rows")}, {tr("card")}, {tr("host")}, {tr("measured")}}};
+  const auto host_of = [](const RunRows* run) {
+    return run->info == nullptr ? "" : run->info->host;
+  };
+  std::set<std::string> hosts;
+  for (const PlacedRun& run : runs) hosts.insert(host_of(run.rows));
+  RowGroup& group = table.groups.emplace_back();
+  for (const auto& [run, section] : runs) {
+    group.rows.push_back({{{.text = run->id, .section = section},
+                           describe_state({run}),
+                           {describe_run(*run)},
+                           {hosts.size() > 1 ? host_of(run) : ""},
+                           {groups_in(*run)}}});
+  }
+  drop_empty_columns(table);
+  return table;
+}
+
+}  // namespace
+
+Paragraph whether_anything_is_off(const Runs& runs, bool has_warnings) {
+  const Cell state = describe_state(runs);
+  const Tone tone = std::max(state.tone, has_warnings ? Tone::warning : Tone::plain);
+  std::string verdict = tr("Nothing is off");
+  if (tone == Tone::warning) verdict = tr("Read with care");
+  if (state.tone < Tone::good) verdict = tr("Nothing was measured");
+  if (tone == Tone::bad) verdict = tr("Something failed");
+  return {tr("{}: {}", verdict, state.text), tone};
+}
+
+std::vector<Block> first_look(const std::vector<PlacedRun>& runs,
+                              const std::vector<Section>& sections, bool has_warnings) {
+  std::vector<Block> blocks;
+  if (const std::vector<Runs> cards = by_card(runs); cards.size() <= kMostCards) {
+    for (const Runs& card : cards)
+      blocks.emplace_back(summary_of(card, cards.size() > 1, has_warnings));
+  }
+  Table furthest = furthest_table(runs, sections);
+  if (!furthest.groups.front().rows.empty()) blocks.emplace_back(std::move(furthest));
+  if (runs.size() > 1) blocks.emplace_back(runs_table(runs));
+  return blocks;
+}
+
+}  // namespace warpgauge::report

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "report/document/document.hpp"
+#include "results/grouping.hpp"
+
+namespace warpgauge::report {
+
+struct PlacedRun {
+  const RunRows* rows = nullptr;
+  size_t section = 0;  ///< Its first.
+};
+
+/// "Nothing is off: 12 ok". It does not say so under the warnings of a document.
+Paragraph whether_anything_is_off(const std::vector<const RunRows*>& runs,
+                                  bool has_warnings = false);
+
+/// The top of a page: what each card can do, whether anything is off, the kernels that are furthest
+/// from their ceilings and, if there are several, the runs. Its links point into `sections`.
+std::vector<Block> first_look(const std::vector<PlacedRun>& runs,
+                              const std::vector<Section>& sections, bool has_warnings);
+
+}  // namespace warpgauge::report

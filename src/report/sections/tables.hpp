@@ -1,0 +1,25 @@
+#pragma once
+
+// The tables of one run. Each has no groups if it has no rows.
+
+#include "report/document/document.hpp"
+#include "report/document/notes.hpp"
+#include "report/sections/skipped.hpp"
+#include "results/grouping.hpp"
+
+namespace warpgauge::report {
+
+/// The measurements of the card, beside its datasheet.
+Table ceilings_table(const RunRows& run, const SkippedRows& skipped, Legend& legend);
+
+/// Each case of a kernel, with a line for each implementation. Tiers are held against naive.
+Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, Legend& legend);
+
+/// The rows that were wrong, crashed, timed out or did not fit.
+Table problems_table(const RunRows& run);
+
+/// The geometric mean of the ratios of each of our implementations to each kind of peer,
+/// and of the tuned tiers to the naive one.
+Table peers_table(const RunRows& run);
+
+}  // namespace warpgauge::report

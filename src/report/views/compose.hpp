@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/result.hpp"
+#include "report/document/document.hpp"
+
+namespace warpgauge::report {
+
+/// For a reader who starts at the top and may not have made the run: summary and problems first.
+/// It is anonymous, and so safe to post.
+Document compose_page(ResultSet results);
+
+/// For a terminal, where the last lines are the ones in view: briefer, with the summary last.
+/// With `statistics`, it has GEMM's full statistics, which a page has folded.
+Document compose_screen(const ResultSet& results, bool statistics = false);
+
+}  // namespace warpgauge::report

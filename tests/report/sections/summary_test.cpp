@@ -1,0 +1,199 @@
+// The top of a page, and the roofline.
+
+#include <cmath>
+#include <stdexcept>
+
+#include "report/reading.hpp"
+#include "report/views/compose.hpp"
+#include "report/views/overview.hpp"
+#include "results/fixtures.hpp"
+
+namespace warpgauge::testing {
+namespace {
+
+using report::Roofline;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+std::string markdown_of(const ResultSet& results) {
+  return render_report(results, ReportFormat::md);
+}
+
+/// What comes before the first run.
+std::string top_of(const ResultSet& results) {
+  const std::string markdown = markdown_of(results);
+  return markdown.substr(0, markdown.find("\n## "));
+}
+
+Result dram_row(const char* mix, double bandwidth_gbs, double size_bytes = 4e9) {
+  Result row = probe_row("memory/dram", {{"mix", mix}}, metric::kBandwidth, bandwidth_gbs, 90);
+  row.timing = "steady";
+  row.metrics[metric::kReadBytes] = size_bytes;
+  return row;
+}
+
+Result fma_row(const char* dtype, double gflops) {
+  Result row = probe_row("instruction/fma", {{"dtype", dtype}}, metric::kFlops, gflops, 95);
+  row.timing = "steady";
+  return row;
+}
+
+Result named(Result row, const std::string& benchmark) {
+  row.benchmark = benchmark;
+  return row;
+}
+
+Roofline roofline_in(const ResultSet& results) {
+  for (const report::Section& section : report::compose_page(results).sections) {
+    if (section.title == "Roofline") return std::get<Roofline>(section.blocks.at(0));
+  }
+  throw std::runtime_error("there is no roofline");
+}
+
+TEST(Roofline, NamesTheKernelsThatItCannotDraw) {
+  Result copy = named(kernel_row("cuda", 100), "op/clone");
+  copy.metrics.erase(metric::kFlops);
+  const ResultSet results = one_run(
+      {copy, kernel_row("cuda", 100), named(failed_row("cuda", Status::wrong, "no"), "op/add")});
+  for (const ReportFormat format : {ReportFormat::html, ReportFormat::md}) {
+    EXPECT_THAT(render_report(results, format), HasSubstr("count no operations: op/clone. "));
+  }
+  EXPECT_EQ(roofline_in(one_run({kernel_row("cuda", 100)})).absent, "");
+}
+
+TEST(FirstLook, ThePowerProbeMayReachThePowerLimit) {
+  Result row = probe_row("tensor/power", {}, metric::kFlops, 6e5, 60);
+  row.throttle_reasons = {"power_cap"};
+  EXPECT_THAT(top_of(one_run({row})), HasSubstr("Nothing is off"));
+  EXPECT_THAT(markdown_of(one_run({row})), HasSubstr("1 row marked: throttled"));
+  EXPECT_THAT(top_of(one_run({named(row, "tensor/mma")})), HasSubstr("Read with care"));
+  row.throttle_reasons.emplace_back("thermal");
+  EXPECT_THAT(top_of(one_run({row})), HasSubstr("Read with care"));
+}
+
+TEST(FirstLook, RunsOfOneCardHaveHeadingsOfTheirOwn) {
+  ResultSet results = one_run({kernel_row("cuda", 100)});
+  EXPECT_THAT(markdown_of(results), HasSubstr("## NVIDIA H100 80GB HBM3\n"));
+  results.runs.push_back(example_run("r2"));
+  EXPECT_THAT(markdown_of(results), AllOf(HasSubstr("## NVIDIA H100 80GB HBM3 (run r1)\n"),
+                                          HasSubstr("## NVIDIA H100 80GB HBM3 (run r2)\n")));
+}
+
+TEST(Roofline, HasTheCeilingsThatKernelsAreScoredAgainst) {
+  Result hot = dram_row("read", 8000);
+  hot.timing = "hot";
+  const Roofline roofline = roofline_in(
+      one_run({dram_row("copy", 2000), dram_row("read", 3000), hot, dram_row("read", 9000, 1e6),
+               fma_row("fp32", 6e4), fma_row("fp64", 3e4)}));
+  ASSERT_EQ(roofline.roofs.size(), 3);
+  EXPECT_EQ(roofline.roofs[0].name, "DRAM 3,000 GB/s");
+  EXPECT_EQ(roofline.roofs[2].name, "fp64 30,000 GFLOP/s");
+  for (const report::Point& end : roofline.roofs[0].points) EXPECT_DOUBLE_EQ(end.y / end.x, 3000);
+  EXPECT_DOUBLE_EQ(roofline.roofs[0].points[1].y, 6e4);
+  EXPECT_DOUBLE_EQ(roofline.roofs[1].points[0].x, 20);
+  EXPECT_DOUBLE_EQ(roofline.roofs[2].points[0].x, 10);
+  EXPECT_GT(roofline.y.high, 6e4);
+}
+
+TEST(Roofline, HasAPointForEachTimedRowWithOperations) {
+  Result copy = kernel_row("cuda", 100, 2);
+  copy.metrics.erase(metric::kFlops);
+  Result wrong = kernel_row("triton", 1);
+  wrong.status = Status::wrong;
+  const ResultSet results = one_run(
+      {dram_row("read", 3000), kernel_row("torch", 400), kernel_row("cuda", 100), copy, wrong});
+  const Roofline roofline = roofline_in(results);
+  ASSERT_EQ(roofline.series.size(), 2);
+  ASSERT_EQ(roofline.series[0].points.size(), 1);
+  EXPECT_DOUBLE_EQ(roofline.series[0].points[0].x, 0.5);
+  EXPECT_DOUBLE_EQ(roofline.series[0].points[0].y, 1000);
+  EXPECT_LT(roofline.y.low, 250);
+  EXPECT_THAT(markdown_of(results),
+              AllOf(HasSubstr("- Ceiling: DRAM 3,000 GB/s\n"),
+                    HasSubstr("| op/rms_norm | fp16 16x4096 | torch | 0.500 | 250 | 20.0% |\n")));
+  EXPECT_THAT(words_of(results), Not(HasSubstr("Roofline")));
+  EXPECT_THAT(markdown_of(one_run({dram_row("read", 3000), copy})), Not(HasSubstr("Roofline")));
+}
+
+TEST(Roofline, DrawsAnyFiguresAndAnyNumberOfImplementations) {
+  ResultSet results = one_run({});
+  for (int i = 0; i < 8; ++i) {
+    results.results.push_back(kernel_row(std::to_string(i), std::pow(10.0, (80 * i) - 280)));
+  }
+  results.results[0].metrics.erase(metric::kBandwidth);
+  EXPECT_EQ(roofline_in(results).series.back().name, "others");
+  const std::string html = render_report(results, ReportFormat::html);
+  EXPECT_EQ(occurrences(html, "<circle"), 8);
+  EXPECT_THAT(html, AllOf(HasSubstr("<circle cx=\"100.00%\""), Not(HasSubstr("nan%"))));
+}
+
+TEST(FirstLook, GivesTheBestOfOneCardsRunsAndKeepsCardsApart) {
+  ResultSet results = one_run({dram_row("read", 3000), dram_row("read", 2900), fma_row("fp32", 6e4),
+                               dram_row("read", 1000)});
+  results.runs.insert(results.runs.end(), {example_run("r2"), example_run("r3")});
+  results.runs[2].device.uuid = "GPU-1111";
+  results.results[1].run = results.results[2].run = "r2";
+  results.results[3].run = "r3";
+  EXPECT_THAT(top_of(results), AllOf(HasSubstr("run r1; the best of 2 runs)\n\n"
+                                               "Nothing is off: 3 ok\n\n"
+                                               "- **DRAM read**: 3,000 GB/s (90.0% of peak)\n"
+                                               "- **fp32**: 60.0 TFLOP/s (95.0% of peak"),
+                                     HasSubstr("- **DRAM read**: 1,000 GB/s")));
+}
+
+TEST(FirstLook, SaysWhetherAnythingIsOff) {
+  Result throttled = dram_row("read", 3000);
+  throttled.throttled_samples = {0};
+  EXPECT_THAT(top_of(one_run({throttled})),
+              AllOf(HasSubstr("Read with care: 1 ok; 1 marked throttled\n"),
+                    HasSubstr("(90.0% of peak; throttled)")));
+  EXPECT_THAT(top_of(one_run({throttled, failed_row("cuda", Status::wrong, "it differs")})),
+              HasSubstr("Something failed: 1 ok, 1 wrong; 1 marked throttled"));
+  EXPECT_THAT(top_of(one_run({failed_row("cuda", Status::unsupported, "too wide")})),
+              HasSubstr("Nothing was measured: 1 unsupported"));
+}
+
+TEST(FirstLook, NamesTheKernelsFurthestFromTheirCeilings) {
+  Result tiny = kernel_row("cuda", 8000, 1);
+  tiny.flags = {RowFlag::launch_bound};
+  ResultSet results = one_run({tiny, kernel_row("cuda", 100), kernel_row("cuda", 400, 2),
+                               kernel_row("naive", 4000, 2), kernel_row("torch", 800, 2)});
+  for (int i = 1; i <= 5; ++i) {
+    results.results.push_back(named(kernel_row("cuda", 80 * i), "op/" + std::to_string(i)));
+  }
+  EXPECT_THAT(top_of(results),
+              AllOf(HasSubstr("--- |\n| op/5 | 20.0% |  |  | fp16 16x4096 |\n"
+                              "| op/rms_norm | 20.0% | 2.00× | torch | fp16 2x4096 |\n| op/4 |"),
+                    HasSubstr("op/2"), Not(HasSubstr("op/1"))));
+  const report::Document page = report::compose_page(results);
+  const report::Cell& link =
+      std::get<report::Table>(page.preface.back()).groups[0].rows[0].cells[0];
+  EXPECT_EQ(page.sections.at(link.section.value_or(0)).title, "op/5");
+}
+
+std::string overview_of(const ResultSet& results) {
+  return squeezed(render_overview(results, false));
+}
+
+TEST(Overview, HasTheCeilingsBesideTheDatasheetAndEachKernelsLongestCase) {
+  Result longest = kernel_row("cuda", 900, 4096);
+  longest.metrics[metric::kOfCeiling] = 77;
+  const std::string screen = overview_of(one_run(
+      {dram_row("read", 3015), kernel_row("cuda", 5), longest, kernel_row("torch", 1800, 4096)}));
+  EXPECT_THAT(screen, HasSubstr("DRAM read 3,015 GB/s 3,350 GB/s 90.0%"));
+  EXPECT_THAT(screen, HasSubstr("op/rms_norm fp16 4096x4096 900.0 µs 77.0% 2.00× torch"));
+  EXPECT_THAT(screen, AllOf(Not(HasSubstr("16x4096")), HasSubstr("Nothing is off: 4 ok")));
+}
+
+TEST(Overview, NamesWhatIsSuspect) {
+  Result hot = kernel_row("cuda", 100);
+  hot.throttle_reasons = {"thermal"};
+  const std::string screen = overview_of(
+      one_run({hot, named(failed_row("cuda", Status::wrong, "element 7 is off"), "op/add")}));
+  EXPECT_THAT(screen, AllOf(HasSubstr("throttled"), HasSubstr("op/add"),
+                            HasSubstr("element 7 is off"), HasSubstr("Something failed")));
+}
+
+}  // namespace
+}  // namespace warpgauge::testing
