@@ -299,6 +299,8 @@ class Trial {
       for_each(start);
     }
     for_each([&](Entrant& entrant) {
+      // Two streams may share a queue of the GPU, and then the gate does not show stray work.
+      if (has_users_code()) entrant.timer->join_streams();
       entrant.timer->warm_up();
       if (settings_.iterations) entrant.timer->set_plain_calls(rotation_.calls);
       calls_since_fill_ += entrant.timer->calls();

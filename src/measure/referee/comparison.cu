@@ -52,6 +52,7 @@ struct ComparisonTotal : Comparison {
     inexact += other.inexact;
     lost += other.lost;
     nonzero += other.nonzero;
+    caught += other.caught;
     cross += other.cross;
     power += other.power;
   }
@@ -154,7 +155,7 @@ Comparison compare(const Place& place, const Tensor& found, const Expectation& e
     bool is_lost = false;
     if (std::isfinite(exact)) {
       const double size = model.excess(0, exact);
-      add_error(total.of_zeros, size, sigma);
+      total.caught += add_error(total.of_zeros, size, sigma) > kMostDeviations ? 1 : 0;
       is_lost = value == 0 && error > 0;
       total.nonzero += size > 0 ? 1 : 0;
       total.lost += is_lost ? 1 : 0;

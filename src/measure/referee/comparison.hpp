@@ -51,6 +51,7 @@ struct Comparison {
   double inexact = 0;
   double lost = 0;     ///< Zeros in place of values that the type can hold,
   double nonzero = 0;  ///< and all such values.
+  double caught = 0;   ///< Of those, the ones at which a 0 would be wrong.
   double cross = 0;    ///< The sum of error x exact, and that of exact squared.
   double power = 0;
 

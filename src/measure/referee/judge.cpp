@@ -302,7 +302,7 @@ class Judge {
     Judgement judgement{.doubt = kCouldNotFail, .records = records_};
     for (const OutputCheck& output : outputs_) {
       if (!output.is_settled && !judgement.flaw) judgement.flaw = flaw_of(output);
-      if (output.comparison.of_zeros.rms() > kMostDeviations) judgement.doubt.clear();
+      if (2 * output.comparison.caught > output.comparison.nonzero) judgement.doubt.clear();
     }
     return judgement;
   }

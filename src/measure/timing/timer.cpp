@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "gpu/host/check.hpp"
+
 namespace warpgauge {
 namespace {
 
@@ -57,6 +59,7 @@ std::optional<Sample> Timer::sample() {
   const auto between_events = [&] {
     start_.record(stream);
     enqueue();
+    if (joins_streams_) check(cudaDeviceSynchronize(), "waiting for the GPU");
     stop_.record(stream);
   };
   bool held = true;

@@ -38,6 +38,9 @@ class Timer {
   /// For a graph that is too large to be queued behind the gate. False if the mode has no graph.
   bool go_without_gate();
 
+  /// In host mode, a sample then lasts until the work on every stream is done.
+  void join_streams() { joins_streams_ = timing_ == Timing::host; }
+
   /// Puts the calls of one sample on the stream.
   void enqueue();
 
@@ -55,6 +58,7 @@ class Timer {
   Timing timing_;
   int64_t calls_;
   std::function<void()> restore_;
+  bool joins_streams_ = false;
   bool uses_gate_ = true;
   Event start_;
   Event stop_;

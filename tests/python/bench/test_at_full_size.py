@@ -171,14 +171,21 @@ class TestWrongKernels:
         assert (result.status, "after timing" in result.reason) == ("wrong", True), result
 
     @pytest.mark.alone
-    def test_work_on_another_stream(self):
+    @pytest.mark.parametrize("timing", ["steady", "host"])
+    @pytest.mark.parametrize("waits_for_its_input", [False, True])
+    def test_work_on_another_stream_is_wrong_or_is_timed(self, timing, waits_for_its_input):
         other = torch.cuda.Stream()
 
         def fn(x):
+            if waits_for_its_input:
+                other.wait_stream(torch.cuda.current_stream())
             with torch.cuda.stream(other):
-                return -x
+                y = -x
+                torch.cuda._sleep(1_000_000)  # Cycles, so over 250 us at any clock.
+            return y
 
-        assert wg.bench(fn, randn(1024, 1024), reference=torch.neg).status == "wrong"
+        result = wg.bench(fn, randn(1024, 1024), reference=torch.neg, timing=timing)
+        assert result.status == "wrong" or result.time_us > 250, result
 
 
 @pytest.mark.alone

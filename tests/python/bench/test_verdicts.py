@@ -157,6 +157,12 @@ class TestTolerance:
         assert bench(torch.neg, x, reference=torch.neg, atol=100).status == "unverified"
         assert bench(torch.neg, x).status == "unverified"
 
+    def test_an_answer_that_is_all_rounding_error_verifies_nothing(self, bench, x):
+        def reference(x):
+            return F.layer_norm(x, [256]).mean(-1).relu()
+
+        assert bench(lambda x: 2 * reference(x), x, reference=reference).status == "unverified"
+
     def test_the_users_tolerance(self, bench, x):
         assert_wrong(bench(lambda x: x * -1.01, x, reference=torch.neg), "1% too large")
         assert_ok(bench(lambda x: x * -1.01, x, reference=torch.neg, rtol=0.02))
