@@ -40,6 +40,7 @@ struct wg_answer {
   const char* name;
   wg_tensor values;
   NumberFormat format;
+  int32_t is_side_effect;
 };
 }
 
@@ -157,7 +158,8 @@ wg_status wg_worker_judge(wg_verdict* verdict, const wg_answer* answers, int64_t
   return api::guarded([&] {
     std::vector<Answer> all;
     for (const wg_answer& answer : std::span(answers, count))
-      all.push_back({answer.name, api::from_c(answer.values), answer.format});
+      all.push_back(
+          {answer.name, api::from_c(answer.values), answer.format, answer.is_side_effect != 0});
     PythonOracle python(*oracle, count);
     verdict->judgement = judge(verdict->place, all, python, verdict->allowance);
   });

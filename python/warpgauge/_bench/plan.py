@@ -27,6 +27,7 @@ class Plan:
     inputs: Inputs
     names: list[str]
     sources: list[Source]
+    result_count: int  # The sources after these are side effects.
     new: list[Source]  # Those that the call allocates,
     new_sizes: list[int]  # and their bytes.
     overwritten: list[int]
@@ -134,7 +135,8 @@ def plan_of(reference: Function | None, own: Effects, right: Effects | None = No
     dtypes = [each for each in arguments if each.is_floating_point or each.is_complex]
     dtypes += [result.dtype for result in results if has_arithmetic(result.dtype)]
     roundoff = max(map(roundoff_of, dtypes), default=FP32_ROUNDOFF)
-    return Plan(inputs, [*pairs], sources, new, new_sizes, overwritten, roundoff, checker)
+    count = len((right or own).results())
+    return Plan(inputs, [*pairs], sources, count, new, new_sizes, overwritten, roundoff, checker)
 
 
 def _size_bytes(tensor: Tensor) -> int:

@@ -81,6 +81,8 @@ class Referee(Runner):
             Answer.of(name, result, self._device)
             for name, result in zip(plan.names, results, strict=True)
         ]
+        for answer in answers[plan.result_count :]:
+            answer.is_side_effect = True
         oracle = ReferenceOracle(plan, reference, before + plan.inputs.given()[count:])
         for answer, expected in zip(answers, oracle.written, strict=True):
             fault = fault or shape_fault(answer.name, answer.values, expected)

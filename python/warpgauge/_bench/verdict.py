@@ -47,7 +47,12 @@ class _NumberFormat(ctypes.Structure):
 
 
 class _CAnswer(ctypes.Structure):
-    _fields_ = (("name", c_char_p), ("values", CTensor), ("format", _NumberFormat))
+    _fields_ = (
+        ("name", c_char_p),
+        ("values", CTensor),
+        ("format", _NumberFormat),
+        ("is_side_effect", c_int32),
+    )
 
 
 _ORACLE = {
@@ -103,6 +108,7 @@ class Answer:
     name: str
     values: Tensor  # Comparable.
     stored_as: torch.dtype
+    is_side_effect: bool = False
 
     @classmethod
     def of(cls, name: str, tensor: Tensor, device: torch.device | None = None) -> "Answer":
@@ -116,7 +122,7 @@ class Answer:
             info = torch.finfo(self.stored_as)
             digits, min_exponent = 1 - round(math.log2(info.eps)), round(math.log2(info.tiny))
             number_format = _NumberFormat(digits, min_exponent, info.max)
-        return _CAnswer(self.name.encode(), borrow(self.values), number_format)
+        return _CAnswer(self.name.encode(), borrow(self.values), number_format, self.is_side_effect)
 
 
 class _Callbacks:

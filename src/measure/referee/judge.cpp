@@ -302,7 +302,8 @@ class Judge {
     Judgement judgement{.doubt = kCouldNotFail, .records = records_};
     for (const OutputCheck& output : outputs_) {
       if (!output.is_settled && !judgement.flaw) judgement.flaw = flaw_of(output);
-      if (2 * output.comparison.caught > output.comparison.nonzero) judgement.doubt.clear();
+      const bool could_fail = 2 * output.comparison.caught > output.comparison.nonzero;
+      if (could_fail && !output.answer->is_side_effect) judgement.doubt.clear();
     }
     return judgement;
   }

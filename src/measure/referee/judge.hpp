@@ -69,8 +69,9 @@ class Oracle {
 
 struct Answer {
   std::string name;
-  Tensor values;        ///< Contiguous.
-  NumberFormat format;  ///< Of the type that it was stored in, which DType may lack.
+  Tensor values;                ///< Contiguous.
+  NumberFormat format;          ///< Of the type that it was stored in, which DType may lack.
+  bool is_side_effect = false;  ///< It must be right, but does not make up for unchecked results.
 };
 
 /// What the user allows beyond the types of the tensors.

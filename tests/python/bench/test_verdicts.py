@@ -158,8 +158,10 @@ class TestTolerance:
         assert bench(torch.neg, x).status == "unverified"
 
     def test_an_answer_that_is_all_rounding_error_verifies_nothing(self, bench, x):
+        statistics = nn.BatchNorm1d(256).to(x)  # Its side effects are right, and do not vouch.
+
         def reference(x):
-            return F.layer_norm(x, [256]).mean(-1).relu()
+            return F.layer_norm(statistics(x), [256]).mean(-1).relu()
 
         assert bench(lambda x: 2 * reference(x), x, reference=reference).status == "unverified"
 
