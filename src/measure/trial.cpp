@@ -298,13 +298,15 @@ class Trial {
       }
       for_each(start);
     }
-    for_each([&](Entrant& entrant) {
-      // Two streams may share a queue of the GPU, and then the gate does not show stray work.
-      if (has_users_code()) entrant.timer->join_streams();
-      entrant.timer->warm_up();
-      if (settings_.iterations) entrant.timer->set_plain_calls(rotation_.calls);
-      calls_since_fill_ += entrant.timer->calls();
-    });
+    for_each([&](Entrant& entrant) { warm_up(*entrant.timer); });
+  }
+
+  void warm_up(Timer& timer) {
+    // Two streams may share a queue of the GPU, and then the gate does not show stray work.
+    if (has_users_code()) timer.join_streams();
+    timer.warm_up();
+    if (settings_.iterations) timer.set_plain_calls(rotation_.calls);
+    calls_since_fill_ += timer.calls();
   }
 
   void take_sample(Entrant& entrant) {

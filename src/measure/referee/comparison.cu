@@ -128,6 +128,8 @@ struct ErrorModel {
   }
 };
 
+WG_HOST_DEVICE int one_if(bool condition) { return condition ? 1 : 0; }
+
 WG_HOST_DEVICE double add_error(Deviations& total, double error, double sigma) {
   if (error == 0 && sigma == 0) return 0;
   const double ratio = std::isinf(sigma) ? 0 : error / sigma;
@@ -155,10 +157,10 @@ Comparison compare(const Place& place, const Tensor& found, const Expectation& e
     bool is_lost = false;
     if (std::isfinite(exact)) {
       const double size = model.excess(0, exact);
-      total.caught += add_error(total.of_zeros, size, sigma) > kMostDeviations ? 1 : 0;
+      total.caught += one_if(add_error(total.of_zeros, size, sigma) > kMostDeviations);
       is_lost = value == 0 && error > 0;
-      total.nonzero += size > 0 ? 1 : 0;
-      total.lost += is_lost ? 1 : 0;
+      total.nonzero += one_if(size > 0);
+      total.lost += one_if(is_lost);
     }
     if (ratio > 0 && std::isfinite(ratio)) {
       total.logs += log(ratio);

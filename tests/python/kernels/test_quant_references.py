@@ -13,7 +13,7 @@ import warpgauge as package
 MMVQ = "quant/mmvq"
 HERE = Path(__file__).parent
 BLOCKS = [json.loads(line) for line in (HERE / "ggml_blocks.jsonl").read_text().splitlines()]
-MIXED_FILE = HERE.parent / "models/fixtures/mixed-header.gguf"
+MIXED_FILE = HERE.parents[1] / "models/fixtures/mixed-header.gguf"
 
 
 @pytest.mark.parametrize("block", BLOCKS, ids=lambda block: block["format"])
