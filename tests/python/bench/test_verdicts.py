@@ -212,6 +212,16 @@ class TestTolerance:
                 bench(functools.partial(fn, dtype=torch.float32), 2 * x.to(BF16), reference=fn)
             )
 
+    def test_a_hidden_reference_on_bytes_allows_each_row_its_own_size(self, bench, device, randn):
+        def reference(x, w):
+            return x.cpu().double().numpy() @ w.cpu().numpy().astype(np.float64)
+
+        x = randn(64, 512, dtype=BF16)
+        x[0] *= 30
+        w = torch.randint(-127, 128, (512, 256), device=device, dtype=torch.int8)
+        assert_ok(bench(lambda x, w: (x / 3) @ w.to(BF16) * 3, x, w, reference=reference))
+        assert_wrong(bench(lambda x, w: x[:, 8:] @ w[8:].to(BF16), x, w, reference=reference))
+
     def test_a_masks_large_values_hide_no_error(self, bench, x):
         def masked(x, factor=1):
             return (factor * x).masked_fill(x > -1, -1e9)

@@ -11,6 +11,28 @@ from devtools.cmake_settings import compilers
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
+WITH_EXPECTED_VALUES = """
+#include <cmath>
+#include <iostream>
+#include <vector>
+#include <warpgauge/warpgauge.hpp>
+__global__ void grow(const float* x, float* y, float factor) {
+  y[threadIdx.x] = factor * __expf(x[threadIdx.x]);
+}
+int main() {
+  std::vector<float> x(1024), y(1024);
+  for (int i = 0; i < 1024; ++i) y[i] = std::exp(x[i] = 3 * std::sin(float(i)));
+  for (const float factor : {1.0F, 1.001F}) {
+    const auto launch = [=](const wg_call& call) {
+      grow<<<1, 1024, 0, (cudaStream_t)call.stream>>>(
+          (float*)call.inputs[0].data, (float*)call.outputs[0].data, factor);
+    };
+    std::cout << wg::bench("grow", launch, {wg::tensor(x.data(), WG_FP32, {1024})},
+                           {wg::expect(wg::tensor(y.data(), WG_FP32, {1024}))}).json() << '\\n';
+  }
+}
+"""
+
 
 @pytest.fixture
 def nvcc(warpgauge):
@@ -47,3 +69,14 @@ def test_the_bench_example_checks_and_times_its_kernel(warpgauge, nvcc):
     assert done.returncode == 0, done.stdout + done.stderr
     assert "checked" in done.stdout
     assert [row["status"] for row in warpgauge.rows("results/square")][-1] == "ok"
+
+
+@pytest.mark.gpu
+def test_expected_values_in_place_of_a_reference(warpgauge, nvcc):
+    source = warpgauge.folder / "expected.cu"
+    source.write_text(WITH_EXPECTED_VALUES)
+    nvcc(source, "expected", "-arch=native", "-lwarpgauge")
+    printed = subprocess.check_output([warpgauge.folder / "expected"], text=True)
+    right, wrong = map(json.loads, printed.splitlines())
+    assert (right["status"], wrong["status"]) == ("ok", "wrong"), printed
+    assert "checked on the given inputs only" in right["notes"]
