@@ -40,6 +40,13 @@ function(warpgauge_layer name)
   list(FILTER sources EXCLUDE REGEX "\\.cubin\\.cu$|/gemm/cutlass/device/")
   add_library(warpgauge_${name} OBJECT ${sources})
   target_link_libraries(warpgauge_${name} PUBLIC warpgauge_settings ${ARGN})
+  # ccache saves more than a precompiled header does, and without one a missing include shows.
+  if(NOT WARPGAUGE_CCACHE)
+    set(common_headers algorithm filesystem functional map memory optional ranges set span variant)
+    list(TRANSFORM common_headers REPLACE "(.+)" "$<$<COMPILE_LANGUAGE:CXX>:<\\1$<ANGLE-R>>")
+    target_precompile_headers(warpgauge_${name} PRIVATE ${common_headers}
+      "$<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/src/core/format.hpp>")
+  endif()
 endfunction()
 
 foreach(layer core models results verdict report)
