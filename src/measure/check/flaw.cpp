@@ -14,7 +14,7 @@ std::string row_name(const Shape& shape, int64_t row) {
   std::vector<std::string> indices(shape.size() - 1);
   for (size_t d = indices.size(); d-- > 0; row /= shape[d])
     indices[d] = std::to_string(row % shape[d]);
-  return indices.size() == 1 ? indices.front() : "[" + join(indices, ", ") + "]";
+  return indices.size() == 1 ? indices.front() : fmt::format("[{}]", join(indices, ", "));
 }
 
 std::string place_of(const Shape& shape, const Findings& findings) {
