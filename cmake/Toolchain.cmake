@@ -39,4 +39,8 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # g++ 12 reports overlaps inside std::string's operator+ that cannot happen (GCC bug 105329).
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>")
+  if(NOT WARPGAUGE_CCACHE)
+    # Beside a precompiled header, it reports them under other names.
+    add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-stringop-overflow;-Wno-array-bounds>")
+  endif()
 endif()
