@@ -53,6 +53,11 @@ class Operation:
             yield from ((name, tensor) for tensor in tensors_of(value))
 
     @property
+    def reads_values(self) -> bool:
+        """A view does not, nor an operator that takes only a tensor's shape and type."""
+        return not (self.is_view or self.name.endswith("_like") or self.name.startswith("new_"))
+
+    @property
     def has_new_results(self) -> bool:
         return any(each.alias_info is None for each in self.func._schema.returns)
 

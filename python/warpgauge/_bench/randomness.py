@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import torch
 from torch import Tensor
 
+from .noise import BF16_ROUNDOFF
 from .verdict import Answer, Insight, Noise, Traits
 
 _FIRST_SEED = 0x5EED_1234  # Not one that the inputs were drawn with.
@@ -123,7 +124,7 @@ class StatisticalOracle:
         return self._means
 
     def traits(self) -> Traits:
-        return Traits(Insight.OPERATIONS, 2**-8, 1)
+        return Traits(Insight.OPERATIONS, BF16_ROUNDOFF, 1)
 
     def noisy(self, noise: Noise) -> list[Tensor]:
         drawn = self._statistics(self._draw(200 + noise.seed), jitter=True)

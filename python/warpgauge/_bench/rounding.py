@@ -88,7 +88,7 @@ class Widened(Mode):
         return real
 
     def handle(self, operation: Operation) -> Any:
-        if operation.is_view or operation.name.endswith("_like") or operation.name[:4] == "new_":
+        if not operation.reads_values:
             return operation.run()
         operands = [tensor for _, tensor in operation.tensors()]
         written = [tensor for name, tensor in operation.tensors() if name in operation.written]

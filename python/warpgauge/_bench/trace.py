@@ -103,7 +103,7 @@ class Trace(Mode):
     def _touch(self, operation: Operation, argument: str, tensor: Tensor) -> bool:
         """Whether what the operation reads of it comes from older tensors."""
         storage = self._meet(tensor)
-        if operation.is_view or operation.name.endswith("_like") or operation.name[:4] == "new_":
+        if not operation.reads_values:
             return False
         is_written = argument in operation.written
         is_read = not is_written or (
