@@ -1,10 +1,24 @@
 #pragma once
 
-// How the blocks of a cluster meet, and read one another's shared memory.
+// How the blocks of a cluster meet, and write to one another's shared memory.
 
 #include "gpu/device/ptx.cuh"
 
 namespace warpgauge {
+
+// A launch without clusters has one block in each.
+#define WG_CLUSTER_REGISTER(function, name) \
+  __device__ inline int function() { \
+    int value = 0; \
+    WG_SINCE_SM90(asm("mov.u32 %0, %%" name ";" : "=r"(value))); \
+    return value; \
+  }
+
+WG_CLUSTER_REGISTER(rank_in_cluster, "cluster_ctarank")
+WG_CLUSTER_REGISTER(cluster_in_grid, "clusterid.x")
+WG_CLUSTER_REGISTER(clusters_in_grid, "nclusterid.x")
+
+#undef WG_CLUSTER_REGISTER
 
 /// Waits for the whole cluster. Its blocks then see the barriers that the others have made.
 __device__ inline void meet_cluster() {
@@ -13,20 +27,15 @@ __device__ inline void meet_cluster() {
   cluster_wait();
 }
 
-/// Waits for every thread of the cluster, and then sees what they have written.
-__device__ inline void cluster_sync() {
-  WG_SINCE_SM90(asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" :: : "memory"));
-}
-
-/// From the cluster's block `rank`, at its copy of `own`.
-__device__ inline uint4 load_from_block([[maybe_unused]] uint32_t rank,
-                                        [[maybe_unused]] const uint4* own) {
-  uint4 bits{};
+/// Stores in the cluster's block `rank`, at its copy of `slot`, and counts on its copy of `barrier`.
+__device__ inline void send_to_block([[maybe_unused]] uint32_t rank, [[maybe_unused]] uint32_t slot,
+                                     [[maybe_unused]] float4 four, [[maybe_unused]] uint32_t barrier) {
   WG_SINCE_SM90(asm volatile(
-      "{\n.reg .b32 there;\nmapa.shared::cluster.u32 there, %4, %5;\n"
-      "ld.shared::cluster.v4.b32 {%0, %1, %2, %3}, [there];\n}" : "=r"(bits.x),
-      "=r"(bits.y), "=r"(bits.z), "=r"(bits.w) : "r"(shared_address(own)), "r"(rank) : "memory"));
-  return bits;
+      "{\n.reg .b32 slot, barrier;\n"
+      "mapa.shared::cluster.u32 slot, %0, %2;\n"
+      "mapa.shared::cluster.u32 barrier, %1, %2;\n"
+      "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [slot], {%3, %4, %5, %6}, [barrier];\n}" ::
+          "r"(slot), "r"(barrier), "r"(rank), "f"(four.x), "f"(four.y), "f"(four.z), "f"(four.w) : "memory"));
 }
 
 }  // namespace warpgauge

@@ -31,6 +31,7 @@ namespace warpgauge::mma {
 
 WG_MMA(int8, "m16n8k32.row.col.s32.s8.s8.s32", int4, "+r")
 WG_MMA(fp16, "m16n8k16.row.col.f32.f16.f16.f32", float4, "+f")
+WG_MMA(bf16, "m16n8k16.row.col.f32.bf16.bf16.f32", float4, "+f")
 WG_MMA(tf32, "m16n8k8.row.col.f32.tf32.tf32.f32", float4, "+f")
 /// Counts the bits that are set on both sides.
 WG_MMA(bits, "m16n8k256.row.col.s32.b1.b1.s32.and.popc", int4, "+r")
@@ -48,6 +49,23 @@ __device__ __forceinline__ float4 fp32(float4 a, float2 b, float4 sums) {
   const uint2 b_high{high(b.x), high(b.y)};
   sums = tf32({low(a.x), low(a.y), low(a.z), low(a.w)}, b_high, sums);
   return tf32(a_high, b_high, tf32(a_high, {low(b.x), low(b.y)}, sums));
+}
+
+/// Four 8 x 8 matrices of 16-bit values from shared memory. Lane i gives the address of row i, and
+/// gets two neighbours of each matrix: in row g, or if kTransposed in column g.
+template <bool kTransposed = false>
+__device__ __forceinline__ uint4 load_matrices([[maybe_unused]] uint32_t row) {
+  uint4 words{};
+#define WG_LOAD_MATRICES(form) \
+  WG_SINCE_SM80(asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+                             : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w) : "r"(row) : "memory"))
+  if constexpr (kTransposed) {
+    WG_LOAD_MATRICES(".trans");
+  } else {
+    WG_LOAD_MATRICES("");
+  }
+#undef WG_LOAD_MATRICES
+  return words;
 }
 
 /// Element `i` of a vector of four.

@@ -6,6 +6,7 @@
 //   consumer:  pipe.wait_until_full();   read the stage;  arrive at pipe.empty();    advance
 
 #include "gpu/device/tma.cuh"
+#include "gpu/host/grid.hpp"
 
 namespace warpgauge {
 
@@ -43,5 +44,20 @@ struct Pipeline {
     ++phase;
   }
 };
+
+/// One of a block's 16 hardware barriers, for so many threads. __syncthreads() has number 0.
+struct NamedBarrier {
+  int number;
+  int threads;
+
+  __device__ void sync() const { asm volatile("bar.sync %0, %1;" ::"r"(number), "r"(threads) : "memory"); }
+  __device__ void arrive() const { asm volatile("bar.arrive %0, %1;" ::"r"(number), "r"(threads) : "memory"); }
+};
+
+/// Tells the compiler that all lanes have the same value. A branch on it then does not diverge, and
+/// what follows from it can stay in the uniform registers that wgmma and TMA take.
+__device__ inline int uniform(int value) { return __shfl_sync(~0U, value, 0); }
+
+__device__ inline int warp_in_block() { return uniform(static_cast<int>(threadIdx.x) / kWarpSize); }
 
 }  // namespace warpgauge

@@ -74,6 +74,19 @@ __device__ inline void copy_async([[maybe_unused]] uint32_t to, [[maybe_unused]]
                              "l"(__cvta_generic_to_global(from)) : "memory"));
 }
 
+/// The same if `is_there`, and otherwise it writes zeros and reads nothing.
+__device__ inline void copy_async_or_zeros([[maybe_unused]] uint32_t to, [[maybe_unused]] const void* from,
+                                           [[maybe_unused]] bool is_there) {
+  WG_SINCE_SM80(asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to),
+                             "l"(__cvta_generic_to_global(from)), "r"(is_there ? 16 : 0) : "memory"));
+}
+
+/// Four bytes, through L1.
+__device__ inline void copy_word_async([[maybe_unused]] uint32_t to, [[maybe_unused]] const void* from) {
+  WG_SINCE_SM80(asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to),
+                             "l"(__cvta_generic_to_global(from)) : "memory"));
+}
+
 /// A multiple of 16 bytes that are read once, so L2 drops them first.
 __device__ inline void load_bulk([[maybe_unused]] uint32_t to, [[maybe_unused]] const void* from,
                                  [[maybe_unused]] uint32_t bytes, [[maybe_unused]] Barrier done) {
@@ -106,13 +119,30 @@ __device__ inline void prefetch_map([[maybe_unused]] const CUtensorMap& map) {
   WG_SINCE_SM90(asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory"));
 }
 
-__device__ inline void load_box([[maybe_unused]] uint32_t to,
-                                [[maybe_unused]] const CUtensorMap& map, [[maybe_unused]] BoxAt at,
-                                [[maybe_unused]] Barrier done) {
+/// L2 drops what is read once first.
+__device__ inline uint64_t l2_policy([[maybe_unused]] bool is_read_once) {
+  uint64_t once = 0;
+  uint64_t usual = 0;
+  WG_SINCE_SM90(asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(once)));
+  WG_SINCE_SM90(asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(usual)));
+  return is_read_once ? once : usual;
+}
+
+__device__ inline void load_box([[maybe_unused]] uint32_t to, [[maybe_unused]] const CUtensorMap& map, [[maybe_unused]] BoxAt at,
+                                [[maybe_unused]] Barrier done, [[maybe_unused]] uint64_t policy) {
   WG_SINCE_SM90(asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cta.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, "
-      "%3, %4}], [%5];" ::"r"(to),
-      "l"(&map), "r"(at.column), "r"(at.row), "r"(at.matrix), "r"(done.address()) : "memory"));
+      "cp.async.bulk.tensor.3d.shared::cta.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1, {%2, "
+      "%3, %4}], [%5], %6;" ::"r"(to),
+      "l"(&map), "r"(at.column), "r"(at.row), "r"(at.matrix), "r"(done.address()), "l"(policy) : "memory"));
+}
+
+/// For a map of four axes.
+__device__ inline void load_box([[maybe_unused]] uint32_t to, [[maybe_unused]] const CUtensorMap& map, [[maybe_unused]] int4 at,
+                                [[maybe_unused]] Barrier done, [[maybe_unused]] uint64_t policy) {
+  WG_SINCE_SM90(asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cta.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1, {%2, "
+      "%3, %4, %5}], [%6], %7;" ::"r"(to),
+      "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(done.address()), "l"(policy) : "memory"));
 }
 
 /// One read of L2 fills the same place, and counts on the same barrier, in each block of `ranks`.
@@ -140,6 +170,14 @@ __device__ inline void store_box([[maybe_unused]] const CUtensorMap& map, [[mayb
       "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];\n"
       "cp.async.bulk.commit_group;" ::"l"(&map),
       "r"(at.column), "r"(at.row), "r"(at.matrix), "r"(from) : "memory"));
+}
+
+__device__ inline void store_box([[maybe_unused]] const CUtensorMap& map, [[maybe_unused]] int4 at,
+                                 [[maybe_unused]] uint32_t from) {
+  WG_SINCE_SM90(asm volatile(
+      "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4}], [%5];\n"
+      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(from) : "memory"));
 }
 
 /// Until all but the last kPending of this thread's stores have read their shared memory.

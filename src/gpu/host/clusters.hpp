@@ -6,4 +6,8 @@ namespace warpgauge {
 /// takes a whole SM. It is 1 where there are no clusters, and a MIG slice may have fewer than 16.
 int largest_cluster();
 
+/// How many clusters of such blocks it holds at once. A cluster lies within a GPC, so those of more
+/// than two blocks cannot use every SM.
+int resident_clusters(int blocks);
+
 }  // namespace warpgauge

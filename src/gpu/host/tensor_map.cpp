@@ -8,33 +8,44 @@
 
 namespace warpgauge {
 
-CUtensorMap tiled_map(const MappedMatrix& matrix, int64_t box_rows, int64_t box_columns,
+CUtensorMap tiled_map(void* data, CUtensorMapDataType type, std::span<const MapAxis> axes,
                       CUtensorMapSwizzle swizzle) {
   static const auto encode = [] {
     void* entry = driver_symbol("cuTensorMapEncodeTiled");
     if (entry == nullptr) throw unsupported_error("the driver has no tensor maps");
     return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(entry);
   }();
-  const std::array extents{static_cast<cuuint64_t>(matrix.columns),
-                           static_cast<cuuint64_t>(matrix.rows),
-                           static_cast<cuuint64_t>(matrix.batch)};
-  const std::array strides_bytes{static_cast<cuuint64_t>(matrix.row_bytes),
-                                 static_cast<cuuint64_t>(matrix.row_bytes * matrix.rows)};
-  const std::array box{static_cast<cuuint32_t>(box_columns), static_cast<cuuint32_t>(box_rows), 1U};
-  const std::array<cuuint32_t, 3> steps{1, 1, 1};
+  constexpr size_t kMostAxes = 5;
+  std::array<cuuint64_t, kMostAxes> extents{};
+  std::array<cuuint64_t, kMostAxes> strides_bytes{};
+  std::array<cuuint32_t, kMostAxes> box{};
+  const std::array<cuuint32_t, kMostAxes> steps{1, 1, 1, 1, 1};
+  for (size_t i = 0; i < axes.size(); ++i) {
+    extents.at(i) = axes[i].extent;
+    strides_bytes.at(i) = axes[i].stride_bytes;
+    box.at(i) = axes[i].box;
+  }
   // A swizzled box is narrow, and the next one along the row is wanted soon.
   const CUtensorMapL2promotion promotion = swizzle == CU_TENSOR_MAP_SWIZZLE_NONE
                                                ? CU_TENSOR_MAP_L2_PROMOTION_NONE
-                                               : CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
+                                               : CUtensorMapL2promotion(getenv("LAB_PROMO") ? atoi(getenv("LAB_PROMO")) : 3);
   CUtensorMap map{};
   const CUresult status =
-      encode(&map, matrix.type, matrix.batch > 0 ? 3 : 2, matrix.data, extents.data(),
-             strides_bytes.data(), box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
+      encode(&map, type, axes.size(), data, extents.data(),
+             &strides_bytes[1], box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
              promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (status != CUDA_SUCCESS)
     throw unsupported_error("TMA cannot address this matrix (driver error " +
                             std::to_string(status) + ")");
   return map;
+}
+
+CUtensorMap tiled_map(const MappedMatrix& matrix, int64_t box_rows, int64_t box_columns,
+                      CUtensorMapSwizzle swizzle) {
+  const std::array<MapAxis, 3> axes{{{matrix.columns, 0, box_columns},
+                                     {matrix.rows, matrix.row_bytes, box_rows},
+                                     {matrix.batch, matrix.row_bytes * matrix.rows, 1}}};
+  return tiled_map(matrix.data, matrix.type, std::span(axes).first(matrix.batch > 0 ? 3 : 2), swizzle);
 }
 
 }  // namespace warpgauge

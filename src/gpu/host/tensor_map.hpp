@@ -3,6 +3,7 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <span>
 
 namespace warpgauge {
 
@@ -14,6 +15,16 @@ struct MappedMatrix {
   int64_t row_bytes;  ///< From one row to the next.
   int64_t batch = 0;  ///< If set, so many follow one another, and a box has a third coordinate.
 };
+
+struct MapAxis {
+  int64_t extent;
+  int64_t stride_bytes;  ///< The first axis is dense, and needs none.
+  int64_t box;
+};
+
+/// Describes a tensor of up to five axes to TMA, from the innermost.
+CUtensorMap tiled_map(void* data, CUtensorMapDataType type, std::span<const MapAxis> axes,
+                      CUtensorMapSwizzle swizzle);
 
 /// Describes a matrix to TMA, which then copies boxes of it.
 CUtensorMap tiled_map(const MappedMatrix& matrix, int64_t box_rows, int64_t box_columns,

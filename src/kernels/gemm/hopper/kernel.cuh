@@ -1,360 +1,187 @@
 #pragma once
 
-// C = alpha A B + beta C with TMA and wgmma. Each idea has one place:
+// The one kernel behind all our GEMMs, with TMA and wgmma. Its parts plug in:
 //
-//   Ring       A and B come through a ring of stages in shared memory, which barriers hand over.
-//   produce()  One thread keeps the ring full. Two blocks each fetch half of B for both.
-//   compute()  Two groups of four warps each multiply 64 rows of the tile.
-//   gather()   Where tiles are few, the blocks of a cluster each take a part of K, and one adds up.
-//   Epilogue   Each warp sends its rows of C through shared memory, during the next tile.
-//   the kernel Blocks stay for all their tiles, so the ring fills while the last tile is stored.
+//   Form      The types, the tile's width, and the Math of the mainloop (form.cuh, multiply.cuh).
+//   Schedule  Gives a block its Work, in turn (dense.cuh, experts.cu).
+//   Epilogue  Takes the results (epilogues.cuh, experts.cu).
+//
+// Producer warps keep a ring of stages full (produce.cuh), and two groups of four warps each multiply
+// 64 rows of a tile. Blocks stay for all their tiles, so the ring fills while a tile is stored.
 
 #include "gpu/device/clusters.cuh"
-#include "gpu/device/pipeline.cuh"
-#include "gpu/device/wgmma.cuh"
-#include "gpu/host/grid.hpp"
-#include "kernels/gemm/hopper/plan.hpp"
+#include "gpu/device/launch.cuh"
+#include "kernels/gemm/hopper/epilogues.cuh"
+#include "kernels/gemm/hopper/produce.cuh"
 
 namespace warpgauge::gemm::hopper {
-
-/// TMA moves A and B in boxes of 64 swizzled rows, and C in boxes of one warp's 16.
-constexpr int kBoxRows = wgmma::kRows;
-constexpr int kBoxBytes = kBoxRows * wgmma::kSwizzleBytes;
-constexpr int kWarpRows = 16;
-constexpr int kOutColumns = wgmma::kSwizzleBytes / 2;
-constexpr int kOutBytes = kWarpRows * wgmma::kSwizzleBytes;
-
-constexpr int kGroups = kTileRows / wgmma::kRows;
-constexpr int kWarps = kTileRows / kWarpRows;
-constexpr int kThreads = (1 + kGroups) * wgmma::kThreads;
-constexpr int kRingBytes = 192 << 10;
-constexpr int kMostStages = 8;
-
-struct Shared {
-  alignas(wgmma::kAtomBytes) std::byte ring[kRingBytes];
-  std::byte out[kWarps][2][kOutBytes];
-  PipelineBarriers<kMostStages> barriers;
-};
-
-/// What is fixed when the kernel is compiled. Rows of A and B run along K unless these say so.
-template <class T, int kTileColumns, bool kAM = false, bool kBN = false, bool kPromoted = false>
-struct Form {
-  using In = T;
-  using Out = std::conditional_t<sizeof(T) == 2, T, __nv_bfloat16>;
-  static constexpr int kColumns = kTileColumns;
-  static constexpr bool kAAlongM = kAM;
-  static constexpr bool kBAlongN = kBN;
-  static constexpr bool kPromotes = kPromoted;
-  static constexpr int kDepth = wgmma::kSwizzleBytes / sizeof(T);  ///< Of K, in a stage.
-  static constexpr int kBoxesOfB = kColumns / kBoxRows;
-  static constexpr int kStageBytes = (kGroups + kBoxesOfB) * kBoxBytes;
-  static constexpr int kStages = kRingBytes / kStageBytes;
-  static_assert(kStages <= kMostStages && kColumns % kBoxRows == 0);
-  static_assert(kStageRowBytes == wgmma::kSwizzleBytes);
-};
-
-struct Arguments {
-  CUtensorMap a;
-  CUtensorMap b;
-  CUtensorMap c;
-  const void* old_c;
-  Plan plan;
-  int m;
-  int n;
-  /// Of A, in a stage. Rows past the end of a short A keep whatever shared memory holds, which
-  /// reaches only rows of C that are not stored. TMA takes as long over a row of zeros as over a
-  /// real one.
-  int a_bytes;
-  float alpha;
-  float beta;
-};
-
-/// One thread's place in the ring. A stage holds a box of A for each group, and then B.
-template <class F>
-struct Ring : Pipeline<kMostStages> {
-  Shared& shared;
-
-  __device__ explicit Ring(Shared& memory) : Pipeline{memory.barriers}, shared(memory) {}
-
-  [[nodiscard]] __device__ uint32_t box(int index) const {
-    return shared_address(shared.ring) + stage * F::kStageBytes + index * kBoxBytes;
-  }
-
-  __device__ void advance() { Pipeline::advance(F::kStages); }
-};
-
-template <class F>
-__device__ __forceinline__ int splits_of(const Plan& plan) {
-  return F::kColumns == kSplitColumns ? plan.splits : 1;
-}
-
-/// Which part of K this block takes.
-template <class F>
-__device__ __forceinline__ int split_of(const Plan& plan) {
-  return static_cast<int>(blockIdx.x) & (splits_of<F>(plan) - 1);
-}
-
-/// Calls `action(first element)` for each tile of this block.
-template <class F, class Action>
-__device__ __forceinline__ void for_each_tile(const Plan& plan, const Action& action) {
-  const int rank = static_cast<int>(blockIdx.x) % plan.cluster;
-  const int blocks = plan.cluster * splits_of<F>(plan);
-  const int clusters = static_cast<int>(gridDim.x) / blocks;
-  for (int i = static_cast<int>(blockIdx.x) / blocks; i < plan.places; i += clusters) {
-    const Place place = plan.place(i);
-    action(BoxAt{place.column * F::kColumns, (place.row * plan.cluster + rank) * kTileRows,
-                 place.matrix});
-  }
-}
-
-template <class F>
-__device__ __forceinline__ void produce(const Arguments& args, Shared& shared) {
-  Ring<F> ring{shared};
-  for_each_tile<F>(args.plan, [&](BoxAt tile) {
-    for (int step = 0; step < args.plan.steps; ++step, ring.advance()) {
-      const auto at = [&](bool is_across_k, int first) {
-        const int k = (split_of<F>(args.plan) * args.plan.steps + step) * F::kDepth;
-        return is_across_k ? BoxAt{first, k, tile.matrix} : BoxAt{k, first, tile.matrix};
-      };
-      ring.wait_until_empty();
-      ring.full().expect(args.a_bytes + F::kBoxesOfB * kBoxBytes);
-      unrolled<kGroups>([&](int i) {
-        if (i * kBoxBytes >= args.a_bytes) return;
-        load_box(ring.box(i), args.a, at(F::kAAlongM, tile.row + i * kBoxRows), ring.full());
-      });
-      unrolled<F::kBoxesOfB>([&](int i) {
-        const BoxAt from = at(F::kBAlongN, tile.column + i * kBoxRows);
-        if (args.plan.cluster == 1) {
-          load_box(ring.box(kGroups + i), args.b, from, ring.full());
-        } else if (i % 2 == blockIdx.x % 2) {
-          multicast_box(ring.box(kGroups + i), args.b, from, ring.full(), 0b11);
-        }
-      });
-    }
-  });
-}
-
-/// One warp's rows of a finished tile. They wait in registers, rounded, and leave a box at a time
-/// while the tensor cores work on the next tile.
-template <class F>
-struct Epilogue {
-  static constexpr int kBoxes = F::kColumns / kOutColumns;
-  static constexpr int kPerBox = kOutColumns / 16;
-
-  const CUtensorMap& map;
-  uint32_t buffers;  ///< The warp fills one of two while TMA reads the other.
-  uint32_t turn = 0;
-  bool is_full = false;
-  BoxAt at{};
-  uint4 rounded[kBoxes * kPerBox];
-
-  __device__ __forceinline__ void take(const float (&accumulator)[F::kColumns / 2], BoxAt first) {
-    unrolled<kBoxes * kPerBox>([&](int i) {
-      rounded[i] = cuda::std::bit_cast<uint4>(
-          make_pack<typename F::Out, 8>([&](int e) { return accumulator[8 * i + e]; }));
-    });
-    at = first;
-    is_full = true;
-  }
-
-  __device__ __forceinline__ void send(int box) {
-    if (!is_full) return;
-    const unsigned lane = threadIdx.x % kWarpSize;
-    const uint32_t buffer = buffers + turn++ % 2 * kOutBytes;
-    wait_for_stores_to_read<1>();
-    __syncwarp();
-    unrolled<kPerBox>([&](int i) {
-      const unsigned swizzled = (2 * i + lane / kWarpRows) ^ lane % 8;
-      wgmma::store_matrices(buffer + lane % kWarpRows * wgmma::kSwizzleBytes + swizzled * 16,
-                            rounded[box * kPerBox + i]);
-    });
-    fence_proxy_async();
-    __syncwarp();
-    if (elect_one()) store_box(map, {at.column + box * kOutColumns, at.row, at.matrix}, buffer);
-  }
-
-  __device__ __forceinline__ void send_all() {
-    unrolled<kBoxes>([&](int box) { send(box); });
-    is_full = false;
-  }
-};
-
-/// One group's 64 rows of a tile, in the registers of its threads.
-template <class F>
-struct Accumulator {
-  static constexpr int kCount = F::kColumns / 2;
-  float values[kCount];
-
-  /// Takes all of K from the ring.
-  __device__ __forceinline__ void compute(const Arguments& args, Ring<F>& ring, int group,
-                                          Epilogue<F>& epilogue) {
-    // A stage is free when the warps of both blocks have left it, since each block fills both.
-    const auto release = [&](Barrier empty) {
-      if (const int lane = threadIdx.x % kWarpSize; lane < args.plan.cluster)
-        empty.arrive_in_block(split_of<F>(args.plan) + lane);
-    };
-    if constexpr (F::kPromotes) {
-      unrolled<kCount>([&](int i) { values[i] = 0; });
-      for (int step = 0; step < args.plan.steps; ++step, ring.advance()) {
-        ring.wait_until_full();
-        add_in_fp32(ring, group, release);
-      }
-    } else {
-      // One stage's products are queued while those of the stage before still run.
-      Barrier before = ring.empty();
-      const auto take_step = [&](int step) {
-        ring.wait_until_full();
-        multiply_stage(values, ring.box(group), ring.box(kGroups), step > 0);
-        wgmma::wait_for_groups<1>();
-        if (step > 0) release(before);
-        before = ring.empty();
-        ring.advance();
-      };
-      unrolled<Epilogue<F>::kBoxes>([&](int step) {
-        if (step == 0 || step < args.plan.steps) take_step(step);
-        epilogue.send(step);
-      });
-#pragma unroll 1
-      for (int step = Epilogue<F>::kBoxes; step < args.plan.steps; ++step) take_step(step);
-      wgmma::wait_for_groups<0>();
-      wgmma::pin(values);
-      release(before);
-    }
-  }
-
- private:
-  template <int kSums>
-  __device__ __forceinline__ static void multiply_stage(float (&accumulator)[kSums], uint32_t a,
-                                                        uint32_t b, bool adds) {
-    // The next 16 of K are further along a row, or else 16 rows down.
-    const auto operand = [](uint32_t address, bool is_across_k, int step) {
-      const int step_bytes = is_across_k ? 2 * wgmma::kAtomBytes : wgmma::kStepBytes;
-      return wgmma::describe(address, kBoxBytes) + step * step_bytes / 16;
-    };
-    wgmma::begin_group();
-    unrolled<wgmma::kSwizzleBytes / wgmma::kStepBytes>([&](int step) {
-      wgmma::multiply<typename F::In, F::kAAlongM, F::kBAlongN>(
-          accumulator, operand(a, F::kAAlongM, step), operand(b, F::kBAlongN, step),
-          adds || step > 0);
-    });
-    wgmma::end_group();
-  }
-
-  /// A stage's sums start from 0 in other registers, of which there are only enough for half a wide
-  /// tile. The tensor cores work for the other group while this one adds.
-  template <class Release>
-  __device__ __forceinline__ void add_in_fp32(const Ring<F>& ring, int group,
-                                              const Release& release) {
-    constexpr int kPart = kCount > 96 ? kCount / 2 : kCount;
-    float part[kPart];
-    unrolled<kCount / kPart>([&](int half) {
-      multiply_stage(part, ring.box(group), ring.box(kGroups + 2 * half), false);
-      wgmma::wait_for_groups<0>();
-      wgmma::pin(part);
-      if (half == kCount / kPart - 1) release(ring.empty());
-      unrolled<kPart>([&](int i) { values[half * kPart + i] += part[i]; });
-    });
-  }
-};
-
-/// Adds the sums of a tile's other blocks to those of its first. Each warp passes them through
-/// `buffers`, which the others have no C to send from.
-template <class F>
-__device__ __forceinline__ void gather(Accumulator<F>& accumulator, const Plan& plan,
-                                       uint4* buffers, bool has_rows) {
-  constexpr int kVectors = Accumulator<F>::kCount / 4;
-  constexpr ptrdiff_t kStride = kWarpSize;
-  static_assert(kVectors * kStride * sizeof(uint4) <= sizeof(Shared::out[0]));
-  uint4* own = buffers + threadIdx.x % kWarpSize;
-  const bool is_first = split_of<F>(plan) == 0;
-  if (!is_first && has_rows) {
-    unrolled<kVectors>([&](int i) {
-      own[i * kStride] = cuda::std::bit_cast<uint4>(
-          make_pack<float, 4>([&](int e) { return accumulator.values[4 * i + e]; }));
-    });
-  }
-  cluster_sync();
-  for (int rank = 1; is_first && has_rows && rank < plan.splits; ++rank) {
-    unrolled<kVectors>([&](int i) {
-      const auto part =
-          cuda::std::bit_cast<Pack<float, 4>>(load_from_block(rank, own + i * kStride));
-      unrolled<4>([&](int e) { accumulator.values[4 * i + e] += part[e]; });
-    });
-  }
-}
-
-/// `at` is the first element of this warp's rows.
-template <class F>
-__device__ __forceinline__ void scale(Accumulator<F>& accumulator, const Arguments& args,
-                                      BoxAt at) {
-  if (args.alpha != 1)
-    unrolled<Accumulator<F>::kCount>([&](int i) { accumulator.values[i] *= args.alpha; });
-  if (args.beta == 0) return;
-  const int lane = threadIdx.x % kWarpSize;
-  const int first_column = at.column + lane % 4 * 2;
-  unrolled<2>([&](int lower) {
-    const int row = at.row + lane / 4 + 8 * lower;
-    const auto* old = static_cast<const typename F::Out*>(args.old_c) +
-                      (int64_t{at.matrix} * args.m + row) * args.n + first_column;
-    unrolled<F::kColumns / 8>([&](int i) {
-      Pack<typename F::Out, 2> pair{};
-      if (row < args.m && first_column + 8 * i < args.n) pair = load_pack<2>(old + 8 * i);
-      unrolled<2>([&](int e) { accumulator.values[4 * i + 2 * lower + e] += args.beta * pair[e]; });
-    });
-  });
-}
-
-template <class F>
-__device__ __forceinline__ void consume(const Arguments& args, Shared& shared, int warp) {
-  Ring<F> ring{shared};
-  Accumulator<F> accumulator;
-  Epilogue<F> epilogue{args.c, shared_address(shared.out[warp])};
-  const int group = warp / (kWarps / kGroups);
-  for_each_tile<F>(args.plan, [&](BoxAt at) {
-    at.row += warp * kWarpRows;
-    accumulator.compute(args, ring, group, epilogue);
-    if constexpr (F::kColumns == kSplitColumns) {
-      if (args.plan.splits > 1)
-        gather(accumulator, args.plan, reinterpret_cast<uint4*>(shared.out[warp]), at.row < args.m);
-      if (split_of<F>(args.plan) > 0) return;
-    }
-    scale(accumulator, args, at);
-    epilogue.take(accumulator.values, at);
-    if (F::kPromotes) epilogue.send_all();  // Its registers are needed for the partial sums.
-  });
-  if (!F::kPromotes) epilogue.send_all();
-  wait_for_stores_to_read<0>();
-}
-
-template <class F>
-__global__ void __launch_bounds__(kThreads, 1)
-    gemm_kernel([[maybe_unused]] const __grid_constant__ Arguments args) {
-#if defined(__CUDA_ARCH_FEAT_SM90_ALL) || !defined(__CUDA_ARCH__)
-  extern __shared__ Shared block_memory[];
-  Shared& shared = block_memory[0];
-  // The shuffle tells the compiler that a warp does not diverge on this.
-  const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x) / kWarpSize, 0);
-  if (threadIdx.x < F::kStages) {
-    shared.barriers.init(threadIdx.x, 1, kWarps * args.plan.cluster);
-  } else if (threadIdx.x == kWarpSize) {
-    prefetch_map(args.a);
-    prefetch_map(args.b);
-    prefetch_map(args.c);
-  }
-  __syncthreads();
-  meet_cluster();
-  wait_for_earlier_kernels();
-  if (warp >= kWarps) {
-    wgmma::give_registers<40>();
-    if (warp == kWarps && elect_one()) produce<F>(args, shared);
-    __syncwarp();
-    if (splits_of<F>(args.plan) > 1) cluster_sync();  // That of gather() counts all threads.
-  } else {
-    wgmma::take_registers<232>();
-    consume<F>(args, shared, warp);
-  }
-  meet_cluster();  // Another block may still be arriving at our barriers, or reading our sums.
+#ifdef STAMPS
+#define STAMP(i) if (threadIdx.x == 0 && blockIdx.x == 0) stamps[i] = clock64()
+#define LAB_FIRST ring.wait_until_full(); STAMP(2);
+static __device__ long long stamps[8];
+extern "C" void STAMPS(long long* to) { cudaMemcpyFromSymbol(to, stamps, 64); }
+#else
+#define STAMP(i)
+#define LAB_FIRST
 #endif
+
+template <class Schedule, class Output>
+struct Arguments {
+  Operands in;
+  Output out;
+  Schedule schedule;
+};
+
+/// From `work`. It stops, and gives false, if `action` does.
+template <class Schedule, class Action>
+__device__ __forceinline__ bool for_each_work(const Schedule& schedule, Work work, const Action& action) {
+  for (int turn = 1; work.steps > 0; work = schedule.work(turn++)) {
+    if (!action(work)) return false;
+  }
+  return true;
+}
+
+/// The blocks that have split a tile's K deal out their accumulators, four at a time, to where the
+/// stages were. Each then adds up and stores its share, always in the same order.
+template <class F, class Epilogue>
+__device__ __forceinline__ void add_splits(const Accumulators<F>& values, const Work& work, const Ring<F>& ring, int splits, int warp, const Epilogue& epilogue) {
+  constexpr int kFours = F::kColumns / 8;
+  constexpr int kStride = kWarps * kWarpSize;
+  const int warps = (min(work.rows, kTileRows) + kWarpRows - 1) / kWarpRows;
+  const float4* own = reinterpret_cast<const float4*>(ring.memory()) + threadIdx.x;
+  const Barrier arrived(&ring.shared.has_splits);
+  cluster_arrive();
+  int shares = 0;
+  for (int i = ring.rank.split; i < kFours; i += splits) shares += splits;
+  if (threadIdx.x == 0) arrived.expect(shares * max(warps, 0) * kWarpSize * sizeof(float4));
+  cluster_wait();
+  STAMP(4);
+  if (warp >= warps) return;
+  int to = 0;
+  int slot = ring.rank.split;
+  unrolled<kFours>([&](int i) {
+    send_to_block(to * ring.rank.pair() + ring.rank.in_pair, shared_address(own + slot * kStride), {values[4 * i], values[4 * i + 1], values[4 * i + 2], values[4 * i + 3]}, arrived.address());
+    if (++to < splits) return;
+    to = 0;
+    slot += splits;
+  });
+  arrived.wait(0);
+  STAMP(5);
+#pragma unroll 2
+  for (int i = ring.rank.split; i < kFours; i += splits, own += splits * kStride) {
+    float4 sum = own[0];
+    unrolled<kLargestCluster - 1>([&](int before) {
+      const float4 part = before + 1 < splits ? own[(before + 1) * kStride] : float4{};
+      sum = {sum.x + part.x, sum.y + part.y, sum.z + part.z, sum.w + part.w};
+    });
+    epilogue.store(work, i, sum);
+  }
+}
+
+template <class F, class Epilogue, class Schedule, class Output>
+__device__ __forceinline__ void consume(const Arguments<Schedule, Output>& args, const Work& first, Ring<F>& ring, int warp) {
+  constexpr bool kKeepsTile = F::kMath == Math::direct;  // The others need those registers.
+  Epilogue epilogue(args.out, ring.shared, warp);
+  const bool is_whole = for_each_work(args.schedule, first, [&](const Work& work) {
+    Accumulators<F> values;
+    LAB_FIRST
+    if (warp / 4 * wgmma::kRows >= work.rows) {
+      if (kKeepsTile) epilogue.flush();
+#pragma unroll 1
+      for (int step = 0; step < work.steps; ++step, ring.advance()) {
+        ring.wait_until_full();
+        ring.release(ring.empty());
+      }
+      unrolled<F::kColumns / 2>([&](int i) { values[i] = 0; });
+    } else if constexpr (F::kMath == Math::direct) {
+      multiply_direct(values, ring, work.steps, warp / 4, epilogue);
+    } else if constexpr (F::kUnpacks) {
+      multiply_unpacked(values, ring, work.steps, warp, args.in.packed_bytes);
+    } else {
+      multiply_promoted(values, ring, work.steps, warp);
+    }
+    STAMP(3);
+    if constexpr (Schedule::kMaySplit) {
+      if (args.schedule.is_split()) {
+        add_splits(values, work, ring, args.schedule.plan.splits, warp, epilogue);
+        return false;
+      }
+    }
+    epilogue.finish(work, values);
+    if (!kKeepsTile) epilogue.flush();
+    __syncwarp();  // Then ptxas knows that the loop is uniform.
+    return true;
+  });
+  if (kKeepsTile && is_whole) epilogue.flush();
+  wait_for_stores_to_read<0>();
+  STAMP(6);
+}
+
+template <class F, class Schedule>
+__device__ __forceinline__ void produce(const Operands& in, const Schedule& schedule, const Work& first, Ring<F>& ring, int role) {
+  const auto keep_loading = [&](const auto& load) {
+    for_each_work(schedule, first, [&](const Work& work) { return load(work), true; });
+  };
+  if (role == 0 && elect_one()) {
+    keep_loading([&](const Work& work) {
+      if constexpr (F::kUnpacks) load_packed(in, work, ring);
+      else load_boxes<F, true>(in, work, ring);
+    });
+  } else if (role == 1 && elect_one()) {
+    keep_loading([&](const Work& work) { load_boxes<F, false>(in, work, ring); });
+  } else if (F::kMath == Math::scaled && role == 2) {
+    keep_loading([&](const Work& work) { load_scales(in, work, ring); });
+  }
+  __syncwarp();
+}
+
+template <class F, class Epilogue, class Schedule>
+__global__ void __launch_bounds__(F::kThreads, F::kIsSmall ? 2 : 1)
+    gemm_kernel([[maybe_unused]] const __grid_constant__ Arguments<Schedule, typename Epilogue::Arguments> args) {
+#if defined(__CUDA_ARCH_FEAT_SM90_ALL) || !defined(__CUDA_ARCH__)
+  extern __shared__ __align__(wgmma::kAtomBytes) std::byte block_memory[];
+  STAMP(0);
+  const Prologue prologue;
+  const Schedule& schedule = args.schedule;
+  Ring<F> ring(*reinterpret_cast<Shared<F>*>(block_memory), args.in.stages, schedule.rank());
+  const int warp = warp_in_block();
+  if (threadIdx.x < kMostStages) {
+    ring.barriers.init(threadIdx.x, F::kMath == Math::scaled ? 2 + kWarpSize : 2, kWarps * ring.rank.pair());
+  } else if (threadIdx.x == kWarpSize) {
+    if (!F::kUnpacks) prefetch_map(args.in.a_map);
+    prefetch_map(args.in.b_map);
+    if (!F::kIsSwapped) prefetch_map(args.out.map);
+  } else if (threadIdx.x == 2 * kWarpSize) {
+    Barrier(&ring.shared.has_splits).init();
+  }
+  Work first = Schedule::kIsInMemory ? Work{} : schedule.work(0);
+  __syncthreads();
+  if (ring.rank.pair() > 1) meet_cluster();
+  STAMP(7);
+  prologue.wait();
+  STAMP(1);
+  if (Schedule::kIsInMemory) first = schedule.work(0);
+  if (warp >= kWarps) {
+    if (!F::kIsSmall) wgmma::give_registers<40>();
+    produce(args.in, schedule, first, ring, warp - kWarps);
+    if (schedule.is_split()) meet_cluster();  // That of add_splits() counts all threads.
+  } else {
+    if (!F::kIsSmall) wgmma::take_registers<232>();
+    consume<F, Epilogue>(args, first, ring, warp);
+  }
+  // The other block may still be arriving at our barriers.
+  if (ring.rank.pair() > 1 && !schedule.is_split()) meet_cluster();
+#endif
+}
+
+/// With as many stages as fit in a block's share of an SM.
+template <class F, class Epilogue, class Schedule>
+void launch_gemm(Arguments<Schedule, typename Epilogue::Arguments> args, int blocks, int blocks_per_sm, const LaunchContext& context) {
+  constexpr int kReservedBytes = 1024;  // By CUDA, for each block.
+  const int room_bytes = (current_gpu().shared_bytes + kReservedBytes) / blocks_per_sm - kReservedBytes - static_cast<int>(sizeof(Shared<F>));
+  const int stages = std::min(room_bytes / F::kStageBytes, Shared<F>::kStages);
+  args.in.stages = stages;
+  launch(gemm_kernel<F, Epilogue, Schedule>, {blocks, F::kThreads, args.schedule.cluster(), static_cast<int>(sizeof(Shared<F>)) + stages * F::kStageBytes}, context, args);
 }
 
 }  // namespace warpgauge::gemm::hopper

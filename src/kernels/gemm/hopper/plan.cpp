@@ -1,80 +1,112 @@
 #include "kernels/gemm/hopper/plan.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <limits>
 
-#include "core/error.hpp"
 #include "core/numbers.hpp"
 
 namespace warpgauge::gemm::hopper {
 namespace {
 
-struct Width {
-  int columns;
-  double cost;  ///< Of one tile. A narrow one waits for shared memory, since A is read as often.
-};
+/// A part of K has at least so many steps, or adding up would take longer than it saves.
+constexpr int kFewestSteps = 4;
+constexpr int kMostSlices = 32;
+constexpr int64_t kMostPartialBytes = 16 * kMiB;
 
-constexpr std::array kWidths{Width{256, 256}, Width{192, 196}, Width{128, 137}, Width{64, 91}};
-
-int64_t tiles_of(const Product& product, int columns) {
-  return product.batch * ceil_div(product.m, kTileRows) * ceil_div(product.n, columns);
+int most_slices(const Task& task) {
+  constexpr int64_t kStepsPerSlice = 32;
+  const double result_bytes = 4.0 * static_cast<double>(task.batch * task.m) * static_cast<double>(task.n);
+  const auto fitting = static_cast<int64_t>(kMostPartialBytes / std::max(result_bytes, 1.0));
+  return static_cast<int>(std::clamp<int64_t>(std::min(fitting, task.steps / kStepsPerSlice), 1, kMostSlices));
 }
 
-/// Adding up the parts costs about as much as eight steps.
-int best_splits(int places, int steps, int sms) {
-  constexpr int kFewestSteps = 16;
-  constexpr int kMostSplits = 8;
-  // A cluster lies within a GPC, so those of more than two blocks cannot use every SM.
-  const auto usable = [&](int splits) { return splits > 2 ? sms * 7 / 8 : sms; };
-  int splits = kMostSplits;
-  while (splits > 1 && (int64_t{places} * splits > usable(splits) || steps < splits * kFewestSteps))
-    splits /= 2;
-  return splits;
+std::vector<int> widths_of(const Task& task, bool is_swapped) {
+  const bool is_unpacked = task.math == Math::unpacked;
+  if (!is_swapped && is_unpacked) return {};
+  if (!is_swapped) return task.is_16_bit_nt ? std::vector{256, 224, 192, 128, 96, 64} : std::vector{256, 192, 128, 64};
+  if (!task.is_16_bit_nt && !is_unpacked && task.math != Math::scaled) return {};
+  for (const int columns : {16, 32, 64}) {
+    if (task.m <= columns) return {columns};
+  }
+  if (task.m <= kTileRows || is_unpacked) return is_unpacked ? std::vector{128, 64} : std::vector{64};
+  return {};
+}
+
+double estimate_us(const Task& task, const Plan& plan, const Card& card) {
+  const double tokens = static_cast<double>(std::min<int64_t>(task.m, plan.is_swapped ? plan.tile_columns : kTileRows));
+  const double a_rows = plan.is_swapped ? kTileRows : tokens;
+  const double b_rows = plan.is_swapped ? tokens : plan.tile_columns;
+  const bool is_unpacked = task.math == Math::unpacked;
+  const double loaded = is_unpacked ? 68 * a_rows + 256 * b_rows / plan.pair()
+                                    : 128 * (a_rows / (plan.pairing == Pairing::shares_a ? 2 : 1) + b_rows / (plan.pairing == Pairing::shares_b ? 2 : 1));
+  const double columns = plan.tile_columns;
+  const double tensor = is_unpacked ? std::max(8 * columns + 50, 330.0) : std::max(4 * columns, 2.4 * columns + 200);
+  const double step_cycles = std::max(tensor, loaded / 50);
+  const auto waves = static_cast<double>(ceil_div(int64_t{plan.places} * plan.slices * plan.cluster(), std::min(plan.blocks, card.sms)));
+  const double working_us = waves * (static_cast<double>(ceil_div(plan.steps, plan.parts())) * step_cycles + 300) / 1700;
+  const double dram_us = static_cast<double>(task.batch * task.steps) * ((is_unpacked ? 68.0 : 128.0) * static_cast<double>(task.n) + 128.0 * static_cast<double>(task.m)) / 4.4e6;
+  const double adding_us = (plan.parts() > 1 ? 0.5 + columns / 150 : 0) + (plan.slices > 1 ? 2.5 : 0);
+  return 2 + std::max(working_us, dram_us) + 0.1 * std::min(working_us, dram_us) + adding_us;
+}
+
+/// False if the plan does not suit the task or the card.
+bool lay_out(const Task& task, const Card& card, Plan& plan) {
+  if (plan.cluster() > kLargestCluster) return false;
+  const int at_once = card.clusters.at(plan.cluster()) * plan.blocks_per_sm;
+  const int64_t tiles_down = ceil_div(plan.is_swapped ? task.n : task.m, kTileRows);
+  const int64_t tiles_across = ceil_div(plan.is_swapped ? task.m : task.n, plan.tile_columns);
+  // With an odd count of tiles, one block of a pair has nothing to do.
+  const int64_t paired = plan.pairing == Pairing::shares_a ? tiles_across : tiles_down;
+  if (at_once == 0 || (plan.pair() > 1 && paired % 2 == 1 && paired < 32)) return false;
+  plan.steps = static_cast<int>(task.steps);
+  plan.down = static_cast<int>(ceil_div(tiles_down, plan.pairing == Pairing::shares_b ? 2 : 1));
+  plan.across = static_cast<int>(ceil_div(tiles_across, plan.pairing == Pairing::shares_a ? 2 : 1));
+  plan.places = static_cast<int>(task.batch * plan.down * plan.across);
+  if (plan.slices > 1) {
+    plan.slices = std::min(at_once / plan.places, most_slices(task));
+    if (plan.slices < 2) return false;
+  }
+  // Parts are added up where the stages were, so a block then has one tile.
+  if (plan.parts() > 1 && (plan.places > at_once || plan.steps < kFewestSteps * plan.parts())) return false;
+  plan.blocks = std::min(plan.places * plan.slices, at_once) * plan.cluster();
+  const double side = std::sqrt(card.sms * kTileRows * plan.tile_columns);
+  plan.band = std::clamp(static_cast<int>(side / kTileRows / (plan.pairing == Pairing::shares_b ? 2 : 1)), 1, plan.down);
+  plan.time_us = estimate_us(task, plan, card);
+  return true;
+}
+
+void add_plans(const Task& task, const Card& card, Plan form, std::vector<Plan>& plans) {
+  for (const Pairing pairing : {Pairing::none, Pairing::shares_a, Pairing::shares_b}) {
+    if (form.is_swapped && pairing != Pairing::none) break;
+    for (const int splits : {1, 2, 3, 4, 6, 8}) {
+      for (const int slices : {1, 2}) {
+        Plan plan = form;
+        plan.pairing = pairing;
+        plan.splits = splits;
+        plan.slices = slices;
+        if (lay_out(task, card, plan)) plans.push_back(plan);
+      }
+    }
+  }
 }
 
 }  // namespace
 
-void require_support(const Product& product) {
-  const DType dtype = product.dtype;
-  if (dtype != DType::fp16 && dtype != DType::bf16 && dtype != DType::fp8)
-    throw unsupported_error("our kernel takes fp16, bf16 and fp8");
-  if (product.on_cuda_cores) throw unsupported_error("our kernel is for the tensor cores");
-  if (product.accumulator == AccumulatorType::fp16)
-    throw unsupported_error("our kernel accumulates in fp32");
-  if (dtype == DType::fp8 && product.layout() != "nt")
-    throw unsupported_error("wgmma takes fp8 only in layout nt");
-  product.require_alignment("TMA", 16, 16);
-  constexpr int64_t kMost = std::numeric_limits<int32_t>::max() / 2;
-  if (std::max({product.m, product.n, product.k}) > kMost || tiles_of(product, 64) > kMost)
-    throw unsupported_error("our kernel takes sides, and counts of tiles, below 2^30");
+int64_t Task::workspace_bytes() const {
+  const int slices = most_slices(*this);
+  return slices == 1 ? 0 : slices * batch * m * n * 4;
 }
 
-Plan plan_product(const Product& product, int sms, int largest_cluster) {
-  const Width width = std::ranges::min(kWidths, {}, [&](const Width& each) {
-    // Promoted sums take the widest tile in two halves, and wait for each.
-    const double halving =
-        product.accumulator == AccumulatorType::promoted && each.columns == 256 ? 1.055 : 1;
-    return static_cast<double>(ceil_div(tiles_of(product, each.columns), sms)) * each.cost *
-           halving;
-  });
-  Plan plan{.tile_columns = width.columns};
-  const int64_t tiles_down = ceil_div(product.m, kTileRows);
-  // Two blocks share their B. Under an odd count of tiles, one would have nothing to do.
-  if (largest_cluster > 1 && width.columns > 64 && (tiles_down % 2 == 0 || tiles_down > 32))
-    plan.cluster = 2;
-  plan.down = static_cast<int>(ceil_div(tiles_down, plan.cluster));
-  plan.across = static_cast<int>(ceil_div(product.n, width.columns));
-  plan.places = static_cast<int>(product.batch * plan.down * plan.across);
-  const auto steps = static_cast<int>(ceil_div(product.k * size_of(product.dtype), kStageRowBytes));
-  if (width.columns == kSplitColumns)
-    plan.splits = std::min(best_splits(plan.places, steps, sms), largest_cluster);
-  plan.steps = static_cast<int>(ceil_div(steps, plan.splits));
-  plan.blocks = std::min(plan.places, sms / plan.cluster) * plan.cluster * plan.splits;
-  const double side = std::sqrt(sms * kTileRows * width.columns);
-  plan.band = std::clamp(static_cast<int>(side / kTileRows / plan.cluster), 1, plan.down);
-  return plan;
+std::vector<Plan> plans_for(const Task& task, const Card& card) {
+  std::vector<Plan> plans;
+  for (const bool is_swapped : {false, true}) {
+    for (const int columns : widths_of(task, is_swapped)) {
+      for (int each_sm = 1; each_sm <= (is_swapped && columns <= 64 ? 2 : 1); ++each_sm)
+        add_plans(task, card, {.is_swapped = is_swapped, .tile_columns = columns, .blocks_per_sm = each_sm}, plans);
+    }
+  }
+  std::ranges::sort(plans, {}, &Plan::time_us);
+  return plans;
 }
 
 }  // namespace warpgauge::gemm::hopper

@@ -1,19 +1,32 @@
 #pragma once
 
-// The tuning policy of our GEMM: how C is cut into tiles, and the order in which they are done.
+// The tuning policy of our GEMMs: how C is cut into tiles, and the order in which they are done.
 
+#include <cuda_runtime_api.h>
+
+#include <array>
 #include <cstdint>
+#include <vector>
 
-#include "kernels/gemm/product.hpp"
+#include "gpu/device/divisor.cuh"
 
 namespace warpgauge::gemm::hopper {
 
 constexpr int kTileRows = 128;
-constexpr int kStageRowBytes = 128;  ///< Of each row along K, in one stage.
-/// Only the narrowest tile has its K split, since any wider one is taken where tiles are many.
-constexpr int kSplitColumns = 64;
+constexpr int kLargestCluster = 8;
 
-/// Where a cluster's tiles are: one for each block, above one another.
+/// How a stage is multiplied. multiply.cuh has each.
+enum class Math {
+  direct,
+  promoted,  ///< fp8, whose partial sums are moved into fp32.
+  scaled,    ///< The same, with the scales of their blocks.
+  unpacked,  ///< 4-bit weights, which are widened in registers.
+};
+
+/// Two blocks may each fetch half of an operand for both.
+enum class Pairing { none, shares_a, shares_b };
+
+/// Where a cluster's tile is, or its pair of tiles.
 struct Place {
   int matrix;
   int row;
@@ -21,34 +34,72 @@ struct Place {
 };
 
 struct Plan {
+  /// It works out C^T = B^T A^T, so the weights fill wgmma's 64 rows, and a few tokens are columns.
+  bool is_swapped = false;
   int tile_columns = 256;
-  int cluster = 1;
-  int splits = 1;  ///< Blocks that share a tile, each with a part of K. Then `cluster` is 1.
-  int steps = 1;   ///< Stages along K for each. What lies past the end of K is read as 0.
-  int down = 1;    ///< Places.
+  Pairing pairing = Pairing::none;
+  int splits = 1;  ///< The parts of K in a cluster, which are added up in shared memory.
+  int slices = 1;  ///< The clusters that share K, whose results a second kernel adds up.
+  int blocks_per_sm = 1;
+  int steps = 1;       ///< Stages along K. What lies past its end is read as 0.
+  int down = 1;        ///< Places.
   int across = 1;
   int band = 1;  ///< The rows of places that are swept together.
   int places = 1;
   int blocks = 1;
+  double time_us = 0;  ///< As estimated.
 
-  /// Places that are at work together form a rough square, which reads the least of A and B from
-  /// DRAM. Each band starts at the end where the last one stopped, whose B is still in L2.
-  [[nodiscard]] constexpr Place place(unsigned index) const {
-    const unsigned per_matrix = down * across;
-    const unsigned per_band = band * across;
-    const unsigned which_band = index % per_matrix / per_band;
-    const unsigned in_band = index % per_matrix % per_band;
-    const unsigned top = which_band * band;
-    const unsigned rows = down - top < static_cast<unsigned>(band) ? down - top : band;
-    const unsigned column = in_band / rows;
-    return {static_cast<int>(index / per_matrix), static_cast<int>(top + in_band % rows),
-            static_cast<int>(which_band % 2 == 0 ? column : across - 1 - column)};
-  }
+  [[nodiscard]] constexpr int pair() const { return pairing == Pairing::none ? 1 : 2; }
+  [[nodiscard]] constexpr int cluster() const { return pair() * splits; }
+  [[nodiscard]] constexpr int parts() const { return splits * slices; }
 };
 
-/// Throws an unsupported error with the rule that the case breaks.
-void require_support(const Product& product);
+/// The order of a plan's places. Those that are at work together form a rough square, which reads
+/// the least of A and B from DRAM. Each band starts at the end where the last one stopped, whose B
+/// is still in L2.
+class Sweep {
+ public:
+  explicit Sweep(const Plan& plan)
+      : per_matrix_(int64_t{plan.down} * plan.across), per_band_(int64_t{plan.band} * plan.across), band_(plan.band),
+        last_band_(plan.down % plan.band), whole_bands_(plan.down / plan.band), across_(plan.across) {}
 
-Plan plan_product(const Product& product, int sms, int largest_cluster);
+  [[nodiscard]] __host__ __device__ Place place(uint32_t index) const {
+    const auto [matrix, in_matrix] = per_matrix_.divide(index);
+    const auto [band, in_band] = per_band_.divide(in_matrix);
+    const auto [column, row] = band < whole_bands_ ? band_.divide(in_band) : last_band_.divide(in_band);
+    return {static_cast<int>(matrix), static_cast<int>(band * static_cast<uint32_t>(band_.value()) + row),
+            static_cast<int>(band % 2 == 0 ? column : across_ - 1 - column)};
+  }
+
+ private:
+  Divisor per_matrix_;
+  Divisor per_band_;
+  Divisor band_;
+  Divisor last_band_;
+  uint32_t whole_bands_;
+  uint32_t across_;
+};
+
+/// What a plan depends on.
+struct Task {
+  Math math = Math::direct;
+  int64_t m = 1;
+  int64_t n = 1;
+  int64_t steps = 1;
+  int64_t batch = 1;
+  bool is_16_bit_nt = false;  ///< It has more forms than the other types and layouts.
+
+  /// For the partial results of any of its plans.
+  [[nodiscard]] int64_t workspace_bytes() const;
+};
+
+struct Card {
+  int sms = 1;
+  /// By the size of a cluster: how many fit at once, if each block takes a whole SM.
+  std::array<int, kLargestCluster + 1> clusters{};
+};
+
+/// All that suit the task, from the one that should be fastest.
+std::vector<Plan> plans_for(const Task& task, const Card& card);
 
 }  // namespace warpgauge::gemm::hopper

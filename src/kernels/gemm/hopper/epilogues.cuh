@@ -1,0 +1,157 @@
+#pragma once
+
+// Where a warp's 16 rows of a tile go. An epilogue has:
+//
+//   finish(work, values)  Takes a whole tile.
+//   send(piece), flush()  Send what it has kept of that: one of kPieces, or all that is left.
+//   store(work, i, four)  Takes the i-th four accumulators alone, where the schedule splits K.
+
+#include "kernels/gemm/hopper/multiply.cuh"
+
+namespace warpgauge::gemm::hopper {
+
+/// Keeps a tile in registers, rounded, and sends it a box at a time while the tensor cores work on
+/// the next.
+template <class F, int kColumns = F::kColumns>
+class BoxedOutput {
+ public:
+  static constexpr int kPieces = (kColumns + kBoxColumns - 1) / kBoxColumns;
+
+  __device__ BoxedOutput(const CUtensorMap& map, Shared<F>& shared, int warp)
+      : map_(map), writer_{shared_address(shared.out[warp])}, warp_(warp) {}
+
+  __device__ __forceinline__ void finish(const Work& work, const float (&values)[kColumns / 2]) {
+    unrolled<kColumns / 16>([&](int i) { kept_[i] = rounded<typename F::Out>(values, 16 * i); });
+    at_ = {work.column, work.row + warp_ * kWarpRows, work.c_matrix};
+    rows_ = work.rows - warp_ * kWarpRows;
+  }
+
+  __device__ __forceinline__ void send(int piece) {
+    // The last box may overlap the one before.
+    const int first = min(piece * kBoxColumns, kColumns - kBoxColumns);
+    if (rows_ > 0) writer_.write(map_, BoxAt{at_.column + first, at_.row, at_.matrix}, [&](int i) { return kept_[first / 16 + i]; });
+  }
+
+  __device__ __forceinline__ void flush() {
+    unrolled<kPieces>([&](int piece) { send(piece); });
+    rows_ = 0;
+  }
+
+ private:
+  const CUtensorMap& map_;
+  BoxWriter<2> writer_;
+  int warp_;
+  int rows_ = 0;  ///< That are kept.
+  BoxAt at_{};
+  uint4 kept_[kColumns / 16];
+};
+
+/// Of C = alpha A B + beta C.
+struct Matrix {
+  CUtensorMap map;
+  void* data;
+  float* partials;  ///< If not null, each slice of K leaves its A B here instead.
+  int m;
+  int n;
+  float alpha;
+  float beta;
+
+  [[nodiscard]] __device__ bool holds(int row, int column) const { return row < m && column < n; }
+
+  [[nodiscard]] __device__ int64_t index_of(int matrix, int row, int column) const {
+    return (int64_t{matrix} * m + row) * n + column;
+  }
+
+  template <class T, int kCount>
+  __device__ __forceinline__ void update(int64_t index, const float (&products)[kCount]) const {
+    T* target = static_cast<T*>(data) + index;
+    const Pack<T, kCount> old = beta == 0 ? Pack<T, kCount>{} : load_pack<kCount>(target);
+    store_pack(target, make_pack<T, kCount>([&](int e) { return alpha * products[e] + beta * old[e]; }));
+  }
+
+  /// Two neighbours in a row.
+  template <class T>
+  __device__ __forceinline__ void put(int matrix, int row, int column, float left, float right) const {
+    if (!holds(row, column)) return;
+    if (partials == nullptr) return update<T>(index_of(matrix, row, column), {left, right});
+    *reinterpret_cast<float2*>(partials + index_of(matrix, row, column)) = {left, right};
+  }
+};
+
+template <class F>
+class MatrixOutput : public BoxedOutput<F> {
+ public:
+  using Arguments = Matrix;
+
+  __device__ MatrixOutput(const Matrix& c, Shared<F>& shared, int warp)
+      : BoxedOutput<F>(c.map, shared, warp), c_(c), row_(warp * kWarpRows + static_cast<int>(threadIdx.x % kWarpSize / 4)) {}
+
+  __device__ __forceinline__ void finish(const Work& work, Accumulators<F>& values) {
+    if (F::kMath != Math::scaled && c_.alpha != 1) unrolled<F::kColumns / 2>([&](int i) { values[i] *= c_.alpha; });
+    if (F::kMath != Math::scaled && c_.beta != 0) add_old(work, values);
+    BoxedOutput<F>::finish(work, values);
+  }
+
+  __device__ __forceinline__ void store(const Work& work, int i, float4 four) const {
+    c_.put<Out>(work.c_matrix, work.row + row_, column_of(work, i), four.x, four.y);
+    c_.put<Out>(work.c_matrix, work.row + row_ + 8, column_of(work, i), four.z, four.w);
+  }
+
+ private:
+  using Out = typename F::Out;
+
+  __device__ static int column_of(const Work& work, int i) { return work.column + 8 * i + static_cast<int>(threadIdx.x % 4 * 2); }
+
+  __device__ __forceinline__ void add_old(const Work& work, Accumulators<F>& values) const {
+    unrolled<2>([&](int lower) {
+      const int row = work.row + row_ + 8 * lower;
+      const Out* old = static_cast<const Out*>(c_.data) + c_.index_of(work.c_matrix, row, column_of(work, 0));
+      unrolled<F::kColumns / 8>([&](int i) {
+        Pack<Out, 2> pair{};
+        if (c_.holds(row, column_of(work, i))) pair = load_pack<2>(old + 8 * i);
+        unrolled<2>([&](int e) { values[4 * i + 2 * lower + e] += c_.beta * pair[e]; });
+      });
+    });
+  }
+
+  const Matrix& c_;
+  int row_;
+};
+
+/// For a swapped form. There is little to store, so it goes straight from the registers.
+template <class F>
+class TransposedOutput {
+ public:
+  using Arguments = Matrix;
+  static constexpr int kPieces = 1;
+
+  __device__ TransposedOutput(const Matrix& c, Shared<F>& /*shared*/, int warp) : c_(c), warp_(warp) {}
+
+  __device__ __forceinline__ void finish(const Work& work, const Accumulators<F>& values) const {
+    unrolled<F::kColumns / 8>([&](int i) {
+      if (work.column + 8 * i < c_.m) store(work, i, {values[4 * i], values[4 * i + 1], values[4 * i + 2], values[4 * i + 3]});
+    });
+  }
+
+  /// Lanes with neighbouring rows trade, so that one has both upper rows and the other both lower.
+  __device__ __forceinline__ void store(const Work& work, int i, float4 four) const {
+    const int lane = static_cast<int>(threadIdx.x % kWarpSize);
+    const bool is_odd = lane / 4 % 2 == 1;
+    const int column = work.row + warp_ * kWarpRows + lane / 4 + (is_odd ? 7 : 0);
+    unrolled<2>([&](int e) {
+      const float upper = mma::element(four, e);
+      const float lower = mma::element(four, 2 + e);
+      const float other = __shfl_xor_sync(~0U, is_odd ? upper : lower, 4);
+      c_.put<typename F::Out>(work.c_matrix, work.column + 8 * i + lane % 4 * 2 + e, column, is_odd ? other : upper, is_odd ? lower : other);
+    });
+  }
+
+  __device__ void send(int /*piece*/) const {}
+  __device__ void flush() const {}
+
+ private:
+  const Matrix& c_;
+  int warp_;
+};
+
+}  // namespace warpgauge::gemm::hopper

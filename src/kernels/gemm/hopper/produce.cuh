@@ -1,0 +1,86 @@
+#pragma once
+
+// What fills the ring. One thread's instructions for a box take about 100 cycles, so A, B and the
+// block scales each have a warp, and a step is one box wherever it can be.
+
+#include "kernels/gemm/hopper/form.cuh"
+
+namespace warpgauge::gemm::hopper {
+
+/// By one thread.
+template <class F, bool kIsA>
+__device__ __forceinline__ void load_boxes(const Operands& in, const Work& work, Ring<F>& ring) {
+  const CUtensorMap& map = kIsA ? in.a_map : in.b_map;
+  const Boxes from = kIsA ? in.a : in.b;
+  constexpr bool kIsAcrossK = kIsA ? F::kAAlongM : F::kBAlongN;
+  const bool is_shared = !F::kIsSwapped && ring.rank.pairing == (kIsA ? Pairing::shares_a : Pairing::shares_b);
+  const int first = kIsA ? work.row : work.column;
+  const int matrix = kIsA ? work.a_matrix : work.b_matrix;
+  const uint64_t policy = l2_policy(from.is_read_once);
+  int boxes = from.count;
+  while (kIsA && boxes > 0 && (boxes - 1) * from.gap >= work.rows) --boxes;
+  const auto for_each_box = [&](int first_box, int stride, const auto& load) {
+    const int end = (work.first_step + work.steps) * F::kDepth;
+#pragma unroll 1
+    for (int k = work.first_step * F::kDepth; k < end; k += F::kDepth, ring.advance()) {
+      ring.wait_until_empty();
+      ring.full().expect(boxes * from.bytes);
+#pragma unroll 1
+      for (int box = first_box; box < boxes; box += stride) {
+        // Beside 4-bit weights, the second box is further along K.
+        const int row = F::kUnpacks ? first : first + box * from.gap;
+        const int column = F::kUnpacks ? k + box * F::kDepth / 2 : k;
+        load((kIsA ? ring.a() : ring.b()) + box * (F::kUnpacks ? F::kColumns * kRowBytes : from.bytes),
+             kIsAcrossK ? BoxAt{row, column, matrix} : BoxAt{column, row, matrix});
+      }
+    }
+  };
+  if (is_shared) {
+    for_each_box(ring.rank.in_pair, 2, [&](uint32_t to, BoxAt at) { multicast_box(to, map, at, ring.full(), 0b11 << ring.rank.first_of_pair()); });
+  } else {
+    for_each_box(0, 1, [&](uint32_t to, BoxAt at) { load_box(to, map, at, ring.full(), policy); });
+  }
+}
+
+/// By one thread.
+template <class F>
+__device__ __forceinline__ void load_packed(const Operands& in, const Work& work, Ring<F>& ring) {
+  const std::byte* from = in.packed + (int64_t{work.row / kTileRows} * in.steps + work.first_step) * in.packed_bytes;
+#pragma unroll 1
+  for (int step = 0; step < work.steps; ++step, from += in.packed_bytes, ring.advance()) {
+    ring.wait_until_empty();
+    ring.full().expect(in.packed_bytes);
+    load_bulk(ring.a(), from, in.packed_bytes, ring.full());
+  }
+}
+
+/// By a whole warp.
+template <class F>
+__device__ __forceinline__ void load_scales(const Operands& in, const Work& work, Ring<F>& ring) {
+  constexpr int kTokens = F::kIsSwapped ? F::kColumns : kTileRows;
+  constexpr int kEach = (kTokens + kWarpSize - 1) / kWarpSize;
+  constexpr int kPieces = (F::kIsSwapped ? kTileRows : F::kColumns) / 64;
+  const int lane = static_cast<int>(threadIdx.x % kWarpSize);
+  const auto row_in = [&](const Scales& scales, int matrix, int row) {
+    return scales.data + (int64_t{matrix} * scales.rows + min(row, scales.rows - 1)) * in.steps;
+  };
+  // The boxes of B may lie apart.
+  const int box_rows = in.b.bytes / kRowBytes;
+  const int apart = F::kIsSwapped || 64 * lane < box_rows ? 0 : in.b.gap - box_rows;
+  const int first_weight = (F::kIsSwapped ? work.row : work.column) + 64 * lane + apart;
+  const float* weights = row_in(in.weight_scales, work.b_matrix, first_weight / F::kDepth);
+  const int first_token = F::kIsSwapped ? work.column : work.row;
+  const float* tokens = row_in(in.token_scales, 0, first_token + lane);
+  const int wanted = min(F::kIsSwapped ? in.token_scales.rows - first_token : work.rows, kTokens);
+#pragma unroll 1
+  for (int step = work.first_step; step < work.first_step + work.steps; ++step, ring.advance()) {
+    ring.wait_until_empty();
+    unrolled<kEach>([&](int i) {
+      if (i * kWarpSize + lane < wanted) copy_word_async(shared_address(&ring.scales().tokens[i * kWarpSize + lane]), tokens + i * kWarpSize * in.steps + step);
+    });
+    if (lane < kPieces) copy_word_async(shared_address(&ring.scales().weights[lane]), weights + step);
+    ring.full().arrive_after_copies();
+  }
+}
+
+}  // namespace warpgauge::gemm::hopper
