@@ -20,7 +20,7 @@ _registered: dict[tuple[str, str], Function] = {}
 
 
 def peer(function: _F) -> _F:
-    """Enters a function of the package `eager` or `triton`."""
+    """Enters a function of a package such as `eager` or `triton`."""
     _registered[function.__module__.split(".")[-2], function.__name__] = function
     return function
 
@@ -75,6 +75,29 @@ def prepared_by(prepare: Function) -> Callable[[_F], _F]:
         return function
 
     return attach
+
+
+def with_candidates(*others: Function) -> Callable[[_F], _F]:
+    """Gives a peer other ways to do the same, of which the fastest that takes the case is kept.
+    They share its preparation, and may not write to their inputs."""
+
+    def attach(function: _F) -> _F:
+        function.__dict__["candidates"] = others
+        return function
+
+    return attach
+
+
+def demand(holds: object, rule: str) -> None:
+    """A case that breaks a library's rule is unsupported."""
+    if not holds:
+        raise UnsupportedError(rule)
+
+
+def sm_of(tensor: torch.Tensor) -> int:
+    """90 on Hopper."""
+    major, minor = torch.cuda.get_device_capability(tensor.device)
+    return 10 * major + minor
 
 
 def outputs_of(case: dict[str, Any], inputs: Sequence[torch.Tensor], returned: Any) -> list[Any]:

@@ -52,3 +52,17 @@ def capture(enqueue: Callable[[], object], pool: Any = None) -> torch.cuda.CUDAG
         if was_collecting:
             gc.enable()
     return graph
+
+
+def time_ms(action: Callable[[], object]) -> float:
+    start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))  # type: ignore[no-untyped-call]
+    start.record()
+    action()
+    stop.record()
+    stop.synchronize()
+    return float(start.elapsed_time(stop))
+
+
+def time_in_graph_ms(enqueue: Callable[[], object]) -> float:
+    graph = capture(enqueue)
+    return min(time_ms(graph.replay) for _ in range(4))

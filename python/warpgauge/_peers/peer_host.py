@@ -1,5 +1,7 @@
 """The worker's implementations: the peers' libraries, and users' plugins."""
 
+import contextlib
+import functools
 import json
 import os
 from collections.abc import Sequence
@@ -12,10 +14,13 @@ from torch.utils._pytree import tree_leaves
 from .. import ops
 from .._library import UnsupportedError
 from . import Function, arguments_for, find, outputs_of
+from .graphs import time_in_graph_ms
 from .host import Host, Runner
 from .libraries import libraries, library_named
 from .options import options
 from .plugins import find_in_plugin
+
+_FEWEST_TRIAL_CALLS = 4
 
 
 class CaseRunner(Runner):
@@ -43,6 +48,23 @@ class LibraryRunner(CaseRunner):
         super().__init__(function, function, case)
         self.preparation: Function | None = getattr(function, "prepare", None)
         self._prepared: dict[tuple[int, ...], Any] = {}
+        self._candidates: list[Function] = [function, *getattr(function, "candidates", ())]
+        self._most_sets = 0
+
+    def bind(self, inputs: list[list[Tensor]]) -> None:
+        """The fastest candidate is chosen again on more sets, since one alone may stay in L2."""
+        if len(self._candidates) > 1 and len(inputs) > self._most_sets:
+            self._most_sets = len(inputs)
+            trial = functools.partial(self.enqueue, max(len(inputs), _FEWEST_TRIAL_CALLS))
+            times_ms = {}
+            for candidate in self._candidates:
+                self.function = candidate
+                super().bind(inputs)
+                with contextlib.suppress(UnsupportedError):
+                    self.enqueue(1)
+                    times_ms[candidate] = 0 if options.rehearsal else time_in_graph_ms(trial)
+            self.function = min(times_ms, key=times_ms.__getitem__, default=self._candidates[0])
+        super().bind(inputs)
 
     def prepare_for(self, inputs: Sequence[Tensor]) -> None:
         """A graph holds the addresses of a set's first result, so later ones are copied there."""
@@ -95,7 +117,7 @@ class PeerHost(Host):
             if not library.is_installed:
                 self.missing[name] = library.advice
                 continue
-            self.versions[library.version_key] = library.version()
+            self.versions.update(library.versions())
             if name in impls:
                 library.warm_up()
 
@@ -110,8 +132,9 @@ class PeerHost(Host):
         traits: Any,
     ) -> None:
         options.pdl, options.rehearsal = bool(pdl), bool(rehearsal)
-        runner = runner_for(impl.decode(), os.fsdecode(plugin), json.loads(case))
+        described = json.loads(case)
+        runner = runner_for(impl.decode(), os.fsdecode(plugin), described)
         self.runners[number] = runner
         if isinstance(runner, LibraryRunner):
-            traits[0] = options.pdl and library_named(impl.decode()).uses_pdl
+            traits[0] = options.pdl and library_named(impl.decode()).uses_pdl(described["benchmark"])
             traits[1] = runner.preparation is not None

@@ -1,15 +1,14 @@
 """A peer is a module here. It has a DESCRIPTOR, which the build embeds too, and `function_for`."""
 
+import fnmatch
 import functools
 import importlib
-import importlib.metadata
-import importlib.util
-import json
-import pkgutil
 from dataclasses import dataclass
 from types import ModuleType
+from typing import Any
 
-from ..._library import UsageError
+from ..._installed import Build, descriptors, find_build
+from ..._library import UnsupportedError, UsageError
 from .. import Function
 
 
@@ -17,36 +16,46 @@ from .. import Function
 class Library:
     name: str
     module: ModuleType
-    title: str
-    imports: str  # The module that is there if it is installed.
-    package: str  # What pip installs.
-    wants_pdl: bool
-    is_optional: bool
+    descriptor: dict[str, Any]
+
+    @functools.cached_property
+    def build(self) -> Build | None:
+        return find_build(self.descriptor)
 
     @property
     def is_installed(self) -> bool:
-        if self.is_optional and not any(importlib.metadata.distributions(name=self.package)):
-            return False
-        return importlib.util.find_spec(self.imports) is not None
+        return self.build is not None
 
-    @property
-    def uses_pdl(self) -> bool:
-        return self.wants_pdl and (not hasattr(self.module, "has_pdl") or self.module.has_pdl())
+    def uses_pdl(self, benchmark: str) -> bool:
+        pdl = self.descriptor.get("pdl") or []
+        is_wanted = pdl is True or any(fnmatch.fnmatchcase(benchmark, glob) for glob in pdl)
+        return is_wanted and (not hasattr(self.module, "has_pdl") or self.module.has_pdl())
 
     @property
     def advice(self) -> str:
-        return f"{self.title} is not installed; `pip install {self.package}` brings it"
+        command = self.descriptor.get("install", f"pip install {self.descriptor['package']}")
+        return f"{self.descriptor['title']} is not installed; `{command}` brings it"
 
-    @property
-    def version_key(self) -> str:
-        """In a run's `software`. Peers that share a package share the key."""
-        return self.imports if self.imports in libraries() else self.name
+    def versions(self) -> dict[str, str]:
+        """For a run's `software`, where peers that share a package share a key. An optional library
+        is not imported for it, since that may take seconds."""
+        build = self._installed_build()
+        if hasattr(self.module, "version"):
+            return {self.name: self.module.version()}
+        key = build.imports if build.imports in libraries() else self.name
+        if not self.descriptor.get("optional"):
+            return {key: str(self.load().__version__)}
+        is_own = build.package == self.descriptor["package"]
+        return {key: build.version if is_own else f"{build.version} ({build.package})"}
 
-    def version(self) -> str:
-        """An optional library is not imported for it, since that may take seconds."""
-        if self.is_optional:
-            return importlib.metadata.version(self.package)
-        return str(importlib.import_module(self.imports).__version__)
+    def load(self) -> Any:
+        """Imports the build that is installed."""
+        return importlib.import_module(self._installed_build().imports)
+
+    def _installed_build(self) -> Build:
+        if self.build is None:
+            raise UnsupportedError(self.advice)
+        return self.build
 
     def function_for(self, benchmark: str) -> Function:
         function: Function = self.module.function_for(benchmark)
@@ -59,20 +68,10 @@ class Library:
 
 @functools.cache
 def libraries() -> dict[str, Library]:
-    found = {}
-    for _, name, _ in pkgutil.iter_modules(__path__):
-        module = importlib.import_module(f"{__name__}.{name}")
-        about = json.loads(module.DESCRIPTOR)
-        found[name] = Library(
-            name,
-            module,
-            about["title"],
-            about["imports"],
-            about["package"],
-            about.get("pdl", False),
-            about.get("optional", False),
-        )
-    return found
+    return {
+        name: Library(name, importlib.import_module(f"{__name__}.{name}"), descriptor)
+        for name, descriptor in descriptors().items()
+    }
 
 
 def library_named(name: str) -> Library:

@@ -9,11 +9,10 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import torch
 import triton
 import triton.language as tl
 
-from ..graphs import capture
+from ..graphs import time_in_graph_ms, time_ms
 from ..libraries.triton import has_pdl
 from ..options import options
 
@@ -46,18 +45,8 @@ def _time_ms(call: Callable[[], object], quantiles: Sequence[float]) -> list[flo
     call()
     if options.rehearsal:
         return [0.0] * len(quantiles)
-    start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))  # type: ignore[no-untyped-call]
-
-    def timed_ms(action: Callable[[], object]) -> float:
-        start.record()
-        action()
-        stop.record()
-        stop.synchronize()
-        return float(start.elapsed_time(stop))
-
-    calls = max(1, min(20, int(1 / timed_ms(call))))
-    graph = capture(lambda: [call() for _ in range(calls)])
-    return [min(timed_ms(graph.replay) for _ in range(4)) / calls] * len(quantiles)
+    calls = max(1, min(20, int(1 / time_ms(call))))
+    return [time_in_graph_ms(lambda: [call() for _ in range(calls)]) / calls] * len(quantiles)
 
 
 def _holding_whole_rows(configs: list[Any], width: int) -> list[Any]:
