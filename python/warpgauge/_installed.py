@@ -20,7 +20,7 @@ class Build:
 
 def descriptors() -> dict[str, dict[str, Any]]:
     """By the names of the peers. They are read as text, as the build reads them."""
-    files = sorted(Path(__file__).parent.glob("_peers/libraries/[!_]*.py"))
+    files = sorted(Path(__file__).parent.glob("_peers/libraries/[a-z]*.py"))
     texts = {file.stem: file.read_text("utf-8").split('\nDESCRIPTOR = """')[1] for file in files}
     return {name: json.loads(text.partition('"""')[0]) for name, text in texts.items()}
 

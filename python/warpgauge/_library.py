@@ -166,7 +166,7 @@ def _for_json(value: object) -> object:
 
 
 def catalogue() -> list[dict[str, Any]]:
-    """What `warpgauge list --json` prints."""
+    """What `warpgauge list --json` prints, less the libraries that were found."""
     return list(json.loads(library().wg_catalogue()))
 
 

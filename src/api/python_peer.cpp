@@ -38,6 +38,7 @@ class PythonPeer final : public Implementation {
                   .survives_failed_capture = true,
                   .prepares = traits_.prepares != 0};
     if (traits_.uses_pdl != 0) traits.notes.emplace_back(kPdlNote);
+    if (traits.prepares) traits.notes.emplace_back("its planning or repacking is not timed");
     return traits;
   }
 

@@ -69,6 +69,7 @@ struct BenchOptions {
 
 struct ListOptions {
   std::vector<std::string> patterns;
+  std::string python;
   bool json = false;
 };
 

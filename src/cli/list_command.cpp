@@ -1,10 +1,12 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "core/format.hpp"
+#include "core/json.hpp"
 #include "core/text.hpp"
 #include "measure/spec/settings.hpp"
 #include "run/aliases.hpp"
 #include "run/catalogue.hpp"
+#include "run/installed_peers.hpp"
 
 namespace warpgauge::cli {
 namespace {
@@ -29,12 +31,38 @@ std::string describe(const Benchmark& benchmark) {
   return text;
 }
 
+std::string describe(const PeerStatus& peer) {
+  return fmt::format("    {:14} {:17} {}\n", peer.library->name, peer.library->title,
+                     peer.is_found ? printable(peer.package + " " + peer.version)
+                                   : "not found; " + peer.library->install);
+}
+
+Json libraries_json(const std::string& benchmark, const std::vector<PeerStatus>& peers) {
+  Json all = Json::array();
+  for (const PeerStatus& peer : peers) {
+    if (!peer.library->has(benchmark)) continue;
+    Json& json = all.emplace_back(Json{{"impl", peer.library->name}, {"title", peer.library->title}, {"found", peer.is_found}});
+    if (peer.is_found) {
+      json.update({{"package", peer.package}, {"version", peer.version}});
+    } else {
+      json["install"] = peer.library->install;
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 int execute(const ListOptions& options) {
   const std::vector<const Benchmark*> benchmarks = select_benchmarks(options.patterns);
+  const std::vector<PeerStatus> peers = look_for_peers(benchmarks, options.python);
   if (options.json) {
-    print(catalogue_json(benchmarks) + "\n");
+    Json list = parse_json(catalogue_json(benchmarks));
+    for (Json& entry : list) {
+      Json libraries = libraries_json(entry.at("name"), peers);
+      entry["libraries"] = std::move(libraries);
+    }
+    print(dump_json(list, 2) + "\n");
     return 0;
   }
   std::string text;
@@ -45,6 +73,8 @@ int execute(const ListOptions& options) {
   for (const Parameter& parameter : measurement_parameters()) {
     text += describe(parameter, parameter.initial != Value(0.0));
   }
+  if (!peers.empty()) text += "\nPeers in Python:\n";
+  for (const PeerStatus& peer : peers) text += describe(peer);
   print(text);
   return 0;
 }

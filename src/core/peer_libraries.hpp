@@ -9,10 +9,16 @@
 
 namespace warpgauge {
 
+/// As a table's baseline: in each case, the peer that is fastest.
+constexpr const char* kBestPeer = "the best peer";
+
 struct PeerLibrary {
   std::string name;
+  std::string title;
+  std::string install;  ///< The command that brings it.
   std::vector<std::string> aliases;
   std::vector<std::string> benchmarks;  ///< Globs over full names.
+  std::vector<std::string> unpaged;     ///< Those where it reads a KV cache without pages.
   bool compiles = false;                ///< Its kernels compile when they are first called.
   bool is_our_code = false;             ///< It is held to the tolerance of our own kernels.
   bool is_optional = false;  ///< If it is not installed, it has rows only where it is asked for.

@@ -54,6 +54,7 @@ enum class RowFlag {
   above_limit,   ///< A rate is past what the card can do.
   lossy,         ///< The operands are rounded to a narrower type.
   emulated,      ///< The card has no tensor cores for the type.
+  unpaged,       ///< A peer read a KV cache without pages, which was gathered untimed.
 };
 
 using Metrics = std::map<std::string, double, std::less<>>;

@@ -33,6 +33,12 @@ void flag_arithmetic(Result& row) {
     row.flags.insert(RowFlag::emulated);
 }
 
+void flag_cache(Result& row) {
+  const PeerLibrary* library = row.role == ImplRole::peer ? find_peer_library(row.impl) : nullptr;
+  if (library != nullptr && std::ranges::count(library->unpaged, row.benchmark) > 0)
+    row.flags.insert(RowFlag::unpaged);
+}
+
 }  // namespace
 
 Entrant::Entrant(Rig& rig, TrialHost& host, Stage& stage, const Settings& settings,
@@ -280,6 +286,7 @@ Result Entrant::finish() {
   if (row.status != Status::ok) row.metrics.clear();
   if (row.status != Status::ok || samples_.empty()) return row;
   flag_arithmetic(row);
+  flag_cache(row);
   summarise(samples_, problem.cost, stage_.what.benchmark.primary, row);
   row.metrics[metric::kTimedCalls] = static_cast<double>(std::ssize(samples_) * timer_->calls());
   row.metrics[metric::kCompileCost] = compile_ms_;

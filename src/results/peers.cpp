@@ -1,5 +1,6 @@
 #include "results/peers.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace warpgauge::report {
@@ -57,6 +58,28 @@ Comparisons compare_with_best_peers(const std::vector<RunRows>& runs) {
     }
   }
   return comparisons;
+}
+
+std::optional<Standing> standing_of_operators(const std::vector<const RunRows*>& runs) {
+  const auto counts = [](const Result& row) {
+    return is_operator(row) && row.role == ImplRole::ours;
+  };
+  std::vector<double> ratios;
+  for (const RunRows* run : runs) {
+    for (const BenchmarkRows& benchmark : run->benchmarks) {
+      for (const Case& each : benchmark.cases) {
+        const Result* ours = fastest_row(each, counts);
+        if (ours == nullptr) continue;
+        if (const auto found = compare_rows(*ours, fastest_row(each, is_peer)))
+          ratios.push_back(found->ratio);
+      }
+    }
+  }
+  if (ratios.empty()) return std::nullopt;
+  double log_sum = 0;
+  for (const double ratio : ratios) log_sum += std::log(ratio);
+  return Standing{ratios.size(), std::exp(log_sum / static_cast<double>(ratios.size())),
+                  std::ranges::min(ratios)};
 }
 
 }  // namespace warpgauge::report

@@ -40,4 +40,16 @@ std::optional<Comparison> compare_with_best(const Result& row, const Case& among
 using Comparisons = std::unordered_map<const Result*, Comparison>;
 Comparisons compare_with_best_peers(const std::vector<RunRows>& runs);
 
+inline bool is_operator(const Result& row) { return row.benchmark.starts_with("op/"); }
+
+/// The ratios of our operators to the best of all peers in each case.
+struct Standing {
+  size_t cases = 0;
+  double geomean = 0;
+  double lowest = 0;
+};
+
+/// Nothing unless one of our operators was timed beside a peer.
+std::optional<Standing> standing_of_operators(const std::vector<const RunRows*>& runs);
+
 }  // namespace warpgauge::report

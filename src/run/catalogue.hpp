@@ -14,7 +14,7 @@ std::vector<const Benchmark*> select_benchmarks(const std::vector<std::string>& 
 /// Of the types that it takes, the default first.
 std::vector<std::string> dtype_names(const Benchmark& benchmark);
 
-/// What `list --json` prints: an array with an object for each.
+/// An array with an object for each. `list --json` adds the libraries that were found.
 std::string catalogue_json(const std::vector<const Benchmark*>& benchmarks);
 
 }  // namespace warpgauge

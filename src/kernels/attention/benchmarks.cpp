@@ -1,5 +1,6 @@
 // attention/prefill and attention/decode.
 
+#include "core/peer_libraries.hpp"
 #include "kernels/attention/problems.hpp"
 #include "kernels/attention/sizes.hpp"
 
@@ -9,7 +10,7 @@ namespace {
 Display display(const char* rate, std::string subtitle, Params neutral) {
   neutral.update({{"window", int64_t{0}}, {"softcap", 0.0}, {"shortest", 1.0}});
   return {.table = {.columns = {rate, metric::kOfCeiling, metric::kClock},
-                    .baseline = "cudnn",
+                    .baseline = kBestPeer,
                     .subtitle = std::move(subtitle),
                     .neutral = std::move(neutral)}};
 }

@@ -40,11 +40,15 @@ MetricColumn column_of(std::string_view name) {
   return {{name == metric::kClock ? tr("clock") : quantity_name(name), ColumnKind::number}, plain};
 }
 
+bool is_unpaged(const Result& row) { return row.flags.contains(RowFlag::unpaged); }
+bool is_paged_peer(const Result& row) { return is_peer(row) && !is_unpaged(row); }
+
 /// The flags that change what a figure means, in words, since a letter is easily missed.
 Cell caveat_cell(const Result& row) {
   std::vector<std::string> caveats;
   if (row.flags.contains(RowFlag::lossy)) caveats.push_back(tr("fast and lossy"));
   if (row.flags.contains(RowFlag::emulated)) caveats.push_back(tr("emulated"));
+  if (is_unpaged(row)) caveats.push_back(tr("without pages"));
   return {.text = join(caveats, tr(", ")), .tone = Tone::warning};
 }
 
@@ -158,27 +162,34 @@ RowGroup detailed_heading(const Case& each) {
 
 Table case_table(const BenchmarkRows& benchmark, Legend& legend) {
   const CaseTable& declared = display_of(benchmark.name).table;
-  const auto is_baseline = [&](const Result& row) { return row.impl == declared.baseline; };
+  const bool is_best = declared.baseline == kBestPeer;
+  const auto is_baseline = [&](const Result& row) {
+    return is_best ? is_peer(row) : row.impl == declared.baseline;
+  };
+  const std::string against(is_best ? tr("best peer") : peer_family(declared.baseline));
   const Resources resources(benchmark);
   Table table{.columns = {{""}, {tr("time"), ColumnKind::number}, {"", ColumnKind::interval}}};
   for (const char* name : declared.columns) table.columns.push_back(column_of(name).column);
   table.columns.insert(table.columns.end(),
-                       {{tr("vs {}", peer_family(declared.baseline)), ColumnKind::number},
+                       {{tr("vs {}", against), ColumnKind::number},
                         {tr("verdict")},
+                        {tr("vs {}", tr("the best on pages")), ColumnKind::number},
                         {tr("caveat")}});
   resources.end_columns(table);
   for (const Case& each : benchmark.cases) {
     RowGroup& group = table.groups.emplace_back(detailed_heading(each));
     const Result* fastest = fastest_row(each, is_any);
     const Result* baseline = fastest_row(each, is_baseline);
+    const Result* paged =
+        fastest_row(each, is_unpaged) == nullptr ? nullptr : fastest_row(each, is_paged_peer);
     for (const Result* result : each.rows) {
       Row& row = group.rows.emplace_back(begin_row(*result, result->impl));
       if (!has_primary(*result)) continue;
-      const auto comparison = is_baseline(*result) ? std::nullopt : compare_rows(*result, baseline);
+      const auto comparison = result == baseline ? std::nullopt : compare_rows(*result, baseline);
       append(row, time_cells(*result, fastest));
       for (const char* name : declared.columns)
         row.cells.push_back(column_of(name).cell(result->find_metric(name)));
-      append(row, {ratio_cell(comparison), verdict_cell(comparison), caveat_cell(*result)});
+      append(row, {ratio_cell(comparison), verdict_cell(comparison), ratio_cell(compare_with_peer(*result, paged)), caveat_cell(*result)});
       resources.end_row(row, *result, legend);
     }
   }

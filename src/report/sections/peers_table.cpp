@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
@@ -17,8 +18,13 @@ struct Field {
   RowFilter admits;
 };
 
-std::vector<Field> fields() {
+std::vector<Field> fields(const RunRows& run) {
   std::vector<Field> all{{"the best peer", is_peer}};
+  // The operators' own figure comes first, where that line would mix it with other groups'.
+  if (std::ranges::any_of(run.rows, [](const Result* row) { return is_peer(*row) && !is_operator(*row); })) {
+    all.insert(all.begin(), {"the best peer, on the operators",
+                             [](const Result& row) { return is_peer(row) && is_operator(row); }});
+  }
   for (const std::string& family : peer_families())
     all.push_back(
         {family, [family](const Result& row) { return peer_family(row.impl) == family; }});
@@ -67,7 +73,7 @@ Table peers_table(const RunRows& run) {
     table.columns.push_back({tr(to_string(verdict)), ColumnKind::number});
   }
   std::map<std::string, RowGroup> by_impl;
-  for (const Field& field : fields()) {
+  for (const Field& field : fields(run)) {
     for (auto& [impl, tally] : tally_against(field, run)) {
       Cell mean = ratio_cell(std::exp(tally.log_ratio_sum / static_cast<double>(tally.cases)));
       mean.tone = Tone::strong;

@@ -30,10 +30,21 @@ std::vector<std::string> passed_checks(const ResultSet& results) {
   return ids;
 }
 
+std::vector<Json> standings(const std::vector<RunRows>& runs) {
+  std::vector<Json> all;
+  for (const RunRows& run : runs) {
+    if (const auto standing = standing_of_operators({&run})) {
+      all.push_back({{"run", run.id}, {"cases", standing->cases}, {"geomean_ratio", standing->geomean}, {"lowest_ratio", standing->lowest}});
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 std::string write_json(const ResultSet& results) {
-  const Comparisons comparisons = compare_with_best_peers(group_by_run(results));
+  const std::vector<RunRows> runs = group_by_run(results);
+  const Comparisons comparisons = compare_with_best_peers(runs);
   std::string text = fmt::format("{{\n  \"format\": {}", kResultFormat);
   write_array(text, "runs", results.runs, [](const RunInfo& run) { return to_json(run); });
   write_array(text, "results", results.results, [&](const Result& row) {
@@ -46,6 +57,7 @@ std::string write_json(const ResultSet& results) {
     json["repeat_command"] = repeat_command(row);
     return json;
   });
+  write_array(text, "operators_against_best_peer", standings(runs), [](const Json& each) { return each; });
   write_array(text, "passed_checks", passed_checks(results),
               [](const std::string& id) { return Json(id); });
   write_array(text, "warnings", all_warnings(results),

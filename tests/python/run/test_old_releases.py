@@ -34,7 +34,7 @@ def test_the_triton_peer_takes_what_its_release_has(monkeypatch):
     topk = _peers.find("triton", "op/topk")
     for version, uses_pdl in [("3.10.0", True), ("3.5.0", True), ("3.4.0", False)]:
         monkeypatch.setattr(triton, "__version__", version)
-        assert peer.uses_pdl == uses_pdl
+        assert peer.uses_pdl("op/neg") == uses_pdl
     monkeypatch.setattr(triton, "__version__", "3.3.1")
     assert callable(peer.function_for("op/neg"))
     with pytest.raises(wg.UnsupportedError, match=r"Triton 3\.3\.1 is too old; this needs 3\.4"):

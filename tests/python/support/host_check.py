@@ -31,6 +31,8 @@ def check_library(impl, name, device, **params):
     case.fill_host(make_call([*map(borrow, inputs)]), 7)
     inputs = [tensor.to(device) for tensor in inputs]
     runner = runner_for(impl, "", described)
+    if runner.preparation:
+        runner.prepare_for(inputs)
     runner.bind([inputs])
     runner.enqueue(1)
     outputs = [tensor.cpu() for tensor in runner.outputs_in(inputs, runner.returned[0])]

@@ -66,6 +66,31 @@ TEST(GemmTable, HoldsEveryOtherImplementationAgainstCublas) {
     EXPECT_THAT(render_report(results, format), AllOf(HasSubstr("0.80×"), HasSubstr("std dev")));
 }
 
+TEST(CaseTable, HoldsAttentionAgainstTheBestPeerAndTheBestOnPages) {
+  ResultSet results = one_run({gemm_row("cuda", 80), gemm_row("cudnn", 100),
+                               gemm_row("flashinfer", 120), gemm_row("flash3", 200)});
+  for (Result& row : results.results) row.benchmark = "attention/decode";
+  results.results[1].flags = {RowFlag::unpaged};
+  EXPECT_THAT(words_of(results),
+              AllOf(HasSubstr("vs best peer verdict vs the best on pages caveat\n"),
+                    HasSubstr("MHz 1.25× faster 1.50×\n"), HasSubstr("MHz without pages\n"),
+                    HasSubstr("MHz 0.50× slower\n")));
+}
+
+TEST(Summary, HoldsTheOperatorsAloneAgainstTheBestOfAllPeers) {
+  const ResultSet results =
+      one_run({kernel_row("cuda", 100), kernel_row("torch", 900), kernel_row("flashinfer", 50),
+               kernel_row("cuda", 100, 32), kernel_row("liger", 800, 32), gemm_row("cuda", 100),
+               gemm_row("cublas", 25)});
+  EXPECT_THAT(words_of(results),
+              AllOf(HasSubstr("cuda against the best peer, on the operators 2.00× 2 "),
+                    HasSubstr("cuda against the best peer 1.00× 3 ")));
+  EXPECT_THAT(render_report(results, ReportFormat::html),
+              HasSubstr("geometric mean of 2 cases; the lowest is 0.50×"));
+  EXPECT_THAT(render_report(results, ReportFormat::json),
+              AllOf(HasSubstr(R"("cases":2,"geomean_ratio":)"), HasSubstr(R"("lowest_ratio":0.5})")));
+}
+
 TEST(GemmTable, HasNoRatioWithoutCublas) {
   EXPECT_THAT(words_of(one_run({gemm_row("cuda", 80), gemm_row("cutlass", 50)})),
               Not(HasSubstr("cuBLASLt")));

@@ -14,8 +14,8 @@ from . import library_named
 DESCRIPTOR = """{
   "title": "DeepGEMM", "imports": "deep_gemm", "package": "deep-gemm",
   "other_builds": [["deep_gemm", "sgl-deep-gemm"]], "optional": true, "compiles": true, "pdl": true,
-  "install": "pip install --no-build-isolation ./DeepGEMM", "aliases": ["deep_gemm"],
-  "benchmarks": ["gemm/fp8_block", "gemm/moe"]
+  "install": "pip install --no-build-isolation git+https://github.com/deepseek-ai/DeepGEMM",
+  "aliases": ["deep_gemm"], "benchmarks": ["gemm/fp8_block", "gemm/moe"]
 }"""
 
 

@@ -14,7 +14,7 @@ from . import library_named
 DESCRIPTOR = """{
   "title": "FlashAttention-3", "imports": "flash_attn_interface", "package": "flash-attn-3",
   "other_builds": [["fa3_fwd_interface", "fa3-fwd"]], "optional": true, "aliases": ["fa3"],
-  "install": "pip install --no-build-isolation flash-attention/hopper",
+  "install": "pip install --no-build-isolation git+https://github.com/Dao-AILab/flash-attention#subdirectory=hopper",
   "benchmarks": ["attention/prefill", "attention/decode"]
 }"""
 

@@ -1,0 +1,192 @@
+"""The peers of attention and of the quantised and grouped GEMMs. On the CPU, plain PyTorch stands
+in for each library's kernel, so what is checked there is all that surrounds it."""
+
+import contextlib
+from types import SimpleNamespace
+
+import plain_attention
+import pytest
+import torch
+from host_check import check_library
+
+import warpgauge as wg
+from warpgauge._peers.libraries import cudnn, deepgemm, libraries
+
+on_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="Triton is interpreted without a GPU")
+RAGGED = {"shortest": 0.0}
+
+
+@pytest.fixture
+def hopper(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (9, 0))
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+
+
+def flash_forward(q, k, v, cu_q, cu_k, max_q, max_k, dropout, causal, debug, *, scale, **sides):
+    left = sides["window_size_left"]
+    assert sides["window_size_right"] == (-1 if left < 0 else 0 if causal else left)
+    settings = {"causal": causal, "window": left + 1, "scale": scale}
+    if cu_q is None:
+        o = torch.stack([plain_attention.attend(*x, **settings) for x in zip(q, k, v, strict=True)])
+    else:
+        assert (cu_q.diff().max() <= max_q, cu_k.diff().max() <= max_k) == (True, True)
+        assert cu_q.dtype == cu_k.dtype == torch.int32
+        o = plain_attention.prefill(q, k, v, cu_q, cu_k, **settings)
+    return (o.to(q.dtype),)
+
+
+@pytest.fixture
+def attention(hopper, monkeypatch):
+    monkeypatch.setattr(torch.ops.aten, "_flash_attention_forward", flash_forward)
+    monkeypatch.setattr(cudnn, "sdpa_kernel", contextlib.nullcontext)
+    monkeypatch.setattr(torch.backends.cuda, "can_use_cudnn_attention", lambda _: True)
+    return lambda impl, name, **params: check_library(
+        impl, f"attention/{name}", "cpu", dtype="bf16", shape=[3, 21, 8, 64], **params
+    )
+
+
+@pytest.mark.parametrize("impl", ["cudnn", "flash"])
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        ("prefill", {}),
+        ("prefill", {"causal": False, "keys": 40, "scale": 0.3}),
+        ("decode", {"page": 4, "k_scale": 0.5}),
+        ("decode", {"page": 5, "window": 7}),
+    ],
+)
+def test_pytorchs_back_ends_are_right(attention, impl, name, params):
+    attention(impl, name, **params)
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "rule"),
+    [
+        ("prefill", RAGGED, "equal length"),
+        ("prefill", {"keys": 40}, "as many keys as queries"),
+        ("prefill", {"window": 5, "causal": False}, "no sliding window"),
+        ("decode", {"page": 4, **RAGGED}, "equal length"),
+        ("decode", {"page": 4, "window": 15, **RAGGED}, "equal length"),
+    ],
+)
+def test_flash_is_right_where_cudnn_gives_its_rule(attention, name, params, rule):
+    attention("flash", name, **params)
+    with pytest.raises(wg.UnsupportedError, match=rule):
+        attention("cudnn", name, **params)
+
+
+@pytest.mark.parametrize("impl", ["cudnn", "flash"])
+@pytest.mark.parametrize(
+    ("params", "rule"), [({"cache": "fp8"}, "queries' type"), ({"softcap": 2.0}, "no soft cap")]
+)
+def test_pytorchs_back_ends_ignore_no_parameter(attention, impl, params, rule):
+    with pytest.raises(wg.UnsupportedError, match=rule):
+        attention(impl, "decode", **params)
+
+
+@pytest.mark.parametrize(("packing", "group"), [("gptq", 128), ("awq", 32)])
+def test_pytorchs_int4_is_right(hopper, monkeypatch, packing, group):
+    def convert(pairs, k_tiles):
+        q = torch.stack((pairs >> 4, pairs & 15), -1).flatten(1).int()
+        return torch.ops.aten._convert_weight_to_int4pack_for_cpu(q, k_tiles)
+
+    monkeypatch.setattr(torch, "_convert_weight_to_int4pack", convert)
+    monkeypatch.setattr(torch, "_weight_int4pack_mm", torch.ops.aten._weight_int4pack_mm_for_cpu)
+    params = {"shape": [3, 64, 384], "packing": packing, "group": group}
+    check_library("torch", "gemm/w4a16", "cpu", dtype="bf16", **params)
+
+
+def dequantized(values, scales, rows=1):
+    spread = scales.repeat_interleave(128, -1).repeat_interleave(rows, -2)
+    return values.float() * spread[..., : values.shape[-2], : values.shape[-1]]
+
+
+def test_pytorchs_block_scales_are_laid_out_as_cublas_asks(hopper, monkeypatch):
+    def scaled_mm(a, b, a_scale, a_blocks, b_scale, b_blocks):
+        assert (a_scale.stride(), b_scale.stride(), b_scale.shape) == ((1, 12), (1, 4), (4, 2))
+        return (dequantized(a, a_scale) @ dequantized(b.T, b_scale.T, 128).T).bfloat16()
+
+    monkeypatch.setattr(torch.nn.functional, "scaled_mm", scaled_mm)
+    check_library("torch", "gemm/fp8_block", "cpu", dtype="fp8", shape=[12, 144, 384])
+
+
+LAYER = {"shape": [9, 384, 128], "experts": 6, "k": 2, "routing": "skewed"}
+
+
+def test_pytorchs_experts_are_right(hopper):
+    check_library("torch", "gemm/moe", "cpu", dtype="bf16", **LAYER)
+
+
+@pytest.fixture
+def plain_deepgemm(hopper, monkeypatch):
+    def fp8_gemm_nt(a, b, c, compiled_dims=""):
+        assert (a[1].stride(0), a[1].stride(1) % 4) == (1, 0)
+        c.copy_(dequantized(*a) @ dequantized(*b, 128).T)
+
+    def masked(a, b, c, counts, expected):
+        c.fill_(torch.nan)
+        for e, count in enumerate(counts.tolist()):
+            if isinstance(a, tuple):
+                fp8_gemm_nt([x[e, :count] for x in a], [x[e] for x in b], c[e, :count])
+            else:
+                c[e, :count] = a[e, :count].float() @ b[e].float().T
+
+    api = SimpleNamespace(
+        fp8_gemm_nt=fp8_gemm_nt,
+        m_grouped_bf16_gemm_nt_masked=masked,
+        fp8_m_grouped_gemm_nt_masked=masked,
+    )
+    monkeypatch.setattr(deepgemm, "_api", lambda: api)
+
+
+def test_deepgemms_block_scales_are_right(plain_deepgemm):
+    check_library("deepgemm", "gemm/fp8_block", "cpu", dtype="fp8", shape=[7, 136, 256])
+
+
+@on_cpu
+@pytest.mark.parametrize("dtype", ["bf16", "fp8"])
+def test_the_kernels_around_deepgemms_experts_are_right(plain_deepgemm, dtype):
+    check_library("deepgemm", "gemm/moe", "cpu", dtype=dtype, **LAYER)
+
+
+PREFILL = ["attention/prefill", "--dtype", "bf16", "--shape", "3x300x32x128"]
+DECODE = ["attention/decode", "--dtype", "bf16", "--shape", "3x1000x32x128"]
+BOTH_LENGTHS = ["--set", "shortest=1,0.3"]
+FP8_BLOCK = ["gemm/fp8_block", "--shape", "132x512x768"]
+MOE = ["gemm/moe", "--shape", "300x512x256", "--set", "experts=16,k=4,routing=skewed"]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("impl", "words"),
+    [
+        ("cudnn", PREFILL),
+        ("cudnn", DECODE),
+        *((impl, PREFILL + BOTH_LENGTHS) for impl in ("flash", "flash3", "flashinfer")),
+        *((impl, DECODE + BOTH_LENGTHS) for impl in ("flash", "flash3", "flashinfer")),
+        ("flashinfer", ["op/*rms_norm*", "swi_glu", "rotary_embedding", "topk", "grouped_topk"]),
+        ("flashinfer", ["op/softmax", "--dtype", "fp32"]),
+        ("torch", FP8_BLOCK),
+        ("torch", ["gemm/w4a16", "--shape", "5x512x768", "--set", "packing=gptq,awq"]),
+        ("torch", MOE),
+        ("deepgemm", FP8_BLOCK),
+        ("deepgemm", [*MOE, "--dtype", "bf16,fp8"]),
+    ],
+    ids=lambda value: value if isinstance(value, str) else value[0],
+)
+def test_a_library_is_checked_and_timed_in_a_graph(warpgauge, impl, words):
+    if not libraries()[impl].is_installed:
+        pytest.skip(libraries()[impl].advice)
+    done = warpgauge("run", *words, "--impl", impl, "--out", "out")
+    rows = [row for row in warpgauge.rows() if row["impl"] == impl]
+    reasons = [row.get("reason") for row in rows]
+    if {row["status"] for row in rows} == {"unsupported"} and (
+        torch.cuda.get_device_capability() != (9, 0) or "this build" in reasons[0]
+    ):
+        pytest.skip(reasons[0])
+    assert {(row["status"], row.get("timing")) for row in rows} == {("ok", "steady")}, (
+        reasons,
+        done.stderr,
+    )
+    is_unpaged = impl in ("cudnn", "flash") and words[0] == "attention/decode"
+    assert {"unpaged" in row.get("flags", ()) for row in rows} == {is_unpaged}
