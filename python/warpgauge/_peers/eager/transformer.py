@@ -12,6 +12,16 @@ def swi_glu(x: Tensor) -> Tensor:
 
 
 @peer
+def quantize_fp8(x: Tensor) -> tuple[Tensor, Tensor]:
+    width = x.shape[-1]
+    padded = F.pad(x, (0, -width % 128)) if width % 128 else x
+    blocks = torch.unflatten(padded, -1, (padded.shape[-1] // 128, 128))
+    scales = blocks.abs().amax(-1).float().clamp(min=1e-4) / 448
+    y = (blocks * scales.reciprocal().unsqueeze(-1)).flatten(-2)[..., :width]
+    return y.to(torch.float8_e4m3fn).contiguous(), scales
+
+
+@peer
 def rotary_embedding(
     positions: Tensor, q: Tensor, k: Tensor, cos_sin: Tensor, neox: bool = True
 ) -> None:

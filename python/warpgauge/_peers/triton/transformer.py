@@ -1,7 +1,9 @@
+import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
+from ..._library import UnsupportedError
 from .. import peer
 from .tuning import STREAMING, flat, launch, launch_flat, load, start, tuned
 
@@ -23,6 +25,35 @@ def swi_glu(x: Tensor) -> Tensor:
     y = x.new_empty((*x.shape[:-1], half))
     launch_flat(_swi_glu, y.numel(), x, y, HALF=half)
     return y
+
+
+@tuned(STREAMING, "count", "WIDTH")
+def _quantize_fp8(
+    x: tl.tensor, y: tl.tensor, scales: tl.tensor, count: tl.tensor,
+    WIDTH: tl.constexpr, TILE: tl.constexpr, PDL: tl.constexpr,
+) -> None:  # fmt: skip
+    across: tl.constexpr = (WIDTH + 127) // 128
+    block = start(PDL) * (TILE // 128) + tl.arange(0, TILE // 128)[:, None]
+    column = block % across * 128 + tl.arange(0, 128)[None, :]
+    i, inside = block // across * WIDTH + column, (block < count) & (column < WIDTH)
+    values = load(x + i, inside)
+    scale = tl.maximum(tl.max(tl.abs(values), 1, keep_dims=True), 1e-4) / 448
+    tl.store(scales + block, scale, block < count)
+    tl.store(y + i, (values * (1 / scale)).to(tl.float8e4nv), inside)
+
+
+@peer
+def quantize_fp8(x: Tensor) -> tuple[Tensor, Tensor]:
+    if x.is_cuda and torch.cuda.get_device_capability() < (8, 9):
+        raise UnsupportedError("Triton has e4m3 only from sm_89")
+    y = torch.empty_like(x, dtype=torch.float8_e4m3fn)
+    scales = x.new_empty((*x.shape[:-1], triton.cdiv(x.shape[-1], 128)), dtype=torch.float32)
+    count = scales.numel()
+    arguments = x, y, scales, count
+    launch(
+        _quantize_fp8, lambda tile: triton.cdiv(count, tile // 128), *arguments, WIDTH=x.shape[-1]
+    )
+    return y, scales
 
 
 @triton.jit
