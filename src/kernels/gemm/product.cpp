@@ -94,6 +94,13 @@ std::string to_string(AccumulatorType accumulator) {
   return kAccumulatorNames.at(static_cast<size_t>(accumulator));
 }
 
+std::array<int64_t, 3> three_extents(const Params& params, const std::string& form) {
+  const Shape& shape = params.shape();
+  if (shape.size() != 3 || std::ranges::find(shape, 0) != shape.end())
+    throw usage_error("the shape is " + form + ", each at least 1");
+  return {shape[0], shape[1], shape[2]};
+}
+
 std::vector<Parameter> product_parameters() {
   constexpr int64_t kMostBatch = 65'535;
   std::vector<std::string> choices{kAuto};
@@ -129,9 +136,7 @@ void resolve_product(Params& params) {
 }
 
 Product product_of(const Params& params) {
-  const Shape& shape = params.shape();
-  if (shape.size() != 3 || std::ranges::find(shape, 0) != shape.end())
-    throw usage_error("the shape is MxNxK, each at least 1");
+  const auto shape = three_extents(params);
   const DType dtype = params.dtype();
   require_one_of(params, "accumulate", accumulators_for(dtype));
   require_one_of(params, "cores", cores_for(dtype),

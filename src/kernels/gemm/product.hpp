@@ -2,6 +2,7 @@
 
 // One case of C = alpha A B + beta C, as every back end sees it.
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -53,6 +54,9 @@ struct Product {
 };
 
 std::string to_string(AccumulatorType accumulator);
+
+/// The case's shape. Throws a usage error that gives `form` unless it is three positive extents.
+std::array<int64_t, 3> three_extents(const Params& params, const std::string& form = "MxNxK");
 
 std::vector<Parameter> product_parameters();
 

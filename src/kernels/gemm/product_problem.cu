@@ -116,4 +116,12 @@ Problem product_problem(const Product& product) {
   return problem;
 }
 
+Problem product_problem(const Product& product, std::vector<Input> inputs, Reference reference) {
+  Problem problem = product_problem(product);
+  problem.inputs = std::move(inputs);
+  problem.reference = std::move(reference);
+  problem.streaming(problem.cost.flops).cost.unit = product.unit();
+  return problem;
+}
+
 }  // namespace warpgauge::gemm

@@ -14,4 +14,15 @@ double summing_loss(DType dtype, int64_t terms);
 
 Problem product_problem(const Product& product);
 
+/// The same output, accuracy and arithmetic, from factors that are stored otherwise.
+Problem product_problem(const Product& product, std::vector<Input> inputs, Reference reference);
+
+/// An input of positive factors about `middle`. Neighbours differ by a third on average.
+inline Fill scales_about(double middle) {
+  return {.scale = static_cast<float>(middle / 4), .offset = static_cast<float>(middle)};
+}
+
+/// Values over the whole range of e4m3, as a quantiser leaves them.
+constexpr Fill kWholeFp8Range{.scale = 128};
+
 }  // namespace warpgauge::gemm

@@ -27,6 +27,16 @@ constexpr int kReferenceSide = 16;
 constexpr int kReferenceDots = 4;
 constexpr int kReferenceTile = kReferenceSide * kReferenceDots;
 
+/// The rows that one matrix of the batch has.
+template <class Terms>
+WG_HOST_DEVICE int64_t rows_in(const Terms& terms, const Extents& size, int64_t batch) {
+  if constexpr (requires { terms.rows(batch); }) {
+    return terms.rows(batch);
+  } else {
+    return size.m;
+  }
+}
+
 /// Drawing a value costs far more than multiplying it, so a block shares what it draws.
 template <class Terms>
 __global__ void __launch_bounds__(kReferenceSide* kReferenceSide)
@@ -39,6 +49,8 @@ __global__ void __launch_bounds__(kReferenceSide* kReferenceSide)
   const int64_t batch = blockIdx.x / across / down;
   const int64_t top = blockIdx.x / across % down * kReferenceTile;
   const int64_t left = blockIdx.x % across * kReferenceTile;
+  const int64_t rows = rows_in(terms, size, batch);
+  if (top >= rows) return;
   const auto row = [](int r) { return threadIdx.y + r * kReferenceSide; };
   const auto column = [](int c) { return threadIdx.x + c * kReferenceSide; };
   const auto for_each_dot = [](const auto& action) {
@@ -52,7 +64,7 @@ __global__ void __launch_bounds__(kReferenceSide* kReferenceSide)
     const int64_t l = first + threadIdx.y;
 #pragma unroll 1
     for (unsigned i = threadIdx.x; i < kReferenceTile; i += kReferenceSide) {
-      const double a = l < size.k && top + i < size.m ? terms.a(io, batch, top + i, l) : 0;
+      const double a = l < size.k && top + i < rows ? terms.a(io, batch, top + i, l) : 0;
       const double b = l < size.k && left + i < size.n ? terms.b(io, batch, l, left + i) : 0;
       values[0][threadIdx.y][i] = a;
       values[1][threadIdx.y][i] = b;
@@ -69,13 +81,13 @@ __global__ void __launch_bounds__(kReferenceSide* kReferenceSide)
     __syncthreads();
   }
   for_each_dot([&](int r, int c) {
-    if (top + row(r) < size.m && left + column(c) < size.n)
+    if (top + row(r) < rows && left + column(c) < size.n)
       terms.judge(io, (batch * size.m + top + row(r)) * size.n + left + column(c), dots[r][c]);
   });
 }
 
 /// `terms` has a(io, batch, i, l) and b(io, batch, l, j), and judge(io, index, dot), which says
-/// what it expects of the output.
+/// what it expects of the output. If it has rows(batch), only so many rows of each matrix count.
 template <class Terms>
 Reference product_reference(const Extents& size, const Terms& terms) {
   const auto on_device = [=](const CheckIo& io, cudaStream_t stream) {
@@ -88,6 +100,7 @@ Reference product_reference(const Extents& size, const Terms& terms) {
     const Io io(check);
     for (int64_t index = 0; index < size.batch * size.m * size.n; ++index) {
       const int64_t batch = index / size.n / size.m;
+      if (index / size.n % size.m >= rows_in(terms, size, batch)) continue;
       Dot dot;
       for (int64_t l = 0; l < size.k; ++l) {
         const double term =

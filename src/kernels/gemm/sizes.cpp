@@ -81,4 +81,20 @@ std::vector<ModelRule> linear_layers(Tokens use) {
   return rules;
 }
 
+std::vector<ModelCase> expert_layers(const Model& model, const ModelStep& step) {
+  std::vector<ModelCase> cases;
+  for (const Model& kind : model.by_kind()) {
+    const std::vector<Linear> linears = linears_of(kind, Block::expert);
+    if (linears.empty()) continue;
+    if (kind.has(Trait::ungated)) throw unsupported_error("the experts have no gate");
+    const Side& hidden = linears.front().inputs;
+    const Side& ffn = linears.front().outputs;
+    cases.push_back({{{"shape", Shape{step.rows(), hidden.size, ffn.size}},
+                      {"experts", kind.need(Dim::experts)},
+                      {"k", kind.need(Dim::experts_per_token)}},
+                     {"tokens", hidden.name, ffn.name}});
+  }
+  return cases;
+}
+
 }  // namespace warpgauge::gemm

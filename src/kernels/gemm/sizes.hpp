@@ -21,4 +21,7 @@ enum class Tokens {
 /// A rule for each linear layer of a transformer. Those that share an input are one product.
 std::vector<ModelRule> linear_layers(Tokens use);
 
+/// [tokens, hidden, ffn], with `experts` and `k`, for each kind of layer that has experts.
+std::vector<ModelCase> expert_layers(const Model& model, const ModelStep& step);
+
 }  // namespace warpgauge::gemm

@@ -51,3 +51,11 @@ def judge(name, function, sparse=False, **params):
         for result, output in zip(results, described["outputs"], strict=True)
     ]
     case.check_host(make_call([*map(borrow, inputs)], [*map(borrow, outputs)]), 3, sparse)
+
+
+def drawn(name, seed=3, **params):
+    """A case's inputs, on the CPU."""
+    case = warpgauge.Case(name, **params)
+    inputs = [torch.empty(i["shape"], dtype=DTYPES[i["dtype"]]) for i in case.description["inputs"]]
+    case.fill_host(make_call([*map(borrow, inputs)]), seed)
+    return inputs
