@@ -2,7 +2,7 @@
  * timer for your kernels.
  *
  * A function that can fail returns a status, and wg_last_error() then gives the cause. Text is
- * UTF-8. Only wg_case_launch() and wg_bench_run*() need a GPU. */
+ * UTF-8. Only wg_case_prepare(), wg_case_launch() and wg_bench_run*() need a GPU. */
 
 #ifndef WARPGAUGE_WARPGAUGE_H
 #define WARPGAUGE_WARPGAUGE_H
@@ -102,6 +102,14 @@ void wg_case_destroy(wg_case* self);
 const char* wg_case_describe(const wg_case* self);
 
 int64_t wg_case_workspace_bytes(const wg_case* self);
+
+/* 0 unless the kernel reads its weights in a form of its own, as that of gemm/w4a16 does. */
+int64_t wg_case_prepared_bytes(const wg_case* self);
+
+/* Queues the making of that form. The call's inputs are the weights: all the case's inputs but the
+ * first. Its one output is a WG_UINT8 vector of wg_case_prepared_bytes(), aligned to 16 bytes.
+ * wg_case_launch() then takes two inputs: the case's first, and that vector. */
+wg_status wg_case_prepare(const wg_case* self, const wg_call* call);
 
 /* Queues the CUDA kernel on the call's stream. It neither waits nor allocates, so it can be
  * captured in a graph. A layout that the kernel cannot take is refused by name. */

@@ -53,7 +53,9 @@ class Case {
 
   [[nodiscard]] std::string describe() const { return wg_case_describe(case_.get()); }
   [[nodiscard]] int64_t workspace_bytes() const { return wg_case_workspace_bytes(case_.get()); }
+  [[nodiscard]] int64_t prepared_bytes() const { return wg_case_prepared_bytes(case_.get()); }
 
+  void prepare(const wg_call& call) const { check(wg_case_prepare(case_.get(), &call)); }
   void launch(const wg_call& call) const { check(wg_case_launch(case_.get(), &call)); }
 
   void fill_host(const wg_call& call, uint64_t seed, wg_pattern pattern = WG_PATTERN_RANDOM) const {

@@ -122,6 +122,8 @@ def library() -> ctypes.CDLL:
         "wg_case_create": (c_int, [c_char_p, c_char_p, POINTER(c_void_p)]),
         "wg_case_destroy": (None, [c_void_p]),
         "wg_case_describe": (c_char_p, [c_void_p]),
+        "wg_case_prepared_bytes": (c_int64, [c_void_p]),
+        "wg_case_prepare": (c_int, [c_void_p, POINTER(CCall)]),
         "wg_case_launch": (c_int, [c_void_p, POINTER(CCall)]),
         "wg_case_fill_host": (c_int, on_host),
         "wg_case_check_host": (c_int, on_host),
@@ -183,6 +185,13 @@ class Case:
     def __del__(self) -> None:
         if self._handle:
             self._destroy(self._handle)
+
+    @property
+    def prepared_bytes(self) -> int:
+        return int(library().wg_case_prepared_bytes(self._handle))
+
+    def prepare(self, call: CCall) -> None:
+        check(library().wg_case_prepare(self._handle, call))
 
     def launch(self, call: CCall) -> None:
         check(library().wg_case_launch(self._handle, call))

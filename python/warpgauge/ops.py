@@ -17,6 +17,12 @@ from torch import Tensor
 
 from . import _tensors  # noqa: F401  # It refuses an old PyTorch, so it comes first.
 from ._custom_ops import custom_op
+from ._gemm_ops import fp8_block as fp8_block
+from ._gemm_ops import gemm as gemm
+from ._gemm_ops import moe as moe
+from ._gemm_ops import quantize_fp8 as quantize_fp8
+from ._gemm_ops import w4a16 as w4a16
+from ._gemm_ops import w4a16_repack as w4a16_repack
 from ._launch import run
 from ._library import UsageError, catalogue
 

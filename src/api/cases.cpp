@@ -1,4 +1,5 @@
 #include "api/boundary.hpp"
+#include "api/prepared.hpp"
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/json.hpp"
@@ -14,6 +15,8 @@ struct wg_case {
   Problem problem;
   Kernel kernel;
   std::string description;
+  std::optional<api::PreparedCalls> prepared;  ///< If the kernel has a preparation.
+  std::optional<Error> refusal;                ///< If there is no kernel.
 };
 
 namespace {
@@ -22,12 +25,24 @@ using api::required;
 
 /// Outside the operators, a case that the first kernel cannot take is one for the others, and so it
 /// still has its inputs and its reference.
-Kernel first_kernel(const Benchmark& benchmark, const Params& params) {
+void bind_first_kernel(wg_case& made, const Benchmark& benchmark, const Params& params) {
   try {
-    return benchmark.native.front().bind(params);
+    made.kernel = benchmark.native.front().bind(params);
+    if (made.kernel.preparation.launch)
+      made.prepared.emplace(made.problem, made.kernel.preparation.size_bytes);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::usage || benchmark.name.starts_with("op/")) throw;
-    return {[error](const Call&) { throw Error(error); }};
+    made.refusal = error;
+    made.kernel = {[error](const Call&) { throw Error(error); }};
+  }
+}
+
+void queue(const std::function<void(const Call&)>& launch, const Call& call) {
+  try {
+    launch(call);
+  } catch (const Error&) {
+    list_devices();  // If there is no GPU, this gives the better message.
+    throw;
   }
 }
 
@@ -79,10 +94,10 @@ wg_status wg_case_create(const char* benchmark, const char* params_json, wg_case
                         " is a probe, and has no tensors; `warpgauge run` measures it");
     const Params params =
         chosen.complete(params_from_json(parse_json(&required(params_json, "params_json"))));
-    Problem problem = chosen.problem(params);
-    const Kernel kernel = first_kernel(chosen, params);
-    *created = new wg_case{std::move(problem), kernel,
-                           api::describe_case(chosen, params, kernel.workspace_bytes)};
+    wg_case made{chosen.problem(params)};
+    bind_first_kernel(made, chosen, params);
+    made.description = api::describe_case(chosen, params, made.kernel.workspace_bytes);
+    *created = new wg_case(std::move(made));
   });
 }
 
@@ -96,22 +111,35 @@ int64_t wg_case_workspace_bytes(const wg_case* self) {
   return self != nullptr ? self->kernel.workspace_bytes : 0;
 }
 
+int64_t wg_case_prepared_bytes(const wg_case* self) {
+  return self != nullptr ? self->kernel.preparation.size_bytes : 0;
+}
+
+wg_status wg_case_prepare(const wg_case* self, const wg_call* call) {
+  return api::guarded([&] {
+    const wg_case& chosen = required(self, "the case");
+    if (chosen.refusal) throw Error(*chosen.refusal);
+    if (!chosen.prepared) throw usage_error("this kernel has nothing to prepare");
+    queue(chosen.kernel.preparation.launch,
+          chosen.prepared->for_preparation(api::from_c(required(call, "call"))));
+  });
+}
+
 wg_status wg_case_launch(const wg_case* self, const wg_call* call) {
   return api::guarded([&] {
-    const Call arguments = api::from_c(required(call, "call"));
-    required(self, "the case").problem.validate(arguments);
+    Call arguments = api::from_c(required(call, "call"));
+    if (required(self, "the case").prepared) {
+      arguments = self->prepared->for_launch(std::move(arguments));
+    } else {
+      self->problem.validate(arguments);
+    }
     const int64_t needed_bytes = self->kernel.workspace_bytes;
     if (needed_bytes > 0 && (call->workspace == nullptr || call->workspace_bytes < needed_bytes ||
                              reinterpret_cast<uintptr_t>(call->workspace) % 16 != 0)) {
       throw usage_error(
           fmt::format("the workspace must have {} bytes, aligned to 16", needed_bytes));
     }
-    try {
-      self->kernel.launch(arguments);
-    } catch (const Error&) {
-      list_devices();  // If there is no GPU, this gives the better message.
-      throw;
-    }
+    queue(self->kernel.launch, arguments);
   });
 }
 

@@ -57,7 +57,8 @@ def test_the_reference_notices_one_element_that_is_off(name, dtype):
 
         def spoil(outputs, output=output):
             last = outputs[output].view(-1)[-1:]
-            last.copy_(last + 0.1 + 0.1 * last.abs() if last.is_floating_point() else last == 0)
+            wide = last.double()
+            last.copy_(wide + 0.1 + 0.1 * wide.abs() if last.is_floating_point() else last == 0)
 
         with pytest.raises(warpgauge.WrongResultError):
             check("eager", name, dtype, params, False, spoil=spoil)
