@@ -1,6 +1,7 @@
 // gemm/fp8_block: e4m3 factors with a scale for each 1 x 128 of A and each 128 x 128 of B, as
 // DeepSeek-V3 and the fp8 checkpoints of Qwen3 have them.
 
+#include "core/peer_libraries.hpp"
 #include "kernels/gemm/layers.hpp"
 #include "kernels/gemm/product_problem.hpp"
 #include "kernels/gemm/product_reference.cuh"
@@ -73,7 +74,7 @@ const Registration kFp8Block({
                 [](const Params& params) { return block_scaled_kernel(block_scaled_of(params)); }}},
     .display = {.table = {.columns = {metric::kFlops, metric::kBandwidth, metric::kOfCeiling,
                                       metric::kOfPeak, metric::kClock},
-                          .baseline = "torch",
+                          .baseline = kBestPeer,
                           .subtitle = "e4m3 with block scales; shapes are MxNxK"}},
 });
 

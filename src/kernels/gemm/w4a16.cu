@@ -2,6 +2,7 @@
 // group along K and are packed as in a GPTQ or an AWQ checkpoint.
 
 #include "core/format.hpp"
+#include "core/peer_libraries.hpp"
 #include "kernels/gemm/cublas.hpp"
 #include "kernels/gemm/layers.hpp"
 #include "kernels/gemm/product_problem.hpp"
@@ -186,7 +187,7 @@ const Registration kW4a16({
     .resolve = resolve_group,
     .display = {.table = {.columns = {metric::kFlops, metric::kBandwidth, metric::kOfCeiling,
                                       metric::kOfPeak, metric::kClock},
-                          .baseline = "cublas",
+                          .baseline = kBestPeer,
                           .subtitle = "4-bit weights; shapes are MxNxK"}},
 });
 

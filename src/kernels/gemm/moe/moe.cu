@@ -5,6 +5,7 @@
 
 #include "core/format.hpp"
 #include "core/numbers.hpp"
+#include "core/peer_libraries.hpp"
 #include "kernels/gemm/moe/reference.hpp"
 #include "kernels/gemm/moe/routing.cuh"
 #include "kernels/gemm/product_problem.hpp"
@@ -155,7 +156,7 @@ const Registration kMoe({
     .native = {{"cuda", [](const Params& params) { return experts_kernel(experts_of(params)); }}},
     .display = {.table = {.columns = {metric::kFlops, metric::kBandwidth, metric::kOfCeiling,
                                       metric::kOfPeak, metric::kClock},
-                          .baseline = "torch",
+                          .baseline = kBestPeer,
                           .subtitle = "a layer of experts; shapes are tokens x hidden x ffn"}},
 });
 
