@@ -181,10 +181,11 @@ CLI::App* add_bench(CLI::App& app, BenchOptions& options) {
 }
 
 CLI::App* add_list(CLI::App& app, ListOptions& options) {
-  CLI::App& list =
-      *app.add_subcommand("list", "Show benchmarks, with their parameters, and the peers that were found");
+  CLI::App& list = *app.add_subcommand(
+      "list", "Show benchmarks, with their parameters, and the peers that were found");
   list.add_option("PATTERN", options.patterns, "Names, groups or globs")->type_name("");
-  add_text(list, "--python", "PATH", options.python, "The Python, or environment, that has the peers");
+  add_text(list, "--python", "PATH", options.python,
+           "The Python, or environment, that has the peers");
   list.add_flag("--json", options.json, "As JSON");
   return &list;
 }

@@ -41,7 +41,8 @@ Json libraries_json(const std::string& benchmark, const std::vector<PeerStatus>&
   Json all = Json::array();
   for (const PeerStatus& peer : peers) {
     if (!peer.library->has(benchmark)) continue;
-    Json& json = all.emplace_back(Json{{"impl", peer.library->name}, {"title", peer.library->title}, {"found", peer.is_found}});
+    Json& json = all.emplace_back(Json{
+        {"impl", peer.library->name}, {"title", peer.library->title}, {"found", peer.is_found}});
     if (peer.is_found) {
       json.update({{"package", peer.package}, {"version", peer.version}});
     } else {

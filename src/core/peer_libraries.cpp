@@ -26,17 +26,18 @@ std::vector<PeerLibrary> read_descriptors() {
   for (const DataFile& file : data_files()) {
     if (!file.name.starts_with(kFolder)) continue;
     const Json json = parse_json(file.text);
-    libraries.push_back({.name = std::string(file.name.substr(kFolder.size())),
-                         .title = json.at("title"),
-                         .install = json.value("install", "pip install " + json.value("package", "")),
-                         .aliases = json.value("aliases", std::vector<std::string>()),
-                         .benchmarks = json.at("benchmarks"),
-                         .unpaged = json.value("unpaged", std::vector<std::string>()),
-                         .compiles = json.value("compiles", false),
-                         .is_our_code = json.value("our_code", false),
-                         .is_optional = json.value("optional", false),
-                         .family = json.value("family", json.value("title", "")),
-                         .rare_spread = json.value("rare_spread", 0.0)});
+    libraries.push_back(
+        {.name = std::string(file.name.substr(kFolder.size())),
+         .title = json.at("title"),
+         .install = json.value("install", "pip install " + json.value("package", "")),
+         .aliases = json.value("aliases", std::vector<std::string>()),
+         .benchmarks = json.at("benchmarks"),
+         .unpaged = json.value("unpaged", std::vector<std::string>()),
+         .compiles = json.value("compiles", false),
+         .is_our_code = json.value("our_code", false),
+         .is_optional = json.value("optional", false),
+         .family = json.value("family", json.value("title", "")),
+         .rare_spread = json.value("rare_spread", 0.0)});
   }
   std::ranges::sort(libraries, {},
                     [](const PeerLibrary& each) { return std::tie(each.is_optional, each.name); });

@@ -19,7 +19,8 @@ namespace {
 
 constexpr std::array kKindNames{"kernel", "probe", "ceiling"};
 constexpr std::array kRoleNames{"ours", "peer", "user"};
-constexpr std::array kFlagNames{"busy", "launch_bound", "above_limit", "lossy", "emulated", "unpaged"};
+constexpr std::array kFlagNames{"busy",  "launch_bound", "above_limit",
+                                "lossy", "emulated",     "unpaged"};
 
 /// The library would cast any number to an integer, whether it fits or not.
 template <class T>

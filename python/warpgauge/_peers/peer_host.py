@@ -136,5 +136,7 @@ class PeerHost(Host):
         runner = runner_for(impl.decode(), os.fsdecode(plugin), described)
         self.runners[number] = runner
         if isinstance(runner, LibraryRunner):
-            traits[0] = options.pdl and library_named(impl.decode()).uses_pdl(described["benchmark"])
+            traits[0] = options.pdl and library_named(impl.decode()).uses_pdl(
+                described["benchmark"]
+            )
             traits[1] = runner.preparation is not None

@@ -189,7 +189,8 @@ Table case_table(const BenchmarkRows& benchmark, Legend& legend) {
       append(row, time_cells(*result, fastest));
       for (const char* name : declared.columns)
         row.cells.push_back(column_of(name).cell(result->find_metric(name)));
-      append(row, {ratio_cell(comparison), verdict_cell(comparison), ratio_cell(compare_with_peer(*result, paged)), caveat_cell(*result)});
+      append(row, {ratio_cell(comparison), verdict_cell(comparison),
+                   ratio_cell(compare_with_peer(*result, paged)), caveat_cell(*result)});
       resources.end_row(row, *result, legend);
     }
   }

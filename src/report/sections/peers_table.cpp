@@ -21,7 +21,8 @@ struct Field {
 std::vector<Field> fields(const RunRows& run) {
   std::vector<Field> all{{"the best peer", is_peer}};
   // The operators' own figure comes first, where that line would mix it with other groups'.
-  if (std::ranges::any_of(run.rows, [](const Result* row) { return is_peer(*row) && !is_operator(*row); })) {
+  if (std::ranges::any_of(run.rows,
+                          [](const Result* row) { return is_peer(*row) && !is_operator(*row); })) {
     all.insert(all.begin(), {"the best peer, on the operators",
                              [](const Result& row) { return is_peer(row) && is_operator(row); }});
   }

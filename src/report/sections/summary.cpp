@@ -49,9 +49,10 @@ std::vector<Highlight> highlights_of(const Runs& runs, const Beside& beside) {
   for (const Headline& headline : headlines_of(runs))
     highlights.push_back(highlight_of(headline, beside));
   if (const auto standing = standing_of_operators(runs)) {
-    highlights.push_back({tr("Operators against the best peer"), ratio_cell(standing->geomean).text,
-                          tr("geometric mean of {}; the lowest is {}",
-                             format_count(standing->cases, "case"), ratio_cell(standing->lowest).text)});
+    highlights.push_back(
+        {tr("Operators against the best peer"), ratio_cell(standing->geomean).text,
+         tr("geometric mean of {}; the lowest is {}", format_count(standing->cases, "case"),
+            ratio_cell(standing->lowest).text)});
   }
   return highlights;
 }

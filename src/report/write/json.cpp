@@ -34,7 +34,10 @@ std::vector<Json> standings(const std::vector<RunRows>& runs) {
   std::vector<Json> all;
   for (const RunRows& run : runs) {
     if (const auto standing = standing_of_operators({&run})) {
-      all.push_back({{"run", run.id}, {"cases", standing->cases}, {"geomean_ratio", standing->geomean}, {"lowest_ratio", standing->lowest}});
+      all.push_back({{"run", run.id},
+                     {"cases", standing->cases},
+                     {"geomean_ratio", standing->geomean},
+                     {"lowest_ratio", standing->lowest}});
     }
   }
   return all;
@@ -57,7 +60,8 @@ std::string write_json(const ResultSet& results) {
     json["repeat_command"] = repeat_command(row);
     return json;
   });
-  write_array(text, "operators_against_best_peer", standings(runs), [](const Json& each) { return each; });
+  write_array(text, "operators_against_best_peer", standings(runs),
+              [](const Json& each) { return each; });
   write_array(text, "passed_checks", passed_checks(results),
               [](const std::string& id) { return Json(id); });
   write_array(text, "warnings", all_warnings(results),

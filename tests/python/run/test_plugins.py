@@ -67,7 +67,15 @@ def planned(warpgauge, *words):
 def test_a_plugin_enters_beside_the_others_of_its_operator(warpgauge, name):
     plugin = ["--plugin", EXAMPLES / name]
     assert planned(warpgauge, *plugin) == {
-        "op/rms_norm": ["cuda", "torch", "torch_compile", "triton", "flashinfer", "liger", "my_kernel"]
+        "op/rms_norm": [
+            "cuda",
+            "torch",
+            "torch_compile",
+            "triton",
+            "flashinfer",
+            "liger",
+            "my_kernel",
+        ]
     }
     assert planned(warpgauge, "rms_norm", "add", "--impl", "cuda", *plugin) == {
         "op/rms_norm": ["cuda", "my_kernel"],

@@ -87,8 +87,9 @@ TEST(Summary, HoldsTheOperatorsAloneAgainstTheBestOfAllPeers) {
                     HasSubstr("cuda against the best peer 1.00× 3 ")));
   EXPECT_THAT(render_report(results, ReportFormat::html),
               HasSubstr("geometric mean of 2 cases; the lowest is 0.50×"));
-  EXPECT_THAT(render_report(results, ReportFormat::json),
-              AllOf(HasSubstr(R"("cases":2,"geomean_ratio":)"), HasSubstr(R"("lowest_ratio":0.5})")));
+  EXPECT_THAT(
+      render_report(results, ReportFormat::json),
+      AllOf(HasSubstr(R"("cases":2,"geomean_ratio":)"), HasSubstr(R"("lowest_ratio":0.5})")));
 }
 
 TEST(GemmTable, HasNoRatioWithoutCublas) {
