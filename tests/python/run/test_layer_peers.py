@@ -2,6 +2,7 @@
 in for each library's kernel, so what is checked there is all that surrounds it."""
 
 import contextlib
+import importlib
 from types import SimpleNamespace
 
 import plain_attention
@@ -145,7 +146,17 @@ def test_deepgemms_block_scales_are_right(plain_deepgemm):
 
 @on_cpu
 @pytest.mark.parametrize("dtype", ["bf16", "fp8"])
-def test_the_kernels_around_deepgemms_experts_are_right(plain_deepgemm, dtype):
+def test_the_kernels_around_deepgemms_experts_are_right(plain_deepgemm, monkeypatch, dtype):
+    interpreter = importlib.import_module("triton.runtime.interpreter")
+    convert = interpreter._convert_float
+
+    def convert_with_carry(values, source, target, rounding):
+        """The interpreter's own loses the carry when it rounds up to a power of two."""
+        if not target.is_fp8():
+            return convert(values, source, target, rounding)
+        return torch.tensor(values).to(torch.float8_e4m3fn).view(torch.uint8).numpy()
+
+    monkeypatch.setattr(interpreter, "_convert_float", convert_with_carry)
     check_library("deepgemm", "gemm/moe", "cpu", dtype=dtype, **LAYER)
 
 

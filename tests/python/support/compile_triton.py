@@ -3,6 +3,7 @@
 The interpreter, which runs the peers in the other tests, never meets the compiler's faults.
 """
 
+import itertools
 import sys
 from types import SimpleNamespace
 
@@ -14,6 +15,7 @@ from triton.runtime import autotuner, jit
 import warpgauge as wg
 from warpgauge import _peers
 from warpgauge._peers.options import options
+from warpgauge._peers.triton.experts import Routing
 from warpgauge._tensors import DTYPES
 
 
@@ -31,6 +33,14 @@ def pretend(capability):
     options.pdl = capability >= 90
 
 
+def compile_experts():
+    routing = Routing(torch.empty(300, 4, dtype=torch.int32), 6)
+    x, gated = torch.empty(300, 384).bfloat16(), torch.empty(6, routing.rows, 256).bfloat16()
+    for source, dtype in itertools.product((x, gated), (DTYPES["bf16"], DTYPES["fp8"])):
+        routing.fill(source, dtype)
+    routing.combine(gated, torch.empty(300, 4))
+
+
 def main(capability, dtype):
     pretend(int(capability))
     for name in (entry["name"] for entry in wg.catalogue() if entry["name"].startswith("op/")):
@@ -40,6 +50,8 @@ def main(capability, dtype):
         inputs = [torch.empty(i["shape"], dtype=DTYPES[i["dtype"]]) for i in case["inputs"]]
         function = _peers.find("triton", name)
         function(*_peers.arguments_for(function, case, inputs, "cpu"))
+    if (capability, dtype) == ("90", "bf16"):
+        compile_experts()
 
 
 if __name__ == "__main__":
