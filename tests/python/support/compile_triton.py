@@ -50,7 +50,7 @@ def main(capability, dtype):
         inputs = [torch.empty(i["shape"], dtype=DTYPES[i["dtype"]]) for i in case["inputs"]]
         function = _peers.find("triton", name)
         function(*_peers.arguments_for(function, case, inputs, "cpu"))
-    if (capability, dtype) == ("90", "bf16"):
+    if capability == "90":
         compile_experts()
 
 
