@@ -30,7 +30,7 @@ def _scales_for_cublas(a: Tensor, a_scale: Tensor, b: Tensor, b_scale: Tensor) -
 @peer
 @prepared_by(_scales_for_cublas)
 def fp8_block(a: Tensor, b: Tensor, prepared: tuple[Tensor, Tensor]) -> Tensor:
-    blocks: Any = F.ScalingType  # type: ignore[attr-defined]
+    blocks = F.ScalingType
     return F.scaled_mm(
         a, b.T, prepared[0], blocks.BlockWise1x128, prepared[1], blocks.BlockWise128x128
     )

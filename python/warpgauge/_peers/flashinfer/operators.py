@@ -36,7 +36,8 @@ def gemma_rms_norm(x: Tensor, w: Tensor, eps: float) -> Any:
 
 @peer
 def fused_add_rms_norm(x: Tensor, residual: Tensor, w: Tensor, eps: float) -> None:
-    shared_bytes = torch.cuda.get_device_properties(x.device).shared_memory_per_block_optin
+    card: Any = torch.cuda.get_device_properties(x.device)
+    shared_bytes = card.shared_memory_per_block_optin
     demand(4 * (x.shape[-1] + 32) <= shared_bytes, "FlashInfer keeps a row in shared memory")
     api().fused_add_rmsnorm(_rows_of_16_bits(x), _rows(residual), w, eps, enable_pdl=options.pdl)
 

@@ -104,7 +104,7 @@ class Routing:
         (tokens, k), width = weights.shape, source.shape[-1]
         y = source.new_empty((tokens, width))
         launch(
-            _combine, lambda tile: tokens * triton.cdiv(width, tile), source, self.slots, weights, y,
-            WIDTH=width, K=k, TILE=1024,
+            _combine, lambda tile: tokens * triton.cdiv(width, tile),
+            source, self.slots, weights, y, WIDTH=width, K=k, TILE=1024,
         )  # fmt: skip
         return y
