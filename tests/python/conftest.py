@@ -20,6 +20,15 @@ def interpret_triton():
     """Runs Triton's kernels on the CPU."""
     os.environ["TRITON_INTERPRET"] = "1"
     interpreter = importlib.import_module("triton.runtime.interpreter")
+    convert = interpreter._convert_float
+
+    # Its own rounding to e4m3 takes ties up, and loses the carry into the exponent.
+    def convert_as_a_gpu(values, source, target, rounding):
+        if not (source.is_fp32() and target.is_fp8e4nv()):
+            return convert(values, source, target, rounding)
+        return torch.tensor(values).to(torch.float8_e4m3fn).view(torch.uint8).numpy()
+
+    interpreter._convert_float = convert_as_a_gpu
     if release_of(importlib.import_module("triton").__version__) < (3, 6):
         return
     patch = interpreter._patch_lang_tensor

@@ -1,5 +1,7 @@
 """The group gemm on a GPU. Each row has been checked against its reference by the run itself."""
 
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -8,6 +10,21 @@ IS_HOPPER = torch.cuda.is_available() and torch.cuda.get_device_capability() == 
 ALIGNED = ["16x16x16", "80x208x96", "272x528x1040", "2448x2064x272"]
 # Few tiles and a long K, which two, four or eight blocks share.
 SPLIT = ["8x1032x2056", "72x200x4104", "136x72x8264"]
+# Each is right with 12 rows, and has a fault with 13 and with 14.
+LAYERS = f"""
+import sys
+sys.path.append({str(Path(__file__).parents[1] / "support")!r})
+import plain_layers as plain
+def fp8_block(a, a_scale, b, b_scale):
+    return plain.fp8_block(a, a_scale.roll(int(len(a) == 13), 1), b, b_scale.roll(int(len(a) == 14), 0))
+def w4a16(a, qweight, scales, qzeros):
+    return plain.w4a16(a, qweight, scales.roll(int(len(a) == 13), 0), qzeros ^ int(len(a) == 14))
+def moe(x, ids, weights, w13, w2, w13_scale=None, w2_scale=None):
+    ids, weights = ids.clone(), weights.clone()
+    ids[-1, 0].add_(int(len(x) == 13)).remainder_(len(w2))
+    weights[-1, 0].mul_(int(len(x) != 14))
+    return plain.moe(x, ids, weights, w13, w2, w13_scale, w2_scale)
+"""
 
 
 def run(warpgauge, name, *words, shapes=()):
@@ -80,3 +97,39 @@ def test_small_cases(warpgauge, name):
 def test_small_convolutions(warpgauge, clusters):
     words = ["--sizes", "small", "--dtype", "all", "--set", f"clusters={clusters}"]
     assert_ok(run(warpgauge, "gemm/conv2d", *words), "torch")
+
+
+@pytest.mark.parametrize(
+    ("name", "refused"),
+    [
+        ("gemm/fp8_block", {"fp8 100x99x130"}),
+        ("gemm/w4a16", {"bf16 33x72x96", "fp16 33x72x96"}),
+        ("gemm/moe", {"bf16 33x200x72", "fp8 33x200x72", "fp8 65x320x192"}),
+    ],
+)
+def test_small_layers_are_right_or_off_a_tile(warpgauge, has_library, name, refused):
+    def case_of(row):
+        return f"{row['params']['dtype']} {'x'.join(map(str, row['params']['shape']))}"
+
+    impls = ["cuda", "cublas"] if name == "gemm/w4a16" else ["cuda"]
+    rows = run(warpgauge, name, "--sizes", "small", "--dtype", "all", "--impl", ",".join(impls))
+    if IS_HOPPER:
+        assert_ok([row for row in rows if case_of(row) not in refused], "cuda")
+    assert_ok(rows, *(impls[1:] if has_library("cublas") else []))
+
+
+@pytest.mark.skipif(not IS_HOPPER, reason="needs Hopper")
+def test_a_layer_of_experts_whose_reference_takes_two_passes(warpgauge):
+    words = ["--impl", "cuda", "--dtype", "all", "--set", "routing=skewed"]
+    assert_ok(run(warpgauge, "gemm/moe", *words, shapes=["4200x2048x768"]), "cuda")
+
+
+def test_plugins_of_the_layers_are_called_right_and_wrong(warpgauge):
+    (warpgauge.folder / "mine.py").write_text(LAYERS)
+    words = ["--plugin", "mine.py", "--impl", "plugin", "--dtype", "bf16,fp8", "--out", "out"]
+    words += [word for rows in (12, 13, 14) for word in ("--shape", f"{rows}x256x256")]
+    done = warpgauge("run", *words, "--set", "experts=6,k=4,iterations=2")
+    rows = [row for row in warpgauge.rows() if row["impl"] == "mine"]
+    assert len(rows) == 12, done.stderr
+    for row in rows:
+        assert row["status"] == ("ok" if row["params"]["shape"][0] == 12 else "wrong"), row

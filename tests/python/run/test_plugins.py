@@ -198,12 +198,13 @@ class TestOnAGpu:
 
 def test_every_benchmark_with_a_reference_takes_a_plugin(warpgauge):
     names = ["gemm", "gemv", "fir", "conv2d", "mmvq", "ternary_softmax", "memory_dram", "hash"]
+    names += ["fp8_block", "w4a16", "moe"]
     (warpgauge.folder / "mine.py").write_text("".join(f"def {name}(): ...\n" for name in names))
     done = warpgauge("run", "--plugin", "mine.py", "--dry-run", "--json")
     cases = [*map(json.loads, done.stdout.splitlines())]
     assert {case["benchmark"] for case in cases if "mine" in case["impls"]} == {
         *("gemm/gemm", "gemm/gemv", "gemm/fir", "gemm/conv2d", "quant/mmvq"),
-        *("ternary/softmax", "memory/dram"),
+        *("gemm/fp8_block", "gemm/w4a16", "gemm/moe", "ternary/softmax", "memory/dram"),
     }
 
 

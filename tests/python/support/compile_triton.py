@@ -35,6 +35,8 @@ def main(capability, dtype):
     pretend(int(capability))
     for name in (entry["name"] for entry in wg.catalogue() if entry["name"].startswith("op/")):
         print(name, flush=True)
+        if name == "op/quantize_fp8" and int(capability) < 89:
+            continue
         shape = [5, 2, 32] if name == "op/rotary_embedding" else [5, 256]
         case = wg.Case(name, dtype=dtype, shape=shape).description
         inputs = [torch.empty(i["shape"], dtype=DTYPES[i["dtype"]]) for i in case["inputs"]]

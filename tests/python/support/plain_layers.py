@@ -34,8 +34,8 @@ def w4a16(a, qweight, scales, qzeros, packing="gptq"):
 
 
 def moe(x, ids, weights, w13, w2, w13_scale=None, w2_scale=None, unfused=False):
-    """`unfused` keeps every step in bf16, as the loop over experts in Transformers does. It waits
-    for the GPU."""
+    """`unfused` keeps every step in bf16, as the loop over experts in Transformers does.
+    Every expert gets every token, so that nothing waits for the GPU."""
     step = torch.bfloat16 if unfused else torch.float32
 
     def linear(rows, w, w_scale, expert):
@@ -44,9 +44,8 @@ def moe(x, ids, weights, w13, w2, w13_scale=None, w2_scale=None, unfused=False):
         return scaled(*quantize_fp8(rows), 1) @ scaled(w[expert], w_scale[expert]).T
 
     y = torch.zeros_like(x, dtype=step)
-    for expert in ids.unique().tolist():
-        tokens, slots = torch.where(ids == expert)
-        gate, up = linear(x[tokens], w13, w13_scale, expert).to(step).chunk(2, -1)
+    for expert in range(len(w2)):
+        gate, up = linear(x, w13, w13_scale, expert).to(step).chunk(2, -1)
         out = linear((F.silu(gate) * up).bfloat16(), w2, w2_scale, expert).bfloat16()
-        y.index_add_(0, tokens, out.to(step) * weights[tokens, slots, None].to(step))
+        y += out.to(step) * (weights * (ids == expert)).sum(-1, keepdim=True).to(step)
     return y.bfloat16()

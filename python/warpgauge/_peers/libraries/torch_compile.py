@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from ..._library import UnsupportedError
 from .. import Function, find
 
 DESCRIPTOR = """{
@@ -23,6 +24,8 @@ def warm_up() -> None:
 
 
 def function_for(benchmark: str) -> Function:
+    if benchmark == "op/quantize_fp8" and torch.cuda.get_device_capability() < (8, 9):
+        raise UnsupportedError("Triton has e4m3 only from sm_89")
     # A process that has seen many shapes would turn to dynamic ones, and then to eager.
     torch.compiler.reset()
     # Rehearsals share the card, so the configuration that wins in one must not be kept.
