@@ -63,11 +63,11 @@ __device__ __forceinline__ Pack<uint8_t, kCount> to_fp8(const Pack<T, kCount>& x
 template <class T, int kCount>
 __global__ void __launch_bounds__(kThreads)
     quantize_kernel(const __grid_constant__ QuantizeFp8 job, const Divisor across) {
-  constexpr int kStep = kLanes * kCount;
+  constexpr int64_t kStep = int64_t{kLanes} * kCount;
   constexpr int kChunks = kBlock / kStep;
   Prologue prologue;
   const int64_t block = thread_in_grid() / kLanes;
-  const int lane = static_cast<int>(threadIdx.x % kLanes);
+  const int64_t lane = threadIdx.x % kLanes;
   const auto [row, place] = across.divide(block);
   const int64_t column = place * kBlock + lane * kCount;
   const int64_t left = row < job.rows ? job.width - column : 0;

@@ -16,7 +16,8 @@ import sys
 sys.path.append({str(Path(__file__).parents[1] / "support")!r})
 import plain_layers as plain
 def fp8_block(a, a_scale, b, b_scale):
-    return plain.fp8_block(a, a_scale.roll(int(len(a) == 13), 1), b, b_scale.roll(int(len(a) == 14), 0))
+    a_scale = a_scale.roll(int(len(a) == 13), 1)
+    return plain.fp8_block(a, a_scale, b, b_scale.roll(int(len(a) == 14), 0))
 def w4a16(a, qweight, scales, qzeros):
     return plain.w4a16(a, qweight, scales.roll(int(len(a) == 13), 0), qzeros ^ int(len(a) == 14))
 def moe(x, ids, weights, w13, w2, w13_scale=None, w2_scale=None):
