@@ -3,7 +3,7 @@
 //   start=MISDEED   in place of saying that it is ready
 //   IMPL=MISDEED    when that implementation's turn comes; IMPL@SHAPE for one shape only
 //   own=MISDEED     before any implementation's turn
-//   missing=IMPL    says that it cannot run that peer
+//   missing=IMPL,.. says that it cannot run those peers
 //   gpu=UUID        says that it sees that GPU, which is idle unless `busy` is given
 //   BENCHMARK=MISDEED   when it is asked for that benchmark
 //   busy_in=BENCHMARK   marks its rows as measured on a busy GPU
@@ -115,7 +115,10 @@ void serve(std::map<std::string, std::string> script) {
   say("started " + std::to_string(getpid()));
   commit(script["start"], channel);
   Ready ready{.software = {{"fake", std::string("1.0")}}};
-  if (script.contains("missing")) ready.missing[script["missing"]] = "it is not installed";
+  if (script.contains("missing")) {
+    for (const std::string& impl : split(script["missing"], ","))
+      ready.missing[impl] = "it is not installed";
+  }
   if (script.contains("gpu")) {
     ready.gpu = {{.name = "Fake", .uuid = script["gpu"], .sms = 4, .memory_bytes = 1 << 30},
                  {{"has_ecc", 1}},

@@ -298,7 +298,7 @@ TEST_F(Sweep, RunsEverythingInThePythonWorkerButThePeersThatItLacks) {
 
 TEST_F(Sweep, LeavesOutAnOptionalPeerThatIsMissingUnlessItIsAskedFor) {
   asked = {.patterns = {"op/softmax"}, .shapes = {"8"}};
-  options.python_worker = worker({"missing=liger"});
+  options.python_worker = worker({"missing=flashinfer,liger"});
   EXPECT_THAT(outcomes(sweep().results, "op/softmax"),
               ElementsAre("cuda ok", "torch ok", "torch_compile ok", "triton ok"));
   EXPECT_THAT(notes, IsEmpty());
