@@ -32,6 +32,14 @@ Formulas formulas_in(const Json& object) {
   return formulas;
 }
 
+AttentionRules attention_in(const Json& object) {
+  return {.defaults = &object.at("defaults"),
+          .window = object.at("window").get<std::vector<std::string>>(),
+          .local_layers = object.value("local_layers", ""),
+          .other = object.value("other", ""),
+          .is_encoder = object.value("is_encoder", false)};
+}
+
 }  // namespace
 
 Architecture find_architecture(std::string_view model_type) {
@@ -45,7 +53,8 @@ Architecture find_architecture(std::string_view model_type) {
                             .dims = formulas_in(row.at("dims")),
                             .sliding_dims = formulas_in(row.at("sliding_dims")),
                             .full_dims = formulas_in(row.at("full_dims")),
-                            .unread = row.at("unread").get<std::set<std::string>>()};
+                            .unread = row.at("unread").get<std::set<std::string>>(),
+                            .attention = attention_in(row.at("attention"))};
   for (const Json& trait : row.at("traits"))
     architecture.traits.insert(parse_trait(trait.get<std::string>()));
   return architecture;

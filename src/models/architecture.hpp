@@ -14,6 +14,15 @@ namespace warpgauge {
 /// For each dimension, the formulas that may give it. The first that applies wins.
 using Formulas = std::map<Dim, std::vector<std::string>>;
 
+/// A row's "attention". docs/models.md describes the fields.
+struct AttentionRules {
+  const nlohmann::ordered_json* defaults = nullptr;  ///< It is never null.
+  std::vector<std::string> window;                   ///< Formulas.
+  std::string local_layers;
+  std::string other;
+  bool is_encoder = false;
+};
+
 /// What a model's code says and its config does not: a row of data/architectures.json.
 struct Architecture {
   std::string name;  ///< The config's model_type.
@@ -26,6 +35,7 @@ struct Architecture {
   Formulas full_dims;     ///< Where the others do.
   std::set<Trait> traits;
   std::set<std::string> unread;
+  AttentionRules attention;
 };
 
 /// One that the table lacks has only what all rows share.

@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "models/attention_kinds.hpp"
 #include "models/config_keys.hpp"
 #include "models/formula.hpp"
 #include "models/rules.hpp"
@@ -109,6 +110,7 @@ Model read_config(std::string_view text) {
   complete_feed_forward(config, architecture, types, draft);
   complete_layers(config, architecture, types, draft);
   complete_rotary(config, types, draft);
+  read_attention_kinds(file, architecture, types, draft);
 
   note_defaults(config, architecture, draft);
   note_assumptions(config, architecture, draft);

@@ -43,6 +43,39 @@ std::string describe_types(const Model& model) {
   return text;
 }
 
+/// Plain causal attention gets no line if it is the only kind, since the dimensions say it all.
+std::string describe_attention(const Model& model) {
+  std::string text;
+  for (const AttentionKind& kind : model.attention) {
+    std::string more;
+    if (!kind.is_causal) more += ", not causal";
+    if (kind.window > 0) more += fmt::format(", window {}", kind.window);
+    if (kind.chunk > 0) more += fmt::format(", chunks of {}", kind.chunk);
+    if (kind.softcap > 0) more += fmt::format(", softcap {:g}", kind.softcap);
+    if (kind.scale > 0) more += fmt::format(", scale {:g}", kind.scale);
+    if (more.empty() && model.attention.size() == 1) break;
+    text += fmt::format("  attention: heads {}, kv_heads {}, head_dim {}{}\n", kind.heads,
+                        kind.kv_heads, kind.head_dim, more);
+  }
+  return text;
+}
+
+Json attention_json(const Model& model) {
+  const auto or_null = [](auto value) { return value > 0 ? Json(value) : Json(); };
+  Json kinds = Json::array();
+  for (const AttentionKind& kind : model.attention) {
+    kinds.push_back({{"heads", kind.heads},
+                     {"kv_heads", kind.kv_heads},
+                     {"head_dim", kind.head_dim},
+                     {"causal", kind.is_causal},
+                     {"window", or_null(kind.window)},
+                     {"chunk", or_null(kind.chunk)},
+                     {"softcap", or_null(kind.softcap)},
+                     {"scale", or_null(kind.scale)}});
+  }
+  return kinds;
+}
+
 }  // namespace
 
 std::string describe_model(const Model& model) {
@@ -59,7 +92,7 @@ std::string describe_model(const Model& model) {
     if (const auto value = model.find(dim))
       text += fmt::format("  {:<18} {:>10}\n", to_string(dim), *value);
   }
-  text += describe_types(model);
+  text += describe_attention(model) + describe_types(model);
   for (const std::string& note : model.notes) text += fmt::format("  note: {}\n", printable(note));
   return text;
 }
@@ -73,6 +106,7 @@ Json to_json(const Model& model) {
   for (const Dim dim : kRareDims) {
     if (const auto value = model.find(dim)) json[to_string(dim)] = *value;
   }
+  json["attention"] = attention_json(model);
   if (model.has(Trait::from_gguf)) {
     Json& types = json["matrix_types"] = Json::object();
     for (const auto& [matrix, by_layer] : model.matrix_types) {

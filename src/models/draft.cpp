@@ -152,6 +152,22 @@ void Draft::mark_layers(Trait trait, const std::vector<bool>& by_layer) {
   }
 }
 
+void Draft::add_attention(size_t index, AttentionKind kind, const std::string& difference) {
+  const LayerKind own = layer(index);
+  if (own.traits.contains(Trait::no_attention)) return;
+  if (own.traits.contains(Trait::latent_attention)) return add_other_attention("latent attention");
+  if (!difference.empty()) return add_other_attention(difference);
+  if (own.traits.contains(Trait::unread_attention))
+    return add_other_attention("attention whose heads are not read");
+  if (own.dims.contains(Dim::value_dim))
+    return add_other_attention("values of another width than the keys");
+  kind.heads = in_layer(Dim::heads, index);
+  kind.kv_heads = in_layer(Dim::kv_heads, index);
+  kind.head_dim = in_layer(Dim::head_dim, index);
+  if (std::min({kind.heads, kind.kv_heads, kind.head_dim}) == 0) return;
+  if (std::ranges::count(model_.attention, kind) == 0) model_.attention.push_back(kind);
+}
+
 LayerKind Draft::layer(size_t index) const {
   LayerKind kind{model_.dims, model_.traits};
   for (const auto& entry : varying_dims_) {

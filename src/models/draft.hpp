@@ -55,6 +55,11 @@ class Draft {
   void mark_layers(Trait trait, const std::vector<bool>& by_layer);
   void leave_unread(std::string part) { model_.unread.insert(std::move(part)); }
 
+  /// Adds `kind` with the layer's heads, unless it has a `difference` or the layer's traits give
+  /// one.
+  void add_attention(size_t index, AttentionKind kind, const std::string& difference);
+  void add_other_attention(std::string what) { model_.other_attention.insert(std::move(what)); }
+
   /// So far, and without its kinds of layers.
   [[nodiscard]] const Model& model() const { return model_; }
 

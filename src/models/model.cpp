@@ -101,4 +101,17 @@ void Model::need_every_part() const {
                           printable(join({unread.begin(), unread.end()}, ", ")));
 }
 
+void Model::need_plain_attention() const {
+  if (!other_attention.empty()) {
+    throw unsupported_error(
+        "this attention is not supported: " +
+        printable(join({other_attention.begin(), other_attention.end()}, ", ")));
+  }
+  if (!attention.empty()) return;
+  if (!has(Trait::no_attention)) {
+    for (const Dim dim : {Dim::heads, Dim::kv_heads, Dim::head_dim}) (void)need(dim);
+  }
+  throw unsupported_error("no layer has attention");
+}
+
 }  // namespace warpgauge

@@ -93,6 +93,20 @@ struct LayerKind {
   bool operator==(const LayerKind&) const = default;
 };
 
+/// Softmax attention, as some layers have it.
+struct AttentionKind {
+  int64_t heads = 0;
+  int64_t kv_heads = 0;
+  int64_t head_dim = 0;
+  int64_t window = 0;  ///< If not 0, the keys that a query sees, with its own.
+  int64_t chunk = 0;   ///< If not 0, a query sees only the keys in its own chunk of this many.
+  double softcap = 0;
+  double scale = 0;  ///< 0 is 1 / sqrt(head_dim).
+  bool is_causal = true;
+
+  bool operator==(const AttentionKind&) const = default;
+};
+
 /// The dimensions of a transformer's text model, as far as its file gives them.
 struct Model {
   std::string name;
@@ -103,6 +117,9 @@ struct Model {
   std::vector<LayerKind> kinds;    ///< Empty if the layers are alike.
   /// The parts whose matrices the dimensions do not give: "shared experts".
   std::set<std::string> unread;
+  std::vector<AttentionKind> attention;
+  /// What the other layers' attention has, which no AttentionKind describes: "attention sinks".
+  std::set<std::string> other_attention;
   /// From a GGUF file: ggml's name for the type of a matrix ("q4_k", "f16"), in each layer in
   /// order. The head has one. A matrix that some layer lacks is absent.
   std::map<Matrix, std::vector<std::string>> matrix_types;
@@ -122,6 +139,9 @@ struct Model {
 
   /// Throws an unsupported error that names the unread parts, if there are any.
   void need_every_part() const;
+
+  /// The same for `other_attention`, and if there is no attention at all.
+  void need_plain_attention() const;
 };
 
 /// A preset's name, a config.json, or a folder that holds one.

@@ -12,6 +12,18 @@ const Json& rows() {
   return table.at("presets");
 }
 
+std::vector<AttentionKind> attention_in(const Json& row) {
+  std::vector<AttentionKind> kinds;
+  for (const int64_t window : row.value("windows", std::vector<int64_t>{0})) {
+    kinds.push_back({.heads = row.at("heads"),
+                     .kv_heads = row.at("kv_heads"),
+                     .head_dim = row.at("head_dim"),
+                     .window = window,
+                     .softcap = row.value("softcap", 0.0)});
+  }
+  return kinds;
+}
+
 }  // namespace
 
 std::optional<Model> find_preset(std::string_view name) {
@@ -24,6 +36,8 @@ std::optional<Model> find_preset(std::string_view name) {
     for (const std::string& trait : row.value("traits", std::vector<std::string>{}))
       model.traits.insert(parse_trait(trait));
     model.unread = row.value("unread", model.unread);
+    model.other_attention = row.value("other_attention", model.other_attention);
+    if (model.other_attention.empty()) model.attention = attention_in(row);
     model.notes = row.value("notes", model.notes);
     return model;
   }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <istream>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,7 +27,8 @@ struct Value {
   std::string type;              ///< "u32", "string", "array of f32".
   int64_t length = 0;            ///< Of an array.
   bool is_whole = false;         ///< An integer, or an array of them.
-  std::vector<int64_t> numbers;  ///< If it is whole, and no longer than kMaxLayers.
+  std::vector<int64_t> numbers;  ///< If it is whole or bool, and no longer than kMaxLayers.
+  std::optional<double> real;    ///< If it is one f32 or f64.
   std::string text;              ///< If it is a string no longer than kMaxNameBytes.
 };
 

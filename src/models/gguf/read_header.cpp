@@ -17,7 +17,7 @@ namespace {
 constexpr int64_t kDefaultAlignment = 32;
 constexpr int64_t kLargest = std::numeric_limits<int64_t>::max();
 
-enum class Kind { unsigned_integer, signed_integer, other_scalar, string, array };
+enum class Kind { unsigned_integer, signed_integer, real, flag, string, array };
 
 struct ValueType {
   std::string_view name;
@@ -33,13 +33,13 @@ constexpr auto kValueTypes = std::to_array<ValueType>({
     {"i16", Kind::signed_integer, 2},
     {"u32", Kind::unsigned_integer, 4},
     {"i32", Kind::signed_integer, 4},
-    {"f32", Kind::other_scalar, 4},
-    {"bool", Kind::other_scalar, 1},
+    {"f32", Kind::real, 4},
+    {"bool", Kind::flag, 1},
     {"string", Kind::string, 8},
     {"array", Kind::array, 12},
     {"u64", Kind::unsigned_integer, 8},
     {"i64", Kind::signed_integer, 8},
-    {"f64", Kind::other_scalar, 8},
+    {"f64", Kind::real, 8},
 });
 
 constexpr bool is_whole(const ValueType& type) {
@@ -89,7 +89,7 @@ Value read_array(Cursor& cursor) {
   const ValueType& element = read_type(cursor);
   const uint64_t length = cursor.u64();
   Value value{.type = fmt::format("array of {}", element.name), .is_whole = is_whole(element)};
-  if (value.is_whole && length <= kMaxLayers) {
+  if ((value.is_whole || element.kind == Kind::flag) && length <= kMaxLayers) {
     for (uint64_t i = 0; i < length; ++i) value.numbers.push_back(read_integer(cursor, element));
   } else {
     skip_values(cursor, element, length, 1);
@@ -102,10 +102,11 @@ Value read_value(Cursor& cursor) {
   const ValueType& type = read_type(cursor);
   if (type.kind == Kind::array) return read_array(cursor);
   Value value{.type = std::string(type.name), .is_whole = is_whole(type)};
-  if (value.is_whole) {
+  if (value.is_whole || type.kind == Kind::flag) {
     value.numbers.push_back(read_integer(cursor, type));
-  } else if (type.kind != Kind::string) {
-    cursor.take(type.least_bytes);
+  } else if (type.kind == Kind::real) {
+    value.real = type.least_bytes == sizeof(float) ? std::bit_cast<float>(cursor.u32())
+                                                   : std::bit_cast<double>(cursor.u64());
   } else if (const uint64_t length = cursor.u64(); length <= kMaxNameBytes) {
     value.text = cursor.take(static_cast<int64_t>(length));
   } else {

@@ -79,6 +79,7 @@ Model read_model(const Header& header) {
   complete_attention(layout, draft);
   complete_feed_forward(layout, draft);
   check_against_tensors(layout, draft);
+  read_attention_kinds(layout, draft);
 
   auto matrix_types = read_matrix_types(layout, draft);
   if (matrix_types.empty()) draft.note("the GGUF file gives the type of no matrix");
