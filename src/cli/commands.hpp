@@ -78,7 +78,7 @@ struct DevicesOptions {
 
 struct ModelOptions {
   std::string model;
-  std::vector<std::string> tokens;
+  StepOptions steps;
   bool json = false;
 };
 

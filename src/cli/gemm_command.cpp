@@ -124,7 +124,8 @@ class Translation {
 
   void read_sizes(const Words& words) {
     Selection& asked = run_.selection;
-    if (asked.models.empty() && !asked.tokens.empty()) throw usage_error("--tokens needs --model");
+    if (asked.models.empty() && !asked.steps.tokens.empty())
+      throw usage_error("--tokens needs --model");
     if (asked.models.empty() && words.empty())
       throw usage_error("gemm needs M N K, such as 4096 4096 4096, or --model");
     for (const Shape& shape : shapes_of(words)) {

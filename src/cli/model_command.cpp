@@ -13,7 +13,7 @@
 namespace warpgauge::cli {
 namespace {
 
-/// The shapes that one rule gives at each count of tokens, and the benchmarks that share them.
+/// The shapes that one rule gives at each step, and the benchmarks that share them.
 struct Family {
   std::vector<std::string> dims;
   std::vector<Shape> shapes;
@@ -27,12 +27,14 @@ struct Yield {
 
 /// One family for each naming of the dimensions, since a rule may give several matrices.
 std::vector<Family> families_of(const ModelRule& rule, const Model& model,
-                                const std::vector<int64_t>& token_counts) {
+                                const std::vector<ModelStep>& steps) {
   std::vector<Family> families;
-  for (const int64_t tokens : token_counts) {
-    // Cases may differ in other parameters alone, and kinds of layers in other parts.
-    std::set<std::pair<std::vector<std::string>, Shape>> seen;
-    for (const ModelCase& given : rule(model, {tokens})) {
+  // Cases may differ in other parameters alone, and kinds of layers in other parts.
+  std::set<std::pair<std::vector<std::string>, Shape>> seen;
+  for (const ModelStep& step : steps) {
+    // Alone, each count of tokens has its shapes, even where they repeat.
+    if (step.batch == 1 && step.context == 0) seen.clear();
+    for (const ModelCase& given : rule(model, step)) {
       if (!seen.emplace(given.dims, given.params.shape()).second) continue;
       auto family = std::ranges::find(families, given.dims, &Family::dims);
       if (family == families.end()) family = families.insert(family, {.dims = given.dims});
@@ -50,12 +52,12 @@ void add_family(const Family& family, const std::string& benchmark, std::vector<
   if (std::ranges::count(same->benchmarks, benchmark) == 0) same->benchmarks.push_back(benchmark);
 }
 
-Yield yield_of(const Model& model, const std::vector<int64_t>& token_counts) {
+Yield yield_of(const Model& model, const std::vector<ModelStep>& steps) {
   Yield yield;
   for (const Benchmark* benchmark : all_benchmarks()) {
     for (const ModelRule& rule : benchmark->sizes.by_model) {
       try {
-        for (const Family& family : families_of(rule, model, token_counts))
+        for (const Family& family : families_of(rule, model, steps))
           add_family(family, benchmark->name, yield.families);
       } catch (const Error& error) {
         const std::string reason = benchmark->name + ": " + error.what();
@@ -93,13 +95,13 @@ std::string as_json(const Model& model, const Yield& yield) {
 }  // namespace
 
 int execute(const ModelOptions& options) {
-  const auto tokens = with_context("--tokens", [&] { return parse_tokens(options.tokens); });
+  const std::vector<ModelStep> steps = parse_steps(options.steps);
   if (options.model.empty()) {
     print((options.json ? dump_json(preset_names()) : join(preset_names(), "\n")) + "\n");
     return 0;
   }
   const Model model = load_model(options.model);
-  const Yield yield = yield_of(model, tokens);
+  const Yield yield = yield_of(model, steps);
   print(options.json ? as_json(model, yield) : as_text(model, yield));
   return 0;
 }

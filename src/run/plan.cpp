@@ -27,7 +27,8 @@ bool contains(const std::vector<T>& items, const T& item) {
 
 class Planner {
  public:
-  explicit Planner(const Selection& asked) : benchmarks_(select_benchmarks(asked.patterns)) {
+  explicit Planner(const Selection& asked)
+      : benchmarks_(select_benchmarks(asked.patterns)), step_options_(asked.steps) {
     with_context("--plugin", [&] { read_plugin_files(asked); });
     plan_.is_overview = asked.patterns.empty() && asked.plugins.empty();
     if (plan_.is_overview)
@@ -72,6 +73,7 @@ class Planner {
       throw usage_error(skipped_.empty() ? why_nothing_ : skipped_.front());
     }
     refuse_idle_values();
+    refuse_idle_steps(step_options_, benchmarks_, models_);
     for (const std::string& reason : skipped_) plan_.notes.push_back("skipped " + reason);
     return std::move(plan_);
   }
@@ -148,12 +150,9 @@ class Planner {
     if (!asked.models.empty() && !contains(classes_, SizeClass::model))
       classes_.push_back(SizeClass::model);
     if (classes_.empty() && shapes_.empty()) classes_ = {SizeClass::quick};
-    if (!contains(classes_, SizeClass::model)) {
-      if (!asked.tokens.empty()) throw usage_error("--tokens needs --model or --sizes model");
-      return;
-    }
-    has_users_tokens_ = !asked.tokens.empty();
-    tokens_ = with_context("--tokens", [&] { return parse_tokens(asked.tokens); });
+    if (!contains(classes_, SizeClass::model)) return refuse_steps_without_model(asked.steps);
+    has_users_tokens_ = !asked.steps.tokens.empty() || !asked.steps.batches.empty();
+    steps_ = parse_steps(asked.steps);
     for (const std::string& given : asked.models.empty() ? preset_names() : asked.models) {
       // A comma parts names, unless it is in the name of a file.
       std::error_code ignored;
@@ -325,12 +324,12 @@ class Planner {
     for (const Model& model : models_) {
       for (const ModelRule& rule : base.benchmark->sizes.by_model) {
         try {
-          for (const int64_t tokens : tokens_) {
-            const std::vector<ModelCase> cases = rule(model, {tokens});
+          for (const ModelStep& step : steps_) {
+            const std::vector<ModelCase> cases = rule(model, step);
             for (const ModelCase& given : cases)
               add(base, given.params, Origin{model.name, given.dims});
             if (cases.empty() && has_users_tokens_ && !rule(model, {}).empty())
-              skip(base.benchmark->name + " with " + std::to_string(tokens) +
+              skip(base.benchmark->name + " with " + std::to_string(step.rows()) +
                    " tokens: it takes fewer");
           }
         } catch (const Error& error) {
@@ -375,7 +374,8 @@ class Planner {
   std::vector<SizeClass> classes_;
   std::vector<Shape> shapes_;
   std::vector<Model> models_;
-  std::vector<int64_t> tokens_;
+  std::vector<ModelStep> steps_;
+  StepOptions step_options_;
   bool has_users_tokens_ = false;
   std::vector<DType> dtypes_;
   bool all_dtypes_ = false;

@@ -17,9 +17,13 @@ namespace {
 
 constexpr std::array kSizeClassNames{"quick", "reference", "small", "large", "model"};
 
-std::vector<int64_t> parse_counts(const std::string& list) {
+std::vector<int64_t> parse_counts(const std::string& list, bool allows_zero) {
   std::vector<int64_t> counts;
   for (const std::string& item : list_items({list})) {
+    if (allows_zero && item == "0") {
+      counts.push_back(0);
+      continue;
+    }
     try {
       for (const Shape& count : parse_shapes(item)) {
         if (count.size() != 1) throw usage_error("it is a shape");
@@ -77,11 +81,11 @@ bool is_doubling_list(const std::vector<int64_t>& counts) {
          std::ranges::all_of(counts, is_power_of_two);
 }
 
-std::vector<int64_t> parse_tokens(const std::vector<std::string>& given) {
+std::vector<int64_t> parse_tokens(const std::vector<std::string>& given, bool allows_zero) {
   if (given.empty()) return {1, 16, 4096};
   std::vector<int64_t> counts;
   for (const std::string& list : given)
-    std::ranges::copy(parse_counts(list), std::back_inserter(counts));
+    std::ranges::copy(parse_counts(list, allows_zero), std::back_inserter(counts));
   return counts;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "measure/spec/benchmark.hpp"
+#include "run/model_steps.hpp"
 
 namespace warpgauge {
 
@@ -18,7 +19,7 @@ struct Selection {
   std::vector<std::string> shapes;
   std::vector<std::string> shape_files;
   std::vector<std::string> models;
-  std::vector<std::string> tokens;
+  StepOptions steps;
   std::vector<std::string> sizes;
   std::vector<std::string> impls;
   std::vector<std::string> assignments;
@@ -45,7 +46,7 @@ bool is_doubling_list(const std::vector<int64_t>& counts);
 
 /// Counts, and ranges that double. With none, the default counts. A list that could be a number
 /// with separators of thousands is an error.
-std::vector<int64_t> parse_tokens(const std::vector<std::string>& given);
+std::vector<int64_t> parse_tokens(const std::vector<std::string>& given, bool allows_zero = false);
 
 /// Takes the names that people use for the peers too, such as "torch.compile".
 std::vector<std::string> parse_impls(const std::vector<std::string>& given,

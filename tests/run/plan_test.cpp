@@ -214,7 +214,7 @@ TEST(Planning, GivesAParameterOnlyToTheBenchmarksThatHaveIt) {
 
 TEST(Planning, GivesAShapeThatModelsShareEachOrigin) {
   const Plan plan =
-      make_plan({.patterns = {"add"}, .models = {"qwen3-8b,llama-3.1-8b"}, .tokens = {"16"}});
+      make_plan({.patterns = {"add"}, .models = {"qwen3-8b,llama-3.1-8b"}, .steps = {{"16"}}});
   ASSERT_THAT(params_of(plan.cases), ElementsAre("fp16 16x4096"));
   EXPECT_EQ(plan.cases[0].size_class, "model");
   EXPECT_THAT(plan.cases[0].origins, ElementsAre(Origin{"Qwen3-8B", {"tokens", "hidden"}},
@@ -232,6 +232,7 @@ TEST(Planning, SamplesEveryGroupInTheOverview) {
   const auto group_of = [](const Benchmark* one) { return split(one->name, "/").front(); };
   std::set<std::string> all;
   for (const Benchmark* benchmark : all_benchmarks()) all.insert(group_of(benchmark));
+  all.erase("attention");  // The overview leaves it out.
   std::set<std::string> sampled;
   std::set<std::string> formats;
   for (const Case& one : make_plan({}).cases) {
@@ -256,7 +257,7 @@ TEST(Planning, RefusesAnOptionThatWouldChangeNothing) {
   EXPECT_THAT(refusal({.patterns = {"dram"}, .dtypes = {"fp32"}}), StartsWith("--dtype"));
   EXPECT_THAT(refusal({.patterns = {"dram"}, .shapes = {"8"}}), StartsWith("--shape"));
   EXPECT_THAT(refusal({.patterns = {"dram"}, .models = {"qwen3-8b"}}), StartsWith("--model"));
-  EXPECT_THAT(refusal({.patterns = {"add"}, .tokens = {"8"}}), StartsWith("--tokens"));
+  EXPECT_THAT(refusal({.patterns = {"add"}, .steps = {{"8"}}}), StartsWith("--tokens"));
   EXPECT_THAT(refusal({.energy = true, .profile = true}), StartsWith("--energy"));
   EXPECT_THAT(planned({.patterns = {"dram", "add"}, .shapes = {"8"}}), Contains("fp16 8"));
 }

@@ -1,5 +1,7 @@
 // attention/prefill and attention/decode.
 
+#include <cmath>
+
 #include "kernels/attention/problems.hpp"
 #include "kernels/attention/sizes.hpp"
 
@@ -7,7 +9,10 @@ namespace warpgauge::attention {
 namespace {
 
 Display display(const char* rate, std::string subtitle, Params neutral) {
-  neutral.update({{"window", int64_t{0}}, {"softcap", 0.0}, {"shortest", 1.0}});
+  neutral.update({{"window", int64_t{0}},
+                  {"softcap", 0.0},
+                  {"shortest", 1.0},
+                  {"scale", 1 / std::sqrt(128.0)}});
   return {.table = {.columns = {rate, metric::kOfCeiling, metric::kClock},
                     .baseline = "cudnn",
                     .subtitle = std::move(subtitle),
@@ -25,7 +30,8 @@ const Registration kPrefill({
     .problem = [](const Params& params) { return prefill_problem(prefill_of(params)); },
     .native = {{"cuda", [](const Params& params) { return prefill_kernel(prefill_of(params)); }}},
     .resolve = resolve_prefill,
-    .display = display(metric::kFlops, "shapes are batch x queries x heads x head_dim", {}),
+    .display = display(metric::kFlops, "shapes are batch x queries x heads x head_dim",
+                       {{"causal", true}}),
 });
 
 const Registration kDecode({

@@ -1,5 +1,7 @@
 #include "kernels/attention/sizes.hpp"
 
+#include "kernels/attention/model_rules.hpp"
+
 namespace warpgauge::attention {
 namespace {
 
@@ -107,7 +109,7 @@ Cases decodes(SizeClass size_class, DType /*dtype*/) {
 
 }  // namespace
 
-Sizes prefill_sizes() { return {prefills}; }
-Sizes decode_sizes() { return {decodes}; }
+Sizes prefill_sizes() { return {prefills, prefill_rules()}; }
+Sizes decode_sizes() { return {decodes, decode_rules()}; }
 
 }  // namespace warpgauge::attention

@@ -23,6 +23,7 @@ transformers = pytest.importorskip("transformers", reason=LACK)
 if transformers.__version__ != TRANSFORMERS_RELEASE:
     pytest.skip(LACK, allow_module_level=True)
 
+from transformers_attention import attention_of  # noqa: E402
 from transformers_configs import make_config, variants  # noqa: E402
 from transformers_layers import CAUSAL_TYPES, Layers, Shape, build, layers_of  # noqa: E402
 
@@ -63,6 +64,7 @@ class Plan:
         done = warpgauge("run", *BENCHMARKS.split(), "arange", *options.split())
         assert done.returncode == 0, done.stderr
         self.notes = done.stderr
+        self.model = json.loads(warpgauge("model", "m.json", "--tokens", "1", "--json").stdout)
         self.cases = defaultdict(list)
         for case in map(json.loads, done.stdout.splitlines()):
             for origin in case["origins"]:
@@ -136,8 +138,26 @@ def check_operators(plan: Plan, layers: Layers) -> None:
         assert case["shape"][0] in (shares if block_of(case["dims"]) == "expert" else {1, TOKENS})
 
 
-def check(warpgauge: Any, text: str, layers: Layers, counts: Counter[str]) -> Plan:
-    plan = Plan(warpgauge, text)
+def check_attention(plan: Plan, theirs: set[Any]) -> None:
+    """Each kind of attention is there, or some is named as unsupported."""
+    ours = {
+        (
+            kind["head_dim"],
+            round(kind["scale"] or kind["head_dim"] ** -0.5, 9),
+            kind["window"] or 0,
+            kind["softcap"] or 0,
+        )
+        for kind in plan.model["attention"]
+    }
+    if any(line.startswith("attention/prefill") for line in plan.model["skipped"]):
+        assert ours <= theirs or not theirs
+    elif theirs:
+        assert ours == theirs
+
+
+def check(warpgauge: Any, text: str, model: Any, counts: Counter[str]) -> Plan:
+    plan, layers = Plan(warpgauge, text), layers_of(model)
+    check_attention(plan, attention_of(model))
     for each in (check_products, check_mat_vecs, check_rotary, check_operators):
         each(plan, layers)
     counts["configs"] += 1
@@ -164,15 +184,14 @@ def test_each_shape_is_right_or_skipped(
             counts["refused by Transformers"] += 1
             continue
         print(f"{name}: {keys}")  # A failure shows the last of these.
-        layers = layers_of(model)
-        plan = check(warpgauge, config.to_json_string(use_diff=False), layers, counts)
+        plan = check(warpgauge, config.to_json_string(use_diff=False), model, counts)
         assert "is not known" not in plan.notes
         if name == "default":
             assert plan.skips("gemm/gemm", "does not give") == (model_type in INCOMPLETE)
             counts["with nothing skipped by default"] += not plan.skips("gemm/gemm")
         else:
             # As a person writes it, with the rest left to the defaults of the class.
-            check(warpgauge, json.dumps({"model_type": model_type} | keys), layers, counts)
+            check(warpgauge, json.dumps({"model_type": model_type} | keys), model, counts)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -182,4 +201,4 @@ def test_a_config_file(warpgauge: Any, counts: Counter[str], name: str) -> None:
     path = warpgauge.folder / "config.json"
     path.write_text(FILES[name])
     config = transformers.AutoConfig.from_pretrained(path, trust_remote_code=False)
-    check(warpgauge, FILES[name], layers_of(build(config)), counts)
+    check(warpgauge, FILES[name], build(config), counts)

@@ -76,6 +76,7 @@ EXTRAS = {
     "nemotron_h": [{"hybrid_override_pattern": "ME*EME", "moe_latent_size": 512}],
     "olmo_hybrid": [{"rope_parameters": {"rope_theta": None}}],
     "opt": [{"word_embed_proj_dim": 512}],
+    "qwen2": [{"use_sliding_window": True, "max_window_layers": 2}],
     "qwen3_moe": [{"mlp_only_layers": [1]}, {"decoder_sparse_step": 2}],
     "roformer": [{"embedding_size": 384}],
 }
