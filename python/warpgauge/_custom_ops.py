@@ -26,6 +26,7 @@ _TYPES: dict[Any, str] = {
     int: "SymInt",
     Sequence[int]: "SymInt[]",
     float: "float",
+    float | None: "float?",
     bool: "bool",
     str: "str",
     torch.dtype: "ScalarType",

@@ -26,7 +26,7 @@ _Source = Callable[[Sequence[Tensor]], Tensor]
 
 @functools.lru_cache(maxsize=_MOST_PLANS)
 def _case(name: str, params: tuple[tuple[str, Any], ...]) -> Case:
-    return Case(f"op/{name}", **dict(params))
+    return Case(name if "/" in name else f"op/{name}", **dict(params))
 
 
 def _source_of(form: Form, inputs: Sequence[Tensor], device: torch.device) -> _Source:

@@ -16,6 +16,8 @@ import torch
 from torch import Tensor
 
 from . import _tensors  # noqa: F401  # It refuses an old PyTorch, so it comes first.
+from ._attention_ops import attention_decode as attention_decode
+from ._attention_ops import attention_prefill as attention_prefill
 from ._custom_ops import custom_op
 from ._launch import run
 from ._library import UsageError, catalogue

@@ -1,11 +1,14 @@
 """Attention by PyTorch's own operator in fp64, with the arguments of the two benchmarks.
 
 `fault` plants a mistake that kernels make. `rounds` does the arithmetic as a fused kernel does.
+The file is also a plugin.
 """
 
 import itertools
 
 import torch
+
+PLANTED = None  # The fault of the plugin.
 
 
 def mask_of(queries, keys, causal, window, fault=None):
@@ -56,12 +59,21 @@ def decode(q, k_cache, v_cache, page_table, lengths, *, k_scale=1, v_scale=1, **
     options["scale"] = (options.get("scale") or q.shape[2] ** -0.5) * k_scale
     rows = []
     for query, table, length in zip(q, page_table.tolist(), lengths.tolist(), strict=True):
-        kept = (
-            (length - 1) // page * page if options.get("fault") == "last page dropped" else length
-        )
+        pages = table[: -(-length // page) - (options.get("fault") == "last page dropped")]
         k, v = (
-            torch.cat([cache[i].float() for i in table])[: max(kept, 0)]
+            # PyTorch does not index fp8.
+            cache.view(torch.uint8)[pages].view(cache.dtype).flatten(0, 1)[:length]
             for cache in (k_cache, v_cache)
         )
         rows.append(attend(query[None], k, v, **options) * v_scale)
     return torch.cat(rows)
+
+
+def attention_prefill(q, k, v, cu_seqlens_q, cu_seqlens_k, causal, window, softcap, scale):
+    options = {"causal": causal, "window": window, "softcap": softcap, "scale": scale}
+    return prefill(q, k, v, cu_seqlens_q, cu_seqlens_k, fault=PLANTED, **options).to(q.dtype)
+
+
+def attention_decode(xs, window, softcap, scale, k_scale, v_scale):
+    options = {"window": window, "softcap": softcap, "scale": scale, "fault": PLANTED}
+    return decode(*xs, k_scale=k_scale, v_scale=v_scale, **options).to(xs[0].dtype)
