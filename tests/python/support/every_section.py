@@ -71,6 +71,9 @@ def operators(slowdown):
 def products():
     gemm = {"dtype": "fp16", "shape": [64, 32, 16], "accumulate": "fp32", "cores": "tensor"}
     gemm |= {"layout": "nt", "batch": 2}
+    heads = {"dtype": "bf16", "shape": [1, 8, 4, 64], "kv_heads": 2, "window": 4, "softcap": 9.0}
+    heads |= {"scale": 0.125, "shortest": 0.5}
+    cache = {"page": 16, "cache": "fp8", "k_scale": 2.0, "v_scale": 2.0, "pages": 1}
     lossy = "fast and lossy: the factors are rounded to fp16"
     token = {"shape": [151936, 4096], "format": "q4_0", "layer": "token", "batch": 1}
     token |= {"layers": [36, 4096, 1024, 12288]}
@@ -81,6 +84,8 @@ def products():
     svd = {"shape": [4096, 1024], "data": "dense", "rank": 16}
     tiers = [("naive", 900), ("warp", 200), ("ptx", 100)]
     return [
+        kernel("attention/prefill", heads | {"keys": 9, "totals": [8, 9]}, "cuda", 90),
+        kernel("attention/decode", heads | cache, "cuda", 90),
         kernel("gemm/gemm", gemm, "cuda", 90, corner=[[1, 2], [3, 4]]),
         kernel("gemm/gemm", gemm, "cublas", 100, {"candidate_kernels": 4}, notes=[lossy]),
         *(
