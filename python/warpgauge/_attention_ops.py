@@ -54,7 +54,7 @@ def attention_prefill(
     softcap: float = 0,
     scale: float | None = None,
 ) -> Tensor:
-    """Tensors are [batch, length, heads, head_dim], or with int32 offsets [tokens, heads, head_dim].
+    """Tensors are [batch, length, heads, head_dim], or with offsets [tokens, heads, head_dim].
     `cu_seqlens_k` defaults to `cu_seqlens_q`. A sequence's last query is at its last key."""
     if cu_seqlens_q is None and (cu_seqlens_k is not None or q.ndim == 3):
         raise UsageError("cu_seqlens_q must say where each sequence starts in q")

@@ -45,8 +45,8 @@ LayerTest local_layers(const Config& config, const LayerTypes& types, const std:
 }
 
 double scale_of(const Config& config) {
-  if (const auto scalar = config.factor("query_pre_attn_scalar", kLargestFactor); scalar > 0)
-    return 1 / std::sqrt(*scalar);
+  const double scalar = config.factor("query_pre_attn_scalar", kLargestFactor).value_or(0);
+  if (scalar > 0) return 1 / std::sqrt(scalar);
   if (config.flag("scale_attn_weights") == false) return 1;
   return config.factor("attention_multiplier", kLargestFactor).value_or(0);
 }

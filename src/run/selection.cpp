@@ -34,7 +34,9 @@ std::vector<int64_t> parse_counts(const std::string& list, bool allows_zero) {
                         "1..64; a count has no separators of thousands");
     }
   }
-  const std::vector<DigitGroups> doubtful = find_digit_groups(list, ",");
+  // No number starts with "0,".
+  const std::vector<DigitGroups> doubtful =
+      find_digit_groups(std::string_view(list).substr(list.starts_with("0,") ? 2 : 0), ",");
   if (doubtful.empty() || is_doubling_list(counts)) return counts;
   const auto& [whole, before, after] = doubtful.front();
   throw usage_error(fmt::format(

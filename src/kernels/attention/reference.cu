@@ -17,6 +17,8 @@ constexpr int kKeyOffsets = 4;
 constexpr int kPageTable = 3;
 constexpr int kLengths = 4;
 
+constexpr double kMasked = -std::numeric_limits<double>::infinity();
+
 struct Span {
   int64_t first;
   int64_t end;
@@ -118,7 +120,7 @@ void check_row_on_host(const Io& io, const Terms& terms, const Slice& slice, int
   const int64_t start = terms.row_start(slice, row);
   const Span seen = terms.seen_by(slice, row);
   std::vector<double> logits;
-  double largest = -INFINITY;
+  double largest = kMasked;
   for (int64_t key = seen.first; key < seen.end; ++key) {
     const int64_t at = terms.key_start(io, slice, key);
     double dot = 0;
@@ -204,20 +206,45 @@ __device__ void stage_values(const Io& io, const Terms& terms, Staged& staged, i
   }
 }
 
-/// The running softmax of a thread's rows.
-struct Rows {
-  double largest[kEach] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+/// A thread's share of the block's work, with the running softmax of its rows.
+struct Share {
+  const Io& io;
+  const Terms& terms;
+  Staged& staged;
+  /// kSide, or 0 in a warp that has no rows and only loads, as most do in a decode.
+  int steps;
+  int x = thread_in_block() % kSide;
+  int first_row = thread_in_block() / kSide * kEach;
+  double weights[kEach][kEach] = {};  ///< Of the tile's keys. They start as dot products.
+  double largest[kEach] = {kMasked, kMasked, kMasked, kMasked};
   double total[kEach] = {};  ///< Of this thread's keys.
   Weighted elements[kEach][kColumnsEach];
 
-  /// Turns the dot products of row `r` into weights. `key` is the thread's first.
-  __device__ __forceinline__ void weigh(const Terms& terms, int r, Span seen, int64_t key,
-                                        double (&dots)[kEach]) {
+  /// The place in the tile of its key or column `c`.
+  [[nodiscard]] __device__ int place(int c) const { return x + c * kSide; }
+
+  __device__ __forceinline__ void multiply_keys() {
+    for_each_in_rows<kEach>([&](int r, int c) { weights[r][c] = 0; });
+    for (int64_t first = 0; first < terms.head_dim; first += kSide) {
+      stage_factors(io, terms, staged, first);
+      __syncthreads();
+#pragma unroll 2
+      for (int step = 0; step < steps; ++step) {
+        for_each_in_rows<kEach>([&](int r, int c) {
+          weights[r][c] += staged.left[step][first_row + r] * staged.right[step][place(c)];
+        });
+      }
+      __syncthreads();
+    }
+  }
+
+  /// Row `r` sees `seen`, and the tile starts at `first_key`.
+  __device__ __forceinline__ void weigh(int r, Span seen, int64_t first_key) {
     double most = largest[r];
 #pragma unroll
     for (int c = 0; c < kEach; ++c) {
-      dots[c] = seen.holds(key + c * kSide) ? terms.logit(dots[c]) : -INFINITY;
-      most = fmax(most, dots[c]);
+      weights[r][c] = seen.holds(first_key + place(c)) ? terms.logit(weights[r][c]) : kMasked;
+      most = fmax(most, weights[r][c]);
     }
     most = across_row(most, [](double a, double b) { return fmax(a, b); });
     const double base = std::isinf(most) ? 0 : most;
@@ -225,11 +252,51 @@ struct Rows {
     largest[r] = most;
     total[r] *= shrink;
 #pragma unroll
-    for (double& dot : dots) total[r] += dot = exp(dot - base);
+    for (double& weight : weights[r]) total[r] += weight = exp(weight - base);
 #pragma unroll
     for (Weighted& element : elements[r]) {
       element.sum *= shrink;
       element.squares *= static_cast<float>(shrink * shrink);
+    }
+  }
+
+  /// The block's columns start at `left`.
+  __device__ __forceinline__ void add_values(int64_t left) {
+#pragma unroll
+    for (int part = 0; part < kEach; ++part) {
+#pragma unroll
+      for (int r = 0; r < kEach; ++r) {
+        const double weight = weights[r][part];
+        staged.left[x][first_row + r] = weight;
+        staged.left_squares[x][first_row + r] = static_cast<float>(weight * weight);
+      }
+      stage_values(io, terms, staged, part * kSide, left);
+      __syncthreads();
+#pragma unroll 1
+      for (int step = 0; step < steps; ++step) {
+        for_each_in_rows<kColumnsEach>([&](int r, int c) {
+          const int row = first_row + r;
+          elements[r][c].sum += staged.left[step][row] * staged.right[step][place(c)];
+          elements[r][c].squares +=
+              staged.left_squares[step][row] * staged.right_squares[step][place(c)];
+        });
+      }
+      __syncthreads();
+    }
+  }
+
+  __device__ __forceinline__ void judge(const Slice& slice, Span rows, int64_t left) {
+#pragma unroll
+    for (int r = 0; r < kEach; ++r) {
+      const double sum = across_row(total[r], [](double a, double b) { return a + b; });
+      const int64_t row = rows.first + first_row + r;
+      const int64_t start = terms.row_start(slice, row);
+      const int64_t keys = terms.seen_by(slice, row).size();
+#pragma unroll
+      for (int c = 0; c < kColumnsEach; ++c) {
+        if (rows.holds(row) && left + place(c) < terms.head_dim)
+          terms.judge(io, start + left + place(c), elements[r][c], sum, keys);
+      }
     }
   }
 };
@@ -242,77 +309,29 @@ __global__ void __launch_bounds__(kSide* kSide)
   const Slice slice = terms.slice(io, blockIdx.x / across / down);
   const int64_t top = blockIdx.x / across % down * kTile;
   const int64_t left = blockIdx.x % across * kColumns;
-  const int64_t bottom = std::min(top + kTile, terms.rows(slice));
-  if (top >= bottom) return;
+  const Span rows{top, std::min(top + kTile, terms.rows(slice))};
+  if (rows.size() <= 0) return;
   const int thread = thread_in_block();
-  const int x = thread % kSide;
-  const int mine = thread / kSide * kEach;
-  // A decode has few rows, so most warps only load.
-  const bool warp_has_rows = top + thread / kWarpSize * (kWarpSize / kSide) * kEach < bottom;
   if (thread < kTile)
-    staged.row_starts[thread] = top + thread < bottom ? terms.row_start(slice, top + thread) : -1;
+    staged.row_starts[thread] = thread < rows.size() ? terms.row_start(slice, top + thread) : -1;
 
-  Rows rows;
-  const int64_t end = terms.seen_by(slice, bottom - 1).end;
+  const int first_of_warp = thread / kWarpSize * (kWarpSize / kSide) * kEach;
+  Share share{io, terms, staged, first_of_warp < rows.size() ? kSide : 0};
+  const int64_t end = terms.seen_by(slice, rows.end - 1).end;
   for (int64_t first = terms.seen_by(slice, top).first; first < end; first += kTile) {
-    if (thread < kTile) {
-      const int64_t key = first + thread;
+    const int64_t key = first + thread;
+    if (thread < kTile)
       staged.key_starts[thread] = key < end ? terms.key_start(io, slice, key) : -1;
-    }
     __syncthreads();
-    double dots[kEach][kEach] = {};
-    for (int64_t element = 0; element < terms.head_dim; element += kSide) {
-      stage_factors(io, terms, staged, element);
-      __syncthreads();
-#pragma unroll 2
-      for (int step = 0; step < (warp_has_rows ? kSide : 0); ++step) {
-        for_each_in_rows<kEach>([&](int r, int c) {
-          dots[r][c] += staged.left[step][mine + r] * staged.right[step][x + c * kSide];
-        });
-      }
-      __syncthreads();
-    }
-    if (warp_has_rows) {
+    share.multiply_keys();
+    if (share.steps > 0) {
 #pragma unroll
       for (int r = 0; r < kEach; ++r)
-        rows.weigh(terms, r, terms.seen_by(slice, top + mine + r), first + x, dots[r]);
+        share.weigh(r, terms.seen_by(slice, top + share.first_row + r), first);
     }
-#pragma unroll
-    for (int part = 0; part < kEach; ++part) {
-#pragma unroll
-      for (int r = 0; r < kEach; ++r) {
-        staged.left[x][mine + r] = dots[r][part];
-        staged.left_squares[x][mine + r] = static_cast<float>(dots[r][part] * dots[r][part]);
-      }
-      stage_values(io, terms, staged, part * kSide, left);
-      __syncthreads();
-#pragma unroll 1
-      for (int step = 0; step < (warp_has_rows ? kSide : 0); ++step) {
-        for_each_in_rows<kColumnsEach>([&](int r, int c) {
-          Weighted& element = rows.elements[r][c];
-          element.sum += staged.left[step][mine + r] * staged.right[step][x + c * kSide];
-          element.squares +=
-              staged.left_squares[step][mine + r] * staged.right_squares[step][x + c * kSide];
-        });
-      }
-      __syncthreads();
-    }
+    share.add_values(left);
   }
-#pragma unroll
-  for (double& total : rows.total)
-    total = across_row(total, [](double a, double b) { return a + b; });
-#pragma unroll
-  for (int r = 0; r < kEach; ++r) {
-    const int64_t row = top + mine + r;
-    const int64_t start = terms.row_start(slice, row);
-    const int64_t keys = terms.seen_by(slice, row).size();
-#pragma unroll
-    for (int c = 0; c < kColumnsEach; ++c) {
-      const int64_t column = left + x + c * kSide;
-      if (row < bottom && column < terms.head_dim)
-        terms.judge(io, start + column, rows.elements[r][c], rows.total[r], keys);
-    }
-  }
+  share.judge(slice, rows, left);
 }
 
 Reference reference_of(const Terms& terms) {

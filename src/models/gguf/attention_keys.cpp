@@ -30,7 +30,8 @@ Json config_of(const Layout& layout, const Draft& draft) {
   Json config{{"sliding_window", number_of(layout, "attention.sliding_window")},
               {"alibi", number_of(layout, "attention.max_alibi_bias") > 0}};
   const auto restate = [&](const char* key, std::string_view name) {
-    if (Json value = number_of(layout, name); !value.is_null() && value != 0) config[key] = value;
+    if (const Json value = number_of(layout, name); !value.is_null() && value != 0)
+      config[key] = value;
   };
   restate("attn_logit_softcapping", "attn_logit_softcapping");
   restate("attention_multiplier", "attention.scale");

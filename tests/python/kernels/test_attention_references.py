@@ -5,7 +5,6 @@ import itertools
 
 import plain_attention
 import pytest
-import torch
 from host_check import judge
 
 import warpgauge as package

@@ -16,12 +16,12 @@ def cases(warpgauge, name, model, *words, keys=()):
 
 
 def test_a_step_gives_a_prefill_over_its_context_and_a_decode_of_it(warpgauge):
-    words = ["--tokens", "512", "--batch", "2..4", "--context", "0,8192"]
+    words = ["--tokens", "512", "--batch", "2..4", "--context", "0,800"]
     assert cases(warpgauge, "prefill", "qwen3-8b", *words, keys=["keys", "kv_heads"]) == [
-        (batch, 512, 32, 128, keys, 8) for batch in (2, 4) for keys in (512, 8704)
+        (batch, 512, 32, 128, keys, 8) for batch in (2, 4) for keys in (512, 1312)
     ]
     assert cases(warpgauge, "decode", "qwen3-8b", *words) == [
-        (batch, context, 32, 128) for batch in (2, 4) for context in (512, 8192)
+        (batch, context, 32, 128) for batch in (2, 4) for context in (512, 800)
     ]
     assert cases(warpgauge, "rms_norm", "qwen3-8b", *words[:4])[0] == (1024, 4096)
 
