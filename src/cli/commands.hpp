@@ -79,7 +79,7 @@ struct DevicesOptions {
 
 struct ModelOptions {
   std::string model;
-  std::vector<std::string> tokens;
+  StepOptions steps;
   bool json = false;
 };
 
