@@ -188,7 +188,7 @@ MOE = ["gemm/moe", "--shape", "300x512x256", "--set", "experts=16,k=4,routing=sk
 def test_a_library_is_checked_and_timed_in_a_graph(warpgauge, impl, words):
     if not libraries()[impl].is_installed:
         pytest.skip(libraries()[impl].advice)
-    done = warpgauge("run", *words, "--impl", impl, "--out", "out")
+    done = warpgauge("run", *words, "--impl", impl, "--sample", "2", "--out", "out")
     rows = [row for row in warpgauge.rows() if row["impl"] == impl]
     reasons = [row.get("reason") for row in rows]
     if {row["status"] for row in rows} == {"unsupported"} and (
