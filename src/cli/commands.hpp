@@ -69,6 +69,7 @@ struct BenchOptions {
 
 struct ListOptions {
   std::vector<std::string> patterns;
+  std::string python;
   bool json = false;
 };
 
@@ -78,7 +79,7 @@ struct DevicesOptions {
 
 struct ModelOptions {
   std::string model;
-  std::vector<std::string> tokens;
+  StepOptions steps;
   bool json = false;
 };
 
