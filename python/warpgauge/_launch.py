@@ -21,6 +21,8 @@ from ._tensors import DTYPES, Form, contiguous_form, describe, device_of, form_o
 _NAMES = {dtype: name for name, dtype in DTYPES.items()}
 _MOST_PLANS = 4096
 
+# The name, type, shape and parameters of a case.
+Described = tuple[str, torch.dtype, Sequence[int], Mapping[str, Any]]
 _Source = Callable[[Sequence[Tensor]], Tensor]
 
 
@@ -43,7 +45,8 @@ def _source_of(form: Form, inputs: Sequence[Tensor], device: torch.device) -> _S
 class _Plan:
     """It does not change, so threads may share it."""
 
-    def __init__(self, case: Case, inputs: Sequence[Tensor]) -> None:
+    def __init__(self, name: str, case: Case, inputs: Sequence[Tensor]) -> None:
+        self.name = name
         self.case = case
         self.device = device_of(inputs)
         self.index: int = self.device.index
@@ -83,13 +86,36 @@ def run(
         key += (x.device, x.dtype, x.shape, x.stride())
     if not inputs:
         key += (torch.cuda.current_device(),)
-    plan = _plans.get(key)
-    if plan is None:
-        usual = ("dtype", _NAMES.get(dtype) or str(dtype)), ("shape", tuple(shape))
-        if len(_plans) >= _MOST_PLANS:
-            _plans.clear()
-        plan = _plans[key] = _Plan(_case(name, (*usual, *params.items())), inputs)
+    plan = _plans.get(key) or _new_plan(key, inputs, name, dtype, shape, params)
+    return _launch(plan, inputs, indexes)
 
+
+def look_up(describe: Callable[..., Described], inputs: Sequence[Tensor], *options: int) -> Tensor:
+    """`run` for a kernel that indexes, and has one output. The wait leaves the host little time, so
+    `describe(*inputs, *options)` checks and describes a call only if none was like it before."""
+    key: tuple[Any, ...] = (describe, *options)
+    for x in inputs:
+        key += (x.device, x.dtype, x.shape, x.stride())
+    plan = _plans.get(key) or _new_plan(key, inputs, *describe(*inputs, *options))
+    return _launch(plan, inputs, True)[0]
+
+
+def _new_plan(
+    key: tuple[Any, ...],
+    inputs: Sequence[Tensor],
+    name: str,
+    dtype: torch.dtype,
+    shape: Sequence[int],
+    params: Mapping[str, Any],
+) -> _Plan:
+    usual = ("dtype", _NAMES.get(dtype) or str(dtype)), ("shape", tuple(shape))
+    if len(_plans) >= _MOST_PLANS:
+        _plans.clear()
+    plan = _plans[key] = _Plan(name, _case(name, (*usual, *params.items())), inputs)
+    return plan
+
+
+def _launch(plan: _Plan, inputs: Sequence[Tensor], indexes: bool) -> list[Tensor]:
     # Before Python 3.12, a comprehension costs a call.
     outputs, addresses = [], []
     for x in inputs:
@@ -115,5 +141,5 @@ def run(
         if not inputs[place].is_inference():
             torch.autograd.graph.increment_version(inputs[place])
     if status:
-        raise IndexError(f"{name}: an index is out of range")
+        raise IndexError(f"{plan.name}: an index is out of range")
     return outputs

@@ -25,7 +25,7 @@ from ._gemm_ops import moe as moe
 from ._gemm_ops import quantize_fp8 as quantize_fp8
 from ._gemm_ops import w4a16 as w4a16
 from ._gemm_ops import w4a16_repack as w4a16_repack
-from ._launch import run
+from ._launch import Described, look_up, run
 from ._library import UsageError, catalogue
 
 _MOST_JOINED = 8
@@ -209,41 +209,51 @@ def stack(xs: Sequence[Tensor], dim: int = 0) -> Tensor:
     return _like_first("stack", *xs, dim=dim, inputs=len(xs))
 
 
-def _ids_into(name: str, ids: Tensor, rows: int) -> Tensor:
-    """As int64, which is all that the kernels take."""
+def _as_int64(ids: Tensor) -> Tensor:
+    """That is all that the kernels take."""
+    return ids.long() if ids.dtype is torch.int32 else ids
+
+
+def _need_rows(name: str, ids: Tensor, rows: int) -> int:
     if rows == 0 and ids.numel() > 0:
         raise IndexError(f"{name}: an index is out of range")
-    return ids.long() if ids.dtype is torch.int32 else ids
+    return rows
+
+
+def _embedding(ids: Tensor, table: Tensor) -> Described:
+    _need_rank("table", table, 2)
+    params = {"vocab": _need_rows("embedding", ids, table.shape[0])}
+    return "embedding", table.dtype, (*ids.shape, table.shape[1]), params
 
 
 @custom_op(lambda ids, table: table.new_empty((*ids.shape, table.shape[-1])))
 def embedding(ids: Tensor, table: Tensor) -> Tensor:
-    _need_rank("table", table, 2)
-    vocab, width = table.shape
-    ids = _ids_into("embedding", ids, vocab)
-    shape = (*ids.shape, width)
-    return run("embedding", table.dtype, shape, (ids, table), {"vocab": vocab}, indexes=True)[0]
+    return look_up(_embedding, (_as_int64(ids), table))
+
+
+def _index_select(x: Tensor, ids: Tensor, dim: int) -> Described:
+    _need_rank("ids", ids, 1)
+    dim = _dimension(dim, x.ndim)
+    params = {"vocab": _need_rows("index_select", ids, x.shape[dim]), "dim": dim}
+    return "index_select", x.dtype, _with_extent(x, dim, ids.numel()), params
 
 
 @custom_op(lambda x, dim, ids: x.new_empty(_with_extent(x, dim, ids.numel())))
 def index_select(x: Tensor, dim: int, ids: Tensor) -> Tensor:
+    return look_up(_index_select, (x, _as_int64(ids)), operator.index(dim))
+
+
+def _index_put(x: Tensor, ids: Tensor, _: Tensor, accumulate: bool) -> Described:
     _need_rank("ids", ids, 1)
-    dim = _dimension(dim, x.ndim)
-    ids = _ids_into("index_select", ids, x.shape[dim])
-    shape = _with_extent(x, dim, ids.numel())
-    params = {"vocab": x.shape[dim], "dim": dim}
-    return run("index_select", x.dtype, shape, (x, ids), params, indexes=True)[0]
+    rows = _need_rows("index_put", ids, x.shape[_dimension(0, x.ndim)])
+    params = {"vocab": rows, "accumulate": accumulate}
+    return "index_put", x.dtype, _with_extent(x, 0, ids.numel()), params
 
 
 @custom_op(writes=["x"])
 def index_put(x: Tensor, ids: Tensor, values: Tensor, accumulate: bool = False) -> Tensor:
     """x[ids] = values, in place. Negative ids count from the end. Returns x."""
-    _need_rank("ids", ids, 1)
-    rows = x.shape[_dimension(0, x.ndim)]
-    ids = _ids_into("index_put", ids, rows)
-    params = {"vocab": rows, "accumulate": bool(accumulate)}
-    shape = _with_extent(x, 0, ids.numel())
-    return run("index_put", x.dtype, shape, (x, ids, values), params, indexes=True)[0]
+    return look_up(_index_put, (x, _as_int64(ids), values), bool(accumulate))
 
 
 @custom_op(lambda x: x.new_empty(()))
@@ -317,7 +327,8 @@ def rotary_embedding(
     position's cosines and then its sines, and its width is the part of a head that rotates."""
     _need_rank("k", k, 3)
     _need_rank("cos_sin", cos_sin, 2)
-    positions = _ids_into("rotary_embedding", positions, cos_sin.shape[0])
+    _need_rows("rotary_embedding", positions, cos_sin.shape[0])
+    positions = _as_int64(positions)
     params = {"kv_heads": k.shape[1], "neox": bool(neox)}
     params |= {"max_positions": cos_sin.shape[0], "rotary_dim": cos_sin.shape[1]}
     run("rotary_embedding", q.dtype, q.shape, (positions, q, k, cos_sin), params, indexes=True)

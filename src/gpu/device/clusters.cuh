@@ -27,15 +27,22 @@ __device__ inline void meet_cluster() {
   cluster_wait();
 }
 
-/// Stores in the cluster's block `rank`, at its copy of `slot`, and counts on its copy of `barrier`.
-__device__ inline void send_to_block([[maybe_unused]] uint32_t rank, [[maybe_unused]] uint32_t slot,
-                                     [[maybe_unused]] float4 four, [[maybe_unused]] uint32_t barrier) {
+/// Waits for every thread of the cluster, and then sees what they have written.
+__device__ inline void cluster_sync() {
+  WG_SINCE_SM90(asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" :: : "memory"));
+}
+
+/// The same place in the shared memory of the cluster's block `rank`.
+__device__ inline uint32_t address_in_block([[maybe_unused]] uint32_t rank, uint32_t address) {
+  WG_SINCE_SM90(asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank)));
+  return address;
+}
+
+/// Stores in another block, and counts the bytes on its barrier.
+__device__ inline void store_async([[maybe_unused]] uint32_t to, [[maybe_unused]] float4 four, [[maybe_unused]] uint32_t barrier) {
   WG_SINCE_SM90(asm volatile(
-      "{\n.reg .b32 slot, barrier;\n"
-      "mapa.shared::cluster.u32 slot, %0, %2;\n"
-      "mapa.shared::cluster.u32 barrier, %1, %2;\n"
-      "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [slot], {%3, %4, %5, %6}, [barrier];\n}" ::
-          "r"(slot), "r"(barrier), "r"(rank), "f"(four.x), "f"(four.y), "f"(four.z), "f"(four.w) : "memory"));
+      "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%2, %3, %4, %5}, [%1];" ::
+          "r"(to), "r"(barrier), "f"(four.x), "f"(four.y), "f"(four.z), "f"(four.w) : "memory"));
 }
 
 }  // namespace warpgauge

@@ -1,10 +1,16 @@
 #pragma once
 
-// A warp's matrix products, from sm_80. With g = lane / 4 and t = lane % 4, a lane holds a quarter
+// A warp's matrix products, most of them from sm_80. With g = lane / 4 and t = lane % 4, a lane holds a quarter
 // of each half of K: `a` for rows g, g + 8, g and g + 8, and `b` for column g. Its sums are columns
 // 2t and 2t + 1 of row g, and then of row g + 8.
 
 #include "gpu/device/ptx.cuh"
+
+#if __CUDA_ARCH__ >= 750
+#define WG_SINCE_SM75(...) __VA_ARGS__
+#else
+#define WG_SINCE_SM75(...)
+#endif
 
 namespace warpgauge::mma {
 
@@ -20,10 +26,10 @@ namespace warpgauge::mma {
   }
 
 /// The same over one half of K.
-#define WG_HALF_MMA(name, form, Accumulators, kind)                                              \
+#define WG_HALF_MMA(name, since, form, Accumulators, kind)                                              \
   __device__ __forceinline__ Accumulators name([[maybe_unused]] uint2 a,                         \
                                                [[maybe_unused]] uint32_t b, Accumulators sums) { \
-    WG_SINCE_SM80(asm("mma.sync.aligned." form                                                   \
+    since(asm("mma.sync.aligned." form                                                   \
                       " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};" : kind(sums.x),     \
                       kind(sums.y), kind(sums.z), kind(sums.w) : "r"(a.x), "r"(a.y), "r"(b)));   \
     return sums;                                                                                 \
@@ -35,8 +41,8 @@ WG_MMA(bf16, "m16n8k16.row.col.f32.bf16.bf16.f32", float4, "+f")
 WG_MMA(tf32, "m16n8k8.row.col.f32.tf32.tf32.f32", float4, "+f")
 /// Counts the bits that are set on both sides.
 WG_MMA(bits, "m16n8k256.row.col.s32.b1.b1.s32.and.popc", int4, "+r")
-WG_HALF_MMA(half_int8, "m16n8k16.row.col.s32.s8.s8.s32", int4, "+r")
-WG_HALF_MMA(half_fp16, "m16n8k8.row.col.f32.f16.f16.f32", float4, "+f")
+WG_HALF_MMA(half_int8, WG_SINCE_SM80, "m16n8k16.row.col.s32.s8.s8.s32", int4, "+r")
+WG_HALF_MMA(half_fp16, WG_SINCE_SM75, "m16n8k8.row.col.f32.f16.f16.f32", float4, "+f")
 
 #undef WG_MMA
 #undef WG_HALF_MMA
@@ -57,7 +63,7 @@ template <bool kTransposed = false>
 __device__ __forceinline__ uint4 load_matrices([[maybe_unused]] uint32_t row) {
   uint4 words{};
 #define WG_LOAD_MATRICES(form) \
-  WG_SINCE_SM80(asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+  WG_SINCE_SM75(asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];" \
                              : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w) : "r"(row) : "memory"))
   if constexpr (kTransposed) {
     WG_LOAD_MATRICES(".trans");

@@ -21,10 +21,15 @@ class Barrier {
  public:
   __device__ explicit Barrier(uint64_t* barrier) : address_(shared_address(barrier)) {}
 
-  __device__ void init([[maybe_unused]] uint32_t arrivals = 1) const {
+  __device__ void init(uint32_t arrivals = 1) const {
+    init_unfenced(arrivals);
+    WG_SINCE_SM90(asm volatile("fence.proxy.async.shared::cta;" :: : "memory"));
+  }
+
+  /// TMA sees it after this thread's next init().
+  __device__ void init_unfenced([[maybe_unused]] uint32_t arrivals) const {
     WG_SINCE_SM80(asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(address_),
                                "r"(arrivals) : "memory"));
-    WG_SINCE_SM90(asm volatile("fence.proxy.async.shared::cta;" :: : "memory"));
   }
 
   __device__ void arrive() const {
@@ -134,6 +139,14 @@ __device__ inline void load_box([[maybe_unused]] uint32_t to, [[maybe_unused]] c
       "cp.async.bulk.tensor.3d.shared::cta.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1, {%2, "
       "%3, %4}], [%5], %6;" ::"r"(to),
       "l"(&map), "r"(at.column), "r"(at.row), "r"(at.matrix), "r"(done.address()), "l"(policy) : "memory"));
+}
+
+__device__ inline void load_box([[maybe_unused]] uint32_t to, [[maybe_unused]] const CUtensorMap& map, [[maybe_unused]] BoxAt at,
+                                [[maybe_unused]] Barrier done) {
+  WG_SINCE_SM90(asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cta.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, "
+      "%3, %4}], [%5];" ::"r"(to),
+      "l"(&map), "r"(at.column), "r"(at.row), "r"(at.matrix), "r"(done.address()) : "memory"));
 }
 
 /// For a map of four axes.

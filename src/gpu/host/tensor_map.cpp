@@ -28,7 +28,7 @@ CUtensorMap tiled_map(void* data, CUtensorMapDataType type, std::span<const MapA
   // A swizzled box is narrow, and the next one along the row is wanted soon.
   const CUtensorMapL2promotion promotion = swizzle == CU_TENSOR_MAP_SWIZZLE_NONE
                                                ? CU_TENSOR_MAP_L2_PROMOTION_NONE
-                                               : CUtensorMapL2promotion(getenv("LAB_PROMO") ? atoi(getenv("LAB_PROMO")) : 3);
+                                               : CUtensorMapL2promotion(getenv("LAB_PROMO") ? atoi(getenv("LAB_PROMO")) : 0);
   CUtensorMap map{};
   const CUresult status =
       encode(&map, type, axes.size(), data, extents.data(),

@@ -77,6 +77,17 @@ Kernel candidates_for(const Case& work) {
 }  // namespace
 
 Kernel cutlass_kernel(const Product& product) { return candidates_for(product); }
-Kernel cutlass_kernel(const Convolution& convolution) { return candidates_for(convolution); }
+
+Kernel cutlass_kernel(const Convolution& convolution) {
+  Kernel kernel = candidates_for(convolution);
+  const auto is_pointwise = [](const Window& window) { return window.taps == 1 && window.stride == 1 && window.padding == 0; };
+  if (!is_pointwise(convolution.down) || !is_pointwise(convolution.across)) return kernel;
+  // It is a plain GEMM, for which CUTLASS has persistent kernels.
+  const Product product{.dtype = convolution.dtype,
+                        .m = convolution.images * convolution.down.input * convolution.across.input,
+                        .n = convolution.filters,
+                        .k = convolution.channels};
+  return as_candidates({std::move(kernel), candidates_for(product)});
+}
 
 }  // namespace warpgauge::gemm

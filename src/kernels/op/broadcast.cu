@@ -207,7 +207,7 @@ bool launch_fan_out(const std::vector<Axis>& axes, const Call& call) {
                       static_cast<unsigned>(std::countr_zero(apart)),
                       Divisor(batches)};
   const bool has_few = copies < int64_t{16} * apart;
-  if (axes.size() > 3 || copies == 1 || size_bytes < 256 * kKiB ||
+  if (axes.size() > 3 || copies == 1 || size_bytes < 256 * kKiB || getenv("LAB_NOFAN") ||
       (has_few && (size_bytes > kLargeBytes || fan.access() != Access::aligned))) {
     return false;
   }

@@ -37,7 +37,7 @@ void launch_form(const Prefill& prefill, const Call& call) {
 #ifndef LAB
 void launch_hopper_prefill(const Prefill& prefill, const Call& call) {
   with_type_and_width(prefill, [&]<class T, int kDim>() {
-    launch_form<Form<T, kDim, kDim == 256 ? 64 : 128, kDim < 256>>(prefill, call);
+    launch_form<Form<T, kDim, kDim == 64 ? 128 : kDim == 128 ? 80 : 64, false, kDim == 256 ? 2 : 3, true, kDim != 128>>(prefill, call);
   });
 }
 #endif

@@ -46,7 +46,7 @@ void launch_form(const Decode& decode, const Call& call) {
   const int sms = current_gpu().sms;
   // One block keeps an SM's share of DRAM busy. Two do where one would leave many SMs without.
   const bool fills = 10 * most_shares(decode, sms) * side_by_side(decode) >= 9 * sms;
-  const int64_t shares = std::min(most_shares(decode, std::min(knob("LAB_PER_SM", fills ? 1 : 2) * sms, kMostDecodeBlocks)),
+  const int64_t shares = std::min(most_shares(decode, knob("LAB_PER_SM", fills ? 1 : 2) * sms),
                                   decode.batch * std::clamp<int64_t>(ceil_div(window, Block::kKeys), 1, kMostSharesOfSequence));
   const auto cache = [&](int input) { return Cache{call.inputs[input].as<const std::byte>(), outer_bytes(call.inputs[input])}; };
   const int stages = knob("LAB_STAGES", stages_for(Block::KeyRing::kStageBytes));
@@ -75,7 +75,7 @@ void launch_form(const Decode& decode, const Call& call) {
       .stages = static_cast<unsigned>(stages),
       .uses_tma = uses_tma,
       .once = knob("LAB_ONCE", 1) != 0};
-  launch(decode_kernel<T, Stored, kDim>, {shares * side_by_side(decode), kThreads, 1, stages * Block::KeyRing::kStageBytes}, call.context, arguments);
+  launch(decode_kernel<T, Stored, kDim>, {shares * side_by_side(decode), kThreads, 1, std::max(knob("LAB_PAD", 0) << 10, stages * Block::KeyRing::kStageBytes)}, call.context, arguments);
 }
 
 }  // namespace

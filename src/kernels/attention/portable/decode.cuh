@@ -14,6 +14,10 @@
 
 namespace warpgauge::attention::portable {
 
+#ifdef LAB
+static __device__ unsigned long long times[3 * 4096];
+extern "C" void decode_times(long long* to) { cudaMemcpyFromSymbol(to, times, sizeof times); }
+#endif
 struct Cache {
   const std::byte* data;
   int64_t page_bytes;
@@ -251,7 +255,13 @@ __global__ void __launch_bounds__(kThreads, kDim == 256 ? 1 : 2)
   prologue.fetch(args);
   __syncthreads();
   prologue.wait();
+#ifdef LAB
+  if (threadIdx.x == 0) times[3 * blockIdx.x] = global_time_ns();
+#endif
   warp < kConsumers ? block.consume(warp) : block.produce(warp - kConsumers);
+#ifdef LAB
+  if (threadIdx.x == 0) { times[3 * blockIdx.x + 1] = global_time_ns(); unsigned sm; asm("mov.u32 %0, %%smid;" : "=r"(sm)); times[3 * blockIdx.x + 2] = sm; }
+#endif
 #endif
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/numbers.hpp"
 #include "gpu/device/launch.cuh"
+#include "gpu/device/mma.cuh"
 #include "gpu/device/pack.cuh"
 #include "kernels/gemm/fir/fir.hpp"
 
@@ -126,55 +127,65 @@ __global__ void __launch_bounds__(kThreads, 4) direct_kernel(const Signal<T> sig
   });
 }
 
-/// mma.m16n8k8. Lane i holds columns 2 (i % 4) and the next, of rows i / 4 and 8 below it.
+/// sm_75 has only half the depth.
 template <class T>
-__device__ __forceinline__ void multiply_add([[maybe_unused]] float (&sums)[4],
-                                             [[maybe_unused]] uint32_t upper,
-                                             [[maybe_unused]] uint32_t lower,
-                                             [[maybe_unused]] uint32_t b) {
-#define WG_MMA(type)                                               \
-  asm("mma.sync.aligned.m16n8k8.row.col.f32." type "." type        \
-      ".f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"   \
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3]) \
-      : "r"(upper), "r"(lower), "r"(b))
-#if __CUDA_ARCH__ >= 750
-  if constexpr (std::is_same_v<T, __half>) WG_MMA("f16");
+__device__ __forceinline__ float4 multiply_add(uint4 a, uint2 b, float4 accumulators) {
+#if __CUDA_ARCH__ < 800
+  return mma::half_fp16({a.z, a.w}, b.y, mma::half_fp16({a.x, a.y}, b.x, accumulators));
+#else
+  return std::is_same_v<T, __half> ? mma::fp16(a, b, accumulators) : mma::bf16(a, b, accumulators);
 #endif
-#if __CUDA_ARCH__ >= 800
-  if constexpr (std::is_same_v<T, __nv_bfloat16>) WG_MMA("bf16");
-#endif
-#undef WG_MMA
+}
+
+constexpr int kRun = 8 * kBand;  ///< The outputs of eight rows. A product has two, far apart.
+constexpr int kProducts = kTile<__half> / (kThreads / kWarpSize) / (2 * kRun);
+
+/// Adds 16 taps from `taps`, and those up to kShifts - 1 runs on. `x` is this lane's row for ldmatrix.
+template <class T, int kShifts>
+__device__ __forceinline__ void add_bands(float4 (&accumulators)[kProducts], uint32_t x, const float* taps, int shifts) {
+  if constexpr (kShifts <= kTapsAtOnce / kRun) {
+    if (shifts > kShifts) return add_bands<T, kShifts + 1>(accumulators, x, taps, shifts);
+  }
+  uint2 bands[kShifts];
+  unrolled<kShifts>([&](int shift) {
+    bands[shift] = cuda::std::bit_cast<uint2>(make_pack<T, 4>([&](int i) { return taps[shift * kRun + i / 2 * 8 + i % 2]; }));
+  });
+  unrolled<kProducts + kShifts - 1>([&](int piece) {
+    const uint4 rows = mma::load_matrices(x + piece * kRun * sizeof(T));
+    unrolled<kShifts>([&](int shift) {
+      if (const int product = piece - shift; product >= 0 && product < kProducts)
+        accumulators[product] = multiply_add<T>(rows, bands[shift], accumulators[product]);
+    });
+  });
 }
 
 /// With X[r][k] = x[8 r + k] and H[k][c] = h[k - c], (X H)[r][c] is y[8 r + c]. The rows of X
-/// overlap, and are 16 bytes apart, so lane i's part of it is simply word i of the signal. The same
-/// holds for y.
+/// overlap: eight of them, 64 taps on, are the next eight. So each piece of X that a warp loads
+/// serves up to five of its products, and shared memory keeps up with the tensor cores.
 template <class T>
 __global__ void __launch_bounds__(kThreads, 4) tensor_kernel(const Signal<T> signal) {
-  constexpr int kProductWords = 2 * kWarpSize;
-  constexpr int kProducts = kTile<T> / 2 / kProductWords / (kThreads / kWarpSize);
   __shared__ Stretch<T> stretch;
   const int lane = static_cast<int>(threadIdx.x) % kWarpSize;
-  const int first_word =
-      static_cast<int>(threadIdx.x) / kWarpSize * kProducts * kProductWords + lane;
-  float sums[kProducts][4]{};
+  const int first = static_cast<int>(threadIdx.x) / kWarpSize * 2 * kProducts * kRun;
+  const int row = first + lane % 8 * kBand + lane / 8 % 2 * kProducts * kRun + lane / 16 * 8;
+  float4 accumulators[kProducts]{};
   wait_for_earlier_kernels();
   stretch.for_each_part(signal, [&](int taps) {
+    const int depth = taps + kBand - 1;
 #pragma unroll 1
-    for (int k = 0; k < taps + kBand - 1; k += kBand) {
-      const float* column = stretch.taps() + k + lane % 4 * 2 - lane / 4;
-      const uint32_t band = make_pack<T, 2>([&](int i) { return column[i]; }).words[0];
-      const uint32_t* words = reinterpret_cast<const uint32_t*>(stretch.x) + first_word + k / 2;
-      unrolled<kProducts>([&](int p) {
-        multiply_add<T>(sums[p], words[ptrdiff_t{p} * kProductWords],
-                        words[p * kProductWords + kWarpSize], band);
-      });
+    for (int k = 0; k < min(depth, kRun); k += 16) {
+      add_bands<T, 1>(accumulators, shared_address(stretch.x) + (row + k) * sizeof(T), stretch.taps() + k + lane % 4 * 2 - lane / 4, (depth - k + kRun - 1) / kRun);
     }
   });
-  unrolled<2 * kProducts>([&](int half) {
-    signal.template store<2>(2 * (first_word + half * kWarpSize),
-                             [&](int i) { return sums[half / 2][half % 2 * 2 + i]; });
-  });
+  const auto for_each_run = [&](const auto& store) {
+    unrolled<2 * kProducts>([&](int run) {
+      store(first + run * kRun + 2 * lane, [&](int i) { return mma::element(accumulators[run % kProducts], run / kProducts * 2 + i); });
+    });
+  };
+  if (signal.first_of_block() + kTile<T> + signal.taps > signal.samples)
+    return for_each_run([&](int offset, const auto& value) { signal.template store<2>(offset, value); });
+  T* whole = signal.y + signal.first_of_block();
+  for_each_run([&](int offset, const auto& value) { store_pack(whole + offset, make_pack<T, 2>(value)); });
 }
 
 template <class T>

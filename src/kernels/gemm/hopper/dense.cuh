@@ -9,17 +9,28 @@ namespace warpgauge::gemm::hopper {
 
 struct DenseSchedule {
   static constexpr bool kIsInMemory = false;
-  static constexpr bool kMaySplit = true;
 
   Plan plan;
   int rows;  ///< Of A.
-  int batch;
+  Slices slices;
+  unsigned stagger;
   Sweep sweep{plan};
   Divisor places{plan.places};
   Divisor parts{plan.parts()};
 
   [[nodiscard]] constexpr int cluster() const { return plan.cluster(); }
   [[nodiscard]] __device__ bool is_split() const { return parts.value() > 1; }
+
+  [[nodiscard]] __device__ bool is_last(int turn) const { return cluster_in_grid() + turn * clusters_in_grid() >= plan.places; }
+
+  /// True for the warp that then has the sum.
+  template <class F>
+  __device__ __forceinline__ bool add_parts(Accumulators<F>& values, const Ring<F>& ring, int warp, bool has_rows) const {
+    if (!add_splits(values, ring, plan.splits, warp, has_rows)) return false;
+    if (plan.slices == 1) return true;
+    const auto [slice, place] = places.divide(static_cast<uint32_t>(cluster_in_grid()));
+    return slices.add(values, slice, (place * plan.pair() + ring.rank.in_pair) * kWarps + warp);
+  }
 
   [[nodiscard]] __device__ Rank rank() const {
     const int in_cluster = rank_in_cluster();
@@ -35,14 +46,12 @@ struct DenseSchedule {
     const auto start_of = [&](uint32_t part) { return static_cast<int>(parts.divide(plan.steps * part).quotient); };
     const int row = within(Pairing::shares_b, place.row) * kTileRows;
     const uint32_t part = slice * plan.splits + own.split;
+    const int steps = start_of(part + 1) - start_of(part);
     return {row, within(Pairing::shares_a, place.column) * plan.tile_columns, rows - row, place.matrix, place.matrix,
-            static_cast<int>(slice) * batch + place.matrix, start_of(part),
-            slice < static_cast<uint32_t>(plan.slices) ? start_of(part + 1) - start_of(part) : 0};
+            place.matrix, start_of(part), slice < static_cast<uint32_t>(plan.slices) ? steps : 0,
+            static_cast<int>(__umulhi((plan.is_swapped ? place.row : place.column) * stagger, steps))};
   }
 };
-
-/// Adds up Matrix::partials, for `count` elements of C.
-void launch_slice_sums(const Matrix& c, DType dtype, int64_t count, int slices, const LaunchContext& context);
 
 struct DenseCall {
   const Plan& plan;
@@ -60,7 +69,7 @@ void launch_dense(DenseCall dense) {
   auto& [plan, task, call, tokens, weights, in, alpha, beta] = dense;
   const auto describe = [&](const Tensor& tensor, int64_t rows, int tile_rows, bool is_across_k, Pairing sharing, CUtensorMap& map) {
     // Each block of a pair fetches half. A box whose rows run across K is 64 wide.
-    const int whole = is_across_k ? wgmma::kRows : plan.pairing == sharing ? tile_rows / 2 : tile_rows;
+    const int whole = is_across_k ? wgmma::kRows : plan.pairing == sharing || (knob("LAB_HALF", 0) && tile_rows >= 128) ? tile_rows / 2 : tile_rows;
     const auto box_rows = static_cast<int>(is_across_k ? whole : std::min<int64_t>(whole, rows));
     map = map_of(tensor, task.batch, box_rows);
     return Boxes{rows > whole ? tile_rows / whole : 1, box_rows * kRowBytes, whole};
@@ -68,7 +77,6 @@ void launch_dense(DenseCall dense) {
   if constexpr (F::kIsSwapped) {
     if (!F::kUnpacks) in.a = describe(weights, task.n, kTileRows, false, Pairing::shares_a, in.a_map);
     in.b = describe(tokens, task.m, F::kColumns, false, Pairing::shares_b, in.b_map);
-    if (F::kUnpacks) in.b.count = 2;
   } else {
     in.a = describe(tokens, task.m, kTileRows, F::kAAlongM, Pairing::shares_a, in.a_map);
     in.b = describe(weights, task.n, F::kColumns, F::kBAlongN, Pairing::shares_b, in.b_map);
@@ -76,11 +84,12 @@ void launch_dense(DenseCall dense) {
   (F::kIsSwapped ? in.a : in.b).is_read_once = task.m <= (F::kIsSwapped ? F::kColumns : kTileRows) && knob("LAB_ONCE", 1);
   in.steps = plan.steps;
   const Tensor& output = call.outputs[0];
-  const Matrix c{map_of(output, task.batch, kWarpRows), output.data, plan.slices > 1 ? static_cast<float*>(call.context.workspace) : nullptr,
+  const Matrix c{map_of(output, task.batch, kWarpRows), output.data,
                  static_cast<int>(task.m), static_cast<int>(task.n), alpha, beta};
+  auto* handoffs = static_cast<Handoff*>(call.context.workspace);
+  const Slices slices{reinterpret_cast<float4*>(handoffs + kMostSlicedWarps), handoffs, plan.slices, plan.places * plan.pair() * kWarps};
   using Epilogue = std::conditional_t<F::kIsSwapped, TransposedOutput<F>, MatrixOutput<F>>;
-  launch_gemm<F, Epilogue, DenseSchedule>({in, c, {plan, F::kIsSwapped ? c.n : c.m, static_cast<int>(task.batch)}}, plan.blocks, plan.blocks_per_sm, call.context);
-  if (plan.slices > 1) launch_slice_sums(c, output.dtype, output.count(), plan.slices, call.context);
+  launch_gemm<F, Epilogue, DenseSchedule>({in, c, {plan, F::kIsSwapped ? c.n : c.m, slices, knob("LAB_STAGGER", 0) == 1 ? 0x9e3779b9U : knob("LAB_STAGGER", 0) == 2 ? 0x40000000U : 0U}}, plan.blocks, plan.blocks_per_sm, call.context);
 }
 
 /// Launches the form of the plan's width, which is one of kWidths.

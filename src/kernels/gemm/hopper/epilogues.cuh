@@ -4,7 +4,6 @@
 //
 //   finish(work, values)  Takes a whole tile.
 //   send(piece), flush()  Send what it has kept of that: one of kPieces, or all that is left.
-//   store(work, i, four)  Takes the i-th four accumulators alone, where the schedule splits K.
 
 #include "kernels/gemm/hopper/multiply.cuh"
 
@@ -50,7 +49,6 @@ class BoxedOutput {
 struct Matrix {
   CUtensorMap map;
   void* data;
-  float* partials;  ///< If not null, each slice of K leaves its A B here instead.
   int m;
   int n;
   float alpha;
@@ -60,21 +58,6 @@ struct Matrix {
 
   [[nodiscard]] __device__ int64_t index_of(int matrix, int row, int column) const {
     return (int64_t{matrix} * m + row) * n + column;
-  }
-
-  template <class T, int kCount>
-  __device__ __forceinline__ void update(int64_t index, const float (&products)[kCount]) const {
-    T* target = static_cast<T*>(data) + index;
-    const Pack<T, kCount> old = beta == 0 ? Pack<T, kCount>{} : load_pack<kCount>(target);
-    store_pack(target, make_pack<T, kCount>([&](int e) { return alpha * products[e] + beta * old[e]; }));
-  }
-
-  /// Two neighbours in a row.
-  template <class T>
-  __device__ __forceinline__ void put(int matrix, int row, int column, float left, float right) const {
-    if (!holds(row, column)) return;
-    if (partials == nullptr) return update<T>(index_of(matrix, row, column), {left, right});
-    *reinterpret_cast<float2*>(partials + index_of(matrix, row, column)) = {left, right};
   }
 };
 
@@ -90,11 +73,6 @@ class MatrixOutput : public BoxedOutput<F> {
     if (F::kMath != Math::scaled && c_.alpha != 1) unrolled<F::kColumns / 2>([&](int i) { values[i] *= c_.alpha; });
     if (F::kMath != Math::scaled && c_.beta != 0) add_old(work, values);
     BoxedOutput<F>::finish(work, values);
-  }
-
-  __device__ __forceinline__ void store(const Work& work, int i, float4 four) const {
-    c_.put<Out>(work.c_matrix, work.row + row_, column_of(work, i), four.x, four.y);
-    c_.put<Out>(work.c_matrix, work.row + row_ + 8, column_of(work, i), four.z, four.w);
   }
 
  private:
@@ -127,22 +105,27 @@ class TransposedOutput {
 
   __device__ TransposedOutput(const Matrix& c, Shared<F>& /*shared*/, int warp) : c_(c), warp_(warp) {}
 
-  __device__ __forceinline__ void finish(const Work& work, const Accumulators<F>& values) const {
-    unrolled<F::kColumns / 8>([&](int i) {
-      if (work.column + 8 * i < c_.m) store(work, i, {values[4 * i], values[4 * i + 1], values[4 * i + 2], values[4 * i + 3]});
-    });
-  }
-
   /// Lanes with neighbouring rows trade, so that one has both upper rows and the other both lower.
-  __device__ __forceinline__ void store(const Work& work, int i, float4 four) const {
+  __device__ __forceinline__ void finish(const Work& work, Accumulators<F>& values) const {
+    using Out = typename F::Out;
     const int lane = static_cast<int>(threadIdx.x % kWarpSize);
+    const int token = work.column + lane % 4 * 2;
+    const int column = work.row + warp_ * kWarpRows + lane / 4;
+    Out* const first = static_cast<Out*>(c_.data) + c_.index_of(work.c_matrix, token, column);
+    const int64_t width = c_.n;
+    if (F::kMath == Math::direct && (c_.alpha != 1 || c_.beta != 0)) scale(first, token, column, values);
     const bool is_odd = lane / 4 % 2 == 1;
-    const int column = work.row + warp_ * kWarpRows + lane / 4 + (is_odd ? 7 : 0);
-    unrolled<2>([&](int e) {
-      const float upper = mma::element(four, e);
-      const float lower = mma::element(four, 2 + e);
-      const float other = __shfl_xor_sync(~0U, is_odd ? upper : lower, 4);
-      c_.put<typename F::Out>(work.c_matrix, work.column + 8 * i + lane % 4 * 2 + e, column, is_odd ? other : upper, is_odd ? lower : other);
+    const int tokens = column + (is_odd ? 7 : 0) < c_.n ? c_.m - token : 0;
+    Out* pair = first + (is_odd ? 7 : 0);
+    unrolled<F::kColumns / 8>([&](int i) {
+      const auto rows = make_pack<Out, 4>([&](int e) { return values[4 * i + e]; });
+      const uint32_t other = __shfl_xor_sync(~0U, is_odd ? rows.words[0] : rows.words[1], 4);
+      const uint32_t left = is_odd ? other : rows.words[0];
+      const uint32_t right = is_odd ? rows.words[1] : other;
+      store_if(8 * i < tokens, pair, __byte_perm(left, right, 0x5410));
+      store_if(8 * i + 1 < tokens, pair + width, __byte_perm(left, right, 0x7632));
+      pair += 8 * width;
+      asm volatile("" : "+l"(pair));  // Or all these addresses are kept through the mainloop.
     });
   }
 
@@ -150,6 +133,15 @@ class TransposedOutput {
   __device__ void flush() const {}
 
  private:
+  __device__ __forceinline__ void scale(const typename F::Out* first, int token, int column, Accumulators<F>& values) const {
+    unrolled<F::kColumns / 2>([&](int i) {
+      const int down = i / 4 * 8 + i % 2;
+      const int along = i / 2 % 2 * 8;
+      values[i] *= c_.alpha;
+      if (c_.beta != 0 && c_.holds(token + down, column + along)) values[i] += c_.beta * load_pack<1>(first + int64_t{down} * c_.n + along)[0];
+    });
+  }
+
   const Matrix& c_;
   int warp_;
 };

@@ -17,7 +17,6 @@ constexpr int kColumns = 256;
 /// The tiles of an expert follow one another, so its weights are read from DRAM once.
 struct GroupedSchedule {
   static constexpr bool kIsInMemory = true;
-  static constexpr bool kMaySplit = false;
 
   const RowTile* tiles;
   unsigned most_tiles;
@@ -27,6 +26,8 @@ struct GroupedSchedule {
 
   static constexpr int cluster() { return 1; }
   static constexpr bool is_split() { return false; }
+  static constexpr bool is_last(int /*turn*/) { return false; }
+  static constexpr bool add_parts(const auto&... /*none*/) { return true; }
   __device__ static Rank rank() { return {}; }
 
   [[nodiscard]] __device__ Work work(int turn) const {

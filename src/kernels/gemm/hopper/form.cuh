@@ -8,6 +8,15 @@
 #include "kernels/gemm/hopper/plan.hpp"
 
 namespace warpgauge::gemm::hopper {
+#ifdef STAMPS
+#define STAMP(i) if (threadIdx.x == 0 && blockIdx.x == gridDim.x - 24) stamps[i] = clock64()
+#define LAB_FIRST ring.wait_until_full(); STAMP(2);
+static __device__ long long stamps[8];
+extern "C" void STAMPS(long long* to) { cudaMemcpyFromSymbol(to, stamps, 64); }
+#else
+#define STAMP(i)
+#define LAB_FIRST
+#endif
 
 constexpr int kGroups = kTileRows / wgmma::kRows;
 constexpr int kWarps = kTileRows / kWarpRows;
@@ -48,7 +57,9 @@ struct Form {
   /// Narrow swapped forms are small enough for two blocks to share an SM. The others have a whole
   /// group of warps as producers, whose registers the consumers take.
   static constexpr bool kIsSmall = kIsSwapped && kColumns <= 64;
-  static constexpr int kThreads = (kWarps + (!kIsSmall ? 4 : kMath == Math::scaled ? 3 : 2)) * kWarpSize;
+  static constexpr int kMostOnSm = most_blocks_per_sm(kMath, kIsSwapped, kColumns);
+  static constexpr int kProducers = kUnpacks ? 1 : kMath == Math::scaled ? 3 : 2;
+  static constexpr int kThreads = (kWarps + (kIsSmall ? kProducers : 4)) * kWarpSize;
 };
 
 /// Of one step, where Math is scaled.
@@ -67,7 +78,7 @@ struct alignas(wgmma::kAtomBytes) Shared {
   std::byte out[kWarps][F::kIsSwapped ? 16 : 2 * kWarpBoxBytes];
   StepScales<F> scales[F::kMath == Math::scaled ? kStages : 1];
   PipelineBarriers<kMostStages> barriers;
-  uint64_t has_splits;  ///< A barrier.
+  uint64_t has_splits[kWarps];  ///< Barriers.
 };
 
 /// A matrix of scales, with one for each step along a row.
@@ -83,6 +94,7 @@ struct Boxes {
   int bytes;
   int gap;  ///< In rows, from one box to the next.
   bool is_read_once;
+  bool lab_hint;
 };
 
 struct Operands {
@@ -92,6 +104,7 @@ struct Operands {
   Boxes b;
   int steps;
   unsigned stages;
+  int lab_stagger;
   Scales token_scales;
   Scales weight_scales;
   const std::byte* packed;  ///< In place of A: [tiles down, steps, packed_bytes].
@@ -108,6 +121,7 @@ struct Work {
   int c_matrix;
   int first_step;
   int steps;
+  int stagger;  ///< So many of its first steps are taken last.
 };
 
 /// A block's place in its cluster. Those of a pair are neighbours.

@@ -26,6 +26,17 @@ __device__ __forceinline__ void start_stage(float (&values)[kCount], uint32_t a,
   wgmma::end_group();
 }
 
+/// For a group that has no rows.
+template <class F>
+__device__ __forceinline__ void pass_over(Ring<F>& ring, int steps) {
+#pragma unroll 1
+  for (int step = 0; step < steps; ++step, ring.advance()) {
+    ring.wait_until_full();
+    ring.release(ring.empty());
+    __syncwarp();
+  }
+}
+
 /// One stage's products are queued while those of the stage before still run. The epilogue sends a
 /// piece of the last tile during each of the first steps.
 template <class F, class Epilogue>
@@ -124,12 +135,13 @@ __device__ __forceinline__ uint4 unpack(uint32_t word, uint2 rows) {
   return {pairs[0], pairs[1], pairs[2], pairs[3]};
 }
 
-/// Half a stage of weights is widened while the tensor cores take the half before.
+/// A piece of the weights is widened while the tensor cores take the piece before.
 template <class F>
 __device__ __forceinline__ void multiply_unpacked(Accumulators<F>& values, Ring<F>& ring, int steps, int warp, int packed_bytes) {
   const int lane = static_cast<int>(threadIdx.x % kWarpSize);
   const int groups = (packed_bytes - kPackedBytes) / kPackedGroupBytes;
-  uint4 weights[2][kStepsInRow];
+  constexpr int kAtOnce = F::kMostOnSm == 3 ? 2 : kStepsInRow;  // As many as there are registers for.
+  uint4 weights[2][kAtOnce];
   Barrier before = ring.empty();
   unrolled<F::kColumns / 2>([&](int i) { values[i] = 0; });
   wgmma::pin(values);
@@ -137,20 +149,26 @@ __device__ __forceinline__ void multiply_unpacked(Accumulators<F>& values, Ring<
   for (int step = 0; step < steps; ++step, ring.advance()) {
     ring.wait_until_full();
     const std::byte* stage = ring.memory() + ring.stage * F::kStageBytes;
-    unrolled<2>([&](int half) {
-      const uint4 words = reinterpret_cast<const uint4*>(stage)[(2 * warp + half) * kWarpSize + lane];
-      uint2 rows[2];
-      unrolled<2>([&](int i) {
-        rows[i] = reinterpret_cast<const uint2*>(stage + kPackedBytes + (2 * half + i) * groups / 4 * kPackedGroupBytes)[8 * warp + lane / 4];
+    uint4 words;
+    const uint64_t b = wgmma::describe(ring.b(), 0);
+    unrolled<2 * kStepsInRow / kAtOnce>([&](int piece) {
+      const auto for_each = [&](const auto& action) {
+        unrolled<kAtOnce>([&](int i) { action(weights[piece % 2][i], piece * kAtOnce + i); });
+      };
+      if (piece * kAtOnce % kStepsInRow == 0) words = reinterpret_cast<const uint4*>(stage)[(2 * warp + piece * kAtOnce / kStepsInRow) * kWarpSize + lane];
+      uint2 rows[kAtOnce / 2];
+      unrolled<kAtOnce / 2>([&](int i) {
+        const int group = (piece * kAtOnce / 2 + i) * groups / 4;
+        rows[i] = reinterpret_cast<const uint2*>(stage + kPackedBytes + group * kPackedGroupBytes)[8 * warp + lane / 4];
       });
       wgmma::wait_for_groups<1>();
-      if (half == 1 && step > 0) ring.release(before);
-      unrolled<kStepsInRow>([&](int i) { weights[half][i] = unpack<typename F::In>(mma::element(words, i), rows[i / 2]); });
-      wgmma::pin(weights[half]);
-      const uint64_t b = wgmma::describe(ring.b() + half * F::kColumns * kRowBytes, 0);
+      if (piece == 1 && step > 0) ring.release(before);
+      for_each([&](uint4& a, int i) { a = unpack<typename F::In>(mma::element(words, i % kStepsInRow), rows[i % kAtOnce / 2]); });
+      wgmma::pin(weights[piece % 2]);
       wgmma::begin_group();
-      unrolled<kStepsInRow>([&](int i) {
-        wgmma::multiply<typename F::In, false, false>(values, weights[half][i], wgmma::moved(b, i * wgmma::kStepBytes), true);
+      for_each([&](const uint4& a, int i) {
+        const int offset_bytes = i / kStepsInRow * F::kColumns * kRowBytes + i % kStepsInRow * wgmma::kStepBytes;
+        wgmma::multiply<typename F::In, false, false>(values, a, wgmma::moved(b, offset_bytes), true);
       });
       wgmma::end_group();
     });

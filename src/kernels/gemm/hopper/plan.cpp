@@ -13,11 +13,10 @@ constexpr int kFewestSteps = 4;
 constexpr int kMostSlices = 32;
 constexpr int64_t kMostPartialBytes = 16 * kMiB;
 
-int most_slices(const Task& task) {
-  constexpr int64_t kStepsPerSlice = 32;
-  const double result_bytes = 4.0 * static_cast<double>(task.batch * task.m) * static_cast<double>(task.n);
-  const auto fitting = static_cast<int64_t>(kMostPartialBytes / std::max(result_bytes, 1.0));
-  return static_cast<int>(std::clamp<int64_t>(std::min(fitting, task.steps / kStepsPerSlice), 1, kMostSlices));
+/// Only a long K under few tiles gets a workspace.
+bool may_slice(const Task& task) {
+  constexpr int kFewTiles = 66;
+  return task.steps >= 32 && task.batch * ceil_div(task.m, kTileRows) * ceil_div(task.n, 256) <= kFewTiles;
 }
 
 std::vector<int> widths_of(const Task& task, bool is_swapped) {
@@ -28,8 +27,7 @@ std::vector<int> widths_of(const Task& task, bool is_swapped) {
   for (const int columns : {16, 32, 64}) {
     if (task.m <= columns) return {columns};
   }
-  if (task.m <= kTileRows || is_unpacked) return is_unpacked ? std::vector{128, 64} : std::vector{64};
-  return {};
+  return is_unpacked ? std::vector{128, 64} : std::vector<int>{};
 }
 
 double estimate_us(const Task& task, const Plan& plan, const Card& card) {
@@ -45,7 +43,7 @@ double estimate_us(const Task& task, const Plan& plan, const Card& card) {
   const auto waves = static_cast<double>(ceil_div(int64_t{plan.places} * plan.slices * plan.cluster(), std::min(plan.blocks, card.sms)));
   const double working_us = waves * (static_cast<double>(ceil_div(plan.steps, plan.parts())) * step_cycles + 300) / 1700;
   const double dram_us = static_cast<double>(task.batch * task.steps) * ((is_unpacked ? 68.0 : 128.0) * static_cast<double>(task.n) + 128.0 * static_cast<double>(task.m)) / 4.4e6;
-  const double adding_us = (plan.parts() > 1 ? 0.5 + columns / 150 : 0) + (plan.slices > 1 ? 2.5 : 0);
+  const double adding_us = (plan.parts() > 1 ? 0.5 + columns / 150 : 0) + (plan.slices > 1 ? 1.5 : 0);
   return 2 + std::max(working_us, dram_us) + 0.1 * std::min(working_us, dram_us) + adding_us;
 }
 
@@ -63,8 +61,10 @@ bool lay_out(const Task& task, const Card& card, Plan& plan) {
   plan.across = static_cast<int>(ceil_div(tiles_across, plan.pairing == Pairing::shares_a ? 2 : 1));
   plan.places = static_cast<int>(task.batch * plan.down * plan.across);
   if (plan.slices > 1) {
-    plan.slices = std::min(at_once / plan.places, most_slices(task));
-    if (plan.slices < 2) return false;
+    const int64_t tiles = int64_t{plan.places} * plan.pair();
+    const int64_t fitting = std::min(kMostPartialBytes / (int64_t{4} * kTileRows * plan.tile_columns), int64_t{kMostSlicedWarps} / 8) / tiles + 1;
+    plan.slices = static_cast<int>(std::min<int64_t>({at_once / plan.places, fitting, kMostSlices, plan.steps / (kFewestSteps * plan.splits)}));
+    if (!may_slice(task) || plan.slices < 2) return false;
   }
   // Parts are added up where the stages were, so a block then has one tile.
   if (plan.parts() > 1 && (plan.places > at_once || plan.steps < kFewestSteps * plan.parts())) return false;
@@ -93,15 +93,14 @@ void add_plans(const Task& task, const Card& card, Plan form, std::vector<Plan>&
 }  // namespace
 
 int64_t Task::workspace_bytes() const {
-  const int slices = most_slices(*this);
-  return slices == 1 ? 0 : slices * batch * m * n * 4;
+  return may_slice(*this) ? kMostSlicedWarps * sizeof(uint64_t) + kMostPartialBytes : 0;
 }
 
 std::vector<Plan> plans_for(const Task& task, const Card& card) {
   std::vector<Plan> plans;
   for (const bool is_swapped : {false, true}) {
     for (const int columns : widths_of(task, is_swapped)) {
-      for (int each_sm = 1; each_sm <= (is_swapped && columns <= 64 ? 2 : 1); ++each_sm)
+      for (int each_sm = 1; each_sm <= most_blocks_per_sm(task.math, is_swapped, columns); ++each_sm)
         add_plans(task, card, {.is_swapped = is_swapped, .tile_columns = columns, .blocks_per_sm = each_sm}, plans);
     }
   }

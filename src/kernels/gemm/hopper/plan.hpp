@@ -14,6 +14,8 @@ namespace warpgauge::gemm::hopper {
 
 constexpr int kTileRows = 128;
 constexpr int kLargestCluster = 8;
+/// That leave their accumulators in the workspace, which starts with a flag for each.
+constexpr int kMostSlicedWarps = 4096;
 
 /// How a stage is multiplied. multiply.cuh has each.
 enum class Math {
@@ -22,6 +24,12 @@ enum class Math {
   scaled,    ///< The same, with the scales of their blocks.
   unpacked,  ///< 4-bit weights, which are widened in registers.
 };
+
+/// Widening 4-bit weights takes many warps to hide its latency.
+constexpr int most_blocks_per_sm(Math math, bool is_swapped, int tile_columns) {
+  if (!is_swapped || math != Math::unpacked || tile_columns > 64) return 1;
+  return tile_columns == 16 ? 3 : 2;
+}
 
 /// Two blocks may each fetch half of an operand for both.
 enum class Pairing { none, shares_a, shares_b };
@@ -39,7 +47,7 @@ struct Plan {
   int tile_columns = 256;
   Pairing pairing = Pairing::none;
   int splits = 1;  ///< The parts of K in a cluster, which are added up in shared memory.
-  int slices = 1;  ///< The clusters that share K, whose results a second kernel adds up.
+  int slices = 1;  ///< The clusters that share K, which add up through the workspace.
   int blocks_per_sm = 1;
   int steps = 1;       ///< Stages along K. What lies past its end is read as 0.
   int down = 1;        ///< Places.

@@ -7,6 +7,21 @@
 
 namespace warpgauge::gemm::hopper {
 
+/// Calls `load(step)` for each when its stage is free. All that can be done before the wait for
+/// earlier kernels is done by then.
+template <class F, class Load>
+__device__ __forceinline__ void for_each_step(const Work& work, Ring<F>& ring, const Load& load) {
+  const int end = work.first_step + work.steps;
+  int step = work.first_step + work.stagger;
+  wait_for_earlier_kernels();
+#pragma unroll 1
+  for (int left = work.steps; left > 0; --left, ring.advance()) {
+    ring.wait_until_empty();
+    load(step);
+    if (++step == end) step = work.first_step;
+  }
+}
+
 /// By one thread.
 template <class F, bool kIsA>
 __device__ __forceinline__ void load_boxes(const Operands& in, const Work& work, Ring<F>& ring) {
@@ -20,38 +35,38 @@ __device__ __forceinline__ void load_boxes(const Operands& in, const Work& work,
   int boxes = from.count;
   while (kIsA && boxes > 0 && (boxes - 1) * from.gap >= work.rows) --boxes;
   const auto for_each_box = [&](int first_box, int stride, const auto& load) {
-    const int end = (work.first_step + work.steps) * F::kDepth;
-#pragma unroll 1
-    for (int k = work.first_step * F::kDepth; k < end; k += F::kDepth, ring.advance()) {
-      ring.wait_until_empty();
+    for_each_step(work, ring, [&](int step) {
+      const int k = step * F::kDepth;
       ring.full().expect(boxes * from.bytes);
 #pragma unroll 1
       for (int box = first_box; box < boxes; box += stride) {
-        // Beside 4-bit weights, the second box is further along K.
-        const int row = F::kUnpacks ? first : first + box * from.gap;
-        const int column = F::kUnpacks ? k + box * F::kDepth / 2 : k;
-        load((kIsA ? ring.a() : ring.b()) + box * (F::kUnpacks ? F::kColumns * kRowBytes : from.bytes),
-             kIsAcrossK ? BoxAt{row, column, matrix} : BoxAt{column, row, matrix});
+        const int row = first + box * from.gap;
+        load((kIsA ? ring.a() : ring.b()) + box * from.bytes, kIsAcrossK ? BoxAt{row, k, matrix} : BoxAt{k, row, matrix});
       }
-    }
+    });
   };
   if (is_shared) {
     for_each_box(ring.rank.in_pair, 2, [&](uint32_t to, BoxAt at) { multicast_box(to, map, at, ring.full(), 0b11 << ring.rank.first_of_pair()); });
-  } else {
+  } else if (from.is_read_once || from.lab_hint) {
     for_each_box(0, 1, [&](uint32_t to, BoxAt at) { load_box(to, map, at, ring.full(), policy); });
+  } else {
+    for_each_box(0, 1, [&](uint32_t to, BoxAt at) { load_box(to, map, at, ring.full()); });
   }
 }
 
-/// By one thread.
+/// By one thread, with the tokens, which are two boxes deep.
 template <class F>
 __device__ __forceinline__ void load_packed(const Operands& in, const Work& work, Ring<F>& ring) {
-  const std::byte* from = in.packed + (int64_t{work.row / kTileRows} * in.steps + work.first_step) * in.packed_bytes;
-#pragma unroll 1
-  for (int step = 0; step < work.steps; ++step, from += in.packed_bytes, ring.advance()) {
-    ring.wait_until_empty();
-    ring.full().expect(in.packed_bytes);
-    load_bulk(ring.a(), from, in.packed_bytes, ring.full());
-  }
+  const std::byte* from = in.packed + int64_t{work.row / kTileRows} * in.steps * in.packed_bytes;
+  const int size_bytes = in.packed_bytes;
+  const int stage_bytes = size_bytes + 2 * in.b.bytes;
+  for_each_step(work, ring, [&](int step) {
+    ring.full().expect(stage_bytes);
+    load_bulk(ring.a(), from + int64_t{step} * size_bytes, size_bytes, ring.full());
+    unrolled<2>([&](int half) {
+      load_box(ring.b() + half * F::kColumns * kRowBytes, in.b_map, BoxAt{(2 * step + half) * F::kDepth / 2, work.column, 0}, ring.full());
+    });
+  });
 }
 
 /// By a whole warp.
@@ -72,15 +87,13 @@ __device__ __forceinline__ void load_scales(const Operands& in, const Work& work
   const int first_token = F::kIsSwapped ? work.column : work.row;
   const float* tokens = row_in(in.token_scales, 0, first_token + lane);
   const int wanted = min(F::kIsSwapped ? in.token_scales.rows - first_token : work.rows, kTokens);
-#pragma unroll 1
-  for (int step = work.first_step; step < work.first_step + work.steps; ++step, ring.advance()) {
-    ring.wait_until_empty();
+  for_each_step(work, ring, [&](int step) {
     unrolled<kEach>([&](int i) {
       if (i * kWarpSize + lane < wanted) copy_word_async(shared_address(&ring.scales().tokens[i * kWarpSize + lane]), tokens + i * kWarpSize * in.steps + step);
     });
     if (lane < kPieces) copy_word_async(shared_address(&ring.scales().weights[lane]), weights + step);
     ring.full().arrive_after_copies();
-  }
+  });
 }
 
 }  // namespace warpgauge::gemm::hopper

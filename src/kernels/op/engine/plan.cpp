@@ -6,6 +6,8 @@
 #include "core/numbers.hpp"
 #include "gpu/host/grid.hpp"
 
+#include <cstdlib>
+static int knob(const char* name, int usual) { const char* text = getenv(name); return text ? atoi(text) : usual; }
 namespace warpgauge::op {
 namespace {
 
@@ -49,7 +51,7 @@ RowPlan narrow_plan(const RowWork& work) {
 }
 
 RowPlan looping_plan(const RowWork& work, Access access) {
-  const int threads = !work.stores && load_per_sm(work) > 131'072 ? kMostRowThreads : 256;
+  const int threads = !work.stores && load_per_sm(work) > 131'072 ? kMostRowThreads : knob("LAB_LOOP", 256);
   return {RowPlan::Kind::looping,
           access,
           kLoopChunks,
@@ -62,7 +64,7 @@ RowPlan looping_plan(const RowWork& work, Access access) {
 bool is_brief_in_two_chunks(const RowWork& work, Access access, int64_t vectors) {
   const int64_t most_lanes = work.stores ? kMostRowThreads / 2 : kMostRowThreads;
   return access == Access::aligned && (!work.stores || work.most_chunks < 8) &&
-         load_per_sm(work) <= 512 && vectors > most_lanes && vectors <= 2 * most_lanes;
+         load_per_sm(work) <= (work.stores ? 1024 : 512) && vectors > most_lanes && vectors <= 2 * most_lanes;
 }
 
 /// Completes a plan that has its chunks and its cluster.
@@ -78,6 +80,8 @@ RowPlan with_teams(RowPlan plan, int64_t vectors, bool streams) {
 }
 
 RowPlan resident_plan(const RowWork& work, Access access, int64_t vectors) {
+  if (knob("LAB_BRIEF", 0)) return brief_plan(access, vectors, knob("LAB_BRIEF", 0));
+  if (knob("LAB_CHUNKS", 0)) return with_teams({.access = access, .chunks = knob("LAB_CHUNKS", 0)}, vectors, true);
   if (is_brief_in_two_chunks(work, access, vectors)) return brief_plan(access, vectors, 2);
   RowPlan plan{.access = access};
   const auto lanes = [&] { return ceil_div(vectors, int64_t{plan.chunks} * plan.blocks_per_row); };
@@ -109,6 +113,7 @@ RowPlan resident_plan(const RowWork& work, Access access, int64_t vectors) {
 
 TilePlan plan_tiles(const RowWork& work) {
   const Access access = access_for(work, kNarrowestPeeledTile);
+  if (knob("LAB_THREADS", 0)) return {access, knob("LAB_THREADS", 0), 1};
   if (const int64_t load = load_per_sm(work); load <= 128) {
     return {access, access == Access::scalar ? 256 : load <= 80 ? 128 : 64, 1};
   }
@@ -124,6 +129,7 @@ RotationPlan plan_rotary(const RowWork& work) {
   using enum RotationPlan::Kind;
   const int64_t load = load_per_sm(work);
   const bool is_aligned = work.access == Access::aligned && work.width % work.per_vector == 0;
+  if (knob("LAB_ROT", 0)) return {knob("LAB_ROT", 0) % 2 ? two_pairs : vectors, knob("LAB_ROT", 0) / 2 * 2};
   if (load > 256) return {is_aligned ? vectors : across_heads, 256};
   return {is_aligned ? two_pairs : one_pair, is_aligned && load <= 96 ? 128 : 256};
 }
@@ -166,7 +172,7 @@ std::optional<int> staged_tile_rows(const RowWork& work, bool has_one_sum) {
 }
 
 int looping_blocks_per_row(int64_t rows, int64_t width) {
-  const int64_t fewest_elements = width < (1 << 21) && rows < 4 ? 8192 : 16'384;
+  const int64_t fewest_elements = width < (1 << 21) && rows < 4 ? 8192 : knob("LAB_FEW", 16'384);
   constexpr int64_t kEnoughBlocks = 4096;
   constexpr int64_t kMostPerRow =
       int64_t{kMostRowThreads} * kPartsPerThread;  // One block merges them.

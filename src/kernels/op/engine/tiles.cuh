@@ -21,6 +21,9 @@ namespace warpgauge::op {
 template <class Op>
 concept IsDeep = requires { typename Op::Deep; };
 
+template <class Op>
+concept FansOut = requires { Op::kCopies; };
+
 /// The chunks of all rows are numbered in one sequence, so no width leaves threads idle.
 template <class Op, Access kAccess, int kChunks, class Index>
 __global__ void __launch_bounds__(kMostTileThreads)
@@ -39,7 +42,7 @@ __global__ void __launch_bounds__(kMostTileThreads)
     indices[c] = index;
   });
   if constexpr (!Cut::kHasEdges) {
-    if (IsDeep<Op>) prologue.fetch(op);
+    if (IsDeep<Op> || FansOut<Op>) prologue.fetch(op);
     prepare_load(prologue, op, cuts[0].chunk(indices[0]));
     prologue.wait();
   }

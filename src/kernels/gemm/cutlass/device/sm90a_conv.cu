@@ -19,13 +19,13 @@ namespace {
 constexpr auto kForward = cutlass::conv::Operator::kFprop;
 using Problem = cutlass::conv::ConvProblemShape<kForward, 2>;
 
-template <class Half, int Filters, int ClusterM, int Stages>
+template <class Half, int Pixels, int Filters, int ClusterM, int Stages>
 struct ConvParts {
   using Arch = cutlass::arch::Sm90;
   using Cores = cutlass::arch::OpClassTensorOp;
   using Nhwc = cutlass::layout::TensorNHWC;
   /// K is (channels, taps across, taps down), and a stage holds 64 channels of one tap.
-  using Block = cute::Shape<cute::_128, cute::Int<Filters>, cute::Shape<cute::_64>>;
+  using Block = cute::Shape<cute::Int<Pixels>, cute::Int<Filters>, cute::Shape<cute::_64>>;
   using Cluster = cute::Shape<cute::Int<ClusterM>, cute::_1, cute::_1>;
 
   using Epilogue = typename cutlass::epilogue::collective::CollectiveBuilder<
@@ -40,11 +40,14 @@ struct ConvParts {
 };
 
 template <class Half>
-struct WgmmaConvWide : ConvParts<Half, 128, 2, 6>::Kernel {};
+struct WgmmaConvWide : ConvParts<Half, 128, 128, 2, 6>::Kernel {};
 
 /// Two of its blocks fit an SM, so that one multiplies while the other starts or stores.
 template <class Half>
-struct WgmmaConvNarrow : ConvParts<Half, 64, 1, 4>::Kernel {};
+struct WgmmaConvNarrow : ConvParts<Half, 128, 64, 1, 4>::Kernel {};
+
+template <int A, int B, int C, int D, int E = 1>
+struct Lab : ConvParts<Fp16, A, B, C, D>::Kernel { static constexpr uint32_t MinBlocksPerMultiprocessor = E; };
 
 template <class Kernel>
 const char* launch(const ConvCall& call) {
@@ -84,10 +87,10 @@ Conv conv(Arithmetic arithmetic) {
 }
 
 const Offer kOffer{
-    conv<WgmmaConvWide<Fp16>>(Arithmetic::fp16),
     conv<WgmmaConvNarrow<Fp16>>(Arithmetic::fp16),
-    conv<WgmmaConvWide<Bf16>>(Arithmetic::bf16),
-    conv<WgmmaConvNarrow<Bf16>>(Arithmetic::bf16),
+    conv<Lab<128, 128, 1, 6>>(Arithmetic::fp16),
+    conv<Lab<192, 128, 1, 5>>(Arithmetic::fp16),
+    conv<Lab<192, 64, 1, 3, 2>>(Arithmetic::fp16),
 };
 
 }  // namespace
