@@ -7,8 +7,6 @@
 #include "gpu/host/check.hpp"
 #include "gpu/host/handles.hpp"
 
-static int wg_lab_mode = 0;
-extern "C" void wg_lab(int mode) { wg_lab_mode = mode; }
 namespace warpgauge::api {
 namespace {
 
@@ -26,11 +24,13 @@ int launch_and_wait(const wg_case* self, wg_call call) {
   static thread_local const PinnedBuffer flag(sizeof(int32_t));
   call.bad_index = reinterpret_cast<int32_t*>(flag.data());
   *call.bad_index = 0;
-  const int mode = wg_lab_mode;
-  if (mode & 2) call.flags |= WG_NO_PDL;
   throw_unless_ok(wg_case_launch(self, &call));
-  if (mode & 1) { while (cudaStreamQuery(static_cast<cudaStream_t>(call.stream)) == cudaErrorNotReady) {} } else
-  check(cudaStreamSynchronize(static_cast<cudaStream_t>(call.stream)), "waiting for the GPU");
+  // Asking sees the end of a short kernel 0.6 us sooner than waiting does.
+  constexpr int kMostQuestions = 32;
+  auto* const stream = static_cast<cudaStream_t>(call.stream);
+  cudaError_t status = cudaErrorNotReady;
+  for (int i = 0; i < kMostQuestions && status == cudaErrorNotReady; ++i) status = cudaStreamQuery(stream);
+  check(status == cudaErrorNotReady ? cudaStreamSynchronize(stream) : status, "waiting for the GPU");
   return *call.bad_index == 0 ? WG_OK : kBadIndex;
 }
 

@@ -4,6 +4,10 @@
 // of each half of K: `a` for rows g, g + 8, g and g + 8, and `b` for column g. Its sums are columns
 // 2t and 2t + 1 of row g, and then of row g + 8.
 
+#include <cuda_fp16.h>
+
+#include <type_traits>
+
 #include "gpu/device/ptx.cuh"
 
 #if __CUDA_ARCH__ >= 750
@@ -46,6 +50,16 @@ WG_HALF_MMA(half_fp16, WG_SINCE_SM75, "m16n8k8.row.col.f32.f16.f16.f32", float4,
 
 #undef WG_MMA
 #undef WG_HALF_MMA
+
+/// T is __half or __nv_bfloat16. sm_75 has fp16 alone, at half the depth.
+template <class T>
+__device__ __forceinline__ float4 sixteen_bits(uint4 a, uint2 b, float4 sums) {
+#if __CUDA_ARCH__ < 800
+  return half_fp16({a.z, a.w}, b.y, half_fp16({a.x, a.y}, b.x, sums));
+#else
+  return std::is_same_v<T, __half> ? fp16(a, b, sums) : bf16(a, b, sums);
+#endif
+}
 
 /// Floats, to about 20 bits: each is split into the 11 bits that tf32 keeps and the rest.
 __device__ __forceinline__ float4 fp32(float4 a, float2 b, float4 sums) {

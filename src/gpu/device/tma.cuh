@@ -124,39 +124,22 @@ __device__ inline void prefetch_map([[maybe_unused]] const CUtensorMap& map) {
   WG_SINCE_SM90(asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory"));
 }
 
-/// L2 drops what is read once first.
-__device__ inline uint64_t l2_policy([[maybe_unused]] bool is_read_once) {
-  uint64_t once = 0;
-  uint64_t usual = 0;
-  WG_SINCE_SM90(asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(once)));
-  WG_SINCE_SM90(asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(usual)));
-  return is_read_once ? once : usual;
-}
+// With the policy `once`, L2 drops the box first.
+#define WG_LOAD_BOX(name, rank, hint, coordinates, policy, At, ...) \
+  __device__ inline void name([[maybe_unused]] uint32_t to, [[maybe_unused]] const CUtensorMap& map, [[maybe_unused]] At at, [[maybe_unused]] Barrier done) { \
+    WG_SINCE_SM90(asm volatile("{\n.reg .b64 once;\ncreatepolicy.fractional.L2::evict_first.b64 once;\n" \
+        "cp.async.bulk.tensor." rank ".shared::cta.global.mbarrier::complete_tx::bytes" hint " [%0], [%1, {" coordinates "}], [%2]" policy ";\n}" \
+        ::"r"(to), "l"(&map), "r"(done.address()), __VA_ARGS__ : "memory")); \
+  }
+#define WG_LOAD_BOXES(rank, coordinates, At, ...) \
+  WG_LOAD_BOX(load_box, rank, "", coordinates, "", At, __VA_ARGS__) \
+  WG_LOAD_BOX(load_box_once, rank, ".L2::cache_hint", coordinates, ", once", At, __VA_ARGS__)
 
-__device__ inline void load_box([[maybe_unused]] uint32_t to, [[maybe_unused]] const CUtensorMap& map, [[maybe_unused]] BoxAt at,
-                                [[maybe_unused]] Barrier done, [[maybe_unused]] uint64_t policy) {
-  WG_SINCE_SM90(asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cta.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1, {%2, "
-      "%3, %4}], [%5], %6;" ::"r"(to),
-      "l"(&map), "r"(at.column), "r"(at.row), "r"(at.matrix), "r"(done.address()), "l"(policy) : "memory"));
-}
+WG_LOAD_BOXES("3d", "%3, %4, %5", BoxAt, "r"(at.column), "r"(at.row), "r"(at.matrix))
+WG_LOAD_BOXES("4d", "%3, %4, %5, %6", int4, "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w))
 
-__device__ inline void load_box([[maybe_unused]] uint32_t to, [[maybe_unused]] const CUtensorMap& map, [[maybe_unused]] BoxAt at,
-                                [[maybe_unused]] Barrier done) {
-  WG_SINCE_SM90(asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cta.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, "
-      "%3, %4}], [%5];" ::"r"(to),
-      "l"(&map), "r"(at.column), "r"(at.row), "r"(at.matrix), "r"(done.address()) : "memory"));
-}
-
-/// For a map of four axes.
-__device__ inline void load_box([[maybe_unused]] uint32_t to, [[maybe_unused]] const CUtensorMap& map, [[maybe_unused]] int4 at,
-                                [[maybe_unused]] Barrier done, [[maybe_unused]] uint64_t policy) {
-  WG_SINCE_SM90(asm volatile(
-      "cp.async.bulk.tensor.4d.shared::cta.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1, {%2, "
-      "%3, %4, %5}], [%6], %7;" ::"r"(to),
-      "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(done.address()), "l"(policy) : "memory"));
-}
+#undef WG_LOAD_BOX
+#undef WG_LOAD_BOXES
 
 /// One read of L2 fills the same place, and counts on the same barrier, in each block of `ranks`.
 __device__ inline void multicast_box([[maybe_unused]] uint32_t to,

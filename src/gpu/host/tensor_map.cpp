@@ -9,7 +9,7 @@
 namespace warpgauge {
 
 CUtensorMap tiled_map(void* data, CUtensorMapDataType type, std::span<const MapAxis> axes,
-                      CUtensorMapSwizzle swizzle) {
+                      BoxOptions options) {
   static const auto encode = [] {
     void* entry = driver_symbol("cuTensorMapEncodeTiled");
     if (entry == nullptr) throw unsupported_error("the driver has no tensor maps");
@@ -25,15 +25,10 @@ CUtensorMap tiled_map(void* data, CUtensorMapDataType type, std::span<const MapA
     strides_bytes.at(i) = axes[i].stride_bytes;
     box.at(i) = axes[i].box;
   }
-  // A swizzled box is narrow, and the next one along the row is wanted soon.
-  const CUtensorMapL2promotion promotion = swizzle == CU_TENSOR_MAP_SWIZZLE_NONE
-                                               ? CU_TENSOR_MAP_L2_PROMOTION_NONE
-                                               : CUtensorMapL2promotion(getenv("LAB_PROMO") ? atoi(getenv("LAB_PROMO")) : 0);
   CUtensorMap map{};
   const CUresult status =
       encode(&map, type, axes.size(), data, extents.data(),
-             &strides_bytes[1], box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
-             promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+             &strides_bytes[1], box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, options.swizzle, options.promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (status != CUDA_SUCCESS)
     throw unsupported_error("TMA cannot address this matrix (driver error " +
                             std::to_string(status) + ")");
@@ -41,11 +36,11 @@ CUtensorMap tiled_map(void* data, CUtensorMapDataType type, std::span<const MapA
 }
 
 CUtensorMap tiled_map(const MappedMatrix& matrix, int64_t box_rows, int64_t box_columns,
-                      CUtensorMapSwizzle swizzle) {
+                      BoxOptions options) {
   const std::array<MapAxis, 3> axes{{{matrix.columns, 0, box_columns},
                                      {matrix.rows, matrix.row_bytes, box_rows},
                                      {matrix.batch, matrix.row_bytes * matrix.rows, 1}}};
-  return tiled_map(matrix.data, matrix.type, std::span(axes).first(matrix.batch > 0 ? 3 : 2), swizzle);
+  return tiled_map(matrix.data, matrix.type, std::span(axes).first(matrix.batch > 0 ? 3 : 2), options);
 }
 
 }  // namespace warpgauge

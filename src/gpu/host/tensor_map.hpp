@@ -16,6 +16,11 @@ struct MappedMatrix {
   int64_t batch = 0;  ///< If set, so many follow one another, and a box has a third coordinate.
 };
 
+struct BoxOptions {
+  CUtensorMapSwizzle swizzle = CU_TENSOR_MAP_SWIZZLE_NONE;
+  CUtensorMapL2promotion promotion = CU_TENSOR_MAP_L2_PROMOTION_NONE;  ///< What a miss brings in.
+};
+
 struct MapAxis {
   int64_t extent;
   int64_t stride_bytes;  ///< The first axis is dense, and needs none.
@@ -24,10 +29,10 @@ struct MapAxis {
 
 /// Describes a tensor of up to five axes to TMA, from the innermost.
 CUtensorMap tiled_map(void* data, CUtensorMapDataType type, std::span<const MapAxis> axes,
-                      CUtensorMapSwizzle swizzle);
+                      BoxOptions options);
 
 /// Describes a matrix to TMA, which then copies boxes of it.
 CUtensorMap tiled_map(const MappedMatrix& matrix, int64_t box_rows, int64_t box_columns,
-                      CUtensorMapSwizzle swizzle = CU_TENSOR_MAP_SWIZZLE_NONE);
+                      BoxOptions options = {});
 
 }  // namespace warpgauge

@@ -151,10 +151,10 @@ struct Repeating : Tiling<T, 2, false> {
 /// Where rows repeat one after another, a thread reads a chunk once and writes several copies. They
 /// are 2^apart_shift rows apart, so that they are aligned alike, and a warp writes narrow rows
 /// without gaps.
-template <class T>
+template <class T, int kLabCopies>
 struct FanOut {
   using Element = T;
-  static constexpr int kCopies = 4;
+  static constexpr int kCopies = kLabCopies;
 
   Rows<const T> x;
   Rows<T> y;
@@ -194,14 +194,14 @@ struct FanOut {
 
 /// False if the tiling is of another kind, or so small that more threads do better. A few copies of
 /// a large input also do better in the order of the result.
-template <class T>
+template <class T, int kC>
 bool launch_fan_out(const std::vector<Axis>& axes, const Call& call) {
   const int64_t width = axes[0].extent;
   const int64_t copies = axes[1].extent;
   const unsigned apart = width % kPerVector<T> == 0 ? 1 : kWarpSize;
-  const int64_t batches = ceil_div(copies, int64_t{FanOut<T>::kCopies} * apart) * apart;
+  const int64_t batches = ceil_div(copies, int64_t{kC} * apart) * apart;
   const int64_t size_bytes = call.outputs[0].size_bytes();
-  const FanOut<T> fan{{call.inputs[0].as<const T>(), width},
+  const FanOut<T, kC> fan{{call.inputs[0].as<const T>(), width},
                       {call.outputs[0].as<T>(), width},
                       copies,
                       static_cast<unsigned>(std::countr_zero(apart)),
@@ -239,7 +239,7 @@ void launch_tiling(const Call& call) {
   const std::vector<Axis> axes = axes_of(padded(call.inputs[0].shape(), y.rank), y.shape());
   with_type_of_size(y.dtype, [&]<class T>(T) {
     if (axes.front().stride == 0) return launch_axes<T, 2 * kMaxRank, true>(axes, call);
-    if (launch_fan_out<T>(axes, call)) return;
+    if (getenv("LAB_TWO") ? launch_fan_out<T, 2>(axes, call) : launch_fan_out<T, 4>(axes, call)) return;
     axes.size() == 3 ? launch_axes<T, 2, false>(axes, call)
                      : launch_axes<T, 2 * kMaxRank, false>(axes, call);
   });

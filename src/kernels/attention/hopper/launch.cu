@@ -17,7 +17,7 @@ RaggedMap map_of(const Tensor& tensor, int box_rows, int head_bits) {
                                      {tensor.extents[1], tensor.width() * 2, 1 << head_bits},
                                      {rows, row_bytes, box_rows >> head_bits},
                                      {rows + 1, row_bytes, 1}}};
-  return {tiled_map(tensor.as<std::byte>() - rows * row_bytes, CU_TENSOR_MAP_DATA_TYPE_UINT16, axes, CU_TENSOR_MAP_SWIZZLE_128B),
+  return {tiled_map(tensor.as<std::byte>() - rows * row_bytes, CU_TENSOR_MAP_DATA_TYPE_UINT16, axes, {CU_TENSOR_MAP_SWIZZLE_128B}),
           static_cast<int>(rows)};
 }
 
@@ -37,7 +37,7 @@ void launch_form(const Prefill& prefill, const Call& call) {
 #ifndef LAB
 void launch_hopper_prefill(const Prefill& prefill, const Call& call) {
   with_type_and_width(prefill, [&]<class T, int kDim>() {
-    launch_form<Form<T, kDim, kDim == 64 ? 128 : kDim == 128 ? 80 : 64, false, kDim == 256 ? 2 : 3, true, kDim != 128>>(prefill, call);
+    launch_form<Form<T, kDim, kDim != 128>>(prefill, call);
   });
 }
 #endif

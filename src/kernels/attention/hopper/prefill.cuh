@@ -9,22 +9,20 @@
 //              The groups take turns to start, so one's softmax also meets the other's products.
 
 #include "gpu/device/box_writer.cuh"
-#include "gpu/device/mma.cuh"
 #include "gpu/device/pipeline.cuh"
 #include "kernels/attention/tiles.cuh"
 
 namespace warpgauge::attention::hopper {
 
-template <class T, int kHeadDim, int kBlockKeys, bool kQInRegisters, int kConsumerGroups = 2, bool kTurns = true, bool kL = true>
+/// The card is at its power limit, and three groups take the least energy, since each key that is
+/// fetched serves more rows. The blocks of keys are as long as their registers allow.
+template <class T, int kHeadDim, bool kL = true, bool kT = true>
 struct Form {
   using Element = T;
+  static constexpr bool kLate = kL, kTakesTurns = kT;
   static constexpr int kDim = kHeadDim;
-  static constexpr int kKeys = kBlockKeys;
-  /// It saves reading Q for each block of keys, and lets the next tile's arrive early.
-  static constexpr bool kHoldsQ = kQInRegisters;
-  static constexpr bool kLate = kL;
-  static constexpr bool kTakesTurns = kTurns;
-  static constexpr int kGroups = kConsumerGroups;
+  static constexpr int kKeys = kDim == 64 ? 128 : kDim == 128 ? 80 : 64;
+  static constexpr int kGroups = kDim == 256 ? 2 : 3;
   static constexpr int kRows = kGroups * wgmma::kRows;
   static constexpr int kWarps = kRows / kWarpRows;
   static constexpr int kThreads = (1 + kGroups) * wgmma::kThreads;
@@ -76,7 +74,7 @@ __device__ __forceinline__ void produce(const Arguments& args, Shared<F>& shared
     ring.full().expect(F::kStageBytes);
     unrolled<F::kBoxes>([&](int box) {
       load_box(shared_address(shared.ring[ring.stage]) + box * F::kKeys * wgmma::kSwizzleBytes, from.map,
-               from.at(tile.keys, key, tile.head / args.tiling.group, box), ring.full(), l2_policy(false));
+               from.at(tile.keys, key, tile.head / args.tiling.group, box), ring.full());
     });
     ring.advance(F::kStages);
   };
@@ -86,8 +84,8 @@ __device__ __forceinline__ void produce(const Arguments& args, Shared<F>& shared
     q_slot.full().expect(tile.exists() ? F::kQBytes : 0);
     unrolled<F::kBoxes>([&](int box) {
       if (!tile.exists()) return;
-      load_box(shared_address(shared.q) + box * F::kRows * wgmma::kSwizzleBytes, args.q.map,
-               args.q.at(tile.queries, tile.query, tile.head, box), q_slot.full(), l2_policy(true));
+      load_box_once(shared_address(shared.q) + box * F::kRows * wgmma::kSwizzleBytes, args.q.map,
+               args.q.at(tile.queries, tile.query, tile.head, box), q_slot.full());
     });
     q_slot.advance(1);
   };
@@ -166,15 +164,7 @@ class Consumer {
     key_ = keys.first;
     end_key_ = keys.first + keys.count;
     softmax_ = {};
-    if constexpr (F::kHoldsQ) {
-      const uint32_t row = shared_address(shared_.q) + (warp_ * kWarpRows + lane() % kWarpRows) * wgmma::kSwizzleBytes;
-      unrolled<F::kDim / 16>([&](int i) {
-        const int swizzled = (i % kStepsInBox * 2 + lane() / kWarpRows) ^ lane() % 8;
-        q_[i] = mma::load_matrices(row + i / kStepsInBox * F::kRows * wgmma::kSwizzleBytes + swizzled * 16);
-      });
-    }
     __syncwarp();
-    if (F::kHoldsQ) release(q_slot_.empty());
     q_slot_.advance(1);
     return true;
   }
@@ -207,11 +197,7 @@ class Consumer {
       const auto offset = [&](int rows) {
         return (i / kStepsInBox * rows * wgmma::kSwizzleBytes + i % kStepsInBox * wgmma::kStepBytes);
       };
-      if constexpr (F::kHoldsQ) {
-        wgmma::multiply<T, false, false>(scores_, q_[i], wgmma::moved(k, offset(F::kKeys)), i > 0);
-      } else {
-        wgmma::multiply<T, false, false>(scores_, wgmma::moved(q, offset(F::kRows)), wgmma::moved(k, offset(F::kKeys)), i > 0);
-      }
+      wgmma::multiply<T, false, false>(scores_, wgmma::moved(q, offset(F::kRows)), wgmma::moved(k, offset(F::kKeys)), i > 0);
     });
     return end_stage();
   }
@@ -237,7 +223,7 @@ class Consumer {
   __device__ __forceinline__ Rescaling weigh(Barrier keys) {
     wgmma::pin(scores_);
     release(keys);
-    if (!F::kHoldsQ && key_ + F::kKeys >= end_key_) release(q_slot_.empty());
+    if (key_ + F::kKeys >= end_key_) release(q_slot_.empty());
     args_.logits.cap(scores_);
     args_.tiling.mask(scores_, tile_, warp_ * kWarpRows + lane() / 4, key_);
     key_ += F::kKeys;
@@ -271,7 +257,6 @@ class Consumer {
   int end_key_;
   bool has_output_ = false;
   OnlineSoftmax softmax_;
-  uint4 q_[F::kHoldsQ ? F::kDim / 16 : 1];
   float scores_[F::kKeys / 2];
   uint4 weights_[F::kKeys / 16];
   float o_[F::kDim / 2];

@@ -20,6 +20,29 @@ int64_t most_shares(const Decode& decode, int64_t blocks) { return std::max<int6
 
 int knob(const char* name, int usual) { const char* text = getenv(name); return text ? atoi(text) : usual; }
 
+struct Plan {
+  int64_t shares;
+  int stages;
+};
+
+/// About 128 KB on their way to each SM keep DRAM busy. More only let some SMs run ahead of others.
+/// Two blocks on an SM get a few percent more from a long stream, and one ends a short one sooner.
+Plan plan_decode(const Decode& decode, int64_t window, int stage_keys, int stage_bytes) {
+  constexpr int kSmBytes = 128 << 10;
+  constexpr double kLongBytes = 160e6;
+  const GpuLimits& gpu = current_gpu();
+  const int64_t stages_each = std::max<int64_t>(1, ceil_div(window, stage_keys));
+  const bool is_long = static_cast<double>(decode.batch * stages_each * side_by_side(decode)) * stage_bytes > kLongBytes;
+  const bool one_fills_the_card = 10 * most_shares(decode, gpu.sms) * side_by_side(decode) >= int64_t{9} * gpu.sms;
+  const bool two_fit = decode.head_dim < 256 && gpu.shared_bytes > kSmBytes + 2 * kOtherSharedBytes;
+  const int each_sm = two_fit && (is_long || !one_fills_the_card) ? 2 : 1;
+  int64_t shares = most_shares(decode, std::min(each_sm * gpu.sms, kMostDecodeBlocks));
+  // Sequences of one length are then split less often.
+  if (shares > 32 && knob("LAB_ROUND", 1)) shares -= shares % 8;
+  const int stages = std::min(std::max(kSmBytes / each_sm / stage_bytes, each_sm == 1 ? 3 : 2), (gpu.shared_bytes - kOtherSharedBytes) / stage_bytes);
+  return {std::min(shares, decode.batch * std::min(stages_each, kMostSharesOfSequence)), stages};
+}
+
 CUtensorMap map_of(const Tensor& cache, int64_t line_bytes) {
   const int64_t row_bytes = cache.width() * size_of(cache.dtype);
   const int64_t token_bytes = cache.extents[2] * row_bytes;
@@ -27,7 +50,7 @@ CUtensorMap map_of(const Tensor& cache, int64_t line_bytes) {
                                      {cache.extents[1], token_bytes, kBoxKeys},
                                      {token_bytes / line_bytes, line_bytes, row_bytes / line_bytes},
                                      {cache.extents[0], outer_bytes(cache), 1}}};
-  return tiled_map(cache.data, CU_TENSOR_MAP_DATA_TYPE_UINT8, axes, line_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_128B);
+  return tiled_map(cache.data, CU_TENSOR_MAP_DATA_TYPE_UINT8, axes, {line_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_128B});
 }
 
 Splits splits_in(void* workspace, const Decode& decode, int64_t shares) {
@@ -43,13 +66,8 @@ void launch_form(const Decode& decode, const Call& call) {
   using Block = DecodeBlock<T, Stored, kDim>;
   const int64_t capacity = decode.table_width * decode.page_size;
   const int64_t window = decode.window > 0 ? std::min(decode.window, capacity) : capacity;
-  const int sms = current_gpu().sms;
-  // One block keeps an SM's share of DRAM busy. Two do where one would leave many SMs without.
-  const bool fills = 10 * most_shares(decode, sms) * side_by_side(decode) >= 9 * sms;
-  const int64_t shares = std::min(most_shares(decode, knob("LAB_PER_SM", fills ? 1 : 2) * sms),
-                                  decode.batch * std::clamp<int64_t>(ceil_div(window, Block::kKeys), 1, kMostSharesOfSequence));
+  const auto [shares, stages] = plan_decode(decode, window, Block::kKeys, Block::KeyRing::kStageBytes);
   const auto cache = [&](int input) { return Cache{call.inputs[input].as<const std::byte>(), outer_bytes(call.inputs[input])}; };
-  const int stages = knob("LAB_STAGES", stages_for(Block::KeyRing::kStageBytes));
   const bool uses_tma = current_gpu().has_hopper_features && call.context.clusters && decode.page_size % kBoxKeys == 0 && decode.pages > 0;
   const auto map = [&](int input) { return uses_tma ? map_of(call.inputs[input], Block::Rows::kLineBytes) : CUtensorMap{}; };
   const DecodeArguments arguments{
@@ -73,9 +91,8 @@ void launch_form(const Decode& decode, const Call& call) {
       .logits = Logits::of(decode.scale * decode.k_scale, decode.softcap),
       .v_scale = static_cast<float>(decode.v_scale),
       .stages = static_cast<unsigned>(stages),
-      .uses_tma = uses_tma,
-      .once = knob("LAB_ONCE", 1) != 0};
-  launch(decode_kernel<T, Stored, kDim>, {shares * side_by_side(decode), kThreads, 1, std::max(knob("LAB_PAD", 0) << 10, stages * Block::KeyRing::kStageBytes)}, call.context, arguments);
+      .uses_tma = uses_tma};
+  launch(decode_kernel<T, Stored, kDim>, {shares * side_by_side(decode), kThreads, 1, stages * Block::KeyRing::kStageBytes}, call.context, arguments);
 }
 
 }  // namespace

@@ -14,10 +14,6 @@
 
 namespace warpgauge::attention::portable {
 
-#ifdef LAB
-static __device__ unsigned long long times[3 * 4096];
-extern "C" void decode_times(long long* to) { cudaMemcpyFromSymbol(to, times, sizeof times); }
-#endif
 struct Cache {
   const std::byte* data;
   int64_t page_bytes;
@@ -46,7 +42,6 @@ struct DecodeArguments {
   float v_scale;
   unsigned stages;
   bool uses_tma;
-  bool once;
 };
 
 template <class T, class Stored, int kDim>
@@ -143,7 +138,7 @@ class DecodeBlock {
     unrolled<kKeys / kBoxKeys>([&](int i) {
       const int4 at{0, __shfl_sync(~0U, own.y, i), kv_head_ * kRowBytes / Rows::kLineBytes, __shfl_sync(~0U, own.x, i)};
       if (i < boxes && elect_one())
-        load_box(to.from(i * kBoxKeys).address, are_values ? args_.v_map : args_.k_map, at, ring_.full(), l2_policy(args_.once));
+        load_box_once(to.from(i * kBoxKeys).address, are_values ? args_.v_map : args_.k_map, at, ring_.full());
     });
     ring_.advance(ring_.stages);
   }
@@ -255,13 +250,7 @@ __global__ void __launch_bounds__(kThreads, kDim == 256 ? 1 : 2)
   prologue.fetch(args);
   __syncthreads();
   prologue.wait();
-#ifdef LAB
-  if (threadIdx.x == 0) times[3 * blockIdx.x] = global_time_ns();
-#endif
   warp < kConsumers ? block.consume(warp) : block.produce(warp - kConsumers);
-#ifdef LAB
-  if (threadIdx.x == 0) { times[3 * blockIdx.x + 1] = global_time_ns(); unsigned sm; asm("mov.u32 %0, %%smid;" : "=r"(sm)); times[3 * blockIdx.x + 2] = sm; }
-#endif
 #endif
 }
 

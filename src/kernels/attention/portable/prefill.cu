@@ -106,6 +106,13 @@ __global__ void __launch_bounds__(kThreads, kDim == 256 ? 1 : 2)
 #endif
 }
 
+/// As many as leave room for a second block on the SM, but three where they fit at all.
+int stages_for(int stage_bytes) {
+  const int room_bytes = current_gpu().shared_bytes;
+  const int beside_another = (room_bytes / 2 - kOtherSharedBytes) / stage_bytes;
+  return beside_another > 1 ? std::min(beside_another, kMostStages) : std::min((room_bytes - kOtherSharedBytes) / stage_bytes, 3);
+}
+
 }  // namespace
 
 void launch_portable_prefill(const Prefill& prefill, const Call& call) {

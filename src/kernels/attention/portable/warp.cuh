@@ -15,6 +15,7 @@ constexpr int kProducers = 2;
 constexpr int kThreads = (kConsumers + kProducers) * kWarpSize;
 constexpr int kMostStages = 8;
 constexpr int kBoxKeys = 16;
+constexpr int kOtherSharedBytes = 6144;  ///< At most, beside the stages.
 
 __device__ inline int lane() { return static_cast<int>(threadIdx.x % kWarpSize); }
 
@@ -120,7 +121,7 @@ class WarpAttention {
   template <int kCount>
   __device__ __forceinline__ static void multiply(float (&d)[kCount], int n, uint4 a, uint2 b) {
     float4 four{d[4 * n], d[4 * n + 1], d[4 * n + 2], d[4 * n + 3]};
-    four = std::is_same_v<Factor, __half> ? mma::fp16(a, b, four) : mma::bf16(a, b, four);
+    four = mma::sixteen_bits<Factor>(a, b, four);
     unrolled<4>([&](int i) { d[4 * n + i] = mma::element(four, i); });
   }
 
@@ -198,13 +199,5 @@ struct KeyAndValue {
   const std::byte* key = nullptr;
   const std::byte* value = nullptr;
 };
-
-/// As many as leave room for a second block on the SM, but three where they fit at all.
-inline int stages_for(int stage_bytes) {
-  constexpr int kOtherBytes = 6144;
-  const int room_bytes = current_gpu().shared_bytes;
-  const int beside_another = (room_bytes / 2 - kOtherBytes) / stage_bytes;
-  return beside_another > 1 ? std::min(beside_another, kMostStages) : std::min((room_bytes - kOtherBytes) / stage_bytes, 3);
-}
 
 }  // namespace warpgauge::attention::portable

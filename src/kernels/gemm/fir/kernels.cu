@@ -50,15 +50,18 @@ struct Stretch {
 
   [[nodiscard]] __device__ const float* taps() const { return padded_taps + kBand; }
 
+  /// The first taps. It comes before the accumulators, which would leave few registers for loads.
+  __device__ __forceinline__ void start(const Signal<T>& signal) { fetch(signal, 0, min(kTapsAtOnce, signal.taps)); }
+
   /// Calls `action(taps)` once for each kTapsAtOnce taps.
   template <class Action>
   __device__ __forceinline__ void for_each_part(const Signal<T>& signal, const Action& action) {
-    for (int done = 0; done < signal.taps; done += kTapsAtOnce) {
-      const int count = min(kTapsAtOnce, signal.taps - done);
-      if (done > 0) __syncthreads();
-      fetch(signal, done, count);
+    for (int done = 0;;) {
       __syncthreads();
-      action(count);
+      action(min(kTapsAtOnce, signal.taps - done));
+      if ((done += kTapsAtOnce) >= signal.taps) return;
+      __syncthreads();
+      fetch(signal, done, min(kTapsAtOnce, signal.taps - done));
     }
   }
 
@@ -113,8 +116,9 @@ template <class T>
 __global__ void __launch_bounds__(kThreads, 4) direct_kernel(const Signal<T> signal) {
   constexpr int kCount = kPerVector<T>;
   __shared__ Stretch<T> stretch;
-  float sums[kVectors][kCount]{};
   wait_for_earlier_kernels();
+  stretch.start(signal);
+  float sums[kVectors][kCount]{};
   stretch.for_each_part(signal, [&](int taps) {
     int tap = 0;
 #pragma unroll 1
@@ -125,16 +129,6 @@ __global__ void __launch_bounds__(kThreads, 4) direct_kernel(const Signal<T> sig
     signal.template store<kCount>((v * kThreads + threadIdx.x) * kCount,
                                   [&](int i) { return sums[v][i]; });
   });
-}
-
-/// sm_75 has only half the depth.
-template <class T>
-__device__ __forceinline__ float4 multiply_add(uint4 a, uint2 b, float4 accumulators) {
-#if __CUDA_ARCH__ < 800
-  return mma::half_fp16({a.z, a.w}, b.y, mma::half_fp16({a.x, a.y}, b.x, accumulators));
-#else
-  return std::is_same_v<T, __half> ? mma::fp16(a, b, accumulators) : mma::bf16(a, b, accumulators);
-#endif
 }
 
 constexpr int kRun = 8 * kBand;  ///< The outputs of eight rows. A product has two, far apart.
@@ -154,7 +148,7 @@ __device__ __forceinline__ void add_bands(float4 (&accumulators)[kProducts], uin
     const uint4 rows = mma::load_matrices(x + piece * kRun * sizeof(T));
     unrolled<kShifts>([&](int shift) {
       if (const int product = piece - shift; product >= 0 && product < kProducts)
-        accumulators[product] = multiply_add<T>(rows, bands[shift], accumulators[product]);
+        accumulators[product] = mma::sixteen_bits<T>(rows, bands[shift], accumulators[product]);
     });
   });
 }
@@ -168,8 +162,9 @@ __global__ void __launch_bounds__(kThreads, 4) tensor_kernel(const Signal<T> sig
   const int lane = static_cast<int>(threadIdx.x) % kWarpSize;
   const int first = static_cast<int>(threadIdx.x) / kWarpSize * 2 * kProducts * kRun;
   const int row = first + lane % 8 * kBand + lane / 8 % 2 * kProducts * kRun + lane / 16 * 8;
-  float4 accumulators[kProducts]{};
   wait_for_earlier_kernels();
+  stretch.start(signal);
+  float4 accumulators[kProducts]{};
   stretch.for_each_part(signal, [&](int taps) {
     const int depth = taps + kBand - 1;
 #pragma unroll 1

@@ -14,8 +14,7 @@ Kernel block_scaled_kernel(const BlockScaled& product) {
   return planned_kernel(task, [task](const Plan& plan, const Call& call) {
     const auto scales = [&](int input) { return Scales{call.inputs[input].as<const float>(), static_cast<int>(call.inputs[input].rows())}; };
     const DenseCall dense{plan, task, call, call.inputs[0], call.inputs[2], {.token_scales = scales(1), .weight_scales = scales(3)}};
-    plan.is_swapped ? launch_of_width<__nv_fp8_e4m3, Math::scaled, Orientation::swapped, 16, 32, 64>(dense)
-                    : launch_of_width<__nv_fp8_e4m3, Math::scaled, Orientation::along_k, 64, 128, 192, 256>(dense);
+    launch_of_width<__nv_fp8_e4m3, Math::scaled, Orientation::along_k, 64, 128, 192, 256>(dense);
   });
 }
 

@@ -13,7 +13,6 @@ struct DenseSchedule {
   Plan plan;
   int rows;  ///< Of A.
   Slices slices;
-  unsigned stagger;
   Sweep sweep{plan};
   Divisor places{plan.places};
   Divisor parts{plan.parts()};
@@ -47,9 +46,7 @@ struct DenseSchedule {
     const int row = within(Pairing::shares_b, place.row) * kTileRows;
     const uint32_t part = slice * plan.splits + own.split;
     const int steps = start_of(part + 1) - start_of(part);
-    return {row, within(Pairing::shares_a, place.column) * plan.tile_columns, rows - row, place.matrix, place.matrix,
-            place.matrix, start_of(part), slice < static_cast<uint32_t>(plan.slices) ? steps : 0,
-            static_cast<int>(__umulhi((plan.is_swapped ? place.row : place.column) * stagger, steps))};
+    return {row, within(Pairing::shares_a, place.column) * plan.tile_columns, rows - row, place.matrix, place.matrix, start_of(part), slice < static_cast<uint32_t>(plan.slices) ? steps : 0};
   }
 };
 
@@ -67,29 +64,26 @@ struct DenseCall {
 template <class F>
 void launch_dense(DenseCall dense) {
   auto& [plan, task, call, tokens, weights, in, alpha, beta] = dense;
-  const auto describe = [&](const Tensor& tensor, int64_t rows, int tile_rows, bool is_across_k, Pairing sharing, CUtensorMap& map) {
+  const auto describe = [&](const Tensor& tensor, int64_t rows, int tile_rows, bool is_across_k, Pairing sharing, bool is_read_once) {
     // Each block of a pair fetches half. A box whose rows run across K is 64 wide.
-    const int whole = is_across_k ? wgmma::kRows : plan.pairing == sharing || (knob("LAB_HALF", 0) && tile_rows >= 128) ? tile_rows / 2 : tile_rows;
+    const int whole = is_across_k ? wgmma::kRows : plan.pairing == sharing ? tile_rows / 2 : tile_rows;
     const auto box_rows = static_cast<int>(is_across_k ? whole : std::min<int64_t>(whole, rows));
-    map = map_of(tensor, task.batch, box_rows);
-    return Boxes{rows > whole ? tile_rows / whole : 1, box_rows * kRowBytes, whole};
+    return std::pair{map_of(tensor, task.batch, box_rows, is_read_once), Boxes{rows > whole ? tile_rows / whole : 1, box_rows * kRowBytes, whole, is_read_once}};
   };
-  if constexpr (F::kIsSwapped) {
-    if (!F::kUnpacks) in.a = describe(weights, task.n, kTileRows, false, Pairing::shares_a, in.a_map);
-    in.b = describe(tokens, task.m, F::kColumns, false, Pairing::shares_b, in.b_map);
+  if constexpr (F::kUnpacks) {
+    std::tie(in.b_map, in.b) = describe(tokens, task.m, F::kColumns, false, Pairing::shares_b, false);
   } else {
-    in.a = describe(tokens, task.m, kTileRows, F::kAAlongM, Pairing::shares_a, in.a_map);
-    in.b = describe(weights, task.n, F::kColumns, F::kBAlongN, Pairing::shares_b, in.b_map);
+    std::tie(in.a_map, in.a) = describe(tokens, task.m, kTileRows, F::kAAlongM, Pairing::shares_a, false);
+    std::tie(in.b_map, in.b) = describe(weights, task.n, F::kColumns, F::kBAlongN, Pairing::shares_b, task.streams_weights());
   }
-  (F::kIsSwapped ? in.a : in.b).is_read_once = task.m <= (F::kIsSwapped ? F::kColumns : kTileRows) && knob("LAB_ONCE", 1);
   in.steps = plan.steps;
   const Tensor& output = call.outputs[0];
   const Matrix c{map_of(output, task.batch, kWarpRows), output.data,
                  static_cast<int>(task.m), static_cast<int>(task.n), alpha, beta};
   auto* handoffs = static_cast<Handoff*>(call.context.workspace);
   const Slices slices{reinterpret_cast<float4*>(handoffs + kMostSlicedWarps), handoffs, plan.slices, plan.places * plan.pair() * kWarps};
-  using Epilogue = std::conditional_t<F::kIsSwapped, TransposedOutput<F>, MatrixOutput<F>>;
-  launch_gemm<F, Epilogue, DenseSchedule>({in, c, {plan, F::kIsSwapped ? c.n : c.m, slices, knob("LAB_STAGGER", 0) == 1 ? 0x9e3779b9U : knob("LAB_STAGGER", 0) == 2 ? 0x40000000U : 0U}}, plan.blocks, plan.blocks_per_sm, call.context);
+  using Epilogue = std::conditional_t<F::kUnpacks, TransposedOutput<F>, MatrixOutput<F>>;
+  launch_gemm<F, Epilogue, DenseSchedule>({in, c, {plan, F::kUnpacks ? c.n : c.m, slices}}, plan.blocks, plan.blocks_per_sm, call.context);
 }
 
 /// Launches the form of the plan's width, which is one of kWidths.

@@ -21,7 +21,7 @@ class BoxedOutput {
 
   __device__ __forceinline__ void finish(const Work& work, const float (&values)[kColumns / 2]) {
     unrolled<kColumns / 16>([&](int i) { kept_[i] = rounded<typename F::Out>(values, 16 * i); });
-    at_ = {work.column, work.row + warp_ * kWarpRows, work.c_matrix};
+    at_ = {work.column, work.row + warp_ * kWarpRows, work.matrix};
     rows_ = work.rows - warp_ * kWarpRows;
   }
 
@@ -83,7 +83,7 @@ class MatrixOutput : public BoxedOutput<F> {
   __device__ __forceinline__ void add_old(const Work& work, Accumulators<F>& values) const {
     unrolled<2>([&](int lower) {
       const int row = work.row + row_ + 8 * lower;
-      const Out* old = static_cast<const Out*>(c_.data) + c_.index_of(work.c_matrix, row, column_of(work, 0));
+      const Out* old = static_cast<const Out*>(c_.data) + c_.index_of(work.matrix, row, column_of(work, 0));
       unrolled<F::kColumns / 8>([&](int i) {
         Pack<Out, 2> pair{};
         if (c_.holds(row, column_of(work, i))) pair = load_pack<2>(old + 8 * i);
@@ -96,7 +96,7 @@ class MatrixOutput : public BoxedOutput<F> {
   int row_;
 };
 
-/// For a swapped form. There is little to store, so it goes straight from the registers.
+/// For 4-bit weights, whose tiles are of C^T. There is little to store, so it goes straight from the registers.
 template <class F>
 class TransposedOutput {
  public:
@@ -106,17 +106,15 @@ class TransposedOutput {
   __device__ TransposedOutput(const Matrix& c, Shared<F>& /*shared*/, int warp) : c_(c), warp_(warp) {}
 
   /// Lanes with neighbouring rows trade, so that one has both upper rows and the other both lower.
-  __device__ __forceinline__ void finish(const Work& work, Accumulators<F>& values) const {
+  __device__ __forceinline__ void finish(const Work& work, const Accumulators<F>& values) const {
     using Out = typename F::Out;
     const int lane = static_cast<int>(threadIdx.x % kWarpSize);
     const int token = work.column + lane % 4 * 2;
-    const int column = work.row + warp_ * kWarpRows + lane / 4;
-    Out* const first = static_cast<Out*>(c_.data) + c_.index_of(work.c_matrix, token, column);
-    const int64_t width = c_.n;
-    if (F::kMath == Math::direct && (c_.alpha != 1 || c_.beta != 0)) scale(first, token, column, values);
     const bool is_odd = lane / 4 % 2 == 1;
-    const int tokens = column + (is_odd ? 7 : 0) < c_.n ? c_.m - token : 0;
-    Out* pair = first + (is_odd ? 7 : 0);
+    const int column = work.row + warp_ * kWarpRows + lane / 4 + (is_odd ? 7 : 0);
+    const int64_t width = c_.n;
+    const int tokens = column < c_.n ? c_.m - token : 0;
+    Out* pair = static_cast<Out*>(c_.data) + c_.index_of(0, token, column);
     unrolled<F::kColumns / 8>([&](int i) {
       const auto rows = make_pack<Out, 4>([&](int e) { return values[4 * i + e]; });
       const uint32_t other = __shfl_xor_sync(~0U, is_odd ? rows.words[0] : rows.words[1], 4);
@@ -133,15 +131,6 @@ class TransposedOutput {
   __device__ void flush() const {}
 
  private:
-  __device__ __forceinline__ void scale(const typename F::Out* first, int token, int column, Accumulators<F>& values) const {
-    unrolled<F::kColumns / 2>([&](int i) {
-      const int down = i / 4 * 8 + i % 2;
-      const int along = i / 2 % 2 * 8;
-      values[i] *= c_.alpha;
-      if (c_.beta != 0 && c_.holds(token + down, column + along)) values[i] += c_.beta * load_pack<1>(first + int64_t{down} * c_.n + along)[0];
-    });
-  }
-
   const Matrix& c_;
   int warp_;
 };

@@ -34,7 +34,7 @@ struct GroupedSchedule {
     const unsigned index = blockIdx.x + turn * gridDim.x;
     if (index / across >= most_tiles) return {};
     const RowTile tile = tiles[index / across];
-    return {tile.row, static_cast<int>(index % across) * tile_columns, tile.rows, 0, tile.expert, 0, 0, tile.rows > 0 ? steps : 0};
+    return {tile.row, static_cast<int>(index % across) * tile_columns, tile.rows, 0, tile.expert, 0, tile.rows > 0 ? steps : 0};
   }
 };
 
@@ -100,18 +100,16 @@ void launch_grouped(const Experts& layer, const Call& call, const Scratch& scrat
   const int a_rows = has_few_rows ? 2 * kWarpRows : wgmma::kRows;
   constexpr int kBRows = kColumns / 2;
   Operands in{.a = {kTileRows / a_rows, a_rows * kRowBytes, a_rows},
-              .b = {2, kBRows * kRowBytes, is_gated ? static_cast<int>(to.width()) : kBRows, has_few_rows && knob("LAB_ONCE", 1)},
+              .b = {2, kBRows * kRowBytes, is_gated ? static_cast<int>(to.width()) : kBRows, has_few_rows},
               .steps = static_cast<int>(ceil_div(from.width(), F::kDepth))};
   if constexpr (F::kMath == Math::scaled) {
-#ifndef LAB
     op::launch_quantize_fp8({from.dtype, from.rows(), from.width(), from.data, scratch.quantised.data, scratch.scales.as<float>()}, call.context);
-#endif
     from = Tensor::contiguous(scratch.quantised.data, DType::fp8, from.shape());
     in.token_scales = {scratch.scales.as<const float>(), static_cast<int>(from.rows())};
     in.weight_scales = {call.inputs[input + 2].as<const float>(), static_cast<int>(weights.extents[1] / kScaleBlock)};
   }
   in.a_map = map_of(from, 1, a_rows);
-  in.b_map = map_of(weights, layer.experts, kBRows);
+  in.b_map = map_of(weights, layer.experts, kBRows, has_few_rows);
   const int tile_columns = is_gated ? kColumns / 2 : kColumns;
   const GroupedSchedule schedule{scratch.tiles.as<const RowTile>(), static_cast<unsigned>(most_row_tiles(layer)),
                                  static_cast<unsigned>(ceil_div(to.width(), tile_columns)), tile_columns, in.steps};

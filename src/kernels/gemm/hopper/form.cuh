@@ -1,22 +1,14 @@
 #pragma once
 
 // What the parts of the kernel share: its form, its operands, and its ring in shared memory.
-// A is the operand that has a tile's 128 rows, and B the one that has its columns.
+// A is the operand that has a tile's 128 rows, and B the one that has its columns. Those are the
+// tokens and the weights, except that 4-bit weights are A: only A can come from registers.
 
 #include "gpu/device/box_writer.cuh"
 #include "gpu/device/pipeline.cuh"
 #include "kernels/gemm/hopper/plan.hpp"
 
 namespace warpgauge::gemm::hopper {
-#ifdef STAMPS
-#define STAMP(i) if (threadIdx.x == 0 && blockIdx.x == gridDim.x - 24) stamps[i] = clock64()
-#define LAB_FIRST ring.wait_until_full(); STAMP(2);
-static __device__ long long stamps[8];
-extern "C" void STAMPS(long long* to) { cudaMemcpyFromSymbol(to, stamps, 64); }
-#else
-#define STAMP(i)
-#define LAB_FIRST
-#endif
 
 constexpr int kGroups = kTileRows / wgmma::kRows;
 constexpr int kWarps = kTileRows / kWarpRows;
@@ -35,7 +27,6 @@ enum class Orientation {
   a_along_m,
   b_along_n,
   both_across,
-  swapped,  ///< As Plan::is_swapped says. Rows run along K.
 };
 
 /// What is fixed when the kernel is compiled.
@@ -45,7 +36,6 @@ struct Form {
   using Out = std::conditional_t<sizeof(T) == 2, T, __nv_bfloat16>;
   static constexpr int kColumns = kTileColumns;
   static constexpr Math kMath = kHow;
-  static constexpr bool kIsSwapped = kWay == Orientation::swapped;
   static constexpr bool kAAlongM = kWay == Orientation::a_along_m || kWay == Orientation::both_across;
   static constexpr bool kBAlongN = kWay == Orientation::b_along_n || kWay == Orientation::both_across;
 
@@ -54,29 +44,29 @@ struct Form {
   static constexpr int kABytes = kUnpacks ? kPackedBytes + 4 * kPackedGroupBytes : kTileRows * kRowBytes;
   static constexpr int kStageBytes = kABytes + kColumns * kDepth * sizeof(T);
 
-  /// Narrow swapped forms are small enough for two blocks to share an SM. The others have a whole
-  /// group of warps as producers, whose registers the consumers take.
-  static constexpr bool kIsSmall = kIsSwapped && kColumns <= 64;
-  static constexpr int kMostOnSm = most_blocks_per_sm(kMath, kIsSwapped, kColumns);
-  static constexpr int kProducers = kUnpacks ? 1 : kMath == Math::scaled ? 3 : 2;
-  static constexpr int kThreads = (kWarps + (kIsSmall ? kProducers : 4)) * kWarpSize;
+  static constexpr int kMostOnSm = most_blocks_per_sm(kMath, kColumns);
+  /// A block that has an SM to itself has a whole group of warps as producers, whose registers the
+  /// consumers take.
+  static constexpr bool kIsSmall = kMostOnSm > 1;
+  static constexpr int kThreads = (kWarps + (kIsSmall ? 1 : 4)) * kWarpSize;
+  /// At a stage's barrier: the threads for A and B, and the lanes that copy scales.
+  static constexpr int kArrivals = kUnpacks ? 1 : kMath == Math::scaled ? 2 + kWarpSize : 2;
 };
 
 /// Of one step, where Math is scaled.
-template <class F>
 struct StepScales {
-  float tokens[F::kIsSwapped ? F::kColumns : kTileRows];
-  float weights[4];  ///< For each 64.
+  float tokens[kTileRows];
+  float weights[4];  ///< For each 64 columns.
 };
 
 /// The stages follow it.
 template <class F>
 struct alignas(wgmma::kAtomBytes) Shared {
-  static constexpr int kRoomBytes = F::kIsSwapped ? 220 << 10 : 192 << 10;
+  static constexpr int kRoomBytes = F::kUnpacks ? 220 << 10 : 192 << 10;
   static constexpr int kStages = std::min(kRoomBytes / F::kStageBytes, kMostStages);
 
-  std::byte out[kWarps][F::kIsSwapped ? 16 : 2 * kWarpBoxBytes];
-  StepScales<F> scales[F::kMath == Math::scaled ? kStages : 1];
+  std::byte out[kWarps][!F::kUnpacks ? 2 * kWarpBoxBytes : F::kColumns == 16 ? kWarpRows * 16 * 4 : 16];
+  StepScales scales[F::kMath == Math::scaled ? kStages : 1];
   PipelineBarriers<kMostStages> barriers;
   uint64_t has_splits[kWarps];  ///< Barriers.
 };
@@ -93,8 +83,9 @@ struct Boxes {
   /// reaches only results that are not stored. TMA takes as long over zeros as over a real row.
   int bytes;
   int gap;  ///< In rows, from one box to the next.
+  /// L2 then drops it first. A hint keeps the SMs' requests for one line from being merged, which
+  /// costs 40% where many read the same.
   bool is_read_once;
-  bool lab_hint;
 };
 
 struct Operands {
@@ -104,7 +95,6 @@ struct Operands {
   Boxes b;
   int steps;
   unsigned stages;
-  int lab_stagger;
   Scales token_scales;
   Scales weight_scales;
   const std::byte* packed;  ///< In place of A: [tiles down, steps, packed_bytes].
@@ -116,12 +106,10 @@ struct Work {
   int row;
   int column;
   int rows;  ///< That A has from `row`. It may be more than a tile's, or none.
-  int a_matrix;
+  int matrix;  ///< Of A and C.
   int b_matrix;
-  int c_matrix;
   int first_step;
   int steps;
-  int stagger;  ///< So many of its first steps are taken last.
 };
 
 /// A block's place in its cluster. Those of a pair are neighbours.
@@ -147,14 +135,14 @@ struct Ring : Pipeline<kMostStages> {
   [[nodiscard]] __device__ std::byte* memory() const { return reinterpret_cast<std::byte*>(&shared + 1); }
   [[nodiscard]] __device__ uint32_t a() const { return shared_address(memory()) + stage * F::kStageBytes; }
   [[nodiscard]] __device__ uint32_t b() const { return a() + F::kABytes; }
-  [[nodiscard]] __device__ StepScales<F>& scales() const { return shared.scales[stage]; }
+  [[nodiscard]] __device__ StepScales& scales() const { return shared.scales[stage]; }
 
   __device__ void advance() { Pipeline::advance(stages); }
 
   /// A stage is free when the warps of both blocks have left it, since each block fills both.
   __device__ void release(Barrier empty) const {
     const int lane = static_cast<int>(threadIdx.x % kWarpSize);
-    if (F::kIsSwapped) {
+    if (F::kUnpacks) {
       if (lane == 0) empty.arrive();
     } else if (lane < rank.pair()) {
       empty.arrive_in_block(rank.first_of_pair() + lane);

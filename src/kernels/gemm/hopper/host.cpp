@@ -47,14 +47,16 @@ void require_wgmma() {
   if (!current_gpu().has_wgmma) throw unsupported_error("our kernel needs wgmma, which only sm_90a has");
 }
 
-CUtensorMap map_of(const Tensor& tensor, int64_t batch, int64_t box_rows) {
+CUtensorMap map_of(const Tensor& tensor, int64_t batch, int64_t box_rows, bool is_read_once) {
   constexpr int64_t kRowBytes = 128;
   if (reinterpret_cast<uintptr_t>(tensor.data) % 16 != 0)
     throw unsupported_error("TMA needs each matrix to start at a multiple of 16 bytes");
   const int64_t size_bytes = size_of(tensor.dtype);
+  // The next box along a row is wanted soon. Fetching it early slows a stream from DRAM, by 5%.
+  const bool fetches_ahead = !is_read_once && tensor.width() * size_bytes % (2 * kRowBytes) == 0;
   return tiled_map({tensor.data, size_bytes == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8 : CU_TENSOR_MAP_DATA_TYPE_UINT16,
                     tensor.rows() / batch, tensor.width(), tensor.width() * size_bytes, batch},
-                   box_rows, kRowBytes / size_bytes, CU_TENSOR_MAP_SWIZZLE_128B);
+                   box_rows, kRowBytes / size_bytes, {CU_TENSOR_MAP_SWIZZLE_128B, fetches_ahead ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B : CU_TENSOR_MAP_L2_PROMOTION_L2_128B});
 }
 
 Kernel planned_kernel(const Task& task, const PlannedLaunch& launch) {

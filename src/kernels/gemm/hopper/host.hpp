@@ -11,13 +11,11 @@
 
 namespace warpgauge::gemm::hopper {
 
-inline int knob(const char* name, int usual) { const char* text = getenv(name); return text ? atoi(text) : usual; }
-
 /// Throws an unsupported error on any card but sm_90a.
 void require_wgmma();
 
 /// For boxes of `box_rows` swizzled rows of 128 bytes.
-CUtensorMap map_of(const Tensor& tensor, int64_t batch, int64_t box_rows);
+CUtensorMap map_of(const Tensor& tensor, int64_t batch, int64_t box_rows, bool is_read_once = false);
 
 using PlannedLaunch = std::function<void(const Plan&, const Call&)>;
 

@@ -12,7 +12,7 @@
 #include "gpu/device/clusters.cuh"
 #include "gpu/device/launch.cuh"
 #include "kernels/gemm/hopper/epilogues.cuh"
-#include "kernels/gemm/hopper/host.hpp"
+#include "kernels/gemm/hopper/multiply_packed.cuh"
 #include "kernels/gemm/hopper/produce.cuh"
 #include "kernels/gemm/hopper/splits.cuh"
 
@@ -32,12 +32,9 @@ __device__ __forceinline__ void consume(const Arguments<Schedule, Output>& args,
   Epilogue epilogue(args.out, ring.shared, warp);
   if (Schedule::kIsInMemory) wait_for_earlier_kernels();
   Work work = schedule.work(0);
-  STAMP(7);
   wait_for_earlier_kernels();
-  STAMP(1);
   for (int turn = 1; work.steps > 0; work = schedule.work(turn++)) {
     Accumulators<F> values;
-    LAB_FIRST
     if (warp / 4 * wgmma::kRows >= work.rows) {
       if (kKeepsTile) epilogue.flush();
       pass_over(ring, work.steps);
@@ -47,17 +44,18 @@ __device__ __forceinline__ void consume(const Arguments<Schedule, Output>& args,
     if constexpr (F::kMath == Math::direct) {
       multiply_direct(values, ring, work.steps, warp / 4, epilogue);
     } else if constexpr (F::kUnpacks) {
-      multiply_unpacked(values, ring, work.steps, warp, args.in.packed_bytes);
+      const unsigned groups = (args.in.packed_bytes - kPackedBytes) / kPackedGroupBytes;
+      if constexpr (F::kColumns == 16) multiply_packed_narrow(values, ring, work.steps, warp, groups);
+      else multiply_packed(values, ring, work.steps, warp, groups);
     } else {
       multiply_promoted(values, ring, work.steps, warp);
     }
-    STAMP(3);
+    // A block that splits K has one tile. Apart from the loop, ptxas can keep that uniform.
     if (schedule.is_split()) {
       if (!schedule.add_parts(values, ring, warp, warp * kWarpRows < work.rows)) return;
       epilogue.finish(work, values);
       epilogue.flush();
       wait_for_stores_to_read<0>();
-      STAMP(6);
       return;
     }
     epilogue.finish(work, values);
@@ -67,7 +65,6 @@ __device__ __forceinline__ void consume(const Arguments<Schedule, Output>& args,
   }
   if (kKeepsTile) epilogue.flush();
   wait_for_stores_to_read<0>();
-  STAMP(6);
 }
 
 template <class F, class Schedule>
@@ -95,9 +92,9 @@ __device__ __forceinline__ void set_up(const Operands& in, const Output& out, Ri
   if (!elect_one()) return;
   if (warp == kWarps - 1 && !F::kUnpacks) prefetch_map(in.a_map);
   if (warp == kWarps - 2) prefetch_map(in.b_map);
-  if (warp == kWarps - 3 && !F::kIsSwapped) prefetch_map(out.map);
+  if (warp == kWarps - 3 && !F::kUnpacks) prefetch_map(out.map);
   for (int stage = warp; stage < Shared<F>::kStages; stage += kWarps) {
-    Barrier(&ring.barriers.full[stage]).init_unfenced(F::kMath == Math::scaled ? 2 + kWarpSize : F::kProducers);
+    Barrier(&ring.barriers.full[stage]).init_unfenced(F::kArrivals);
     Barrier(&ring.barriers.empty[stage]).init_unfenced(kWarps * ring.rank.pair());
   }
   Barrier(&ring.shared.has_splits[warp]).init();
@@ -108,7 +105,6 @@ __global__ void __launch_bounds__(F::kThreads, F::kMostOnSm)
     gemm_kernel([[maybe_unused]] const __grid_constant__ Arguments<Schedule, typename Epilogue::Arguments> args) {
 #if defined(__CUDA_ARCH_FEAT_SM90_ALL) || !defined(__CUDA_ARCH__)
   extern __shared__ __align__(wgmma::kAtomBytes) std::byte block_memory[];
-  STAMP(0);
   const Prologue lets_the_next_kernel_start;
   const Schedule& schedule = args.schedule;
   Ring<F> ring(*reinterpret_cast<Shared<F>*>(block_memory), args.in.stages, schedule.rank());
@@ -143,7 +139,6 @@ void launch_gemm(Arguments<Schedule, typename Epilogue::Arguments> args, int blo
   const int room_bytes = (current_gpu().shared_bytes + kReservedBytes) / blocks_per_sm - kReservedBytes - static_cast<int>(sizeof(Shared<F>));
   const int stages = std::min(room_bytes / F::kStageBytes, Shared<F>::kStages);
   args.in.stages = stages;
-  args.in.a.lab_hint = args.in.b.lab_hint = knob("LAB_HINT", 0);
   launch(gemm_kernel<F, Epilogue, Schedule>, {blocks, F::kThreads, args.schedule.cluster(), static_cast<int>(sizeof(Shared<F>)) + stages * F::kStageBytes}, context, args);
 }
 

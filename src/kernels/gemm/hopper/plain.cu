@@ -18,22 +18,17 @@ template <class T>
 void launch_16_bits(const Product& product, const DenseCall& dense) {
   using enum Orientation;
   constexpr Math kDirect = Math::direct;
-  if (dense.plan.is_swapped) return launch_of_width<T, kDirect, swapped, 16, 32, 64>(dense);
   if (dense.task.is_16_bit_nt) return launch_of_width<T, kDirect, along_k, 64, 96, 128, 192, 224, 256>(dense);
-#ifndef LAB
   if (!product.a_is_transposed) return launch_usual_width<T, kDirect, b_along_n>(dense);
   if (product.b_is_transposed) return launch_usual_width<T, kDirect, a_along_m>(dense);
   launch_usual_width<T, kDirect, both_across>(dense);
-#endif
 }
 
 void launch_product(const Product& product, const DenseCall& dense) {
   if (product.dtype == DType::bf16) return launch_16_bits<__nv_bfloat16>(product, dense);
-#ifndef LAB
   if (product.dtype == DType::fp16) return launch_16_bits<__half>(product, dense);
   if (dense.task.math == Math::promoted) return launch_usual_width<__nv_fp8_e4m3, Math::promoted, Orientation::along_k>(dense);
   launch_usual_width<__nv_fp8_e4m3, Math::direct, Orientation::along_k>(dense);
-#endif
 }
 
 void require_support(const Product& product) {

@@ -22,12 +22,12 @@ enum class Math {
   direct,
   promoted,  ///< fp8, whose partial sums are moved into fp32.
   scaled,    ///< The same, with the scales of their blocks.
-  unpacked,  ///< 4-bit weights, which are widened in registers.
+  unpacked,  ///< 4-bit weights, which are widened in registers. Its tiles are of C^T.
 };
 
 /// Widening 4-bit weights takes many warps to hide its latency.
-constexpr int most_blocks_per_sm(Math math, bool is_swapped, int tile_columns) {
-  if (!is_swapped || math != Math::unpacked || tile_columns > 64) return 1;
+constexpr int most_blocks_per_sm(Math math, int tile_columns) {
+  if (math != Math::unpacked || tile_columns > 64) return 1;
   return tile_columns == 16 ? 3 : 2;
 }
 
@@ -42,8 +42,6 @@ struct Place {
 };
 
 struct Plan {
-  /// It works out C^T = B^T A^T, so the weights fill wgmma's 64 rows, and a few tokens are columns.
-  bool is_swapped = false;
   int tile_columns = 256;
   Pairing pairing = Pairing::none;
   int splits = 1;  ///< The parts of K in a cluster, which are added up in shared memory.
@@ -96,6 +94,9 @@ struct Task {
   int64_t steps = 1;
   int64_t batch = 1;
   bool is_16_bit_nt = false;  ///< It has more forms than the other types and layouts.
+
+  /// Each weight is read once. Beside a large C, dropping them from L2 first does not pay.
+  [[nodiscard]] bool streams_weights() const { return m <= kTileRows && batch * m * n <= 1 << 22; }
 
   /// For the partial results of any of its plans.
   [[nodiscard]] int64_t workspace_bytes() const;

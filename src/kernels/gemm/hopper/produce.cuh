@@ -11,14 +11,11 @@ namespace warpgauge::gemm::hopper {
 /// earlier kernels is done by then.
 template <class F, class Load>
 __device__ __forceinline__ void for_each_step(const Work& work, Ring<F>& ring, const Load& load) {
-  const int end = work.first_step + work.steps;
-  int step = work.first_step + work.stagger;
   wait_for_earlier_kernels();
 #pragma unroll 1
-  for (int left = work.steps; left > 0; --left, ring.advance()) {
+  for (int step = work.first_step; step < work.first_step + work.steps; ++step, ring.advance()) {
     ring.wait_until_empty();
     load(step);
-    if (++step == end) step = work.first_step;
   }
 }
 
@@ -28,10 +25,9 @@ __device__ __forceinline__ void load_boxes(const Operands& in, const Work& work,
   const CUtensorMap& map = kIsA ? in.a_map : in.b_map;
   const Boxes from = kIsA ? in.a : in.b;
   constexpr bool kIsAcrossK = kIsA ? F::kAAlongM : F::kBAlongN;
-  const bool is_shared = !F::kIsSwapped && ring.rank.pairing == (kIsA ? Pairing::shares_a : Pairing::shares_b);
+  const bool is_shared = ring.rank.pairing == (kIsA ? Pairing::shares_a : Pairing::shares_b);
   const int first = kIsA ? work.row : work.column;
-  const int matrix = kIsA ? work.a_matrix : work.b_matrix;
-  const uint64_t policy = l2_policy(from.is_read_once);
+  const int matrix = kIsA ? work.matrix : work.b_matrix;
   int boxes = from.count;
   while (kIsA && boxes > 0 && (boxes - 1) * from.gap >= work.rows) --boxes;
   const auto for_each_box = [&](int first_box, int stride, const auto& load) {
@@ -47,8 +43,8 @@ __device__ __forceinline__ void load_boxes(const Operands& in, const Work& work,
   };
   if (is_shared) {
     for_each_box(ring.rank.in_pair, 2, [&](uint32_t to, BoxAt at) { multicast_box(to, map, at, ring.full(), 0b11 << ring.rank.first_of_pair()); });
-  } else if (from.is_read_once || from.lab_hint) {
-    for_each_box(0, 1, [&](uint32_t to, BoxAt at) { load_box(to, map, at, ring.full(), policy); });
+  } else if (from.is_read_once) {
+    for_each_box(0, 1, [&](uint32_t to, BoxAt at) { load_box_once(to, map, at, ring.full()); });
   } else {
     for_each_box(0, 1, [&](uint32_t to, BoxAt at) { load_box(to, map, at, ring.full()); });
   }
@@ -72,24 +68,20 @@ __device__ __forceinline__ void load_packed(const Operands& in, const Work& work
 /// By a whole warp.
 template <class F>
 __device__ __forceinline__ void load_scales(const Operands& in, const Work& work, Ring<F>& ring) {
-  constexpr int kTokens = F::kIsSwapped ? F::kColumns : kTileRows;
-  constexpr int kEach = (kTokens + kWarpSize - 1) / kWarpSize;
-  constexpr int kPieces = (F::kIsSwapped ? kTileRows : F::kColumns) / 64;
+  constexpr int kPieces = F::kColumns / 64;
   const int lane = static_cast<int>(threadIdx.x % kWarpSize);
   const auto row_in = [&](const Scales& scales, int matrix, int row) {
     return scales.data + (int64_t{matrix} * scales.rows + min(row, scales.rows - 1)) * in.steps;
   };
   // The boxes of B may lie apart.
   const int box_rows = in.b.bytes / kRowBytes;
-  const int apart = F::kIsSwapped || 64 * lane < box_rows ? 0 : in.b.gap - box_rows;
-  const int first_weight = (F::kIsSwapped ? work.row : work.column) + 64 * lane + apart;
+  const int apart = 64 * lane < box_rows ? 0 : in.b.gap - box_rows;
+  const int first_weight = work.column + 64 * lane + apart;
   const float* weights = row_in(in.weight_scales, work.b_matrix, first_weight / F::kDepth);
-  const int first_token = F::kIsSwapped ? work.column : work.row;
-  const float* tokens = row_in(in.token_scales, 0, first_token + lane);
-  const int wanted = min(F::kIsSwapped ? in.token_scales.rows - first_token : work.rows, kTokens);
+  const float* tokens = row_in(in.token_scales, 0, work.row + lane);
   for_each_step(work, ring, [&](int step) {
-    unrolled<kEach>([&](int i) {
-      if (i * kWarpSize + lane < wanted) copy_word_async(shared_address(&ring.scales().tokens[i * kWarpSize + lane]), tokens + i * kWarpSize * in.steps + step);
+    unrolled<kTileRows / kWarpSize>([&](int i) {
+      if (i * kWarpSize + lane < work.rows) copy_word_async(shared_address(&ring.scales().tokens[i * kWarpSize + lane]), tokens + i * kWarpSize * in.steps + step);
     });
     if (lane < kPieces) copy_word_async(shared_address(&ring.scales().weights[lane]), weights + step);
     ring.full().arrive_after_copies();

@@ -38,7 +38,6 @@ __device__ __forceinline__ bool add_splits(Accumulators<F>& values, const Ring<F
   if (is_owner && has_rows && elect_one()) arrived.expect((splits - 1) * kVectors * sizeof(float4));
   __syncwarp();
   cluster_wait();
-  STAMP(4);
   if (!has_rows) return false;
   if (!is_owner) {
     const int rank = owner * ring.rank.pair() + ring.rank.in_pair;
@@ -48,7 +47,6 @@ __device__ __forceinline__ bool add_splits(Accumulators<F>& values, const Ring<F
     return false;
   }
   arrived.wait(0);
-  STAMP(5);
 #pragma unroll 1
   for (int split = 0; split < splits; ++split) {
     if (split != owner) add_to(values, slots + split * kVectors);

@@ -17,7 +17,7 @@ constexpr int kSmallestGroup = 32;
 struct Checkpoint {
   W4a16 size;
   const uint32_t* qweight;
-  const uint16_t* scales;
+  const void* scales;
   const uint32_t* qzeros;
 
   /// From a matrix with eight columns in a word.
@@ -32,16 +32,17 @@ struct Checkpoint {
     return qweight[l / 8 * size.n + column] >> l % 8 * 4 & 0xfU;
   }
 
-  /// As unpack() takes them.
-  [[nodiscard]] __device__ uint32_t scale_and_zero(int64_t l, int64_t column) const {
+  template <class T>
+  [[nodiscard]] __device__ uint32_t constants(int64_t l, int64_t column) const {
     if (column >= size.n) return 0;
     const uint32_t zero = (in_row(qzeros, l / size.group, column) + (size.packing == Packing::gptq ? 1 : 0)) % 16;
-    const uint32_t bias = size.dtype == DType::fp16 ? kUnpackingBias<__half> : kUnpackingBias<__nv_bfloat16>;
-    return scales[l / size.group * size.n + column] | (bias + zero) << 16U;
+    const auto scale = static_cast<float>(static_cast<const T*>(scales)[l / size.group * size.n + column]);
+    return Nibbles<T>::constants(scale, zero, column % kWarpRows >= 8);
   }
 };
 
 /// A block makes a stage. Its threads stand for those that will multiply it.
+template <class T>
 __global__ void repack_kernel(const Checkpoint from, std::byte* packed, int groups) {
   const int64_t steps = from.size.k / kPackedDepth;
   const int warp = static_cast<int>(threadIdx.x / kWarpSize);
@@ -57,7 +58,7 @@ __global__ void repack_kernel(const Checkpoint from, std::byte* packed, int grou
   }
   for (int group = 0; group < groups && lane % 4 < 2; ++group) {
     stage[(kPackedBytes + group * kPackedGroupBytes) / 4 + warp * kWarpRows + lane / 4 * 2 + lane % 4] =
-        from.scale_and_zero(first + group * kPackedDepth / groups, column + lane % 4 * 8);
+        from.constants<T>(first + group * kPackedDepth / groups, column + lane % 4 * 8);
   }
 }
 
@@ -71,16 +72,14 @@ Kernel w4a16_kernel(const W4a16& product) {
   const int stage_bytes = kPackedBytes + groups * kPackedGroupBytes;
   const int64_t stages = ceil_div(product.n, kTileRows) * task.steps;
   const auto repack = [=](const Call& call) {
-    const Checkpoint from{product, call.inputs[1].as<const uint32_t>(), call.inputs[2].as<const uint16_t>(), call.inputs[3].as<const uint32_t>()};
-    launch_in_order(repack_kernel, {stages, kWarps * kWarpSize}, call.context.stream, from, static_cast<std::byte*>(call.context.prepared), groups);
+    const Checkpoint from{product, call.inputs[1].as<const uint32_t>(), call.inputs[2].data, call.inputs[3].as<const uint32_t>()};
+    launch_in_order(product.dtype == DType::fp16 ? repack_kernel<__half> : repack_kernel<__nv_bfloat16>, {stages, kWarps * kWarpSize}, call.context.stream, from, static_cast<std::byte*>(call.context.prepared), groups);
   };
   const auto multiply = [=](const Plan& plan, const Call& call) {
     const DenseCall dense{plan, task, call, call.inputs[0], call.inputs[0],
                           {.packed = static_cast<const std::byte*>(call.context.prepared), .packed_bytes = stage_bytes}};
-#ifndef LAB
-    if (product.dtype == DType::fp16) return launch_of_width<__half, Math::unpacked, Orientation::swapped, 16, 32, 64, 128>(dense);
-#endif
-    launch_of_width<__nv_bfloat16, Math::unpacked, Orientation::swapped, 16, 32, 64, 128>(dense);
+    if (product.dtype == DType::fp16) return launch_of_width<__half, Math::unpacked, Orientation::along_k, 16, 32, 64, 128>(dense);
+    launch_of_width<__nv_bfloat16, Math::unpacked, Orientation::along_k, 16, 32, 64, 128>(dense);
   };
   Kernel kernel = planned_kernel(task, multiply);
   kernel.preparation = {checked_mul(stages, stage_bytes), repack};

@@ -51,7 +51,8 @@ RowPlan narrow_plan(const RowWork& work) {
 }
 
 RowPlan looping_plan(const RowWork& work, Access access) {
-  const int threads = !work.stores && load_per_sm(work) > 131'072 ? kMostRowThreads : knob("LAB_LOOP", 256);
+  const int64_t load = load_per_sm(work);
+  const int threads = !work.stores && (load > 131'072 || (load > 4096 && load <= 16'384)) ? kMostRowThreads : 256;
   return {RowPlan::Kind::looping,
           access,
           kLoopChunks,
@@ -62,9 +63,10 @@ RowPlan looping_plan(const RowWork& work, Access access) {
 
 /// A second chunk spares a reduction the cluster, and suits an operator with three operands.
 bool is_brief_in_two_chunks(const RowWork& work, Access access, int64_t vectors) {
-  const int64_t most_lanes = work.stores ? kMostRowThreads / 2 : kMostRowThreads;
-  return access == Access::aligned && (!work.stores || work.most_chunks < 8) &&
-         load_per_sm(work) <= (work.stores ? 1024 : 512) && vectors > most_lanes && vectors <= 2 * most_lanes;
+  const int64_t load = load_per_sm(work);
+  if (access != Access::aligned || load > 1024 || vectors <= kMostRowThreads / 2) return false;
+  if (work.stores) return work.most_chunks < 8 && vectors <= kMostRowThreads;
+  return vectors <= kMostRowThreads ? load > 512 : vectors <= 2 * kMostRowThreads && load <= 512;
 }
 
 /// Completes a plan that has its chunks and its cluster.
@@ -129,7 +131,7 @@ RotationPlan plan_rotary(const RowWork& work) {
   using enum RotationPlan::Kind;
   const int64_t load = load_per_sm(work);
   const bool is_aligned = work.access == Access::aligned && work.width % work.per_vector == 0;
-  if (knob("LAB_ROT", 0)) return {knob("LAB_ROT", 0) % 2 ? two_pairs : vectors, knob("LAB_ROT", 0) / 2 * 2};
+  if (knob("LAB_ROT", 0)) return {vectors, knob("LAB_ROT", 0)};
   if (load > 256) return {is_aligned ? vectors : across_heads, 256};
   return {is_aligned ? two_pairs : one_pair, is_aligned && load <= 96 ? 128 : 256};
 }
@@ -172,7 +174,7 @@ std::optional<int> staged_tile_rows(const RowWork& work, bool has_one_sum) {
 }
 
 int looping_blocks_per_row(int64_t rows, int64_t width) {
-  const int64_t fewest_elements = width < (1 << 21) && rows < 4 ? 8192 : knob("LAB_FEW", 16'384);
+  const int64_t fewest_elements = width < (1 << 21) && rows < 4 ? 8192 : 16'384;
   constexpr int64_t kEnoughBlocks = 4096;
   constexpr int64_t kMostPerRow =
       int64_t{kMostRowThreads} * kPartsPerThread;  // One block merges them.

@@ -87,8 +87,8 @@ Conv conv(Arithmetic arithmetic) {
 }
 
 const Offer kOffer{
-    conv<WgmmaConvNarrow<Fp16>>(Arithmetic::fp16),
-    conv<Lab<128, 128, 1, 6>>(Arithmetic::fp16),
+    conv<Lab<192, 128, 2, 5>>(Arithmetic::fp16),
+    conv<Lab<192, 64, 2, 3, 2>>(Arithmetic::fp16),
     conv<Lab<192, 128, 1, 5>>(Arithmetic::fp16),
     conv<Lab<192, 64, 1, 3, 2>>(Arithmetic::fp16),
 };
