@@ -133,7 +133,9 @@ wg_status wg_case_launch(const wg_case* self, const wg_call* call) {
     } else {
       self->problem.validate(arguments);
     }
-    const int64_t needed_bytes = self->kernel.workspace_bytes;
+    const bool goes_without = self->kernel.can_do_without_workspace && call->workspace_bytes == 0;
+    if (goes_without) arguments.context.workspace = nullptr;
+    const int64_t needed_bytes = goes_without ? 0 : self->kernel.workspace_bytes;
     if (needed_bytes > 0 && (call->workspace == nullptr || call->workspace_bytes < needed_bytes ||
                              reinterpret_cast<uintptr_t>(call->workspace) % 16 != 0)) {
       throw usage_error(

@@ -29,8 +29,10 @@ int launch_and_wait(const wg_case* self, wg_call call) {
   constexpr int kMostQuestions = 32;
   auto* const stream = static_cast<cudaStream_t>(call.stream);
   cudaError_t status = cudaErrorNotReady;
-  for (int i = 0; i < kMostQuestions && status == cudaErrorNotReady; ++i) status = cudaStreamQuery(stream);
-  check(status == cudaErrorNotReady ? cudaStreamSynchronize(stream) : status, "waiting for the GPU");
+  for (int i = 0; i < kMostQuestions && status == cudaErrorNotReady; ++i)
+    status = cudaStreamQuery(stream);
+  check(status == cudaErrorNotReady ? cudaStreamSynchronize(stream) : status,
+        "waiting for the GPU");
   return *call.bad_index == 0 ? WG_OK : kBadIndex;
 }
 

@@ -132,6 +132,12 @@ CaseBuffers::CaseBuffers(Rig& rig, Storage& storage, const Problem& problem,
   }
 }
 
+bool CaseBuffers::is_loose() const {
+  return std::ranges::any_of(problem_.outputs, [](const Output& output) {
+    return tolerance_for(output, {}, Author::others).rtol >= 1;
+  });
+}
+
 int64_t CaseBuffers::owner_of(int64_t set, int input) const {
   return problem_.inputs[input].shared ? 0 : set;
 }

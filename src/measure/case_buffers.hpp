@@ -62,10 +62,14 @@ class CaseBuffers {
   /// Examines the guards, and a set that has had one call since it was filled.
   [[nodiscard]] std::optional<Flaw> check(int64_t set, const Call& call, Author author);
 
-  /// Whether a check so far would have failed on zeros. Only a user's tolerance can prevent that.
+  /// Whether a check so far would have failed on zeros. Only a user's tolerance, or a loose
+  /// one, can prevent that.
   [[nodiscard]] bool could_fail() const {
-    return could_fail_ || user_ != nullptr || (!tolerance_.rtol && !tolerance_.atol);
+    return could_fail_ || user_ != nullptr || (!tolerance_.rtol && !tolerance_.atol && !is_loose());
   }
+
+  /// Whether the case's own tolerance allows an error as large as the value.
+  [[nodiscard]] bool is_loose() const;
 
  private:
   [[nodiscard]] int64_t owner_of(int64_t set, int input) const;

@@ -291,7 +291,7 @@ Result Entrant::finish() {
   row.metrics[metric::kTimedCalls] = static_cast<double>(std::ssize(samples_) * timer_->calls());
   row.metrics[metric::kCompileCost] = compile_ms_;
   row.metrics[metric::kMeasureCost] = measure_ms_;
-  if (!stage_.buffers->could_fail() && has_users_tolerance()) {
+  if (!stage_.buffers->could_fail() && (has_users_tolerance() || stage_.buffers->is_loose())) {
     row.status = Status::unverified;
     row.reason = kCouldNotFail;
   }

@@ -322,6 +322,8 @@ class Planner {
 
   void add_model_cases(const Case& base) {
     for (const Model& model : models_) {
+      if (benchmarks_.size() == 1 && models_.size() == 1 && !base.benchmark->sizes.by_model.empty())
+        why_nothing_ = model.name + " has no layer for " + base.benchmark->name;
       for (const ModelRule& rule : base.benchmark->sizes.by_model) {
         try {
           for (const ModelStep& step : steps_) {

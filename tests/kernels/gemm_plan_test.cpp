@@ -1,6 +1,7 @@
 #include <set>
 #include <tuple>
 
+#include "kernels/gemm/hopper/hopper.hpp"
 #include "kernels/gemm/hopper/plan.hpp"
 #include "support/helpers.hpp"
 
@@ -8,75 +9,93 @@ namespace warpgauge::gemm::hopper {
 namespace {
 
 using ::testing::HasSubstr;
-constexpr int kSms = 132;
+constexpr Card kH200{132, {0, 132, 66, 39, 30, 22, 17, 15, 15}};
+constexpr Card kWithoutClusters{132, {0, 132}};
+constexpr Card kSlice{16, {0, 16, 8, 5, 4, 3, 2, 2, 2}};
 
-Product product(int64_t m, int64_t n, int64_t batch = 1) {
-  return {.dtype = DType::bf16, .m = m, .n = n, .k = 64, .batch = batch};
+Task bf16(int64_t m, int64_t n, int64_t k) {
+  return {.m = m, .n = n, .steps = k / 64, .is_16_bit_nt = true};
 }
 
-void expect_each_tile_once(const Product& wanted, const Plan& plan) {
+Plan best(const Task& task, const Card& card = kH200) { return plans_for(task, card).at(0); }
+
+void expect_each_tile_once(const Task& task, const Plan& plan) {
+  const bool is_swapped = task.math == Math::unpacked;
+  const int64_t place_rows = int64_t{kTileRows} * (plan.pairing == Pairing::shares_b ? 2 : 1);
+  const int64_t place_columns =
+      int64_t{plan.tile_columns} * (plan.pairing == Pairing::shares_a ? 2 : 1);
+  const auto [rows, columns] = is_swapped ? std::pair{task.n, task.m} : std::pair{task.m, task.n};
+  const Sweep sweep(plan);
   std::set<std::tuple<int, int, int>> seen;
   for (int i = 0; i < plan.places; ++i) {
-    const Place place = plan.place(i);
-    ASSERT_LT(place.matrix, wanted.batch);
-    ASSERT_LT(int64_t{place.row} * plan.cluster * kTileRows, wanted.m);
-    ASSERT_LT(int64_t{place.column} * plan.tile_columns, wanted.n);
+    const Place place = sweep.place(i);
+    ASSERT_LT(place.matrix, task.batch);
+    ASSERT_LT(place.row * place_rows, rows);
+    ASSERT_LT(place.column * place_columns, columns);
     seen.emplace(place.matrix, place.row, place.column);
   }
-  EXPECT_EQ(std::ssize(seen), wanted.batch * plan.down * plan.across);
-  EXPECT_GE(int64_t{plan.down} * plan.cluster * kTileRows, wanted.m);
-  EXPECT_GE(int64_t{plan.across} * plan.tile_columns, wanted.n);
-  EXPECT_LE(plan.blocks, kSms);
-  EXPECT_EQ(plan.blocks % plan.cluster, 0);
+  EXPECT_EQ(std::ssize(seen), task.batch * plan.down * plan.across);
+  EXPECT_GE(plan.down * place_rows, rows);
+  EXPECT_GE(plan.across * place_columns, columns);
 }
 
-TEST(GemmPlan, VisitsEachTileOnce) {
-  for (const int64_t m : {1, 128, 129, 384, 3001, 4224, 9000}) {
-    for (const int64_t n : {8, 200, 3072, 5128}) {
-      for (const int cluster : {1, 16}) {
-        const Product wanted = product(m, n, m % 3 + 1);
-        expect_each_tile_once(wanted, plan_product(wanted, kSms, cluster));
+void expect_it_fits(const Task& task, const Card& card, const Plan& plan) {
+  EXPECT_EQ(plan.blocks % plan.cluster(), 0);
+  EXPECT_LE(plan.blocks / plan.cluster(), card.clusters.at(plan.cluster()) * plan.blocks_per_sm);
+  EXPECT_GE(plan.steps, plan.parts());
+  if (plan.parts() == 1) return;
+  EXPECT_EQ(plan.blocks, plan.places * plan.slices * plan.cluster());
+  const int64_t warps = int64_t{8} * (plan.slices - 1) * plan.places * plan.pair();
+  if (warps == 0) return;
+  EXPECT_LE(warps, kMostSlicedWarps);
+  EXPECT_LE(int64_t{8} * kMostSlicedWarps + warps * 16 * plan.tile_columns * 4,
+            task.workspace_bytes());
+}
+
+TEST(GemmPlan, EveryPlanVisitsEachTileOnceAndFitsItsCardAndWorkspace) {
+  for (const int64_t m : {1, 128, 129, 384, 3001, 4224}) {
+    for (const int64_t n : {8, 200, 5128}) {
+      for (const Card& card : {kH200, kWithoutClusters, kSlice}) {
+        for (const Math math : {Math::direct, Math::unpacked}) {
+          const Task task{math, m, n, m % 2 == 0 ? 3 : 1000, m % 3 + 1, math == Math::direct};
+          const std::vector<Plan> plans = plans_for(task, card);
+          ASSERT_FALSE(plans.empty());
+          for (const Plan& plan : plans) {
+            expect_each_tile_once(task, plan);
+            expect_it_fits(task, card, plan);
+          }
+        }
       }
     }
   }
 }
 
 TEST(GemmPlan, TakesNarrowerTilesWhereWideOnesWouldLeaveSmsIdle) {
-  const auto columns = [](int64_t side) {
-    return plan_product(product(side, side), kSms, 16).tile_columns;
-  };
-  EXPECT_EQ(columns(4096), 256);
-  EXPECT_EQ(columns(3072), 192);
-  EXPECT_EQ(columns(1024), 64);
+  EXPECT_EQ(best(bf16(4096, 4096, 4096)).tile_columns, 256);
+  EXPECT_EQ(best(bf16(512, 6144, 4096)).tile_columns, 192);
+  EXPECT_EQ(best(bf16(1024, 1024, 1024)).tile_columns, 64);
 }
 
 TEST(GemmPlan, PairsBlocksOnlyWhereClustersAreAllowed) {
-  EXPECT_EQ(plan_product(product(4096, 4096), kSms, 16).cluster, 2);
-  EXPECT_EQ(plan_product(product(4096, 4096), kSms, 1).cluster, 1);
+  EXPECT_EQ(best(bf16(4096, 4096, 4096)).cluster(), 2);
+  EXPECT_EQ(best(bf16(4096, 4096, 4096), kWithoutClusters).cluster(), 1);
 }
 
 TEST(GemmPlan, SplitsALongKWhereTilesAreFew) {
-  const auto plan = [](int64_t m, int64_t n, int64_t k, int cluster = 16) {
-    return plan_product({.dtype = DType::bf16, .m = m, .n = n, .k = k}, kSms, cluster);
-  };
-  EXPECT_EQ(plan(16, 4096, 4096).splits, 2);
-  EXPECT_EQ(plan(16, 4096, 4096).blocks, 128);
-  EXPECT_EQ(plan(16, 4096, 4096, 1).splits, 1);
-  EXPECT_EQ(plan(16, 4096, 512).splits, 1);
-  EXPECT_EQ(plan(4096, 4096, 65'536).splits, 1);
-
-  const Plan uneven = plan(136, 72, 8264);
-  EXPECT_EQ(uneven.splits, 8);
-  EXPECT_EQ(plan(136, 72, 8264, 4).splits, 4);
-  EXPECT_EQ(uneven.steps, 17);
-  EXPECT_EQ(uneven.blocks, uneven.places * 8);
+  EXPECT_EQ(best(bf16(16, 4096, 4096)).splits, 2);
+  EXPECT_EQ(best(bf16(16, 4096, 256)).parts(), 1);
+  EXPECT_EQ(best(bf16(4096, 4096, 65'536)).parts(), 1);
+  EXPECT_EQ(bf16(4096, 4096, 65'536).workspace_bytes(), 0);
+  EXPECT_GT(best(bf16(256, 256, 65'536)).slices, 1);
+  EXPECT_GT(best(bf16(256, 256, 65'536)).blocks, 90);
 }
 
 TEST(GemmPlan, NamesTheRuleThatACaseBreaks) {
   const auto refusal = [](const Product& wanted) {
-    return testing::error_from([&] { require_support(wanted); }, ErrorKind::unsupported);
+    return testing::error_from([&] { (void)hopper_kernel(wanted); }, ErrorKind::unsupported);
   };
-  EXPECT_THAT(refusal(product(1000, 999)), HasSubstr("N = 999 is not a multiple of 8"));
+  EXPECT_THAT(refusal({.dtype = DType::bf16, .m = 1000, .n = 999, .k = 64}),
+              HasSubstr("N = 999 is not a multiple of 8"));
   EXPECT_THAT(refusal({.dtype = DType::bf16, .m = 1, .n = 1, .k = 1}), HasSubstr("K = 1"));
   EXPECT_THAT(refusal({.dtype = DType::int8, .m = 16, .n = 16, .k = 16}), HasSubstr("fp16, bf16"));
 }

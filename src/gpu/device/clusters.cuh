@@ -7,11 +7,11 @@
 namespace warpgauge {
 
 // A launch without clusters has one block in each.
-#define WG_CLUSTER_REGISTER(function, name) \
-  __device__ inline int function() { \
-    int value = 0; \
+#define WG_CLUSTER_REGISTER(function, name)                      \
+  __device__ inline int function() {                             \
+    int value = 0;                                               \
     WG_SINCE_SM90(asm("mov.u32 %0, %%" name ";" : "=r"(value))); \
-    return value; \
+    return value;                                                \
   }
 
 WG_CLUSTER_REGISTER(rank_in_cluster, "cluster_ctarank")
@@ -39,10 +39,12 @@ __device__ inline uint32_t address_in_block([[maybe_unused]] uint32_t rank, uint
 }
 
 /// Stores in another block, and counts the bytes on its barrier.
-__device__ inline void store_async([[maybe_unused]] uint32_t to, [[maybe_unused]] float4 four, [[maybe_unused]] uint32_t barrier) {
-  WG_SINCE_SM90(asm volatile(
-      "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%2, %3, %4, %5}, [%1];" ::
-          "r"(to), "r"(barrier), "f"(four.x), "f"(four.y), "f"(four.z), "f"(four.w) : "memory"));
+__device__ inline void store_async([[maybe_unused]] uint32_t to, [[maybe_unused]] float4 four,
+                                   [[maybe_unused]] uint32_t barrier) {
+  WG_SINCE_SM90(
+      asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%2, "
+                   "%3, %4, %5}, [%1];" ::"r"(to),
+                   "r"(barrier), "f"(four.x), "f"(four.y), "f"(four.z), "f"(four.w) : "memory"));
 }
 
 }  // namespace warpgauge

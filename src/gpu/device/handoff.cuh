@@ -16,14 +16,19 @@ struct Handoff {
 
   /// By one thread, after a barrier of those that wrote.
   __device__ void signal() {
-    asm volatile("st.release.gpu.global.b64 [%0], %1;" ::"l"(__cvta_generic_to_global(&flag)), "l"(kReady) : "memory");
+    asm volatile("st.release.gpu.global.b64 [%0], %1;" ::"l"(__cvta_generic_to_global(&flag)),
+                 "l"(kReady)
+                 : "memory");
   }
 
   /// By one thread, before a barrier of those that read.
   __device__ void await() {
     uint64_t seen = 0;
     while (seen != kReady)
-      asm volatile("ld.acquire.gpu.global.b64 %0, [%1];" : "=l"(seen) : "l"(__cvta_generic_to_global(&flag)) : "memory");
+      asm volatile("ld.acquire.gpu.global.b64 %0, [%1];"
+                   : "=l"(seen)
+                   : "l"(__cvta_generic_to_global(&flag))
+                   : "memory");
     flag = 0;
   }
 };

@@ -1,8 +1,8 @@
 #pragma once
 
-// A warp's matrix products, most of them from sm_80. With g = lane / 4 and t = lane % 4, a lane holds a quarter
-// of each half of K: `a` for rows g, g + 8, g and g + 8, and `b` for column g. Its sums are columns
-// 2t and 2t + 1 of row g, and then of row g + 8.
+// A warp's matrix products, most of them from sm_80. With g = lane / 4 and t = lane % 4, a lane
+// holds a quarter of each half of K: `a` for rows g, g + 8, g and g + 8, and `b` for column g. Its
+// sums are columns 2t and 2t + 1 of row g, and then of row g + 8.
 
 #include <cuda_fp16.h>
 
@@ -30,12 +30,12 @@ namespace warpgauge::mma {
   }
 
 /// The same over one half of K.
-#define WG_HALF_MMA(name, since, form, Accumulators, kind)                                              \
+#define WG_HALF_MMA(name, since, form, Accumulators, kind)                                       \
   __device__ __forceinline__ Accumulators name([[maybe_unused]] uint2 a,                         \
                                                [[maybe_unused]] uint32_t b, Accumulators sums) { \
-    since(asm("mma.sync.aligned." form                                                   \
-                      " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};" : kind(sums.x),     \
-                      kind(sums.y), kind(sums.z), kind(sums.w) : "r"(a.x), "r"(a.y), "r"(b)));   \
+    since(asm("mma.sync.aligned." form                                                           \
+              " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};" : kind(sums.x),             \
+              kind(sums.y), kind(sums.z), kind(sums.w) : "r"(a.x), "r"(a.y), "r"(b)));           \
     return sums;                                                                                 \
   }
 
@@ -76,9 +76,10 @@ __device__ __forceinline__ float4 fp32(float4 a, float2 b, float4 sums) {
 template <bool kTransposed = false>
 __device__ __forceinline__ uint4 load_matrices([[maybe_unused]] uint32_t row) {
   uint4 words{};
-#define WG_LOAD_MATRICES(form) \
-  WG_SINCE_SM75(asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];" \
-                             : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w) : "r"(row) : "memory"))
+#define WG_LOAD_MATRICES(form)                                                      \
+  WG_SINCE_SM75(asm volatile("ldmatrix.sync.aligned.m8n8.x4" form                   \
+                             ".shared.b16 {%0, %1, %2, %3}, [%4];" : "=r"(words.x), \
+                             "=r"(words.y), "=r"(words.z), "=r"(words.w) : "r"(row) : "memory"))
   if constexpr (kTransposed) {
     WG_LOAD_MATRICES(".trans");
   } else {

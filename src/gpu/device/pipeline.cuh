@@ -50,8 +50,12 @@ struct NamedBarrier {
   int number;
   int threads;
 
-  __device__ void sync() const { asm volatile("bar.sync %0, %1;" ::"r"(number), "r"(threads) : "memory"); }
-  __device__ void arrive() const { asm volatile("bar.arrive %0, %1;" ::"r"(number), "r"(threads) : "memory"); }
+  __device__ void sync() const {
+    asm volatile("bar.sync %0, %1;" ::"r"(number), "r"(threads) : "memory");
+  }
+  __device__ void arrive() const {
+    asm volatile("bar.arrive %0, %1;" ::"r"(number), "r"(threads) : "memory");
+  }
 };
 
 /// Tells the compiler that all lanes have the same value. A branch on it then does not diverge, and

@@ -80,14 +80,17 @@ __device__ inline void copy_async([[maybe_unused]] uint32_t to, [[maybe_unused]]
 }
 
 /// The same if `is_there`, and otherwise it writes zeros and reads nothing.
-__device__ inline void copy_async_or_zeros([[maybe_unused]] uint32_t to, [[maybe_unused]] const void* from,
+__device__ inline void copy_async_or_zeros([[maybe_unused]] uint32_t to,
+                                           [[maybe_unused]] const void* from,
                                            [[maybe_unused]] bool is_there) {
   WG_SINCE_SM80(asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to),
-                             "l"(__cvta_generic_to_global(from)), "r"(is_there ? 16 : 0) : "memory"));
+                             "l"(__cvta_generic_to_global(from)),
+                             "r"(is_there ? 16 : 0) : "memory"));
 }
 
 /// Four bytes, through L1.
-__device__ inline void copy_word_async([[maybe_unused]] uint32_t to, [[maybe_unused]] const void* from) {
+__device__ inline void copy_word_async([[maybe_unused]] uint32_t to,
+                                       [[maybe_unused]] const void* from) {
   WG_SINCE_SM80(asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to),
                              "l"(__cvta_generic_to_global(from)) : "memory"));
 }
@@ -125,13 +128,17 @@ __device__ inline void prefetch_map([[maybe_unused]] const CUtensorMap& map) {
 }
 
 // With the policy `once`, L2 drops the box first.
-#define WG_LOAD_BOX(name, rank, hint, coordinates, policy, At, ...) \
-  __device__ inline void name([[maybe_unused]] uint32_t to, [[maybe_unused]] const CUtensorMap& map, [[maybe_unused]] At at, [[maybe_unused]] Barrier done) { \
-    WG_SINCE_SM90(asm volatile("{\n.reg .b64 once;\ncreatepolicy.fractional.L2::evict_first.b64 once;\n" \
-        "cp.async.bulk.tensor." rank ".shared::cta.global.mbarrier::complete_tx::bytes" hint " [%0], [%1, {" coordinates "}], [%2]" policy ";\n}" \
-        ::"r"(to), "l"(&map), "r"(done.address()), __VA_ARGS__ : "memory")); \
+#define WG_LOAD_BOX(name, rank, hint, coordinates, policy, At, ...)                            \
+  __device__ inline void name([[maybe_unused]] uint32_t to,                                    \
+                              [[maybe_unused]] const CUtensorMap& map, [[maybe_unused]] At at, \
+                              [[maybe_unused]] Barrier done) {                                 \
+    WG_SINCE_SM90(asm volatile(                                                                \
+        "{\n.reg .b64 once;\ncreatepolicy.fractional.L2::evict_first.b64 once;\n"              \
+        "cp.async.bulk.tensor." rank ".shared::cta.global.mbarrier::complete_tx::bytes" hint   \
+        " [%0], [%1, {" coordinates "}], [%2]" policy ";\n}" ::"r"(to),                        \
+        "l"(&map), "r"(done.address()), __VA_ARGS__ : "memory"));                              \
   }
-#define WG_LOAD_BOXES(rank, coordinates, At, ...) \
+#define WG_LOAD_BOXES(rank, coordinates, At, ...)                   \
   WG_LOAD_BOX(load_box, rank, "", coordinates, "", At, __VA_ARGS__) \
   WG_LOAD_BOX(load_box_once, rank, ".L2::cache_hint", coordinates, ", once", At, __VA_ARGS__)
 

@@ -75,7 +75,8 @@ __device__ inline void take_registers() {
   WG_ON_SM90A(asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(kCount)));
 }
 
-/// Four 8 x 8 matrices of 16-bit values, laid out as accumulators are. Lane i gives the address of row i.
+/// Four 8 x 8 matrices of 16-bit values, laid out as accumulators are. Lane i gives the address of
+/// row i.
 __device__ inline void store_matrices([[maybe_unused]] uint32_t row, [[maybe_unused]] uint4 words) {
   WG_ON_SM90A(
       asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row),

@@ -54,31 +54,36 @@ namespace warpgauge::wgmma {
                : WG_REGISTERS_##count                                     \
                : __VA_ARGS__)
 
-#define WG_ISSUE_FOR_TYPE(n, count, operands, adding, transposes, ...) \
-  if constexpr (std::is_same_v<T, __half>) { \
-    WG_ISSUE("m64n" #n "k16.f32.f16.f16", count, operands, adding, transposes, __VA_ARGS__); \
-  } else if constexpr (std::is_same_v<T, __nv_bfloat16>) { \
+#define WG_ISSUE_FOR_TYPE(n, count, operands, adding, transposes, ...)                         \
+  if constexpr (std::is_same_v<T, __half>) {                                                   \
+    WG_ISSUE("m64n" #n "k16.f32.f16.f16", count, operands, adding, transposes, __VA_ARGS__);   \
+  } else if constexpr (std::is_same_v<T, __nv_bfloat16>) {                                     \
     WG_ISSUE("m64n" #n "k16.f32.bf16.bf16", count, operands, adding, transposes, __VA_ARGS__); \
-  } else { \
-    WG_ISSUE("m64n" #n "k32.f32.e4m3.e4m3", count, operands, adding, "", __VA_ARGS__); \
+  } else {                                                                                     \
+    WG_ISSUE("m64n" #n "k32.f32.e4m3.e4m3", count, operands, adding, "", __VA_ARGS__);         \
   }
 
 // The inputs are numbered on from `count`.
-#define WG_WIDTH(n, count, i1, i2, i3, i4, i5, i6) \
-  if constexpr (kCount == (count) && std::is_same_v<A, uint4>) { \
-    WG_ISSUE_FOR_TYPE(n, count, "{%" #count ", %" #i1 ", %" #i2 ", %" #i3 "}, %" #i4, "%" #i5, ", %" #i6, "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b), "r"(adds ? 1 : 0), "n"(int{kBAlongN})) \
-  } else if constexpr (kCount == (count)) { \
-    WG_ISSUE_FOR_TYPE(n, count, "%" #count ", %" #i1, "%" #i2, ", %" #i3 ", %" #i4, "l"(a), "l"(b), "r"(adds ? 1 : 0), "n"(int{kAAlongM}), "n"(int{kBAlongN})) \
+#define WG_WIDTH(n, count, i1, i2, i3, i4, i5, i6)                                             \
+  if constexpr (kCount == (count) && std::is_same_v<A, uint4>) {                               \
+    WG_ISSUE_FOR_TYPE(n, count, "{%" #count ", %" #i1 ", %" #i2 ", %" #i3 "}, %" #i4, "%" #i5, \
+                      ", %" #i6, "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b),               \
+                      "r"(adds ? 1 : 0), "n"(int{kBAlongN}))                                   \
+  } else if constexpr (kCount == (count)) {                                                    \
+    WG_ISSUE_FOR_TYPE(n, count, "%" #count ", %" #i1, "%" #i2, ", %" #i3 ", %" #i4, "l"(a),    \
+                      "l"(b), "r"(adds ? 1 : 0), "n"(int{kAAlongM}), "n"(int{kBAlongN}))       \
   }
 
 /// Starts d = A B, or d += A B if `adds`, for 64 rows and 2 kCount columns. Lane i of warp w holds
 /// rows 16 w + i / 4 and 8 below it. Each four accumulators are two neighbours in the first row and
 /// the same in the second, from column 2 (i % 4), and the next four are 8 columns on.
 ///
-/// `b` is from describe(). So is `a`, or else it is a uint4 with the warp's 16 rows, as mma has them.
+/// `b` is from describe(). So is `a`, or else it is a uint4 with the warp's 16 rows, as mma has
+/// them.
 template <class T, bool kAAlongM, bool kBAlongN, int kCount, class A>
-__device__ __forceinline__ void multiply([[maybe_unused]] float (&d)[kCount], [[maybe_unused]] const A& a,
-                                         [[maybe_unused]] uint64_t b, [[maybe_unused]] bool adds) {
+__device__ __forceinline__ void multiply([[maybe_unused]] float (&d)[kCount],
+                                         [[maybe_unused]] const A& a, [[maybe_unused]] uint64_t b,
+                                         [[maybe_unused]] bool adds) {
   static_assert(sizeof(T) == 2 || !(kAAlongM || kBAlongN), "the rows of fp8 must run along K");
   static_assert(kCount == 4 || (kCount % 8 == 0 && kCount <= 112) || kCount == 128);
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL

@@ -25,7 +25,9 @@ cudaLaunchConfig_t greedy_launch(int blocks) {
         kDoing);
   check(cudaFuncSetAttribute(greedy_kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
         kDoing);
-  return {.gridDim = dim3(blocks), .blockDim = 1, .dynamicSmemBytes = static_cast<size_t>(shared_bytes)};
+  return {.gridDim = dim3(blocks),
+          .blockDim = 1,
+          .dynamicSmemBytes = static_cast<size_t>(shared_bytes)};
 }
 
 int query() {

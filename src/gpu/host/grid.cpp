@@ -2,6 +2,7 @@
 
 #include <array>
 #include <limits>
+#include <mutex>
 
 #include "core/error.hpp"
 #include "gpu/host/check.hpp"
@@ -9,12 +10,13 @@
 namespace warpgauge {
 namespace {
 
+constexpr int kDefaultSharedBytes = 48 << 10;
+
 using Attributes = std::array<cudaLaunchAttribute, 2>;
 
 /// It also lifts the kernel's default limits where the grid is past them.
 cudaLaunchConfig_t configure(const void* kernel, const Grid& grid, const LaunchContext& context,
                              Attributes& attributes, const OwnRuntime& runtime) {
-  constexpr int kDefaultSharedBytes = 48 << 10;
   if (grid.shared_bytes > kDefaultSharedBytes) {
     check(runtime.set_attribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                 grid.shared_bytes),
@@ -49,6 +51,10 @@ void launch_untyped(const void* kernel, const Grid& grid, const LaunchContext& c
   if (grid.blocks > std::numeric_limits<int32_t>::max()) {
     throw unsupported_error("the case needs more than 2^31 blocks");
   }
+  // A kernel has one limit, which another thread could lower between our asking and our launch.
+  static std::mutex limits;
+  std::unique_lock lock(limits, std::defer_lock);
+  if (grid.shared_bytes > kDefaultSharedBytes) lock.lock();
   Attributes attributes{};
   const cudaLaunchConfig_t config = configure(kernel, grid, context, attributes, runtime);
   check(runtime.launch(&config, kernel, arguments), "launching a kernel");

@@ -27,8 +27,9 @@ CUtensorMap tiled_map(void* data, CUtensorMapDataType type, std::span<const MapA
   }
   CUtensorMap map{};
   const CUresult status =
-      encode(&map, type, axes.size(), data, extents.data(),
-             &strides_bytes[1], box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, options.swizzle, options.promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+      encode(&map, type, axes.size(), data, extents.data(), &strides_bytes[1], box.data(),
+             steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, options.swizzle, options.promotion,
+             CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (status != CUDA_SUCCESS)
     throw unsupported_error("TMA cannot address this matrix (driver error " +
                             std::to_string(status) + ")");
@@ -40,7 +41,8 @@ CUtensorMap tiled_map(const MappedMatrix& matrix, int64_t box_rows, int64_t box_
   const std::array<MapAxis, 3> axes{{{matrix.columns, 0, box_columns},
                                      {matrix.rows, matrix.row_bytes, box_rows},
                                      {matrix.batch, matrix.row_bytes * matrix.rows, 1}}};
-  return tiled_map(matrix.data, matrix.type, std::span(axes).first(matrix.batch > 0 ? 3 : 2), options);
+  return tiled_map(matrix.data, matrix.type, std::span(axes).first(matrix.batch > 0 ? 3 : 2),
+                   options);
 }
 
 }  // namespace warpgauge

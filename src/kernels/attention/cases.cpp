@@ -46,9 +46,9 @@ double real_within(const Params& params, const char* name, double least, double 
   throw usage_error(fmt::format("{} must be from {:g} to {:g}, not {}", name, least, most, value));
 }
 
-/// Within these, fp32 holds every logit and fp16 every result.
-double factor_of(const Params& params, const char* name) {
-  return real_within(params, name, 1e-9, 1e4);
+/// Within these, fp32 keeps the drawn logits to better than 1, and fp16 holds every result.
+double factor_of(const Params& params, const char* name, double most = 1e4) {
+  return real_within(params, name, 1e-9, most);
 }
 
 void resolve_common(Params& params) {
@@ -136,8 +136,9 @@ DecodeCase decode_of(const Params& params) {
   if (params.integer("pages") > kMostTokens)
     throw usage_error("the page table is int32, so a pool has fewer than 2^31 pages");
   return {{attention, params.text("cache") == "fp8" ? DType::fp8 : attention.dtype,
-           params.integer("pages"), page, ceil_div(context, page), factor_of(params, "k_scale"),
-           factor_of(params, "v_scale")},
+           params.integer("pages"), page, ceil_div(context, page),
+           factor_of(params, "k_scale", 1e4 / std::max(attention.scale, 1.0)),
+           factor_of(params, "v_scale", 100)},
           lengths_of(params, context)};
 }
 

@@ -18,7 +18,8 @@ void require_launchable(const Call& call) {
   if (current_gpu().capability < kFirstWithAsyncCopies)
     throw unsupported_error("our kernel needs sm_80 or newer");
   for (const Tensor& tensor : {call.inputs[0], call.inputs[1], call.inputs[2], call.outputs[0]}) {
-    const int64_t stride_bytes = tensor.extents[0] > 1 ? tensor.strides[0] * size_of(tensor.dtype) : 0;
+    const int64_t stride_bytes =
+        tensor.extents[0] > 1 ? tensor.strides[0] * size_of(tensor.dtype) : 0;
     if (reinterpret_cast<uintptr_t>(tensor.data) % 16 != 0 || stride_bytes % 16 != 0)
       throw unsupported_error("our kernel needs each row to start at a multiple of 16 bytes");
   }

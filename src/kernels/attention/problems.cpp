@@ -7,6 +7,7 @@
 
 #include "core/ceiling_rows.hpp"
 #include "core/numbers.hpp"
+#include "kernels/attention/inputs.hpp"
 #include "kernels/attention/reference.hpp"
 #include "kernels/gemm/product_problem.hpp"
 
@@ -110,10 +111,11 @@ Problem decode_problem(const DecodeCase& decode) {
   const Shape cache{decode.pages, decode.page_size, decode.kv_heads, decode.head_dim};
   for (const char* name : {"k_cache", "v_cache"})
     problem.inputs.push_back({name, decode.cache_dtype, cache, {}, Layout::strided_outer});
-  problem.inputs.push_back({"page_table",
-                            DType::int32,
-                            {decode.batch, decode.table_width},
-                            {.kind = Fill::Kind::distinct, .limit = decode.pages}});
+  problem.inputs.back().generator = draw_values(decode);
+  problem.inputs.push_back({.name = "page_table",
+                            .dtype = DType::int32,
+                            .shape = {decode.batch, decode.table_width},
+                            .generator = draw_page_table(decode)});
   problem.inputs.push_back({.name = "lengths",
                             .dtype = DType::int32,
                             .shape = {decode.batch},

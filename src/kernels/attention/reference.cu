@@ -3,7 +3,7 @@
 #include "kernels/attention/reference.hpp"
 
 #include "core/numbers.hpp"
-#include "measure/inputs/own_generator.cuh"
+#include "measure/check/reference.cuh"
 
 namespace warpgauge::attention {
 namespace {
@@ -353,17 +353,6 @@ Reference reference_of(const Terms& terms) {
   return {on_device, on_host};
 }
 
-struct DrawnLengths {
-  Lengths lengths;
-  bool as_offsets;
-  int64_t total;
-
-  WG_HOST_DEVICE double operator()(const InputGenerator& /*from*/, int64_t i) const {
-    return static_cast<double>(as_offsets ? std::min(lengths.total_before(i), total)
-                                          : lengths.of(i));
-  }
-};
-
 }  // namespace
 
 Reference reference_for(const PrefillCase& prefill) {
@@ -375,14 +364,6 @@ Reference reference_for(const DecodeCase& decode) {
   return reference_of({decode, reach_of(decode, true), decode.cache_dtype, 1, decode.batch,
                        decode.keys.longest, decode.page_size, decode.table_width, decode.k_scale,
                        decode.v_scale});
-}
-
-OwnGenerator draw_lengths(const Lengths& lengths) {
-  return own_generator(DrawnLengths{lengths, false, 0});
-}
-
-OwnGenerator draw_offsets(const Lengths& lengths, int64_t total) {
-  return own_generator(DrawnLengths{lengths, true, total});
 }
 
 }  // namespace warpgauge::attention

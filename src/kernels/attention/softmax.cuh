@@ -82,8 +82,10 @@ struct OnlineSoftmax {
     };
     const auto larger = [](float a, float b) { return fmaxf(a, b); };
     float largest[2];
-    unrolled<2>([&](int row) { largest[row] = fold_pairs<kCount / 2>(of_row(row), larger) * to_log2; });
-    Rescaling rescaling{__any_sync(~0U, fmaxf(largest[0] - shift[0], largest[1] - shift[1]) > kHeadroom) != 0};
+    unrolled<2>(
+        [&](int row) { largest[row] = fold_pairs<kCount / 2>(of_row(row), larger) * to_log2; });
+    Rescaling rescaling{
+        __any_sync(~0U, fmaxf(largest[0] - shift[0], largest[1] - shift[1]) > kHeadroom) != 0};
     if (rescaling.is_needed) {
       unrolled<2>([&](int row) {
         const float next = fmaxf(shift[row], across_row(largest[row], larger));

@@ -16,7 +16,8 @@ __global__ void clear_kernel(int* count) {
 
 /// An SM reaches half of L2 directly, and the queries and the output pass through it too.
 int64_t kv_heads_in_l2(const Prefill& prefill) {
-  const int64_t head_bytes = 2 * ceil_div(prefill.total_keys + 1, prefill.batch) * prefill.head_dim * size_of(prefill.dtype);
+  const int64_t head_bytes = 2 * ceil_div(prefill.total_keys + 1, prefill.batch) *
+                             prefill.head_dim * size_of(prefill.dtype);
   return std::clamp<int64_t>(current_gpu().l2_bytes / 3 / head_bytes, 1, prefill.kv_heads);
 }
 
@@ -26,8 +27,10 @@ TiledLaunch start_tiles(const Prefill& prefill, const Call& call, int tile_rows,
   const int head_bits = std::countr_zero(static_cast<unsigned>(prefill.group() | kWarpRows));
   const int tile_queries = tile_rows >> head_bits;
   const int64_t head_tiles = prefill.heads >> head_bits;
-  const int64_t most_tiles = (prefill.total_queries + prefill.batch * (tile_queries - 1)) / tile_queries * head_tiles;
-  const auto reach = static_cast<int>(prefill.window > 0 ? std::min(prefill.window - 1, kMostTokens) : kMostTokens);
+  const int64_t most_tiles =
+      (prefill.total_queries + prefill.batch * (tile_queries - 1)) / tile_queries * head_tiles;
+  const auto reach = static_cast<int>(prefill.window > 0 ? std::min(prefill.window - 1, kMostTokens)
+                                                         : kMostTokens);
   const Tiling tiling{
       .query_starts = call.inputs[3].as<const int32_t>(),
       .key_starts = call.inputs[4].as<const int32_t>(),

@@ -34,12 +34,12 @@ struct Tiling {
   int batch;
   int total_queries;
   int total_keys;
-  int group;         ///< Heads for each KV head.
-  int head_bits;     ///< A tile has 2^this heads.
+  int group;      ///< Heads for each KV head.
+  int head_bits;  ///< A tile has 2^this heads.
   int tile_queries;
-  int head_tiles;    ///< Side by side.
-  int section;       ///< The head tiles that are worked on together, whose keys stay in L2.
-  int behind;        ///< How far a query sees.
+  int head_tiles;  ///< Side by side.
+  int section;     ///< The head tiles that are worked on together, whose keys stay in L2.
+  int behind;      ///< How far a query sees.
   int ahead;
 
   /// The keys that any row of the tile sees.
@@ -89,7 +89,8 @@ class TileQueue {
     for (; sequence_ < tiling_.batch; ++sequence_) {
       const Span queries = span_in(tiling_.query_starts, tiling_.total_queries);
       const Span keys = span_in(tiling_.key_starts, tiling_.total_keys);
-      const unsigned down = static_cast<unsigned>(queries.count + tiling_.tile_queries - 1) / tiling_.tile_queries;
+      const unsigned down =
+          static_cast<unsigned>(queries.count + tiling_.tile_queries - 1) / tiling_.tile_queries;
       const unsigned within = index - tiles_before_;
       if (within < down * tiling_.head_tiles) {
         const unsigned left = within / (down * tiling_.section) * tiling_.section;

@@ -80,7 +80,9 @@ Kernel cutlass_kernel(const Product& product) { return candidates_for(product); 
 
 Kernel cutlass_kernel(const Convolution& convolution) {
   Kernel kernel = candidates_for(convolution);
-  const auto is_pointwise = [](const Window& window) { return window.taps == 1 && window.stride == 1 && window.padding == 0; };
+  const auto is_pointwise = [](const Window& window) {
+    return window.taps == 1 && window.stride == 1 && window.padding == 0;
+  };
   if (!is_pointwise(convolution.down) || !is_pointwise(convolution.across)) return kernel;
   // It is a plain GEMM, for which CUTLASS has persistent kernels.
   const Product product{.dtype = convolution.dtype,

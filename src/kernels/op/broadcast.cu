@@ -151,10 +151,10 @@ struct Repeating : Tiling<T, 2, false> {
 /// Where rows repeat one after another, a thread reads a chunk once and writes several copies. They
 /// are 2^apart_shift rows apart, so that they are aligned alike, and a warp writes narrow rows
 /// without gaps.
-template <class T, int kLabCopies>
+template <class T>
 struct FanOut {
   using Element = T;
-  static constexpr int kCopies = kLabCopies;
+  static constexpr int kCopies = 4;
 
   Rows<const T> x;
   Rows<T> y;
@@ -192,22 +192,30 @@ struct FanOut {
   }
 };
 
+/// A result of about one wave of threads, from a single row.
+bool is_one_wave_of_a_row(const std::vector<Axis>& axes, const Call& call) {
+  const int64_t size_bytes = call.outputs[0].size_bytes();
+  return axes.size() == 3 && axes[1].extent > 1 && axes[2].extent == 1 && size_bytes > kMiB &&
+         size_bytes < 4 * kMiB;
+}
+
 /// False if the tiling is of another kind, or so small that more threads do better. A few copies of
 /// a large input also do better in the order of the result.
-template <class T, int kC>
+template <class T>
 bool launch_fan_out(const std::vector<Axis>& axes, const Call& call) {
   const int64_t width = axes[0].extent;
   const int64_t copies = axes[1].extent;
   const unsigned apart = width % kPerVector<T> == 0 ? 1 : kWarpSize;
-  const int64_t batches = ceil_div(copies, int64_t{kC} * apart) * apart;
+  const int64_t batches = ceil_div(copies, int64_t{FanOut<T>::kCopies} * apart) * apart;
   const int64_t size_bytes = call.outputs[0].size_bytes();
-  const FanOut<T, kC> fan{{call.inputs[0].as<const T>(), width},
+  const FanOut<T> fan{{call.inputs[0].as<const T>(), width},
                       {call.outputs[0].as<T>(), width},
                       copies,
                       static_cast<unsigned>(std::countr_zero(apart)),
                       Divisor(batches)};
   const bool has_few = copies < int64_t{16} * apart;
-  if (axes.size() > 3 || copies == 1 || size_bytes < 256 * kKiB || getenv("LAB_NOFAN") ||
+  if (axes.size() > 3 || copies == 1 || size_bytes < 256 * kKiB ||
+      is_one_wave_of_a_row(axes, call) ||
       (has_few && (size_bytes > kLargeBytes || fan.access() != Access::aligned))) {
     return false;
   }
@@ -230,7 +238,7 @@ void launch_axes(const std::vector<Axis>& axes, const Call& call) {
     if (rows > 1 && call.outputs[0].size_bytes() > kLargeBytes)
       return launch_tiles(Repeating<T>{tiling}, rows, width, call.context);
   }
-  launch_tiles(tiling, rows, width, call.context);
+  launch_tiles(tiling, rows, width, call.context, !kSplats && is_one_wave_of_a_row(axes, call));
 }
 
 void launch_tiling(const Call& call) {
@@ -239,7 +247,7 @@ void launch_tiling(const Call& call) {
   const std::vector<Axis> axes = axes_of(padded(call.inputs[0].shape(), y.rank), y.shape());
   with_type_of_size(y.dtype, [&]<class T>(T) {
     if (axes.front().stride == 0) return launch_axes<T, 2 * kMaxRank, true>(axes, call);
-    if (getenv("LAB_TWO") ? launch_fan_out<T, 2>(axes, call) : launch_fan_out<T, 4>(axes, call)) return;
+    if (launch_fan_out<T>(axes, call)) return;
     axes.size() == 3 ? launch_axes<T, 2, false>(axes, call)
                      : launch_axes<T, 2 * kMaxRank, false>(axes, call);
   });

@@ -193,12 +193,6 @@ void launch_rotate(const Rotary& rotary, const Call& call) {
                        rotary.pairs});
   };
   using enum RotationPlan::Kind;
-  if (const char* lab = getenv("LAB_V")) {
-    if (*lab == '2') run(rotate_kernel<T, kNeox, kPer, 2>, kPer, 2);
-    if (*lab == 'h') run(rotate_kernel<T, kNeox, kPer / 2, 1>, kPer / 2, 1);
-    if (*lab == 'H') run(rotate_kernel<T, kNeox, kPer / 2, 2>, kPer / 2, 2);
-    return;
-  }
   if (plan.kind == vectors) run(rotate_kernel<T, kNeox, kPer, 1>, kPer, 1);
   if (plan.kind == two_pairs) run(rotate_kernel<T, kNeox, 2, 1>, 2, 1);
   if (plan.kind == one_pair) run(rotate_kernel<T, kNeox, 1, 1>, 1, 1);

@@ -85,6 +85,7 @@ struct Kernel {
   /// preparation.
   std::vector<Kernel> candidates;
   Preparation preparation;
+  bool can_do_without_workspace = false;  ///< It then gets a null one, and may be slower.
 };
 
 struct NativeImpl {

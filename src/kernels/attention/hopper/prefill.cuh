@@ -5,7 +5,7 @@
 //
 //   produce()  One thread takes tiles from the queue, and keeps a ring of K and V full.
 //   Consumer   Each group of four warps has 64 rows. A step starts S = Q K^T for one block of keys
-//              and O += P V for the block before, and works out the softmax of S while P V runs.
+//              and O += P V for the block before, and starts the softmax of S while P V runs.
 //              The groups take turns to start, so one's softmax also meets the other's products.
 
 #include "gpu/device/box_writer.cuh"
@@ -16,10 +16,9 @@ namespace warpgauge::attention::hopper {
 
 /// The card is at its power limit, and three groups take the least energy, since each key that is
 /// fetched serves more rows. The blocks of keys are as long as their registers allow.
-template <class T, int kHeadDim, bool kL = true, bool kT = true>
+template <class T, int kHeadDim>
 struct Form {
   using Element = T;
-  static constexpr bool kLate = kL, kTakesTurns = kT;
   static constexpr int kDim = kHeadDim;
   static constexpr int kKeys = kDim == 64 ? 128 : kDim == 128 ? 80 : 64;
   static constexpr int kGroups = kDim == 256 ? 2 : 3;
@@ -30,8 +29,10 @@ struct Form {
   static constexpr int kQBytes = kRows * kDim * sizeof(T);
   static constexpr int kStageBytes = kKeys * kDim * sizeof(T);
   static constexpr int kRoomBytes = (226 << 10) - kQBytes;
-  static constexpr int kOutBuffers = kRoomBytes - 4 * kStageBytes >= 2 * kWarps * kWarpBoxBytes ? 2 : 1;
-  static constexpr int kStages = std::min(6, (kRoomBytes - kOutBuffers * kWarps * kWarpBoxBytes) / kStageBytes);
+  static constexpr int kOutBuffers =
+      kRoomBytes - 4 * kStageBytes >= 2 * kWarps * kWarpBoxBytes ? 2 : 1;
+  static constexpr int kStages =
+      std::min(6, (kRoomBytes - kOutBuffers * kWarps * kWarpBoxBytes) / kStageBytes);
 };
 
 template <class F>
@@ -52,7 +53,8 @@ struct RaggedMap {
   int rows;
 
   [[nodiscard]] __device__ int4 at(Span sequence, int token, int head, int box) const {
-    return {box * kBoxColumns, head, rows - sequence.count + token, sequence.first + sequence.count};
+    return {box * kBoxColumns, head, rows - sequence.count + token,
+            sequence.first + sequence.count};
   }
 };
 
@@ -73,8 +75,8 @@ __device__ __forceinline__ void produce(const Arguments& args, Shared<F>& shared
     ring.wait_until_empty();
     ring.full().expect(F::kStageBytes);
     unrolled<F::kBoxes>([&](int box) {
-      load_box(shared_address(shared.ring[ring.stage]) + box * F::kKeys * wgmma::kSwizzleBytes, from.map,
-               from.at(tile.keys, key, tile.head / args.tiling.group, box), ring.full());
+      load_box(shared_address(shared.ring[ring.stage]) + box * F::kKeys * wgmma::kSwizzleBytes,
+               from.map, from.at(tile.keys, key, tile.head / args.tiling.group, box), ring.full());
     });
     ring.advance(F::kStages);
   };
@@ -85,7 +87,7 @@ __device__ __forceinline__ void produce(const Arguments& args, Shared<F>& shared
     unrolled<F::kBoxes>([&](int box) {
       if (!tile.exists()) return;
       load_box_once(shared_address(shared.q) + box * F::kRows * wgmma::kSwizzleBytes, args.q.map,
-               args.q.at(tile.queries, tile.query, tile.head, box), q_slot.full());
+                    args.q.at(tile.queries, tile.query, tile.head, box), q_slot.full());
     });
     q_slot.advance(1);
   };
@@ -114,7 +116,11 @@ template <class F>
 class Consumer {
  public:
   __device__ Consumer(const Arguments& args, Shared<F>& shared, int warp)
-      : args_(args), shared_(shared), warp_(warp), ring_{shared.ring_barriers}, q_slot_{shared.q_barriers},
+      : args_(args),
+        shared_(shared),
+        warp_(warp),
+        ring_{shared.ring_barriers},
+        q_slot_{shared.q_barriers},
         writer_{shared_address(shared.out[warp])} {}
 
   __device__ __forceinline__ void run() {
@@ -128,7 +134,9 @@ class Consumer {
     while (true) {
       while (key_ < end_key_) step([&](const Rescaling& rescaling) { rescaling.apply(o_); });
       // The last P V of this tile goes with the first Q K^T of the next.
-      const int4 place = args_.o.at(tile_.queries, tile_.query + (warp_ * kWarpRows >> args_.tiling.head_bits), tile_.head, 0);
+      const int4 place =
+          args_.o.at(tile_.queries, tile_.query + (warp_ * kWarpRows >> args_.tiling.head_bits),
+                     tile_.head, 0);
       const Rescaling normalisation = softmax_.normalisation();
       if (!take_tile()) {
         start_output();
@@ -149,7 +157,9 @@ class Consumer {
   [[nodiscard]] __device__ static int lane() { return static_cast<int>(threadIdx.x % kWarpSize); }
 
   __device__ static NamedBarrier turn_of(int group) { return {1 + group, 2 * wgmma::kThreads}; }
-  __device__ void pass_turn() const { if (F::kTakesTurns) turn_of(group() + 1 == F::kGroups ? 0 : group() + 1).arrive(); }
+  __device__ void pass_turn() const {
+    turn_of(group() + 1 == F::kGroups ? 0 : group() + 1).arrive();
+  }
 
   __device__ static void release(Barrier empty) {
     if (lane() == 0) empty.arrive();
@@ -158,7 +168,10 @@ class Consumer {
   __device__ __forceinline__ bool take_tile() {
     q_slot_.wait_until_full();
     const Tile& next = shared_.tile;
-    tile_ = {{uniform(next.queries.first), uniform(next.queries.count)}, {0, uniform(next.keys.count)}, uniform(next.query), uniform(next.head)};
+    tile_ = {{uniform(next.queries.first), uniform(next.queries.count)},
+             {0, uniform(next.keys.count)},
+             uniform(next.query),
+             uniform(next.head)};
     if (!tile_.exists()) return false;
     const Span keys = args_.tiling.keys_of(tile_);
     key_ = keys.first;
@@ -177,8 +190,6 @@ class Consumer {
     pass_turn();
     wgmma::wait_for_groups<1>();
     const Rescaling rescaling = weigh(keys);
-    // No total is negative. Without this line, ptxas moves the wait ahead of the exponentials.
-    if (F::kLate && softmax_.total[0] + softmax_.total[1] < 0) values.arrive();
     wgmma::wait_for_groups<0>();
     wgmma::pin(o_);
     release(values);
@@ -190,24 +201,29 @@ class Consumer {
   __device__ __forceinline__ Barrier start_scores() {
     ring_.wait_until_full();
     const uint64_t k = wgmma::describe(shared_address(shared_.ring[ring_.stage]), 0);
-    const uint64_t q = wgmma::describe(shared_address(shared_.q) + group() * wgmma::kRows * wgmma::kSwizzleBytes, 0);
-    if (F::kTakesTurns) turn_of(group()).sync();
+    const uint64_t q = wgmma::describe(
+        shared_address(shared_.q) + group() * wgmma::kRows * wgmma::kSwizzleBytes, 0);
+    turn_of(group()).sync();
     wgmma::begin_group();
     unrolled<F::kDim / 16>([&](int i) {
       const auto offset = [&](int rows) {
-        return (i / kStepsInBox * rows * wgmma::kSwizzleBytes + i % kStepsInBox * wgmma::kStepBytes);
+        return (i / kStepsInBox * rows * wgmma::kSwizzleBytes +
+                i % kStepsInBox * wgmma::kStepBytes);
       };
-      wgmma::multiply<T, false, false>(scores_, wgmma::moved(q, offset(F::kRows)), wgmma::moved(k, offset(F::kKeys)), i > 0);
+      wgmma::multiply<T, false, false>(scores_, wgmma::moved(q, offset(F::kRows)),
+                                       wgmma::moved(k, offset(F::kKeys)), i > 0);
     });
     return end_stage();
   }
 
   __device__ __forceinline__ Barrier start_output() {
     ring_.wait_until_full();
-    const uint64_t v = wgmma::describe(shared_address(shared_.ring[ring_.stage]), F::kKeys * wgmma::kSwizzleBytes);
+    const uint64_t v =
+        wgmma::describe(shared_address(shared_.ring[ring_.stage]), F::kKeys * wgmma::kSwizzleBytes);
     wgmma::begin_group();
     unrolled<F::kKeys / 16>([&](int i) {
-      wgmma::multiply<T, false, true>(o_, weights_[i], wgmma::moved(v, i * 2 * wgmma::kAtomBytes), has_output_ || i > 0);
+      wgmma::multiply<T, false, true>(o_, weights_[i], wgmma::moved(v, i * 2 * wgmma::kAtomBytes),
+                                      has_output_ || i > 0);
     });
     has_output_ = true;
     return end_stage();

@@ -2,10 +2,10 @@
 
 // Decode reads each key once, so DRAM bounds it, and mma is fast enough on every card.
 //
-// A block takes one share of the keys (shares.cuh) of one KV head, and its rows are the query heads.
-// Blocks that are side by side read the same pages. Each consumer warp takes a quarter of a stage,
-// and the four merge at the end of a sequence. A sequence that is split between shares is finished
-// by its last block.
+// A block takes one share of the keys (shares.cuh) of one KV head, and its rows are the query
+// heads. Blocks that are side by side read the same pages. Each consumer warp takes a quarter of a
+// stage, and the four merge at the end of a sequence. A sequence that is split between shares is
+// finished by its last block.
 
 #include "gpu/device/divisor.cuh"
 #include "kernels/attention/kernels.hpp"
@@ -60,7 +60,10 @@ class DecodeBlock {
   };
 
   __device__ DecodeBlock(const DecodeArguments& args, Shared& shared, std::byte* stages)
-      : args_(args), shared_(shared), stages_(stages), ring_{{shared.barriers}, shared_address(stages), args.stages} {
+      : args_(args),
+        shared_(shared),
+        stages_(stages),
+        ring_{{shared.barriers}, shared_address(stages), args.stages} {
     const int place = static_cast<int>(blockIdx.x) % side_by_side();
     const int in_group = place % args.blocks_in_group * kDecodeRows;
     share_ = static_cast<int>(blockIdx.x) / side_by_side();
@@ -73,7 +76,8 @@ class DecodeBlock {
     args_.sharing.for_each_segment<kKeys>(share_, [&](const Segment& segment) {
       int key = segment.first_key;
       do {
-        args_.uses_tma ? load_boxes(segment, key, producer == 1) : copy_rows(segment, key, producer);
+        args_.uses_tma ? load_boxes(segment, key, producer == 1)
+                       : copy_rows(segment, key, producer);
       } while ((key += kKeys) < segment.end_key);
     });
   }
@@ -108,7 +112,9 @@ class DecodeBlock {
   static constexpr int kConsumerThreads = kConsumers * kWarpSize;
 
   __device__ static void meet_consumers() { NamedBarrier{1, kConsumerThreads}.sync(); }
-  [[nodiscard]] __device__ int side_by_side() const { return args_.kv_heads * args_.blocks_in_group; }
+  [[nodiscard]] __device__ int side_by_side() const {
+    return args_.kv_heads * args_.blocks_in_group;
+  }
 
   /// The page, or -1 for a bad one, and the key's place in it.
   [[nodiscard]] __device__ int2 find(const Segment& segment, uint32_t key) const {
@@ -121,10 +127,13 @@ class DecodeBlock {
 
   __device__ __forceinline__ void copy_rows(const Segment& segment, int key, int producer) {
     ring_.fill(producer, [&](int i) {
-      if (key + i < segment.first_key + segment.hidden || key + i >= segment.end_key) return KeyAndValue{};
+      if (key + i < segment.first_key + segment.hidden || key + i >= segment.end_key)
+        return KeyAndValue{};
       const auto [page, slot] = find(segment, key + i);
       const int64_t within = (int64_t{slot} * args_.kv_heads + kv_head_) * kRowBytes;
-      return page < 0 ? KeyAndValue{} : KeyAndValue{args_.k.data + page * args_.k.page_bytes + within, args_.v.data + page * args_.v.page_bytes + within};
+      return page < 0 ? KeyAndValue{}
+                      : KeyAndValue{args_.k.data + page * args_.k.page_bytes + within,
+                                    args_.v.data + page * args_.v.page_bytes + within};
     });
   }
 
@@ -136,9 +145,11 @@ class DecodeBlock {
     ring_.wait_until_empty();
     if (elect_one()) ring_.full().expect(boxes * kBoxKeys * kRowBytes);
     unrolled<kKeys / kBoxKeys>([&](int i) {
-      const int4 at{0, __shfl_sync(~0U, own.y, i), kv_head_ * kRowBytes / Rows::kLineBytes, __shfl_sync(~0U, own.x, i)};
+      const int4 at{0, __shfl_sync(~0U, own.y, i), kv_head_ * kRowBytes / Rows::kLineBytes,
+                    __shfl_sync(~0U, own.x, i)};
       if (i < boxes && elect_one())
-        load_box_once(to.from(i * kBoxKeys).address, are_values ? args_.v_map : args_.k_map, at, ring_.full());
+        load_box_once(to.from(i * kBoxKeys).address, are_values ? args_.v_map : args_.k_map, at,
+                      ring_.full());
     });
     ring_.advance(ring_.stages);
   }
@@ -167,18 +178,22 @@ class DecodeBlock {
   /// A warp leaves its output where its last keys and values were: eight rows fit in each.
   [[nodiscard]] __device__ float* parked(int warp, int row, int column) const {
     std::byte* half = stages_ + ring_.stage * KeyRing::kStageBytes + row / 8 * kKeys * kRowBytes;
-    return reinterpret_cast<float*>(half + warp * kWarpKeys * kRowBytes) + row % 8 * kDim + (column ^ row % 4 * 8);
+    return reinterpret_cast<float*>(half + warp * kWarpKeys * kRowBytes) + row % 8 * kDim +
+           (column ^ row % 4 * 8);
   }
 
   /// The consumers share out the block's output, four columns at a time.
   template <class Action>
   __device__ __forceinline__ void for_each_four(const Action& action) const {
 #pragma unroll 1
-    for (unsigned i = threadIdx.x * 4; i < rows_ * kDim; i += kConsumerThreads * 4) action(i / kDim, i % kDim);
+    for (unsigned i = threadIdx.x * 4; i < rows_ * kDim; i += kConsumerThreads * 4)
+      action(i / kDim, i % kDim);
   }
 
   __device__ void finish(const Partial& sum, const Segment& segment, int row, int column) const {
-    sum.finish(static_cast<T*>(args_.o) + (int64_t{segment.sequence} * args_.splits.heads + head_ + row) * kDim + column, args_.v_scale);
+    sum.finish(static_cast<T*>(args_.o) +
+                   (int64_t{segment.sequence} * args_.splits.heads + head_ + row) * kDim + column,
+               args_.v_scale);
   }
 
   __device__ __forceinline__ void merge_warps(const Warp& own, int warp, const Segment& segment) {
@@ -196,7 +211,10 @@ class DecodeBlock {
     meet_consumers();
     for_each_four([&](int row, int column) {
       Partial sum;
-      sum.add<kConsumers>([&](int from) { return Partial{*reinterpret_cast<const float4*>(parked(from, row, column)), statistics[from][row]}; });
+      sum.add<kConsumers>([&](int from) {
+        return Partial{*reinterpret_cast<const float4*>(parked(from, row, column)),
+                       statistics[from][row]};
+      });
       if (segment.is_last && segment.earlier == 0) return finish(sum, segment, row, column);
       const int place = args_.splits.row(share_, segment.is_last, head_ + row);
       args_.splits.outputs[(place * kDim + column) / 4] = sum.o;
@@ -207,7 +225,8 @@ class DecodeBlock {
   __device__ __forceinline__ void merge_shares(const Segment& segment) const {
     constexpr int kAtOnce = 16;
     const Splits& splits = args_.splits;
-    for (int back = 1 + static_cast<int>(threadIdx.x); back <= segment.earlier; back += kConsumerThreads)
+    for (int back = 1 + static_cast<int>(threadIdx.x); back <= segment.earlier;
+         back += kConsumerThreads)
       splits.handoffs[blockIdx.x - back * side_by_side()].await();
     meet_consumers();
     for_each_four([&](int row, int column) {
@@ -215,7 +234,9 @@ class DecodeBlock {
       for (int first = 0; first <= segment.earlier; first += kAtOnce) {
         sum.add<kAtOnce>([&](int i) {
           const int place = splits.row(share_ - first - i, first + i == 0, head_ + row);
-          return first + i > segment.earlier ? Partial{} : Partial{splits.outputs[(place * kDim + column) / 4], splits.statistics[place]};
+          return first + i > segment.earlier ? Partial{}
+                                             : Partial{splits.outputs[(place * kDim + column) / 4],
+                                                       splits.statistics[place]};
         });
       }
       finish(sum, segment, row, column);
@@ -240,7 +261,8 @@ __global__ void __launch_bounds__(kThreads, kDim == 256 ? 1 : 2)
   extern __shared__ __align__(1024) std::byte stages[];
   __shared__ typename Block::Shared shared;
   Prologue prologue;
-  if (threadIdx.x < kMostStages) shared.barriers.init(threadIdx.x, kProducers * (args.uses_tma ? 1 : kWarpSize), kConsumers);
+  if (threadIdx.x < kMostStages)
+    shared.barriers.init(threadIdx.x, kProducers * (args.uses_tma ? 1 : kWarpSize), kConsumers);
   if (threadIdx.x == kWarpSize && args.uses_tma) {
     prefetch_map(args.k_map);
     prefetch_map(args.v_map);

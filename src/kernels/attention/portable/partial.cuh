@@ -22,7 +22,8 @@ struct Partial {
     Partial sum{{}, {shift, 0}};
     const auto take = [&](const Partial& each) {
       const float factor = fast_exp2(each.statistics.x - shift);
-      sum.o = {sum.o.x + factor * each.o.x, sum.o.y + factor * each.o.y, sum.o.z + factor * each.o.z, sum.o.w + factor * each.o.w};
+      sum.o = {sum.o.x + factor * each.o.x, sum.o.y + factor * each.o.y,
+               sum.o.z + factor * each.o.z, sum.o.w + factor * each.o.w};
       sum.statistics.y += factor * each.statistics.y;
     };
     take(*this);
@@ -44,7 +45,9 @@ struct Splits {
   Handoff* handoffs;   ///< For each block's unfinished sequence.
   int heads;
 
-  [[nodiscard]] __device__ int row(int share, bool is_last, int head) const { return (2 * share + (is_last ? 1 : 0)) * heads + head; }
+  [[nodiscard]] __device__ int row(int share, bool is_last, int head) const {
+    return (2 * share + (is_last ? 1 : 0)) * heads + head;
+  }
 };
 
 }  // namespace warpgauge::attention::portable

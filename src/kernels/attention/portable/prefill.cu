@@ -36,21 +36,26 @@ template <int kDim>
 using KeyRing = Ring<SharedRows<2 * kDim>, kKeys, 2 * kDim>;
 
 template <int kDim>
-__device__ __forceinline__ void produce(const Arguments& args, const Tile& tile, KeyRing<kDim>& ring, int producer) {
+__device__ __forceinline__ void produce(const Arguments& args, const Tile& tile,
+                                        KeyRing<kDim>& ring, int producer) {
   const Span keys = args.tiling.keys_of(tile);
   const int kv_head = tile.head / args.tiling.group;
   for (int done = 0; done < keys.count; done += kKeys) {
     ring.fill(producer, [&](int i) {
       if (done + i >= keys.count) return KeyAndValue{};
       const int token = tile.keys.first + keys.first + done + i;
-      return KeyAndValue{args.k.head(token, kv_head, 2 * kDim), args.v.head(token, kv_head, 2 * kDim)};
+      return KeyAndValue{args.k.head(token, kv_head, 2 * kDim),
+                         args.v.head(token, kv_head, 2 * kDim)};
     });
   }
 }
 
 template <class T, int kDim>
-__device__ __forceinline__ void consume(const Arguments& args, const Tile& tile, KeyRing<kDim>& ring, int warp) {
-  constexpr int kAtOnce = kDim == 64 ? kKeys : kDim == 128 ? 32 : 16;  // As many scores as there are registers for.
+__device__ __forceinline__ void consume(const Arguments& args, const Tile& tile,
+                                        KeyRing<kDim>& ring, int warp) {
+  constexpr int kAtOnce = kDim == 64    ? kKeys
+                          : kDim == 128 ? 32
+                                        : 16;  // As many scores as there are registers for.
   const int row = warp * kWarpRows + lane() / 4;
   const auto row_in = [&](const Tokens& tokens, int lower) -> T* {
     const int query = tile.query + ((row + 8 * lower) >> args.tiling.head_bits);
@@ -73,7 +78,8 @@ __device__ __forceinline__ void consume(const Arguments& args, const Tile& tile,
   T* const outputs[2] = {row_in(args.o, 0), row_in(args.o, 1)};
   unrolled<kDim / 4>([&](int pair) {
     T* output = outputs[pair % 2];
-    store_pack(output + rows.column_of(2 * pair), make_pack<T, 2>([&](int e) { return rows.o[2 * pair + e]; }), output != nullptr);
+    store_pack(output + rows.column_of(2 * pair),
+               make_pack<T, 2>([&](int e) { return rows.o[2 * pair + e]; }), output != nullptr);
   });
 }
 
@@ -110,19 +116,25 @@ __global__ void __launch_bounds__(kThreads, kDim == 256 ? 1 : 2)
 int stages_for(int stage_bytes) {
   const int room_bytes = current_gpu().shared_bytes;
   const int beside_another = (room_bytes / 2 - kOtherSharedBytes) / stage_bytes;
-  return beside_another > 1 ? std::min(beside_another, kMostStages) : std::min((room_bytes - kOtherSharedBytes) / stage_bytes, 3);
+  return beside_another > 1 ? std::min(beside_another, kMostStages)
+                            : std::min((room_bytes - kOtherSharedBytes) / stage_bytes, 3);
 }
 
 }  // namespace
 
 void launch_portable_prefill(const Prefill& prefill, const Call& call) {
-  const auto tokens = [](const Tensor& tensor) { return Tokens{tensor.as<std::byte>(), outer_bytes(tensor)}; };
-  const TiledLaunch tiles = start_tiles(prefill, call, kConsumers * kWarpRows, 2 * current_gpu().sms);
+  const auto tokens = [](const Tensor& tensor) {
+    return Tokens{tensor.as<std::byte>(), outer_bytes(tensor)};
+  };
+  const TiledLaunch tiles =
+      start_tiles(prefill, call, kConsumers * kWarpRows, 2 * current_gpu().sms);
   with_type_and_width(prefill, [&]<class T, int kDim>() {
     const int stages = stages_for(KeyRing<kDim>::kStageBytes);
-    launch(portable_prefill_kernel<T, kDim>, {tiles.blocks, kThreads, 1, stages * KeyRing<kDim>::kStageBytes}, call.context,
-           Arguments{tokens(call.inputs[0]), tokens(call.inputs[1]), tokens(call.inputs[2]), tokens(call.outputs[0]),
-                     tiles.tiling, Logits::of(prefill.scale, prefill.softcap), static_cast<unsigned>(stages)});
+    launch(portable_prefill_kernel<T, kDim>,
+           {tiles.blocks, kThreads, 1, stages * KeyRing<kDim>::kStageBytes}, call.context,
+           Arguments{tokens(call.inputs[0]), tokens(call.inputs[1]), tokens(call.inputs[2]),
+                     tokens(call.outputs[0]), tiles.tiling,
+                     Logits::of(prefill.scale, prefill.softcap), static_cast<unsigned>(stages)});
   });
 }
 

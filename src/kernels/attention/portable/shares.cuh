@@ -54,19 +54,26 @@ struct Sharing {
     for (; max(before, begin) < end; ++sequence) {
       const int length = length_of(sequence);
       const int after = before + stages_of(sequence);
-      const auto key_at = [&](int stage) { return min(first_of(length) + (stage - before) * kStageKeys, length); };
+      const auto key_at = [&](int stage) {
+        return min(first_of(length) + (stage - before) * kStageKeys, length);
+      };
       if (length != lengths[sequence]) report_bad_index(bad_index);
       const int first_key = key_at(max(before, begin));
-      action(Segment{sequence, first_key, max(length - window - first_key, 0), key_at(min(after, end)),
-                     before < begin ? share - before / each : 0, after <= end});
+      action(Segment{sequence, first_key, max(length - window - first_key, 0),
+                     key_at(min(after, end)), before < begin ? share - before / each : 0,
+                     after <= end});
       before = after;
     }
   }
 
  private:
-  [[nodiscard]] __device__ int first_of(int length) const { return max(length - window, 0) / kBoxKeys * kBoxKeys; }
+  [[nodiscard]] __device__ int first_of(int length) const {
+    return max(length - window, 0) / kBoxKeys * kBoxKeys;
+  }
 
-  [[nodiscard]] __device__ int length_of(int sequence) const { return min(max(lengths[sequence], 0), capacity); }
+  [[nodiscard]] __device__ int length_of(int sequence) const {
+    return min(max(lengths[sequence], 0), capacity);
+  }
 
   __device__ static int sum(int value) {
     WG_SINCE_SM80(value = __reduce_add_sync(~0U, value));

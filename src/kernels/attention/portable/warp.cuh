@@ -32,12 +32,14 @@ struct SharedRows {
 
   [[nodiscard]] __device__ uint32_t chunk(unsigned row, unsigned column) const {
     const unsigned line = column / kLineChunks * kBoxKeys + row % kBoxKeys;
-    return from(row / kBoxKeys * kBoxKeys).address + line * kLineBytes + (column ^ row * kLineChunks / 8) % kLineChunks * 16;
+    return from(row / kBoxKeys * kBoxKeys).address + line * kLineBytes +
+           (column ^ row * kLineChunks / 8) % kLineChunks * 16;
   }
 
   /// A warp fills a row with zeros.
   __device__ void clear(int row) const {
-    if (lane() < kRowBytes / 16) asm volatile("st.shared.v4.b32 [%0], {0, 0, 0, 0};" ::"r"(chunk(row, lane())) : "memory");
+    if (lane() < kRowBytes / 16)
+      asm volatile("st.shared.v4.b32 [%0], {0, 0, 0, 0};" ::"r"(chunk(row, lane())) : "memory");
   }
 
   /// A warp copies 32 rows. Lane i says where row i is, or with null that it is zeros: whatever
@@ -46,10 +48,12 @@ struct SharedRows {
     constexpr int kLanes = kLineChunks;  // For each row.
     unrolled<kLanes>([&](int i) {
       const int row = i * (kWarpSize / kLanes) + lane() / kLanes;
-      const auto* source = reinterpret_cast<const uint4*>(__shfl_sync(~0U, reinterpret_cast<uintptr_t>(own), row));
+      const auto* source =
+          reinterpret_cast<const uint4*>(__shfl_sync(~0U, reinterpret_cast<uintptr_t>(own), row));
       unrolled<kRowBytes / 16 / kLanes>([&](int line) {
         const int column = lane() % kLanes;
-        copy_async_or_zeros(chunk(row, column) + line * kBoxKeys * kLineBytes, source + column + line * kLanes, source != nullptr);
+        copy_async_or_zeros(chunk(row, column) + line * kBoxKeys * kLineBytes,
+                            source + column + line * kLanes, source != nullptr);
       });
     });
   }
@@ -67,10 +71,12 @@ class WarpAttention {
   float o[kDim / 2] = {};
 
   /// The thread's two rows are at `upper` and `lower`. Null stands for zeros.
-  __device__ __forceinline__ WarpAttention(const T* upper, const T* lower, Logits logits) : logits_(logits) {
+  __device__ __forceinline__ WarpAttention(const T* upper, const T* lower, Logits logits)
+      : logits_(logits) {
     // Any order of a head's elements will do, if the keys have it too.
     const auto pair = [&](const T* row, int step, int half) {
-      const int column = 16 * step + (kWidens ? lane() % 4 * 4 + 2 * half : lane() % 4 * 2 + 8 * half);
+      const int column =
+          16 * step + (kWidens ? lane() % 4 * 4 + 2 * half : lane() % 4 * 2 + 8 * half);
       return row == nullptr ? 0 : load_pack<2>(row + column).words[0];
     };
     unrolled<kDim / 16>([&](int i) {
@@ -93,7 +99,8 @@ class WarpAttention {
       unrolled<kKeys / 8>([&](int n) {
         const uint4 k = mma::load_matrices(keys.chunk(8 * n + lane() % 8, 4 * c + lane() / 8));
         if constexpr (kWidens) {
-          unrolled<4>([&](int i) { multiply(scores, n, q_[4 * c + i], widened(mma::element(k, i))); });
+          unrolled<4>(
+              [&](int i) { multiply(scores, n, q_[4 * c + i], widened(mma::element(k, i))); });
         } else {
           multiply(scores, n, q_[2 * c], {k.x, k.y});
           multiply(scores, n, q_[2 * c + 1], {k.z, k.w});
@@ -106,7 +113,8 @@ class WarpAttention {
     unrolled<kKeys / 16>([&](int step) {
       const uint4 p = rounded<Factor>(scores, 16 * step);
       unrolled<kChunks / 2>([&](int c) {
-        const uint4 v = mma::load_matrices<true>(values.chunk(16 * step + lane() % 16, 2 * c + lane() / 16));
+        const uint4 v =
+            mma::load_matrices<true>(values.chunk(16 * step + lane() % 16, 2 * c + lane() / 16));
         add_values(2 * c, p, {v.x, v.y});
         add_values(2 * c + 1, p, {v.z, v.w});
       });
@@ -127,7 +135,8 @@ class WarpAttention {
 
   __device__ static uint2 widened(uint32_t four) {
     const auto two = [](uint32_t bytes) {
-      return cuda::std::bit_cast<uint32_t>(__nv_cvt_fp8x2_to_halfraw2(static_cast<uint16_t>(bytes), __NV_E4M3));
+      return cuda::std::bit_cast<uint32_t>(
+          __nv_cvt_fp8x2_to_halfraw2(static_cast<uint16_t>(bytes), __NV_E4M3));
     };
     return {two(four), two(four >> 16U)};
   }
@@ -146,13 +155,18 @@ class WarpAttention {
   __device__ __forceinline__ void narrow_queries() {
     const auto as_bf16 = [&](int i) { return cuda::std::bit_cast<Pack<T, 8>>(q_[i]); };
     float largest = 0x1p-100F;
-    unrolled<kDim / 2>([&](int i) { largest = fmaxf(largest, fabsf(as_bf16(i / 8)[i % 8])); });
+    unrolled<kDim / 2>([&](int i) {
+      // An infinity spoils its own row, and must not spoil the others.
+      if (const float size = fabsf(as_bf16(i / 8)[i % 8]); size < INFINITY)
+        largest = fmaxf(largest, size);
+    });
     uint32_t exponent = __float_as_uint(largest) & 0x7f800000U;
     WG_SINCE_SM80(exponent = __reduce_max_sync(~0U, exponent));
     const float unit = __uint_as_float(exponent) * 0x1p-14F;
     const float factor = fast_reciprocal(unit);
     unrolled<kDim / 16>([&](int i) {
-      q_[i] = cuda::std::bit_cast<uint4>(make_pack<__half, 8>([&](int e) { return as_bf16(i)[e] * factor; }));
+      q_[i] = cuda::std::bit_cast<uint4>(
+          make_pack<__half, 8>([&](int e) { return as_bf16(i)[e] * factor; }));
     });
     logits_ = logits_.times(unit);
   }

@@ -51,7 +51,9 @@ struct Stretch {
   [[nodiscard]] __device__ const float* taps() const { return padded_taps + kBand; }
 
   /// The first taps. It comes before the accumulators, which would leave few registers for loads.
-  __device__ __forceinline__ void start(const Signal<T>& signal) { fetch(signal, 0, min(kTapsAtOnce, signal.taps)); }
+  __device__ __forceinline__ void start(const Signal<T>& signal) {
+    fetch(signal, 0, min(kTapsAtOnce, signal.taps));
+  }
 
   /// Calls `action(taps)` once for each kTapsAtOnce taps.
   template <class Action>
@@ -134,15 +136,18 @@ __global__ void __launch_bounds__(kThreads, 4) direct_kernel(const Signal<T> sig
 constexpr int kRun = 8 * kBand;  ///< The outputs of eight rows. A product has two, far apart.
 constexpr int kProducts = kTile<__half> / (kThreads / kWarpSize) / (2 * kRun);
 
-/// Adds 16 taps from `taps`, and those up to kShifts - 1 runs on. `x` is this lane's row for ldmatrix.
+/// Adds 16 taps from `taps`, and those up to kShifts - 1 runs on. `x` is this lane's row for
+/// ldmatrix.
 template <class T, int kShifts>
-__device__ __forceinline__ void add_bands(float4 (&accumulators)[kProducts], uint32_t x, const float* taps, int shifts) {
+__device__ __forceinline__ void add_bands(float4 (&accumulators)[kProducts], uint32_t x,
+                                          const float* taps, int shifts) {
   if constexpr (kShifts <= kTapsAtOnce / kRun) {
     if (shifts > kShifts) return add_bands<T, kShifts + 1>(accumulators, x, taps, shifts);
   }
   uint2 bands[kShifts];
   unrolled<kShifts>([&](int shift) {
-    bands[shift] = cuda::std::bit_cast<uint2>(make_pack<T, 4>([&](int i) { return taps[shift * kRun + i / 2 * 8 + i % 2]; }));
+    bands[shift] = cuda::std::bit_cast<uint2>(
+        make_pack<T, 4>([&](int i) { return taps[shift * kRun + i / 2 * 8 + i % 2]; }));
   });
   unrolled<kProducts + kShifts - 1>([&](int piece) {
     const uint4 rows = mma::load_matrices(x + piece * kRun * sizeof(T));
@@ -169,18 +174,23 @@ __global__ void __launch_bounds__(kThreads, 4) tensor_kernel(const Signal<T> sig
     const int depth = taps + kBand - 1;
 #pragma unroll 1
     for (int k = 0; k < min(depth, kRun); k += 16) {
-      add_bands<T, 1>(accumulators, shared_address(stretch.x) + (row + k) * sizeof(T), stretch.taps() + k + lane % 4 * 2 - lane / 4, (depth - k + kRun - 1) / kRun);
+      add_bands<T, 1>(accumulators, shared_address(stretch.x) + (row + k) * sizeof(T),
+                      stretch.taps() + k + lane % 4 * 2 - lane / 4, (depth - k + kRun - 1) / kRun);
     }
   });
   const auto for_each_run = [&](const auto& store) {
     unrolled<2 * kProducts>([&](int run) {
-      store(first + run * kRun + 2 * lane, [&](int i) { return mma::element(accumulators[run % kProducts], run / kProducts * 2 + i); });
+      store(first + run * kRun + 2 * lane, [&](int i) {
+        return mma::element(accumulators[run % kProducts], run / kProducts * 2 + i);
+      });
     });
   };
   if (signal.first_of_block() + kTile<T> + signal.taps > signal.samples)
-    return for_each_run([&](int offset, const auto& value) { signal.template store<2>(offset, value); });
+    return for_each_run(
+        [&](int offset, const auto& value) { signal.template store<2>(offset, value); });
   T* whole = signal.y + signal.first_of_block();
-  for_each_run([&](int offset, const auto& value) { store_pack(whole + offset, make_pack<T, 2>(value)); });
+  for_each_run(
+      [&](int offset, const auto& value) { store_pack(whole + offset, make_pack<T, 2>(value)); });
 }
 
 template <class T>

@@ -9,11 +9,17 @@ namespace warpgauge::gemm {
 
 Kernel block_scaled_kernel(const BlockScaled& product) {
   using namespace hopper;
-  Product{.dtype = DType::fp8, .m = product.m, .n = product.n, .k = product.k}.require_alignment("TMA", 16, 16);
+  Product{.dtype = DType::fp8, .m = product.m, .n = product.n, .k = product.k}.require_alignment(
+      "TMA", 16, 16);
   const Task task{Math::scaled, product.m, product.n, ceil_div(product.k, kScaleBlock)};
   return planned_kernel(task, [task](const Plan& plan, const Call& call) {
-    const auto scales = [&](int input) { return Scales{call.inputs[input].as<const float>(), static_cast<int>(call.inputs[input].rows())}; };
-    const DenseCall dense{plan, task, call, call.inputs[0], call.inputs[2], {.token_scales = scales(1), .weight_scales = scales(3)}};
+    const auto scales = [&](int input) {
+      return Scales{call.inputs[input].as<const float>(),
+                    static_cast<int>(call.inputs[input].rows())};
+    };
+    const DenseCall dense{plan,           task,
+                          call,           call.inputs[0],
+                          call.inputs[2], {.token_scales = scales(1), .weight_scales = scales(3)}};
     launch_of_width<__nv_fp8_e4m3, Math::scaled, Orientation::along_k, 64, 128, 192, 256>(dense);
   });
 }

@@ -28,7 +28,9 @@ class BoxedOutput {
   __device__ __forceinline__ void send(int piece) {
     // The last box may overlap the one before.
     const int first = min(piece * kBoxColumns, kColumns - kBoxColumns);
-    if (rows_ > 0) writer_.write(map_, BoxAt{at_.column + first, at_.row, at_.matrix}, [&](int i) { return kept_[first / 16 + i]; });
+    if (rows_ > 0)
+      writer_.write(map_, BoxAt{at_.column + first, at_.row, at_.matrix},
+                    [&](int i) { return kept_[first / 16 + i]; });
   }
 
   __device__ __forceinline__ void flush() {
@@ -67,10 +69,13 @@ class MatrixOutput : public BoxedOutput<F> {
   using Arguments = Matrix;
 
   __device__ MatrixOutput(const Matrix& c, Shared<F>& shared, int warp)
-      : BoxedOutput<F>(c.map, shared, warp), c_(c), row_(warp * kWarpRows + static_cast<int>(threadIdx.x % kWarpSize / 4)) {}
+      : BoxedOutput<F>(c.map, shared, warp),
+        c_(c),
+        row_(warp * kWarpRows + static_cast<int>(threadIdx.x % kWarpSize / 4)) {}
 
   __device__ __forceinline__ void finish(const Work& work, Accumulators<F>& values) {
-    if (F::kMath != Math::scaled && c_.alpha != 1) unrolled<F::kColumns / 2>([&](int i) { values[i] *= c_.alpha; });
+    if (F::kMath != Math::scaled && c_.alpha != 1)
+      unrolled<F::kColumns / 2>([&](int i) { values[i] *= c_.alpha; });
     if (F::kMath != Math::scaled && c_.beta != 0) add_old(work, values);
     BoxedOutput<F>::finish(work, values);
   }
@@ -78,12 +83,15 @@ class MatrixOutput : public BoxedOutput<F> {
  private:
   using Out = typename F::Out;
 
-  __device__ static int column_of(const Work& work, int i) { return work.column + 8 * i + static_cast<int>(threadIdx.x % 4 * 2); }
+  __device__ static int column_of(const Work& work, int i) {
+    return work.column + 8 * i + static_cast<int>(threadIdx.x % 4 * 2);
+  }
 
   __device__ __forceinline__ void add_old(const Work& work, Accumulators<F>& values) const {
     unrolled<2>([&](int lower) {
       const int row = work.row + row_ + 8 * lower;
-      const Out* old = static_cast<const Out*>(c_.data) + c_.index_of(work.matrix, row, column_of(work, 0));
+      const Out* old =
+          static_cast<const Out*>(c_.data) + c_.index_of(work.matrix, row, column_of(work, 0));
       unrolled<F::kColumns / 8>([&](int i) {
         Pack<Out, 2> pair{};
         if (c_.holds(row, column_of(work, i))) pair = load_pack<2>(old + 8 * i);
@@ -96,14 +104,16 @@ class MatrixOutput : public BoxedOutput<F> {
   int row_;
 };
 
-/// For 4-bit weights, whose tiles are of C^T. There is little to store, so it goes straight from the registers.
+/// For 4-bit weights, whose tiles are of C^T. There is little to store, so it goes straight from
+/// the registers.
 template <class F>
 class TransposedOutput {
  public:
   using Arguments = Matrix;
   static constexpr int kPieces = 1;
 
-  __device__ TransposedOutput(const Matrix& c, Shared<F>& /*shared*/, int warp) : c_(c), warp_(warp) {}
+  __device__ TransposedOutput(const Matrix& c, Shared<F>& /*shared*/, int warp)
+      : c_(c), warp_(warp) {}
 
   /// Lanes with neighbouring rows trade, so that one has both upper rows and the other both lower.
   __device__ __forceinline__ void finish(const Work& work, const Accumulators<F>& values) const {

@@ -34,7 +34,13 @@ struct GroupedSchedule {
     const unsigned index = blockIdx.x + turn * gridDim.x;
     if (index / across >= most_tiles) return {};
     const RowTile tile = tiles[index / across];
-    return {tile.row, static_cast<int>(index % across) * tile_columns, tile.rows, 0, tile.expert, 0, tile.rows > 0 ? steps : 0};
+    return {tile.row,
+            static_cast<int>(index % across) * tile_columns,
+            tile.rows,
+            0,
+            tile.expert,
+            0,
+            tile.rows > 0 ? steps : 0};
   }
 };
 
@@ -45,7 +51,8 @@ struct SortedRows {
 template <class F>
 struct PlainOutput : BoxedOutput<F> {
   using Arguments = SortedRows;
-  __device__ PlainOutput(const SortedRows& to, Shared<F>& shared, int warp) : BoxedOutput<F>(to.map, shared, warp) {}
+  __device__ PlainOutput(const SortedRows& to, Shared<F>& shared, int warp)
+      : BoxedOutput<F>(to.map, shared, warp) {}
 };
 
 /// The first box of B is from the gate's weights and the second from the same rows of up, so a
@@ -54,12 +61,14 @@ template <class F>
 struct SwiGluOutput : BoxedOutput<F, kColumns / 2> {
   using Arguments = SortedRows;
   using Boxed = BoxedOutput<F, kColumns / 2>;
-  __device__ SwiGluOutput(const SortedRows& to, Shared<F>& shared, int warp) : Boxed(to.map, shared, warp) {}
+  __device__ SwiGluOutput(const SortedRows& to, Shared<F>& shared, int warp)
+      : Boxed(to.map, shared, warp) {}
 
   __device__ __forceinline__ void finish(const Work& work, const Accumulators<F>& values) {
     constexpr int kCount = kColumns / 4;
     float gated[kCount];
-    unrolled<kCount>([&](int i) { gated[i] = values[i] * op::sigmoid(values[i]) * values[kCount + i]; });
+    unrolled<kCount>(
+        [&](int i) { gated[i] = values[i] * op::sigmoid(values[i]) * values[kCount + i]; });
     Boxed::finish(work, gated);
   }
 };
@@ -76,8 +85,11 @@ struct Scratch {
 
   Scratch(const Experts& layer, void* workspace) {
     const auto take = [&](DType dtype, const Shape& shape) {
-      const int64_t start = std::exchange(size_bytes, checked_add(size_bytes, round_up(size_in_bytes(dtype, shape), 256)));
-      return Tensor::contiguous(workspace == nullptr ? nullptr : static_cast<std::byte*>(workspace) + start, dtype, shape);
+      const int64_t start = std::exchange(
+          size_bytes, checked_add(size_bytes, round_up(size_in_bytes(dtype, shape), 256)));
+      return Tensor::contiguous(
+          workspace == nullptr ? nullptr : static_cast<std::byte*>(workspace) + start, dtype,
+          shape);
     };
     const int64_t sorted = most_sorted_rows(layer);
     const int64_t widest = layer.dtype == DType::fp8 ? std::max(layer.hidden, layer.ffn) : 0;
@@ -92,29 +104,37 @@ struct Scratch {
 
 /// `from` times the weights that are input number `input`.
 template <class F, template <class> class Epilogue>
-void launch_grouped(const Experts& layer, const Call& call, const Scratch& scratch, Tensor from, int input, const Tensor& to) {
+void launch_grouped(const Experts& layer, const Call& call, const Scratch& scratch, Tensor from,
+                    int input, const Tensor& to) {
   const Tensor& weights = call.inputs[input];
   const bool is_gated = weights.extents[1] != to.width();
   // Whole boxes are fetched, so those for a few rows are short.
   const bool has_few_rows = layer.tokens * layer.top_k < 32 * layer.experts;
   const int a_rows = has_few_rows ? 2 * kWarpRows : wgmma::kRows;
   constexpr int kBRows = kColumns / 2;
-  Operands in{.a = {kTileRows / a_rows, a_rows * kRowBytes, a_rows},
-              .b = {2, kBRows * kRowBytes, is_gated ? static_cast<int>(to.width()) : kBRows, has_few_rows},
-              .steps = static_cast<int>(ceil_div(from.width(), F::kDepth))};
+  Operands in{
+      .a = {kTileRows / a_rows, a_rows * kRowBytes, a_rows},
+      .b = {2, kBRows * kRowBytes, is_gated ? static_cast<int>(to.width()) : kBRows, has_few_rows},
+      .steps = static_cast<int>(ceil_div(from.width(), F::kDepth))};
   if constexpr (F::kMath == Math::scaled) {
-    op::launch_quantize_fp8({from.dtype, from.rows(), from.width(), from.data, scratch.quantised.data, scratch.scales.as<float>()}, call.context);
+    op::launch_quantize_fp8({from.dtype, from.rows(), from.width(), from.data,
+                             scratch.quantised.data, scratch.scales.as<float>()},
+                            call.context);
     from = Tensor::contiguous(scratch.quantised.data, DType::fp8, from.shape());
     in.token_scales = {scratch.scales.as<const float>(), static_cast<int>(from.rows())};
-    in.weight_scales = {call.inputs[input + 2].as<const float>(), static_cast<int>(weights.extents[1] / kScaleBlock)};
+    in.weight_scales = {call.inputs[input + 2].as<const float>(),
+                        static_cast<int>(weights.extents[1] / kScaleBlock)};
   }
   in.a_map = map_of(from, 1, a_rows);
   in.b_map = map_of(weights, layer.experts, kBRows, has_few_rows);
   const int tile_columns = is_gated ? kColumns / 2 : kColumns;
-  const GroupedSchedule schedule{scratch.tiles.as<const RowTile>(), static_cast<unsigned>(most_row_tiles(layer)),
-                                 static_cast<unsigned>(ceil_div(to.width(), tile_columns)), tile_columns, in.steps};
-  const auto blocks = static_cast<int>(std::min<int64_t>(int64_t{schedule.most_tiles} * schedule.across, current_gpu().sms));
-  launch_gemm<F, Epilogue<F>, GroupedSchedule>({in, {map_of(to, 1, kWarpRows)}, schedule}, blocks, 1, call.context);
+  const GroupedSchedule schedule{
+      scratch.tiles.as<const RowTile>(), static_cast<unsigned>(most_row_tiles(layer)),
+      static_cast<unsigned>(ceil_div(to.width(), tile_columns)), tile_columns, in.steps};
+  const auto blocks = static_cast<int>(
+      std::min<int64_t>(int64_t{schedule.most_tiles} * schedule.across, current_gpu().sms));
+  launch_gemm<F, Epilogue<F>, GroupedSchedule>({in, {map_of(to, 1, kWarpRows)}, schedule}, blocks,
+                                               1, call.context);
 }
 
 template <class F>
@@ -125,24 +145,31 @@ void launch_layer(const Experts& layer, const Call& call) {
     throw unsupported_error("our kernel needs x and y to start at multiples of 16 bytes");
   const Scratch scratch(layer, call.context.workspace);
   auto* rows = scratch.rows.as<int32_t>();
-  launch_sort(layer, call.inputs[1].as<const int32_t>(), rows, scratch.tiles.as<RowTile>(), call.context);
+  launch_sort(layer, call.inputs[1].as<const int32_t>(), rows, scratch.tiles.as<RowTile>(),
+              call.context);
   launch_scatter(layer, call.inputs[0].data, rows, scratch.wide.data, call.context);
   launch_grouped<F, SwiGluOutput>(layer, call, scratch, scratch.wide, 3, scratch.narrow);
   launch_grouped<F, PlainOutput>(layer, call, scratch, scratch.narrow, 4, scratch.wide);
-  launch_combine(layer, scratch.wide.data, rows, call.inputs[2].as<const float>(), call.outputs[0].data, call.context);
+  launch_combine(layer, scratch.wide.data, rows, call.inputs[2].as<const float>(),
+                 call.outputs[0].data, call.context);
 }
 
 }  // namespace
 
 Kernel experts_kernel(const Experts& layer) {
   const bool is_fp8 = layer.dtype == DType::fp8;
-  if (const int64_t multiple = is_fp8 ? kScaleBlock : 8; layer.hidden % multiple != 0 || layer.ffn % multiple != 0)
-    throw unsupported_error("our kernel needs both widths to be multiples of " + std::to_string(multiple));
+  if (const int64_t multiple = is_fp8 ? kScaleBlock : 8;
+      layer.hidden % multiple != 0 || layer.ffn % multiple != 0)
+    throw unsupported_error("our kernel needs both widths to be multiples of " +
+                            std::to_string(multiple));
   constexpr int64_t kMostChoices = int64_t{1} << 26;
   constexpr int64_t kMostWidth = int64_t{1} << 18;
-  if (layer.experts > kMostExperts || checked_mul(layer.tokens, layer.top_k) > kMostChoices || std::max(layer.hidden, layer.ffn) > kMostWidth)
-    throw unsupported_error("our kernel takes up to 1,024 experts, 2^26 choices and widths of 2^18");
-  const auto launch = is_fp8 ? launch_layer<Form<__nv_fp8_e4m3, kColumns, Math::scaled>> : launch_layer<Form<__nv_bfloat16, kColumns>>;
+  if (layer.experts > kMostExperts || checked_mul(layer.tokens, layer.top_k) > kMostChoices ||
+      std::max(layer.hidden, layer.ffn) > kMostWidth)
+    throw unsupported_error(
+        "our kernel takes up to 1,024 experts, 2^26 choices and widths of 2^18");
+  const auto launch = is_fp8 ? launch_layer<Form<__nv_fp8_e4m3, kColumns, Math::scaled>>
+                             : launch_layer<Form<__nv_bfloat16, kColumns>>;
   return {[=](const Call& call) { launch(layer, call); }, Scratch(layer, nullptr).size_bytes};
 }
 

@@ -16,32 +16,37 @@ constexpr int kRowBytes = wgmma::kSwizzleBytes;  ///< Along K, in a stage.
 constexpr int kBoxBytes = wgmma::kRows * kRowBytes;
 constexpr int kMostStages = 12;
 
-/// A stage of 4-bit weights is a tile's 128 rows by 128 of K. Each of its up to four groups then has
-/// a word for each row, with the scale and the zero point.
+/// A stage of 4-bit weights is a tile's 128 rows by 128 of K. Each of its up to four groups then
+/// has a word for each row, with the scale and the zero point.
 constexpr int kPackedDepth = 128;
 constexpr int kPackedBytes = kTileRows * kPackedDepth / 2;
 constexpr int kPackedGroupBytes = kTileRows * 4;
 
 enum class Orientation {
-  along_k,     ///< The rows of both operands run along K.
+  along_k,  ///< The rows of both operands run along K.
   a_along_m,
   b_along_n,
   both_across,
 };
 
 /// What is fixed when the kernel is compiled.
-template <class T, int kTileColumns, Math kHow = Math::direct, Orientation kWay = Orientation::along_k>
+template <class T, int kTileColumns, Math kHow = Math::direct,
+          Orientation kWay = Orientation::along_k>
 struct Form {
   using In = T;
   using Out = std::conditional_t<sizeof(T) == 2, T, __nv_bfloat16>;
   static constexpr int kColumns = kTileColumns;
   static constexpr Math kMath = kHow;
-  static constexpr bool kAAlongM = kWay == Orientation::a_along_m || kWay == Orientation::both_across;
-  static constexpr bool kBAlongN = kWay == Orientation::b_along_n || kWay == Orientation::both_across;
+  static constexpr bool kAAlongM =
+      kWay == Orientation::a_along_m || kWay == Orientation::both_across;
+  static constexpr bool kBAlongN =
+      kWay == Orientation::b_along_n || kWay == Orientation::both_across;
 
   static constexpr bool kUnpacks = kMath == Math::unpacked;
-  static constexpr int kDepth = kUnpacks ? kPackedDepth : kRowBytes / sizeof(T);  ///< Of K, in a stage.
-  static constexpr int kABytes = kUnpacks ? kPackedBytes + 4 * kPackedGroupBytes : kTileRows * kRowBytes;
+  static constexpr int kDepth =
+      kUnpacks ? kPackedDepth : kRowBytes / sizeof(T);  ///< Of K, in a stage.
+  static constexpr int kABytes =
+      kUnpacks ? kPackedBytes + 4 * kPackedGroupBytes : kTileRows * kRowBytes;
   static constexpr int kStageBytes = kABytes + kColumns * kDepth * sizeof(T);
 
   static constexpr int kMostOnSm = most_blocks_per_sm(kMath, kColumns);
@@ -65,7 +70,9 @@ struct alignas(wgmma::kAtomBytes) Shared {
   static constexpr int kRoomBytes = F::kUnpacks ? 220 << 10 : 192 << 10;
   static constexpr int kStages = std::min(kRoomBytes / F::kStageBytes, kMostStages);
 
-  std::byte out[kWarps][!F::kUnpacks ? 2 * kWarpBoxBytes : F::kColumns == 16 ? kWarpRows * 16 * 4 : 16];
+  std::byte out[kWarps][!F::kUnpacks        ? 2 * kWarpBoxBytes
+                        : F::kColumns == 16 ? kWarpRows * 16 * 4
+                                            : 16];
   StepScales scales[F::kMath == Math::scaled ? kStages : 1];
   PipelineBarriers<kMostStages> barriers;
   uint64_t has_splits[kWarps];  ///< Barriers.
@@ -105,7 +112,7 @@ struct Operands {
 struct Work {
   int row;
   int column;
-  int rows;  ///< That A has from `row`. It may be more than a tile's, or none.
+  int rows;    ///< That A has from `row`. It may be more than a tile's, or none.
   int matrix;  ///< Of A and C.
   int b_matrix;
   int first_step;
@@ -132,8 +139,12 @@ struct Ring : Pipeline<kMostStages> {
   __device__ Ring(Shared<F>& memory, uint32_t count, Rank own)
       : Pipeline{memory.barriers}, shared(memory), stages(count), rank(own) {}
 
-  [[nodiscard]] __device__ std::byte* memory() const { return reinterpret_cast<std::byte*>(&shared + 1); }
-  [[nodiscard]] __device__ uint32_t a() const { return shared_address(memory()) + stage * F::kStageBytes; }
+  [[nodiscard]] __device__ std::byte* memory() const {
+    return reinterpret_cast<std::byte*>(&shared + 1);
+  }
+  [[nodiscard]] __device__ uint32_t a() const {
+    return shared_address(memory()) + stage * F::kStageBytes;
+  }
   [[nodiscard]] __device__ uint32_t b() const { return a() + F::kABytes; }
   [[nodiscard]] __device__ StepScales& scales() const { return shared.scales[stage]; }
 

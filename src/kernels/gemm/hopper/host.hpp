@@ -15,7 +15,8 @@ namespace warpgauge::gemm::hopper {
 void require_wgmma();
 
 /// For boxes of `box_rows` swizzled rows of 128 bytes.
-CUtensorMap map_of(const Tensor& tensor, int64_t batch, int64_t box_rows, bool is_read_once = false);
+CUtensorMap map_of(const Tensor& tensor, int64_t batch, int64_t box_rows,
+                   bool is_read_once = false);
 
 using PlannedLaunch = std::function<void(const Plan&, const Call&)>;
 

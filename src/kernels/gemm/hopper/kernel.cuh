@@ -6,8 +6,9 @@
 //   Schedule  Gives a block its Work, in turn (dense.cuh, experts.cu).
 //   Epilogue  Takes the results (epilogues.cuh, experts.cu).
 //
-// Producer warps keep a ring of stages full (produce.cuh), and two groups of four warps each multiply
-// 64 rows of a tile. Blocks stay for all their tiles, so the ring fills while a tile is stored.
+// Producer warps keep a ring of stages full (produce.cuh), and two groups of four warps each
+// multiply 64 rows of a tile. Blocks stay for all their tiles, so the ring fills while a tile is
+// stored.
 
 #include "gpu/device/clusters.cuh"
 #include "gpu/device/launch.cuh"
@@ -26,7 +27,8 @@ struct Arguments {
 };
 
 template <class F, class Epilogue, class Schedule, class Output>
-__device__ __forceinline__ void consume(const Arguments<Schedule, Output>& args, Ring<F>& ring, int warp) {
+__device__ __forceinline__ void consume(const Arguments<Schedule, Output>& args, Ring<F>& ring,
+                                        int warp) {
   constexpr bool kKeepsTile = F::kMath == Math::direct;  // The others need those registers.
   const Schedule& schedule = args.schedule;
   Epilogue epilogue(args.out, ring.shared, warp);
@@ -45,8 +47,13 @@ __device__ __forceinline__ void consume(const Arguments<Schedule, Output>& args,
       multiply_direct(values, ring, work.steps, warp / 4, epilogue);
     } else if constexpr (F::kUnpacks) {
       const unsigned groups = (args.in.packed_bytes - kPackedBytes) / kPackedGroupBytes;
-      if constexpr (F::kColumns == 16) multiply_packed_narrow(values, ring, work.steps, warp, groups);
-      else multiply_packed(values, ring, work.steps, warp, groups);
+      if constexpr (F::kColumns > 16) {
+        multiply_packed(values, ring, work.steps, warp, groups);
+      } else if (groups <= 2) {
+        multiply_packed_narrow<F, 1>(values, ring, work.steps, warp, groups);
+      } else {
+        multiply_packed_narrow<F, 2>(values, ring, work.steps, warp, groups);
+      }
     } else {
       multiply_promoted(values, ring, work.steps, warp);
     }
@@ -68,16 +75,24 @@ __device__ __forceinline__ void consume(const Arguments<Schedule, Output>& args,
 }
 
 template <class F, class Schedule>
-__device__ __forceinline__ void produce(const Operands& in, const Schedule& schedule, const Work& first, Ring<F>& ring, int role) {
+__device__ __forceinline__ void produce(const Operands& in, const Schedule& schedule,
+                                        const Work& first, Ring<F>& ring, int role) {
   const auto keep_loading = [&](const auto& load) {
     int turn = 1;
     for (Work work = first; work.steps > 0; work = schedule.work(turn++)) load(work);
   };
   if (role == 0 && elect_one()) {
     keep_loading([&](const Work& work) {
-      if constexpr (F::kUnpacks) load_packed(in, work, ring);
-      else load_boxes<F, true>(in, work, ring);
+      if constexpr (F::kUnpacks)
+        load_packed(in, work, ring);
+      else
+        load_boxes<F, true>(in, work, ring);
     });
+    // The block must stay until the other of its pair has arrived at our barriers for the last
+    // time.
+    for (unsigned i = 0; !F::kUnpacks && ring.rank.pair() > 1 && i < ring.stages;
+         ++i, ring.advance())
+      ring.wait_until_empty();
   } else if (!F::kUnpacks && role == 1 && elect_one()) {
     keep_loading([&](const Work& work) { load_boxes<F, false>(in, work, ring); });
   } else if (F::kMath == Math::scaled && role == 2) {
@@ -88,7 +103,8 @@ __device__ __forceinline__ void produce(const Operands& in, const Schedule& sche
 
 /// Each consumer warp does a share, while the producers work out their first tile.
 template <class F, class Output>
-__device__ __forceinline__ void set_up(const Operands& in, const Output& out, Ring<F>& ring, int warp) {
+__device__ __forceinline__ void set_up(const Operands& in, const Output& out, Ring<F>& ring,
+                                       int warp) {
   if (!elect_one()) return;
   if (warp == kWarps - 1 && !F::kUnpacks) prefetch_map(in.a_map);
   if (warp == kWarps - 2) prefetch_map(in.b_map);
@@ -101,8 +117,9 @@ __device__ __forceinline__ void set_up(const Operands& in, const Output& out, Ri
 }
 
 template <class F, class Epilogue, class Schedule>
-__global__ void __launch_bounds__(F::kThreads, F::kMostOnSm)
-    gemm_kernel([[maybe_unused]] const __grid_constant__ Arguments<Schedule, typename Epilogue::Arguments> args) {
+__global__ void __launch_bounds__(F::kThreads, F::kMostOnSm) gemm_kernel(
+    [[maybe_unused]] const __grid_constant__ Arguments<Schedule, typename Epilogue::Arguments>
+        args) {
 #if defined(__CUDA_ARCH_FEAT_SM90_ALL) || !defined(__CUDA_ARCH__)
   extern __shared__ __align__(wgmma::kAtomBytes) std::byte block_memory[];
   const Prologue lets_the_next_kernel_start;
@@ -127,19 +144,22 @@ __global__ void __launch_bounds__(F::kThreads, F::kMostOnSm)
     if (!F::kIsSmall) wgmma::take_registers<232>();
     consume<F, Epilogue>(args, ring, warp);
   }
-  // The other block may still be arriving at our barriers.
-  if (ring.rank.pair() > 1 && !schedule.is_split()) meet_cluster();
 #endif
 }
 
 /// With as many stages as fit in a block's share of an SM.
 template <class F, class Epilogue, class Schedule>
-void launch_gemm(Arguments<Schedule, typename Epilogue::Arguments> args, int blocks, int blocks_per_sm, const LaunchContext& context) {
+void launch_gemm(Arguments<Schedule, typename Epilogue::Arguments> args, int blocks,
+                 int blocks_per_sm, const LaunchContext& context) {
   constexpr int kReservedBytes = 1024;  // By CUDA, for each block.
-  const int room_bytes = (current_gpu().shared_bytes + kReservedBytes) / blocks_per_sm - kReservedBytes - static_cast<int>(sizeof(Shared<F>));
+  const int room_bytes = (current_gpu().shared_bytes + kReservedBytes) / blocks_per_sm -
+                         kReservedBytes - static_cast<int>(sizeof(Shared<F>));
   const int stages = std::min(room_bytes / F::kStageBytes, Shared<F>::kStages);
   args.in.stages = stages;
-  launch(gemm_kernel<F, Epilogue, Schedule>, {blocks, F::kThreads, args.schedule.cluster(), static_cast<int>(sizeof(Shared<F>)) + stages * F::kStageBytes}, context, args);
+  launch(gemm_kernel<F, Epilogue, Schedule>,
+         {blocks, F::kThreads, args.schedule.cluster(),
+          static_cast<int>(sizeof(Shared<F>)) + stages * F::kStageBytes},
+         context, args);
 }
 
 }  // namespace warpgauge::gemm::hopper

@@ -1,6 +1,7 @@
 #pragma once
 
-// The mainloops for 4-bit weights. The instructions that widen them take about as long as DRAM does.
+// The mainloops for 4-bit weights. The instructions that widen them take about as long as DRAM
+// does.
 
 #include "gpu/device/mma.cuh"
 #include "kernels/gemm/hopper/multiply.cuh"
@@ -8,33 +9,38 @@
 
 namespace warpgauge::gemm::hopper {
 
-/// A thread's weights for half of a stage, in the 16 rows of warp `rows`.
-template <class F>
-class PackedHalf {
- public:
-  __device__ __forceinline__ PackedHalf(const Ring<F>& ring, int rows, unsigned half, unsigned groups) {
+/// Where a thread's data is in a stage: for the 16 rows of warp `rows`, and one half of K.
+struct PackedPlace {
+  uint32_t words;
+  uint32_t constants[2];  ///< For each 32 of K.
+
+  __device__ PackedPlace(int rows, unsigned half, unsigned groups) {
     const unsigned lane = threadIdx.x % kWarpSize;
-    const std::byte* stage = ring.memory() + ring.stage * F::kStageBytes;
-    words_ = reinterpret_cast<const uint4*>(stage)[(2 * rows + half) * kWarpSize + lane];
+    words = kept(((2 * rows + half) * kWarpSize + lane) * sizeof(uint4));
     unrolled<2>([&](int i) {
-      const unsigned group = (2 * half + i) * groups / 4;
-      constants_[i] = reinterpret_cast<const uint2*>(stage + kPackedBytes + group * kPackedGroupBytes)[8 * rows + lane / 4];
+      constants[i] = kept(kPackedBytes + (2 * half + i) * groups / 4 * kPackedGroupBytes +
+                          (8 * rows + lane / 4) * sizeof(uint2));
     });
   }
 
-  /// The i-th 16 of K.
-  [[nodiscard]] __device__ __forceinline__ uint4 operator[](int i) const {
-    return Nibbles<typename F::In>::unpack(mma::element(words_, i), constants_[i / 2]);
+  /// Short of registers, ptxas would work an offset out again in each step. It cannot redo a
+  /// shuffle.
+  __device__ static uint32_t kept(uint32_t offset) {
+    return __shfl_sync(~0U, offset, static_cast<int>(threadIdx.x));
   }
-
- private:
-  uint4 words_;
-  uint2 constants_[2];
 };
+
+template <class Vector, class F>
+__device__ __forceinline__ Vector read_stage(const Ring<F>& ring, uint32_t offset_bytes) {
+  return *reinterpret_cast<const Vector*>(ring.memory() + ring.stage * F::kStageBytes +
+                                          offset_bytes);
+}
 
 /// Half a stage is widened while the tensor cores take the half before.
 template <class F>
-__device__ __forceinline__ void multiply_packed(Accumulators<F>& values, Ring<F>& ring, int steps, int warp, unsigned groups) {
+__device__ __forceinline__ void multiply_packed(Accumulators<F>& values, Ring<F>& ring, int steps,
+                                                int warp, unsigned groups) {
+  const PackedPlace places[2] = {{warp, 0, groups}, {warp, 1, groups}};
   uint4 weights[2][kStepsInRow];
   Barrier before = ring.empty();
   unrolled<F::kColumns / 2>([&](int i) { values[i] = 0; });
@@ -43,15 +49,21 @@ __device__ __forceinline__ void multiply_packed(Accumulators<F>& values, Ring<F>
   for (int step = 0; step < steps; ++step, ring.advance()) {
     ring.wait_until_full();
     unrolled<2>([&](int half) {
-      const PackedHalf<F> packed(ring, warp, half, groups);
+      const auto words = read_stage<uint4>(ring, places[half].words);
+      const uint2 constants[2] = {read_stage<uint2>(ring, places[half].constants[0]),
+                                  read_stage<uint2>(ring, places[half].constants[1])};
       wgmma::wait_for_groups<1>();
       if (half == 1 && step > 0) ring.release(before);
-      unrolled<kStepsInRow>([&](int i) { weights[half][i] = packed[i]; });
+      unrolled<kStepsInRow>([&](int i) {
+        weights[half][i] = Nibbles<typename F::In>::template unpack<true>(mma::element(words, i),
+                                                                          constants[i / 2]);
+      });
       wgmma::pin(weights[half]);
       const uint64_t b = wgmma::describe(ring.b() + half * F::kColumns * kRowBytes, 0);
       wgmma::begin_group();
       unrolled<kStepsInRow>([&](int i) {
-        wgmma::multiply<typename F::In, false, false>(values, weights[half][i], wgmma::moved(b, i * wgmma::kStepBytes), true);
+        wgmma::multiply<typename F::In, false, false>(values, weights[half][i],
+                                                      wgmma::moved(b, i * wgmma::kStepBytes), true);
       });
       wgmma::end_group();
     });
@@ -62,37 +74,61 @@ __device__ __forceinline__ void multiply_packed(Accumulators<F>& values, Ring<F>
   ring.release(before);
 }
 
-/// For 16 tokens, mma takes fewer of the scheduler's cycles than wgmma does. A pair of warps has 32
-/// rows, and each half of K, so that the tokens are read half as often. They trade at the end.
-template <class F>
-__device__ __forceinline__ void multiply_packed_narrow(float (&values)[8], Ring<F>& ring, int steps, int warp, unsigned groups) {
+/// For 16 tokens, mma takes fewer of the scheduler's cycles than wgmma does, and scaling the
+/// products fewer than scaling the weights. That is done kRuns times in 64 of K. A pair of warps
+/// has 32 rows, and each half of K, so that the tokens are read half as often. They trade at the
+/// end.
+template <class F, int kRuns>
+__device__ __forceinline__ void multiply_packed_narrow(float (&values)[8], Ring<F>& ring, int steps,
+                                                       int warp, unsigned groups) {
+  using T = typename F::In;
   const unsigned lane = threadIdx.x % kWarpSize;
   const unsigned half = warp % 2;
   const unsigned token = lane / 16 * 8 + lane % 8;
-  const uint32_t first_chunk = (half * F::kColumns + token) * kRowBytes + (lane / 8 % 2 ^ lane % 8) * 16;
+  const uint32_t chunk =
+      PackedPlace::kept((half * F::kColumns + token) * kRowBytes + (lane / 8 % 2 ^ lane % 8) * 16);
+  const PackedPlace places[2] = {{warp, half, groups}, {warp ^ 1, half, groups}};
   float4 accumulators[2][2] = {};  // For its own rows, and the other warp's.
 #pragma unroll 1
   for (int step = 0; step < steps; ++step, ring.advance()) {
     ring.wait_until_full();
-    const PackedHalf<F> packed[2] = {{ring, warp, half, groups}, {ring, warp ^ 1, half, groups}};
     uint4 tokens[kStepsInRow];
-    unrolled<kStepsInRow>([&](int i) { tokens[i] = mma::load_matrices(ring.b() + (first_chunk ^ i * wgmma::kStepBytes)); });
-    unrolled<2 * kStepsInRow>([&](int n) {
-      const uint4 a = packed[n % 2][n / 2];
-      const uint4 b = tokens[n / 2];
-      float4(&to)[2] = accumulators[n % 2];
-      to[0] = mma::sixteen_bits<typename F::In>(a, {b.x, b.y}, to[0]);
-      to[1] = mma::sixteen_bits<typename F::In>(a, {b.z, b.w}, to[1]);
+    unrolled<kStepsInRow>(
+        [&](int i) { tokens[i] = mma::load_matrices(ring.b() + (chunk ^ i * wgmma::kStepBytes)); });
+    unrolled<2>([&](int whose) {
+      const auto words = read_stage<uint4>(ring, places[whose].words);
+      unrolled<kRuns>([&](int run) {
+        const auto constants = read_stage<uint2>(ring, places[whose].constants[run]);
+        float4 parts[2] = {};
+        unrolled<kStepsInRow / kRuns>([&](int in_run) {
+          const int i = run * kStepsInRow / kRuns + in_run;
+          const uint4 a = Nibbles<T>::template unpack<false>(mma::element(words, i), constants);
+          parts[0] = mma::sixteen_bits<T>(a, {tokens[i].x, tokens[i].y}, parts[0]);
+          parts[1] = mma::sixteen_bits<T>(a, {tokens[i].z, tokens[i].w}, parts[1]);
+        });
+        const float upper = Nibbles<T>::factor_of(constants.x);
+        const float lower = Nibbles<T>::factor_of(constants.y);
+        unrolled<2>([&](int n) {
+          float4& to = accumulators[whose][n];
+          to = {to.x + upper * parts[n].x, to.y + upper * parts[n].y, to.z + lower * parts[n].z,
+                to.w + lower * parts[n].w};
+        });
+      });
     });
     __syncwarp();
     ring.release(ring.empty());
   }
-  const auto slot = [&](int of_warp, int i) { return reinterpret_cast<float4*>(ring.shared.out[of_warp]) + i * kWarpSize + lane; };
+  const auto slot = [&](int of_warp, int i) {
+    return reinterpret_cast<float4*>(ring.shared.out[of_warp]) + i * kWarpSize + lane;
+  };
   const NamedBarrier pair{1 + warp / 2, 2 * kWarpSize};
   pair.sync();
   unrolled<2>([&](int i) { *slot(warp ^ 1, i) = accumulators[1][i]; });
   pair.sync();
-  unrolled<8>([&](int i) { values[i] = mma::element(accumulators[0][i / 4], i % 4) + mma::element(*slot(warp, i / 4), i % 4); });
+  unrolled<8>([&](int i) {
+    values[i] =
+        mma::element(accumulators[0][i / 4], i % 4) + mma::element(*slot(warp, i / 4), i % 4);
+  });
 }
 
 }  // namespace warpgauge::gemm::hopper

@@ -1,7 +1,8 @@
 #pragma once
 
-// How eight 4-bit weights become four registers of wgmma's A, with one shift, and three instructions
-// for each register. q - zero is exact, so a weight is rounded once, as it is scaled.
+// How eight 4-bit weights become four registers of wgmma's A, with one shift, and two or three
+// instructions for each register. q - zero is exact, so a weight is rounded at most once, as it is
+// scaled.
 //
 // A word's values i and 4 + i are register i. A thread's upper row has the low half of each byte,
 // and its lower row the high half. Masked, they are 16-bit numbers as they stand:
@@ -20,24 +21,34 @@ struct Nibbles {
   using Two = std::conditional_t<kIsHalf, __half2, __nv_bfloat162>;
   static constexpr uint32_t kBias = kIsHalf ? 0x6400'6400 : 0x4300'4300;
 
-  /// What a row needs for one group: its factor in the low half, and what to subtract first in the high.
+  /// What a row needs for one group: its factor in the low half, and what to add first in the high.
   __device__ static uint32_t constants(float scale, uint32_t zero_point, bool is_lower_row) {
     const auto zero = static_cast<float>(zero_point);
     const float factor = is_lower_row && !kIsHalf ? 4 * scale : scale;
-    const float offset = !is_lower_row ? (kIsHalf ? 1024 : 128) + zero : kIsHalf ? 64 + zero : zero / 4;
-    return make_pack<T, 2>([&](int e) { return e == 0 ? factor : offset; }).words[0];
+    const float offset = !is_lower_row ? (kIsHalf ? 1024 : 128) + zero
+                         : kIsHalf     ? 64 + zero
+                                       : zero / 4;
+    return make_pack<T, 2>([&](int e) { return e == 0 ? factor : -offset; }).words[0];
   }
 
-  /// `rows` has the constants of the upper row, and of the lower.
+  __device__ static float factor_of(uint32_t constants) { return Pack<T, 2>{constants}[0]; }
+
+  /// `rows` has the constants of the upper row, and of the lower. Unless kScales, the products are
+  /// still to be multiplied by their factors.
+  template <bool kScales>
   __device__ __forceinline__ static uint4 unpack(uint32_t word, uint2 rows) {
     const Two upper = as_two(rows.x);
     const Two lower = as_two(rows.y);
     const Two step = as_two(kIsHalf ? 0x2c00'2c00 : 0x7f00'7f00);  // 2^-4, or 2^127.
+    const auto scaled = [](Two two, Two row) {
+      return bits_of(kScales ? __hmul2_rn(two, {row.x, row.x}) : two);
+    };
     const auto low = [&](uint32_t bits) {
-      return bits_of(__hmul2_rn(__hsub2_rn(masked<0x000f'000f>(bits, kBias), {upper.y, upper.y}), {upper.x, upper.x}));
+      return scaled(__hadd2_rn(masked<0x000f'000f>(bits, kBias), {upper.y, upper.y}), upper);
     };
     const auto high = [&](uint32_t bits) {
-      return bits_of(__hmul2_rn(__hfma2(masked<0x00f0'00f0>(bits, kIsHalf ? kBias : 0), step, __hneg2({lower.y, lower.y})), {lower.x, lower.x}));
+      return scaled(
+          __hfma2(masked<0x00f0'00f0>(bits, kIsHalf ? kBias : 0), step, {lower.y, lower.y}), lower);
     };
     return {low(word), high(word), low(word >> 8U), high(word >> 8U)};
   }

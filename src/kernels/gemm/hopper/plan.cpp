@@ -16,11 +16,14 @@ constexpr int64_t kMostPartialBytes = 16 * kMiB;
 /// Only a long K under few tiles gets a workspace.
 bool may_slice(const Task& task) {
   constexpr int kFewTiles = 66;
-  return task.steps >= 32 && task.batch * ceil_div(task.m, kTileRows) * ceil_div(task.n, 256) <= kFewTiles;
+  return task.steps >= 32 &&
+         task.batch * ceil_div(task.m, kTileRows) * ceil_div(task.n, 256) <= kFewTiles;
 }
 
 std::vector<int> widths_of(const Task& task) {
-  if (task.math != Math::unpacked) return task.is_16_bit_nt ? std::vector{256, 224, 192, 128, 96, 64} : std::vector{256, 192, 128, 64};
+  if (task.math != Math::unpacked)
+    return task.is_16_bit_nt ? std::vector{256, 224, 192, 128, 96, 64}
+                             : std::vector{256, 192, 128, 64};
   for (const int columns : {16, 32, 64}) {
     if (task.m <= columns) return {columns};
   }
@@ -30,30 +33,40 @@ std::vector<int> widths_of(const Task& task) {
 // The estimate is a fit to the times of all plans of 67 shapes on an H200. Its first choice was
 // within 1% of the fastest on average, and one of its first six within 0.1%.
 
-int groups_with_rows(const Task& task) { return task.math == Math::unpacked || task.m > kTileRows / 2 ? 2 : 1; }
+int groups_with_rows(const Task& task) {
+  return task.math == Math::unpacked || task.m > kTileRows / 2 ? 2 : 1;
+}
 
 /// The longest of the tensor cores' time, L2's, and DRAM's latency over the stages in flight.
 double step_cycles(const Task& task, const Plan& plan) {
   const double columns = plan.tile_columns;
-  if (task.math == Math::unpacked) return 8 * std::max(columns, 30.0) + 70 + 225.0 / plan.blocks_per_sm;
+  if (task.math == Math::unpacked)
+    return 8 * std::max(columns, 30.0) + 70 + 225.0 / plan.blocks_per_sm;
   const double tensor = 2 * groups_with_rows(task) * (columns + 21);
-  const double rows = static_cast<double>(std::min<int64_t>(task.m, kTileRows)) / (plan.pairing == Pairing::shares_a ? 2 : 1) +
+  const double rows = static_cast<double>(std::min<int64_t>(task.m, kTileRows)) /
+                          (plan.pairing == Pairing::shares_a ? 2 : 1) +
                       columns / (plan.pairing == Pairing::shares_b ? 2 : 1);
   const double stages = std::floor(1536 / (kTileRows + columns));
-  return std::max({task.math == Math::direct ? tensor : 1.09 * tensor + 150, 1.93 * rows, 2600 / stages});
+  return std::max(
+      {task.math == Math::direct ? tensor : 1.09 * tensor + 150, 1.93 * rows, 2600 / stages});
 }
 
 double estimate_us(const Task& task, const Plan& plan) {
-  const int64_t waves = ceil_div(int64_t{plan.places} * plan.slices * plan.cluster(), plan.blocks) * plan.blocks_per_sm;
+  const int64_t waves = ceil_div(int64_t{plan.places} * plan.slices * plan.cluster(), plan.blocks) *
+                        plan.blocks_per_sm;
   const double saved_power = plan.pair() > 1 && waves > 1 && groups_with_rows(task) > 1 ? 0.98 : 1;
-  const double working_us = static_cast<double>(waves * ceil_div(plan.steps, plan.parts())) * step_cycles(task, plan) * saved_power / 1510;
-  const auto [m, n, steps] = std::array{static_cast<double>(task.m), static_cast<double>(task.n), static_cast<double>(task.steps)};
+  const double working_us = static_cast<double>(waves * ceil_div(plan.steps, plan.parts())) *
+                            step_cycles(task, plan) * saved_power / 1510;
+  const auto [m, n, steps] = std::array{static_cast<double>(task.m), static_cast<double>(task.n),
+                                        static_cast<double>(task.steps)};
   const double step_bytes = task.math == Math::unpacked ? 68 * n + 256 * m : 128 * (m + n);
   const double dram_us = static_cast<double>(task.batch) * (steps * step_bytes + 2 * m * n) / 3.9e6;
-  const double splits_us = 0.0049 * plan.tile_columns * groups_with_rows(task) + 0.38 * (plan.splits - 2);
+  const double splits_us =
+      0.0049 * plan.tile_columns * groups_with_rows(task) + 0.38 * (plan.splits - 2);
   const double slices_us = 1.8 + 0.0035 * plan.tile_columns * (plan.slices - 1);
-  return 2.4 + std::pow(std::pow(working_us, 6) + std::pow(dram_us, 6), 1.0 / 6) + (plan.splits > 1 ? splits_us : 0) +
-         (plan.slices > 1 ? slices_us : 0) + (plan.pair() > 1 ? 0.04 : 0);
+  return 2.4 + std::pow(std::pow(working_us, 6) + std::pow(dram_us, 6), 1.0 / 6) +
+         (plan.splits > 1 ? splits_us : 0) + (plan.slices > 1 ? slices_us : 0) +
+         (plan.pair() > 1 ? 0.04 : 0);
 }
 
 /// False if the plan does not suit the task or the card.
@@ -72,15 +85,23 @@ bool lay_out(const Task& task, const Card& card, Plan& plan) {
   plan.places = static_cast<int>(task.batch * plan.down * plan.across);
   if (plan.slices > 1) {
     const int64_t tiles = int64_t{plan.places} * plan.pair();
-    const int64_t fitting = std::min(kMostPartialBytes / (int64_t{4} * kTileRows * plan.tile_columns), int64_t{kMostSlicedWarps} / 8) / tiles + 1;
-    plan.slices = static_cast<int>(std::min<int64_t>({at_once / plan.places, fitting, kMostSlices, plan.steps / (kFewestSteps * plan.splits)}));
+    const int64_t fitting =
+        std::min(kMostPartialBytes / (int64_t{4} * kTileRows * plan.tile_columns),
+                 int64_t{kMostSlicedWarps} / 8) /
+            tiles +
+        1;
+    plan.slices = static_cast<int>(std::min<int64_t>(
+        {at_once / plan.places, fitting, kMostSlices, plan.steps / (kFewestSteps * plan.splits)}));
     if (!may_slice(task) || plan.slices < 2) return false;
   }
   // Parts are added up where the stages were, so a block then has one tile.
-  if (plan.parts() > 1 && (plan.places > at_once || plan.steps < kFewestSteps * plan.parts())) return false;
+  if (plan.parts() > 1 && (plan.places > at_once || plan.steps < kFewestSteps * plan.parts()))
+    return false;
   plan.blocks = std::min(plan.places * plan.slices, at_once) * plan.cluster();
   const double side = std::sqrt(card.sms * kTileRows * plan.tile_columns);
-  plan.band = std::clamp(static_cast<int>(side / kTileRows / (plan.pairing == Pairing::shares_b ? 2 : 1)), 1, plan.down);
+  plan.band =
+      std::clamp(static_cast<int>(side / kTileRows / (plan.pairing == Pairing::shares_b ? 2 : 1)),
+                 1, plan.down);
   plan.time_us = estimate_us(task, plan);
   return true;
 }

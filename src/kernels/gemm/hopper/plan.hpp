@@ -47,8 +47,8 @@ struct Plan {
   int splits = 1;  ///< The parts of K in a cluster, which are added up in shared memory.
   int slices = 1;  ///< The clusters that share K, which add up through the workspace.
   int blocks_per_sm = 1;
-  int steps = 1;       ///< Stages along K. What lies past its end is read as 0.
-  int down = 1;        ///< Places.
+  int steps = 1;  ///< Stages along K. What lies past its end is read as 0.
+  int down = 1;   ///< Places.
   int across = 1;
   int band = 1;  ///< The rows of places that are swept together.
   int places = 1;
@@ -66,14 +66,20 @@ struct Plan {
 class Sweep {
  public:
   explicit Sweep(const Plan& plan)
-      : per_matrix_(int64_t{plan.down} * plan.across), per_band_(int64_t{plan.band} * plan.across), band_(plan.band),
-        last_band_(plan.down % plan.band), whole_bands_(plan.down / plan.band), across_(plan.across) {}
+      : per_matrix_(int64_t{plan.down} * plan.across),
+        per_band_(int64_t{plan.band} * plan.across),
+        band_(plan.band),
+        last_band_(plan.down % plan.band),
+        whole_bands_(plan.down / plan.band),
+        across_(plan.across) {}
 
   [[nodiscard]] __host__ __device__ Place place(uint32_t index) const {
     const auto [matrix, in_matrix] = per_matrix_.divide(index);
     const auto [band, in_band] = per_band_.divide(in_matrix);
-    const auto [column, row] = band < whole_bands_ ? band_.divide(in_band) : last_band_.divide(in_band);
-    return {static_cast<int>(matrix), static_cast<int>(band * static_cast<uint32_t>(band_.value()) + row),
+    const auto [column, row] =
+        band < whole_bands_ ? band_.divide(in_band) : last_band_.divide(in_band);
+    return {static_cast<int>(matrix),
+            static_cast<int>(band * static_cast<uint32_t>(band_.value()) + row),
             static_cast<int>(band % 2 == 0 ? column : across_ - 1 - column)};
   }
 

@@ -37,12 +37,15 @@ __device__ __forceinline__ void load_boxes(const Operands& in, const Work& work,
 #pragma unroll 1
       for (int box = first_box; box < boxes; box += stride) {
         const int row = first + box * from.gap;
-        load((kIsA ? ring.a() : ring.b()) + box * from.bytes, kIsAcrossK ? BoxAt{row, k, matrix} : BoxAt{k, row, matrix});
+        load((kIsA ? ring.a() : ring.b()) + box * from.bytes,
+             kIsAcrossK ? BoxAt{row, k, matrix} : BoxAt{k, row, matrix});
       }
     });
   };
   if (is_shared) {
-    for_each_box(ring.rank.in_pair, 2, [&](uint32_t to, BoxAt at) { multicast_box(to, map, at, ring.full(), 0b11 << ring.rank.first_of_pair()); });
+    for_each_box(ring.rank.in_pair, 2, [&](uint32_t to, BoxAt at) {
+      multicast_box(to, map, at, ring.full(), 0b11 << ring.rank.first_of_pair());
+    });
   } else if (from.is_read_once) {
     for_each_box(0, 1, [&](uint32_t to, BoxAt at) { load_box_once(to, map, at, ring.full()); });
   } else {
@@ -60,7 +63,8 @@ __device__ __forceinline__ void load_packed(const Operands& in, const Work& work
     ring.full().expect(stage_bytes);
     load_bulk(ring.a(), from + int64_t{step} * size_bytes, size_bytes, ring.full());
     unrolled<2>([&](int half) {
-      load_box(ring.b() + half * F::kColumns * kRowBytes, in.b_map, BoxAt{(2 * step + half) * F::kDepth / 2, work.column, 0}, ring.full());
+      load_box(ring.b() + half * F::kColumns * kRowBytes, in.b_map,
+               BoxAt{(2 * step + half) * F::kDepth / 2, work.column, 0}, ring.full());
     });
   });
 }
@@ -81,9 +85,12 @@ __device__ __forceinline__ void load_scales(const Operands& in, const Work& work
   const float* tokens = row_in(in.token_scales, 0, work.row + lane);
   for_each_step(work, ring, [&](int step) {
     unrolled<kTileRows / kWarpSize>([&](int i) {
-      if (i * kWarpSize + lane < work.rows) copy_word_async(shared_address(&ring.scales().tokens[i * kWarpSize + lane]), tokens + i * kWarpSize * in.steps + step);
+      if (i * kWarpSize + lane < work.rows)
+        copy_word_async(shared_address(&ring.scales().tokens[i * kWarpSize + lane]),
+                        tokens + i * kWarpSize * in.steps + step);
     });
-    if (lane < kPieces) copy_word_async(shared_address(&ring.scales().weights[lane]), weights + step);
+    if (lane < kPieces)
+      copy_word_async(shared_address(&ring.scales().weights[lane]), weights + step);
     ring.full().arrive_after_copies();
   });
 }

@@ -33,7 +33,8 @@ __device__ int64_t sum_before(int64_t value) {
 /// A counting sort in one block, with a thread for each expert. The order within an expert is as it
 /// falls, which changes no result.
 __global__ void __launch_bounds__(kMostExperts)
-    sort_kernel(const int32_t* ids, int choices, unsigned experts, int32_t* rows, RowTile* tiles, int most_tiles, int32_t* bad_index) {
+    sort_kernel(const int32_t* ids, int choices, unsigned experts, int32_t* rows, RowTile* tiles,
+                int most_tiles, int32_t* bad_index) {
   __shared__ int next_row[kMostExperts];
   __shared__ int tile_count;
   const auto expert = static_cast<int>(threadIdx.x);
@@ -49,7 +50,9 @@ __global__ void __launch_bounds__(kMostExperts)
   next_row[expert] = 0;
   __syncthreads();
   wait_for_earlier_kernels();
-  for_each_choice([&](int /*choice*/, unsigned id) { id < experts ? void(atomicAdd(&next_row[id], 1)) : report_bad_index(bad_index); });
+  for_each_choice([&](int /*choice*/, unsigned id) {
+    id < experts ? void(atomicAdd(&next_row[id], 1)) : report_bad_index(bad_index);
+  });
   __syncthreads();
 
   const int count = next_row[expert];
@@ -57,11 +60,14 @@ __global__ void __launch_bounds__(kMostExperts)
   const auto row = static_cast<int>(before >> 32U);
   auto tile = static_cast<int>(before);
   next_row[expert] = row;
-  for (int done = 0; done < count; done += kTileRows) tiles[tile++] = {expert, row + done, min(count - done, kTileRows)};
+  for (int done = 0; done < count; done += kTileRows)
+    tiles[tile++] = {expert, row + done, min(count - done, kTileRows)};
   if (expert == kMostExperts - 1) tile_count = tile;
   __syncthreads();
   for (int i = tile_count + expert; i < most_tiles; i += kMostExperts) tiles[i] = {};
-  for_each_choice([&](int choice, unsigned id) { rows[choice] = id < experts ? atomicAdd(&next_row[id], 1) : -1; });
+  for_each_choice([&](int choice, unsigned id) {
+    rows[choice] = id < experts ? atomicAdd(&next_row[id], 1) : -1;
+  });
 }
 
 /// A thread has 16 bytes of a token.
@@ -80,12 +86,16 @@ __global__ void scatter_kernel(const Tokens tokens, const uint4* x, uint4* sorte
   const uint4 own = x[thread_in_grid()];
   for (int first = 0; first < tokens.top_k; first += kAtOnce) {
     int64_t rows[kAtOnce];
-    unrolled<kAtOnce>([&](int i) { rows[i] = first + i < tokens.top_k ? tokens.rows[token * tokens.top_k + first + i] : -1; });
-    unrolled<kAtOnce>([&](int i) { store_if(rows[i] >= 0, sorted + rows[i] * tokens.vectors + column, own); });
+    unrolled<kAtOnce>([&](int i) {
+      rows[i] = first + i < tokens.top_k ? tokens.rows[token * tokens.top_k + first + i] : -1;
+    });
+    unrolled<kAtOnce>(
+        [&](int i) { store_if(rows[i] >= 0, sorted + rows[i] * tokens.vectors + column, own); });
   }
 }
 
-__global__ void __launch_bounds__(kThreads, 1) combine_kernel(const Tokens tokens, const Bf16* sorted, const float* weights, Bf16* y) {
+__global__ void __launch_bounds__(kThreads, 1)
+    combine_kernel(const Tokens tokens, const Bf16* sorted, const float* weights, Bf16* y) {
   const int64_t token = thread_in_grid() / tokens.vectors;
   const int64_t column = thread_in_grid() % tokens.vectors;
   wait_for_earlier_kernels();
@@ -112,26 +122,40 @@ Tokens tokens_of(const Experts& layer, const int32_t* rows) {
   return {rows, layer.tokens, static_cast<int>(layer.hidden / 8), static_cast<int>(layer.top_k)};
 }
 
-Grid grid_for(const Experts& layer) { return {ceil_div(layer.tokens * layer.hidden / 8, kThreads), kThreads}; }
+Grid grid_for(const Experts& layer) {
+  return {ceil_div(layer.tokens * layer.hidden / 8, kThreads), kThreads};
+}
 
-int64_t most_active(const Experts& layer) { return std::min(layer.experts, layer.tokens * layer.top_k); }
+int64_t most_active(const Experts& layer) {
+  return std::min(layer.experts, layer.tokens * layer.top_k);
+}
 
 }  // namespace
 
-int64_t most_sorted_rows(const Experts& layer) { return layer.tokens * layer.top_k + most_active(layer) * (kWarpRows - 1); }
-
-int64_t most_row_tiles(const Experts& layer) { return layer.tokens * layer.top_k / kTileRows + most_active(layer); }
-
-void launch_sort(const Experts& layer, const int32_t* ids, int32_t* rows, RowTile* tiles, const LaunchContext& context) {
-  launch(sort_kernel, {1, kMostExperts}, context, ids, layer.tokens * layer.top_k, layer.experts, rows, tiles, most_row_tiles(layer), context.bad_index);
+int64_t most_sorted_rows(const Experts& layer) {
+  return layer.tokens * layer.top_k + most_active(layer) * (kWarpRows - 1);
 }
 
-void launch_scatter(const Experts& layer, const void* x, const int32_t* rows, void* sorted, const LaunchContext& context) {
-  launch(scatter_kernel, grid_for(layer), context, tokens_of(layer, rows), static_cast<const uint4*>(x), static_cast<uint4*>(sorted));
+int64_t most_row_tiles(const Experts& layer) {
+  return layer.tokens * layer.top_k / kTileRows + most_active(layer);
 }
 
-void launch_combine(const Experts& layer, const void* sorted, const int32_t* rows, const float* weights, void* y, const LaunchContext& context) {
-  launch(combine_kernel, grid_for(layer), context, tokens_of(layer, rows), static_cast<const Bf16*>(sorted), weights, static_cast<Bf16*>(y));
+void launch_sort(const Experts& layer, const int32_t* ids, int32_t* rows, RowTile* tiles,
+                 const LaunchContext& context) {
+  launch(sort_kernel, {1, kMostExperts}, context, ids, layer.tokens * layer.top_k, layer.experts,
+         rows, tiles, most_row_tiles(layer), context.bad_index);
+}
+
+void launch_scatter(const Experts& layer, const void* x, const int32_t* rows, void* sorted,
+                    const LaunchContext& context) {
+  launch(scatter_kernel, grid_for(layer), context, tokens_of(layer, rows),
+         static_cast<const uint4*>(x), static_cast<uint4*>(sorted));
+}
+
+void launch_combine(const Experts& layer, const void* sorted, const int32_t* rows,
+                    const float* weights, void* y, const LaunchContext& context) {
+  launch(combine_kernel, grid_for(layer), context, tokens_of(layer, rows),
+         static_cast<const Bf16*>(sorted), weights, static_cast<Bf16*>(y));
 }
 
 }  // namespace warpgauge::gemm::hopper

@@ -20,12 +20,15 @@ int64_t most_sorted_rows(const Experts& layer);
 int64_t most_row_tiles(const Experts& layer);
 
 /// Gives each choice its sorted row, or -1 for a bad id, and lists the tiles.
-void launch_sort(const Experts& layer, const int32_t* ids, int32_t* rows, RowTile* tiles, const LaunchContext& context);
+void launch_sort(const Experts& layer, const int32_t* ids, int32_t* rows, RowTile* tiles,
+                 const LaunchContext& context);
 
 /// Copies each token of x to its sorted rows.
-void launch_scatter(const Experts& layer, const void* x, const int32_t* rows, void* sorted, const LaunchContext& context);
+void launch_scatter(const Experts& layer, const void* x, const int32_t* rows, void* sorted,
+                    const LaunchContext& context);
 
 /// y = the weighted sum of each token's sorted rows.
-void launch_combine(const Experts& layer, const void* sorted, const int32_t* rows, const float* weights, void* y, const LaunchContext& context);
+void launch_combine(const Experts& layer, const void* sorted, const int32_t* rows,
+                    const float* weights, void* y, const LaunchContext& context);
 
 }  // namespace warpgauge::gemm::hopper

@@ -1,7 +1,7 @@
 #pragma once
 
-// How the blocks that have split a tile's K add up. The rows of each warp go to one block, always in
-// the same order, and that block's warp finishes them as if K had not been split.
+// How the blocks that have split a tile's K add up. The rows of each warp go to one block, always
+// in the same order, and that block's warp finishes them as if K had not been split.
 
 #include "gpu/device/clusters.cuh"
 #include "gpu/device/handoff.cuh"
@@ -26,13 +26,15 @@ __device__ __forceinline__ void add_to(float (&values)[kCount], const float4* fr
 /// Within a cluster, through the shared memory where the stages were. True for the warp that has
 /// the sum.
 template <class F>
-__device__ __forceinline__ bool add_splits(Accumulators<F>& values, const Ring<F>& ring, int splits, int warp, bool has_rows) {
+__device__ __forceinline__ bool add_splits(Accumulators<F>& values, const Ring<F>& ring, int splits,
+                                           int warp, bool has_rows) {
   constexpr int kVectors = F::kColumns / 8 * kWarpSize;
   cluster_arrive();
   int owner = warp;
   int first_slot = 0;
   for (; owner >= splits; owner -= splits) first_slot += splits;
-  const float4* slots = reinterpret_cast<const float4*>(ring.memory()) + first_slot * kVectors + threadIdx.x % kWarpSize;
+  const float4* slots = reinterpret_cast<const float4*>(ring.memory()) + first_slot * kVectors +
+                        threadIdx.x % kWarpSize;
   const Barrier arrived(&ring.shared.has_splits[warp]);
   const bool is_owner = owner == ring.rank.split;
   if (is_owner && has_rows && elect_one()) arrived.expect((splits - 1) * kVectors * sizeof(float4));
@@ -41,9 +43,12 @@ __device__ __forceinline__ bool add_splits(Accumulators<F>& values, const Ring<F
   if (!has_rows) return false;
   if (!is_owner) {
     const int rank = owner * ring.rank.pair() + ring.rank.in_pair;
-    const uint32_t slot = address_in_block(rank, shared_address(slots + ring.rank.split * kVectors));
+    const uint32_t slot =
+        address_in_block(rank, shared_address(slots + ring.rank.split * kVectors));
     const uint32_t barrier = address_in_block(rank, arrived.address());
-    unrolled<F::kColumns / 8>([&](int i) { store_async(slot + i * kWarpSize * sizeof(float4), four_of(values, i), barrier); });
+    unrolled<F::kColumns / 8>([&](int i) {
+      store_async(slot + i * kWarpSize * sizeof(float4), four_of(values, i), barrier);
+    });
     return false;
   }
   arrived.wait(0);
@@ -65,7 +70,9 @@ struct Slices {
   template <int kCount>
   __device__ __forceinline__ bool add(float (&values)[kCount], int slice, int warp) const {
     const int lane = static_cast<int>(threadIdx.x % kWarpSize);
-    const auto of_slice = [&](int which) { return partials + (which * warps + warp) * (kCount / 4 * kWarpSize) + lane; };
+    const auto of_slice = [&](int which) {
+      return partials + (which * warps + warp) * (kCount / 4 * kWarpSize) + lane;
+    };
     if (slice + 1 < count) {
       float4* to = of_slice(slice);
       unrolled<kCount / 4>([&](int i) { to[i * kWarpSize] = four_of(values, i); });

@@ -21,8 +21,10 @@ struct Checkpoint {
   const uint32_t* qzeros;
 
   /// From a matrix with eight columns in a word.
-  [[nodiscard]] __device__ uint32_t in_row(const uint32_t* words, int64_t row, int64_t column) const {
-    const auto place = static_cast<int>(size.packing == Packing::awq ? column % 8 / 2 + column % 2 * 4 : column % 8);
+  [[nodiscard]] __device__ uint32_t in_row(const uint32_t* words, int64_t row,
+                                           int64_t column) const {
+    const auto place = static_cast<int>(
+        size.packing == Packing::awq ? column % 8 / 2 + column % 2 * 4 : column % 8);
     return words[(row * size.n + column) / 8] >> 4 * place & 0xfU;
   }
 
@@ -35,8 +37,10 @@ struct Checkpoint {
   template <class T>
   [[nodiscard]] __device__ uint32_t constants(int64_t l, int64_t column) const {
     if (column >= size.n) return 0;
-    const uint32_t zero = (in_row(qzeros, l / size.group, column) + (size.packing == Packing::gptq ? 1 : 0)) % 16;
-    const auto scale = static_cast<float>(static_cast<const T*>(scales)[l / size.group * size.n + column]);
+    const uint32_t zero =
+        (in_row(qzeros, l / size.group, column) + (size.packing == Packing::gptq ? 1 : 0)) % 16;
+    const auto scale =
+        static_cast<float>(static_cast<const T*>(scales)[l / size.group * size.n + column]);
     return Nibbles<T>::constants(scale, zero, column % kWarpRows >= 8);
   }
 };
@@ -49,15 +53,19 @@ __global__ void repack_kernel(const Checkpoint from, std::byte* packed, int grou
   const int lane = static_cast<int>(threadIdx.x % kWarpSize);
   const int64_t column = blockIdx.x / steps * kTileRows + warp * kWarpRows + lane / 4;
   const int64_t first = blockIdx.x % steps * kPackedDepth;
-  auto* stage = reinterpret_cast<uint32_t*>(packed + int64_t{blockIdx.x} * (kPackedBytes + groups * kPackedGroupBytes));
+  auto* stage = reinterpret_cast<uint32_t*>(
+      packed + int64_t{blockIdx.x} * (kPackedBytes + groups * kPackedGroupBytes));
   for (int step = 0; step < kPackedDepth / 16; ++step) {
     uint32_t word = 0;
     for (int i = 0; i < 8; ++i)
-      word |= from.value(first + 16 * step + lane % 4 * 2 + i % 4 / 2 * 8 + i / 4, column + i % 2 * 8) << 4 * i;
+      word |=
+          from.value(first + 16 * step + lane % 4 * 2 + i % 4 / 2 * 8 + i / 4, column + i % 2 * 8)
+          << 4 * i;
     stage[((2 * warp + step / 4) * kWarpSize + lane) * 4 + step % 4] = word;
   }
   for (int group = 0; group < groups && lane % 4 < 2; ++group) {
-    stage[(kPackedBytes + group * kPackedGroupBytes) / 4 + warp * kWarpRows + lane / 4 * 2 + lane % 4] =
+    stage[(kPackedBytes + group * kPackedGroupBytes) / 4 + warp * kWarpRows + lane / 4 * 2 +
+          lane % 4] =
         from.constants<T>(first + group * kPackedDepth / groups, column + lane % 4 * 8);
   }
 }
@@ -72,13 +80,23 @@ Kernel w4a16_kernel(const W4a16& product) {
   const int stage_bytes = kPackedBytes + groups * kPackedGroupBytes;
   const int64_t stages = ceil_div(product.n, kTileRows) * task.steps;
   const auto repack = [=](const Call& call) {
-    const Checkpoint from{product, call.inputs[1].as<const uint32_t>(), call.inputs[2].data, call.inputs[3].as<const uint32_t>()};
-    launch_in_order(product.dtype == DType::fp16 ? repack_kernel<__half> : repack_kernel<__nv_bfloat16>, {stages, kWarps * kWarpSize}, call.context.stream, from, static_cast<std::byte*>(call.context.prepared), groups);
+    const Checkpoint from{product, call.inputs[1].as<const uint32_t>(), call.inputs[2].data,
+                          call.inputs[3].as<const uint32_t>()};
+    launch_in_order(
+        product.dtype == DType::fp16 ? repack_kernel<__half> : repack_kernel<__nv_bfloat16>,
+        {stages, kWarps * kWarpSize}, call.context.stream, from,
+        static_cast<std::byte*>(call.context.prepared), groups);
   };
   const auto multiply = [=](const Plan& plan, const Call& call) {
-    const DenseCall dense{plan, task, call, call.inputs[0], call.inputs[0],
-                          {.packed = static_cast<const std::byte*>(call.context.prepared), .packed_bytes = stage_bytes}};
-    if (product.dtype == DType::fp16) return launch_of_width<__half, Math::unpacked, Orientation::along_k, 16, 32, 64, 128>(dense);
+    const DenseCall dense{plan,
+                          task,
+                          call,
+                          call.inputs[0],
+                          call.inputs[0],
+                          {.packed = static_cast<const std::byte*>(call.context.prepared),
+                           .packed_bytes = stage_bytes}};
+    if (product.dtype == DType::fp16)
+      return launch_of_width<__half, Math::unpacked, Orientation::along_k, 16, 32, 64, 128>(dense);
     launch_of_width<__nv_bfloat16, Math::unpacked, Orientation::along_k, 16, 32, 64, 128>(dense);
   };
   Kernel kernel = planned_kernel(task, multiply);

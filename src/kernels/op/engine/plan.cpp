@@ -7,7 +7,10 @@
 #include "gpu/host/grid.hpp"
 
 #include <cstdlib>
-static int knob(const char* name, int usual) { const char* text = getenv(name); return text ? atoi(text) : usual; }
+static int knob(const char* name, int usual) {
+  const char* text = getenv(name);
+  return text ? atoi(text) : usual;
+}
 namespace warpgauge::op {
 namespace {
 
@@ -52,7 +55,8 @@ RowPlan narrow_plan(const RowWork& work) {
 
 RowPlan looping_plan(const RowWork& work, Access access) {
   const int64_t load = load_per_sm(work);
-  const int threads = !work.stores && (load > 131'072 || (load > 4096 && load <= 16'384)) ? kMostRowThreads : 256;
+  const int threads =
+      !work.stores && (load > 131'072 || (load > 4096 && load <= 16'384)) ? kMostRowThreads : 256;
   return {RowPlan::Kind::looping,
           access,
           kLoopChunks,
@@ -61,12 +65,15 @@ RowPlan looping_plan(const RowWork& work, Access access) {
           looping_blocks_per_row(work.rows, work.width)};
 }
 
-/// A second chunk spares a reduction the cluster, and suits an operator with three operands.
+/// A second chunk spares a reduction the cluster, suits an operator with three operands, and lets
+/// the brief kernel take a case of a wave or two.
 bool is_brief_in_two_chunks(const RowWork& work, Access access, int64_t vectors) {
   const int64_t load = load_per_sm(work);
-  if (access != Access::aligned || load > 1024 || vectors <= kMostRowThreads / 2) return false;
-  if (work.stores) return work.most_chunks < 8 && vectors <= kMostRowThreads;
-  return vectors <= kMostRowThreads ? load > 512 : vectors <= 2 * kMostRowThreads && load <= 512;
+  if (access != Access::aligned || vectors <= kMostRowThreads / 2) return false;
+  if (vectors > kMostRowThreads)
+    return !work.stores && vectors <= 2 * kMostRowThreads && load <= 512;
+  if (!work.stores) return load > 512 && load <= 1024;
+  return work.most_chunks < 8 ? load <= 1024 : load > 4096 && load <= 8192;
 }
 
 /// Completes a plan that has its chunks and its cluster.
@@ -82,8 +89,6 @@ RowPlan with_teams(RowPlan plan, int64_t vectors, bool streams) {
 }
 
 RowPlan resident_plan(const RowWork& work, Access access, int64_t vectors) {
-  if (knob("LAB_BRIEF", 0)) return brief_plan(access, vectors, knob("LAB_BRIEF", 0));
-  if (knob("LAB_CHUNKS", 0)) return with_teams({.access = access, .chunks = knob("LAB_CHUNKS", 0)}, vectors, true);
   if (is_brief_in_two_chunks(work, access, vectors)) return brief_plan(access, vectors, 2);
   RowPlan plan{.access = access};
   const auto lanes = [&] { return ceil_div(vectors, int64_t{plan.chunks} * plan.blocks_per_row); };
@@ -113,13 +118,14 @@ RowPlan resident_plan(const RowWork& work, Access access, int64_t vectors) {
 
 }  // namespace
 
-TilePlan plan_tiles(const RowWork& work) {
+TilePlan plan_tiles(const RowWork& work, bool repeats_a_row) {
   const Access access = access_for(work, kNarrowestPeeledTile);
-  if (knob("LAB_THREADS", 0)) return {access, knob("LAB_THREADS", 0), 1};
   if (const int64_t load = load_per_sm(work); load <= 128) {
     return {access, access == Access::scalar ? 256 : load <= 80 ? 128 : 64, 1};
   }
   if (access == Access::scalar) return {access, 256, kScalarTileChunks};
+  // Blocks that start early crowd onto some SMs, and large ones cannot do so as much.
+  if (repeats_a_row && access == Access::aligned) return {access, kMostTileThreads, 1};
   if (work.is_deep && access == Access::aligned && load_per_sm(work) > 2048)
     return {access, 256, kDeepTileChunks};
   // Large blocks sweep DRAM in a tighter order.

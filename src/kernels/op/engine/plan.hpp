@@ -37,7 +37,7 @@ struct TilePlan {
   bool halves_vectors = false;  ///< Twice the threads each do half the arithmetic, and end sooner.
 };
 
-TilePlan plan_tiles(const RowWork& work);
+TilePlan plan_tiles(const RowWork& work, bool repeats_a_row = false);
 
 /// For rotary embedding, where a row is a head and its width counts pairs.
 struct RotationPlan {

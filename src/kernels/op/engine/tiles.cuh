@@ -21,9 +21,6 @@ namespace warpgauge::op {
 template <class Op>
 concept IsDeep = requires { typename Op::Deep; };
 
-template <class Op>
-concept FansOut = requires { Op::kCopies; };
-
 /// The chunks of all rows are numbered in one sequence, so no width leaves threads idle.
 template <class Op, Access kAccess, int kChunks, class Index>
 __global__ void __launch_bounds__(kMostTileThreads)
@@ -42,7 +39,7 @@ __global__ void __launch_bounds__(kMostTileThreads)
     indices[c] = index;
   });
   if constexpr (!Cut::kHasEdges) {
-    if (IsDeep<Op> || FansOut<Op>) prologue.fetch(op);
+    if (IsDeep<Op>) prologue.fetch(op);
     prepare_load(prologue, op, cuts[0].chunk(indices[0]));
     prologue.wait();
   }
@@ -68,8 +65,10 @@ constexpr int kDeepTile = kAccess == Access::scalar                  ? kScalarTi
                           : IsDeep<Op> && kAccess == Access::aligned ? kDeepTileChunks
                                                                      : 1;
 
+/// `repeats_a_row` if all rows are read from the same place.
 template <class Op>
-void launch_tiles(const Op& op, int64_t rows, int64_t width, const LaunchContext& context) {
+void launch_tiles(const Op& op, int64_t rows, int64_t width, const LaunchContext& context,
+                  bool repeats_a_row = false) {
   if (rows == 0 || width == 0) return;
   constexpr int kPer = kPerVector<typename Op::Element>;
   const TilePlan plan = plan_tiles({.rows = rows,
@@ -77,7 +76,8 @@ void launch_tiles(const Op& op, int64_t rows, int64_t width, const LaunchContext
                                     .per_vector = kPer,
                                     .access = op.access(),
                                     .sms = current_gpu().sms,
-                                    .is_deep = IsDeep<Op>});
+                                    .is_deep = IsDeep<Op>},
+                                   repeats_a_row);
   int64_t per_row = plan.access == Access::scalar ? width : width / kPer;
   if (plan.access == Access::peeled) per_row = std::max<int64_t>(per_row - 2, int64_t{4} * kPer);
   with_access(plan.access, [&](auto access) {

@@ -4,18 +4,17 @@
 #include <cfloat>
 
 #include "core/numbers.hpp"
+#include "gpu/device/late_start.cuh"
 #include "gpu/device/reduce.cuh"
 #include "kernels/op/engine/cursor.cuh"
 #include "kernels/op/math.cuh"
 #include "kernels/op/order.cuh"
 #include "kernels/op/select/routing.hpp"
 
-#include <cstdlib>
-static int knob(const char* name, int usual) { const char* text = getenv(name); return text ? atoi(text) : usual; }
 namespace warpgauge::op {
 namespace {
 
-constexpr int kMostWarps = 8;
+constexpr int kMostWarps = 4;
 constexpr int kMostItems = 32;
 
 template <class T>
@@ -141,7 +140,7 @@ __device__ __forceinline__ int groups_ahead(uint32_t own, int groups, int lane_s
 /// Each group has `1 << lane_shift` lanes, which hold its experts in registers.
 template <class T, int kItems>
 __global__ void __launch_bounds__(kMostWarps* kWarpSize)
-    route_in_registers(const __grid_constant__ Router<T> router, int lane_shift, int late) {
+    route_in_registers(const __grid_constant__ Router<T> router, int lane_shift, bool is_one_wave) {
   const Routing& routing = router.routing;
   const int64_t token = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
   const int lane = threadIdx.x;
@@ -154,7 +153,7 @@ __global__ void __launch_bounds__(kMostWarps* kWarpSize)
 
   float logits[kItems];
   float biases[kItems];
-  if (late) { asm volatile("griddepcontrol.wait;" ::: "memory"); asm volatile("griddepcontrol.launch_dependents;"); } else wait_for_earlier_kernels(router);
+  is_one_wave ? wait_then_let_the_next_start() : wait_for_earlier_kernels(router);
   unrolled<kItems>([&](int i) {
     const int expert = min(expert_of(i), end - 1);
     logits[i] = load_pack<1>(row + expert)[0];
@@ -272,9 +271,10 @@ int64_t items_for(const Routing& routing) {
 }  // namespace
 
 void route(const Routing& routing, const Call& call) {
-  const dim3 threads(kWarpSize, routing.tokens <= current_gpu().sms ? 1 : knob("LAB_WARPS", 4));
+  const dim3 threads(kWarpSize, routing.tokens <= current_gpu().sms ? 1 : kMostWarps);
   const Grid grid{ceil_div(routing.tokens, threads.y), threads};
   const int64_t items = items_for(routing);
+  const int64_t tokens_per_sm = ceil_div(routing.tokens, current_gpu().sms);
   with_float_type(call.inputs[0].dtype, [&]<class T>(T) {
     const Router<T> router{routing, Rows<const T>(call.inputs[0]),
                            routing.has_bias ? call.inputs[1].as<const float>() : nullptr,
@@ -287,7 +287,8 @@ void route(const Routing& routing, const Call& call) {
                              route_in_registers<T, 4>,  route_in_registers<T, 8>,
                              route_in_registers<T, 16>, route_in_registers<T, kMostItems>};
     launch(kernels.at(std::bit_width<uint64_t>(items - 1)), grid, call.context, router,
-           std::countr_zero(kWarpSize / std::bit_ceil<unsigned>(routing.groups)), routing.tokens > 4 * current_gpu().sms && routing.tokens <= 64 * current_gpu().sms);
+           std::countr_zero(kWarpSize / std::bit_ceil<unsigned>(routing.groups)),
+           tokens_per_sm > kMostWarps && tokens_per_sm <= 64);
   });
 }
 

@@ -19,14 +19,14 @@ namespace {
 constexpr auto kForward = cutlass::conv::Operator::kFprop;
 using Problem = cutlass::conv::ConvProblemShape<kForward, 2>;
 
-template <class Half, int Pixels, int Filters, int ClusterM, int Stages>
+template <class Half, int Pixels, int Filters, int Stages>
 struct ConvParts {
   using Arch = cutlass::arch::Sm90;
   using Cores = cutlass::arch::OpClassTensorOp;
   using Nhwc = cutlass::layout::TensorNHWC;
   /// K is (channels, taps across, taps down), and a stage holds 64 channels of one tap.
   using Block = cute::Shape<cute::Int<Pixels>, cute::Int<Filters>, cute::Shape<cute::_64>>;
-  using Cluster = cute::Shape<cute::Int<ClusterM>, cute::_1, cute::_1>;
+  using Cluster = cute::Shape<cute::_1, cute::_1, cute::_1>;  ///< Pairs are no faster.
 
   using Epilogue = typename cutlass::epilogue::collective::CollectiveBuilder<
       Arch, Cores, Block, Cluster, cutlass::epilogue::collective::EpilogueTileAuto, float, float,
@@ -39,15 +39,20 @@ struct ConvParts {
   using Kernel = cutlass::conv::kernel::ConvUniversal<Problem, Mainloop, Epilogue>;
 };
 
+/// A block has one tile, and nothing hides its start and its end. So the tiles are as tall as one
+/// warp group's registers allow.
 template <class Half>
-struct WgmmaConvWide : ConvParts<Half, 128, 128, 2, 6>::Kernel {};
+struct WgmmaConvWide : ConvParts<Half, 192, 128, 5>::Kernel {};
 
 /// Two of its blocks fit an SM, so that one multiplies while the other starts or stores.
 template <class Half>
-struct WgmmaConvNarrow : ConvParts<Half, 128, 64, 1, 4>::Kernel {};
+struct WgmmaConvNarrow : ConvParts<Half, 192, 64, 3>::Kernel {
+  static constexpr uint32_t MinBlocksPerMultiprocessor = 2;
+};
 
-template <int A, int B, int C, int D, int E = 1>
-struct Lab : ConvParts<Fp16, A, B, C, D>::Kernel { static constexpr uint32_t MinBlocksPerMultiprocessor = E; };
+/// For few pixels.
+template <class Half>
+struct WgmmaConvSmall : ConvParts<Half, 128, 64, 4>::Kernel {};
 
 template <class Kernel>
 const char* launch(const ConvCall& call) {
@@ -87,10 +92,9 @@ Conv conv(Arithmetic arithmetic) {
 }
 
 const Offer kOffer{
-    conv<Lab<192, 128, 2, 5>>(Arithmetic::fp16),
-    conv<Lab<192, 64, 2, 3, 2>>(Arithmetic::fp16),
-    conv<Lab<192, 128, 1, 5>>(Arithmetic::fp16),
-    conv<Lab<192, 64, 1, 3, 2>>(Arithmetic::fp16),
+    conv<WgmmaConvWide<Fp16>>(Arithmetic::fp16),   conv<WgmmaConvNarrow<Fp16>>(Arithmetic::fp16),
+    conv<WgmmaConvSmall<Fp16>>(Arithmetic::fp16),  conv<WgmmaConvWide<Bf16>>(Arithmetic::bf16),
+    conv<WgmmaConvNarrow<Bf16>>(Arithmetic::bf16), conv<WgmmaConvSmall<Bf16>>(Arithmetic::bf16),
 };
 
 }  // namespace
