@@ -195,7 +195,7 @@ TEST_F(CutlassRules, Int4IsCalledEmulatedFromHopperOn) {
 
 TEST_F(CutlassRules, AConvolutionNeedsAHalfTypeAndWholeVectors) {
   Convolution work = layer();
-  EXPECT_EQ(names(work).size(), 4);
+  EXPECT_EQ(names(work).size(), 5);
   work.channels = 3;
   EXPECT_THAT(refusal(work), HasSubstr("3 is not a multiple of 8"));
   work.dtype = DType::fp32;

@@ -23,7 +23,9 @@ struct DrawnPages {
 
   explicit DrawnPages(int64_t count) : order(scramble(count), count), pages(count) {}
 
-  WG_HOST_DEVICE double operator()(const InputGenerator& /*from*/, int64_t i) const { return static_cast<double>(order.at(i % pages)); }
+  WG_HOST_DEVICE double operator()(const InputGenerator& /*from*/, int64_t i) const {
+    return static_cast<double>(order.at(i % pages));
+  }
 };
 
 struct DrawnValues {
@@ -38,7 +40,8 @@ struct DrawnValues {
     const int64_t entry = table.order.place_of(token / decode.page_size);
     const int64_t sequence = entry / decode.table_width;
     if (sequence >= decode.batch) return false;
-    const int64_t left = decode.keys.of(sequence) - entry % decode.table_width * decode.page_size - token % decode.page_size;
+    const int64_t left = decode.keys.of(sequence) - entry % decode.table_width * decode.page_size -
+                         token % decode.page_size;
     return left == 0 || left == 1 || left == decode.window || left == decode.window + 1;
   }
 
@@ -59,7 +62,9 @@ OwnGenerator draw_offsets(const Lengths& lengths, int64_t total) {
   return own_generator(DrawnLengths{lengths, true, total});
 }
 
-OwnGenerator draw_page_table(const DecodeCase& decode) { return own_generator(DrawnPages(decode.pages)); }
+OwnGenerator draw_page_table(const DecodeCase& decode) {
+  return own_generator(DrawnPages(decode.pages));
+}
 
 OwnGenerator draw_values(const DecodeCase& decode) { return own_generator(DrawnValues{decode}); }
 

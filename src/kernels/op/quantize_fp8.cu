@@ -17,7 +17,7 @@ constexpr float kLeastAmax = 1e-4F;
 constexpr float kLargestFp8 = 448;
 /// The threads that share a block of values. Each has 32 bytes or more in flight.
 constexpr int kLanes = 8;
-constexpr int kThreads = 128;
+constexpr int kMostThreads = 256;
 
 Problem quantize_problem(const Params& params) {
   const Shape& shape = row_shape(params);
@@ -61,7 +61,7 @@ __device__ __forceinline__ Pack<uint8_t, kCount> to_fp8(const Pack<T, kCount>& x
 
 /// A thread moves kCount elements at a time: a vector, or one where the rows are not aligned.
 template <class T, int kCount>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kMostThreads)
     quantize_kernel(const __grid_constant__ QuantizeFp8 job, const Divisor across) {
   constexpr int64_t kStep = int64_t{kLanes} * kCount;
   constexpr int kChunks = kBlock / kStep;
@@ -73,7 +73,9 @@ __global__ void __launch_bounds__(kThreads)
   const int64_t left = row < job.rows ? job.width - column : 0;
   const T* x = static_cast<const T*>(job.x) + row * job.x_stride + column;
   uint8_t* y = static_cast<uint8_t*>(job.y) + row * job.width + column;
+  prologue.fetch(job);
   prologue.needs(x);
+  prologue.needs(y);
   prologue.wait();
 
   Pack<T, kCount> chunks[kChunks]{};
@@ -118,9 +120,12 @@ void launch_quantize_fp8(const QuantizeFp8& job, const LaunchContext& context) {
     constexpr int kCount = kPerVector<T>;
     const bool is_aligned = is_vector_aligned(job.x) && is_vector_aligned(job.y) &&
                             job.width % kCount == 0 && job.x_stride % kCount == 0;
+    const int64_t lanes = job.rows * across * kLanes;
+    // Small blocks spread a small case better, and large ones start sooner.
+    const unsigned threads =
+        lanes > int64_t{2048} * current_gpu().sms ? kMostThreads : kMostThreads / 2;
     launch(is_aligned ? quantize_kernel<T, kCount> : quantize_kernel<T, 1>,
-           {ceil_div(job.rows * across * kLanes, kThreads), kThreads}, context, job,
-           Divisor(across));
+           {ceil_div(lanes, threads), threads}, context, job, Divisor(across));
   });
 }
 

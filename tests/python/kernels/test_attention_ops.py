@@ -116,6 +116,12 @@ def test_decode_from_fp8(device, dtype):
     assert_near(ops.attention_decode(*inputs, **scales), plain_attention.decode(*inputs, **scales))
 
 
+def test_an_infinite_query_spoils_no_other_head(device):
+    inputs = paged([70], 16, device, cache_dtype=torch.float8_e4m3fn)
+    inputs[0][0, 0, 0] = torch.inf
+    assert_near(ops.attention_decode(*inputs)[:, 1:], plain_attention.decode(*inputs)[:, 1:])
+
+
 @pytest.mark.gpu
 def test_a_cache_past_2_to_the_32_elements():
     pages = 2**16 + 8

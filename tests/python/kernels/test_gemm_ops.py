@@ -119,6 +119,37 @@ def test_the_c_api_refuses_weights_that_are_not_as_prepared():
 class TestOnHopper:
     pytestmark = ON_HOPPER
 
+    @pytest.mark.parametrize(
+        ("name", "shape", "params"),
+        [
+            ("gemm", [1, 8, 16], {}),
+            ("gemm", [264, 520, 72], {}),
+            ("gemm", [8, 200, 2056], {}),
+            ("gemm", [136, 24, 8264], {}),
+            ("fp8_block", [7, 136, 144], {}),
+            ("fp8_block", [136, 72, 2576], {}),
+            ("w4a16", [3, 264, 256], {"group": 32}),
+            ("w4a16", [16, 64, 7168], {}),
+            ("w4a16", [130, 72, 1152], {"group": 96}),
+            ("moe", [65, 136, 72], {"experts": 16, "k": 3, "routing": "skewed"}),
+            ("moe", [131, 128, 256], {"dtype": "fp8", "experts": 3, "k": 2}),
+        ],
+    )
+    def test_edges_of_tiles_and_splits_of_k(self, name, shape, params):
+        def w4a16(a, *weights):
+            return ops.w4a16(a, ops.w4a16_repack(*weights), weights[1])
+
+        function = w4a16 if name == "w4a16" else getattr(ops, name)
+        judge(f"gemm/{name}", on("cuda", function), shape=shape, **params)
+
+    def test_a_long_gemm_runs_without_the_workspace_that_it_asks_for(self):
+        case = warpgauge.Case("gemm/gemm", dtype="bf16", shape=[64, 64, 65_536])
+        a, b = torch.randint(-1, 2, (2, 64, 65_536), device="cuda").bfloat16()
+        c = a.new_empty(64, 64)
+        assert case.description["workspace_bytes"] > 0
+        case.launch(make_call([borrow(a), borrow(b)], [borrow(c)]))
+        assert torch.equal(c, (a.double() @ b.double().T).bfloat16())
+
     @pytest.mark.parametrize("rows", [1, 70])
     @pytest.mark.parametrize(
         ("packing", "dtype", "group"), [("gptq", "bf16", 128), ("awq", "fp16", 32)]

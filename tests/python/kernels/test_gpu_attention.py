@@ -46,6 +46,13 @@ def test_small_cases(warpgauge, clusters):
     assert_ok(run(warpgauge, "attention", "--impl", "cuda", *words))
 
 
+def test_a_tolerance_that_zeros_would_meet_verifies_nothing(warpgauge):
+    needs_ampere()
+    words = ["--shape", "1x100x4x128", "--set", "softcap=50,10000", "--impl", "cuda"]
+    rows = run(warpgauge, "attention/prefill", *words)
+    assert [row["status"] for row in rows] == ["ok", "unverified"]
+
+
 def test_pages_past_2_to_the_32_elements(warpgauge):
     needs_ampere()
     if torch.cuda.mem_get_info()[0] < 24e9:

@@ -167,7 +167,7 @@ class Consumer {
 
   __device__ __forceinline__ bool take_tile() {
     q_slot_.wait_until_full();
-    const Tile& next = shared_.tile;
+    const Tile next = lane() == 0 ? shared_.tile : Tile{};  // That lane releases it.
     tile_ = {{uniform(next.queries.first), uniform(next.queries.count)},
              {0, uniform(next.keys.count)},
              uniform(next.query),
@@ -177,7 +177,6 @@ class Consumer {
     key_ = keys.first;
     end_key_ = keys.first + keys.count;
     softmax_ = {};
-    __syncwarp();
     q_slot_.advance(1);
     return true;
   }

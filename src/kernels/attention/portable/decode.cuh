@@ -98,19 +98,14 @@ class DecodeBlock {
       merge_warps(rows, warp, segment);
       fence_proxy_async();
       ring_.release();
-      if (segment.is_last) {
-        if (segment.earlier > 0) ended = segment;
-        return;
-      }
       meet_consumers();
-      if (threadIdx.x == 0) args_.splits.handoffs[blockIdx.x].signal();
+      if (segment.is_last && segment.earlier > 0) ended = segment;
+      if (!segment.is_last && threadIdx.x == 0) args_.splits.handoffs[blockIdx.x].signal();
     });
     if (ended.earlier > 0) merge_shares(ended);
   }
 
  private:
-  static constexpr int kConsumerThreads = kConsumers * kWarpSize;
-
   __device__ static void meet_consumers() { NamedBarrier{1, kConsumerThreads}.sync(); }
   [[nodiscard]] __device__ int side_by_side() const {
     return args_.kv_heads * args_.blocks_in_group;
@@ -262,7 +257,8 @@ __global__ void __launch_bounds__(kThreads, kDim == 256 ? 1 : 2)
   __shared__ typename Block::Shared shared;
   Prologue prologue;
   if (threadIdx.x < kMostStages)
-    shared.barriers.init(threadIdx.x, kProducers * (args.uses_tma ? 1 : kWarpSize), kConsumers);
+    shared.barriers.init(threadIdx.x, kProducers * (args.uses_tma ? 1 : kWarpSize),
+                         kConsumerThreads);
   if (threadIdx.x == kWarpSize && args.uses_tma) {
     prefetch_map(args.k_map);
     prefetch_map(args.v_map);

@@ -90,7 +90,8 @@ __global__ void __launch_bounds__(kThreads, kDim == 256 ? 1 : 2)
   extern __shared__ __align__(1024) std::byte stages[];
   __shared__ PipelineBarriers<kMostStages> barriers;
   __shared__ Tile next;
-  if (threadIdx.x < kMostStages) barriers.init(threadIdx.x, kProducers * kWarpSize, kConsumers);
+  if (threadIdx.x < kMostStages)
+    barriers.init(threadIdx.x, kProducers * kWarpSize, kConsumerThreads);
   KeyRing<kDim> ring{{barriers}, shared_address(stages), args.stages};
   const int warp = warp_in_block();
   wait_for_earlier_kernels();

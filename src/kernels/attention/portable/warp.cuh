@@ -11,6 +11,7 @@
 namespace warpgauge::attention::portable {
 
 constexpr int kConsumers = 4;
+constexpr int kConsumerThreads = kConsumers * kWarpSize;
 constexpr int kProducers = 2;
 constexpr int kThreads = (kConsumers + kProducers) * kWarpSize;
 constexpr int kMostStages = 8;
@@ -201,10 +202,9 @@ struct Ring : Pipeline<kMostStages> {
     advance(stages);
   }
 
-  /// By each consumer warp.
+  /// By every consumer thread. One lane could do it for its warp, but racecheck cannot follow that.
   __device__ void release() {
-    __syncwarp();
-    if (lane() == 0) empty().arrive();
+    empty().arrive();
     advance(stages);
   }
 };

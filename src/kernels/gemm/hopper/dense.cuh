@@ -31,7 +31,9 @@ struct DenseSchedule {
     if (!add_splits(values, ring, plan.splits, warp, has_rows)) return false;
     if (plan.slices == 1) return true;
     const auto [slice, place] = places.divide(static_cast<uint32_t>(cluster_in_grid()));
-    return slices.add(values, slice, (place * plan.pair() + ring.rank.in_pair) * kWarps + warp);
+    constexpr int kAtOnce = F::kIsSmall ? 1 : 256 / F::kColumns;  // As there are registers for.
+    return slices.add<kAtOnce>(values, slice,
+                               (place * plan.pair() + ring.rank.in_pair) * kWarps + warp);
   }
 
   [[nodiscard]] __device__ Rank rank() const {

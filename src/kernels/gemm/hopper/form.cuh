@@ -71,7 +71,7 @@ struct alignas(wgmma::kAtomBytes) Shared {
   static constexpr int kStages = std::min(kRoomBytes / F::kStageBytes, kMostStages);
 
   std::byte out[kWarps][!F::kUnpacks        ? 2 * kWarpBoxBytes
-                        : F::kColumns == 16 ? kWarpRows * 16 * 4
+                        : F::kColumns == 16 ? kWarpSize * sizeof(float4)
                                             : 16];
   StepScales scales[F::kMath == Math::scaled ? kStages : 1];
   PipelineBarriers<kMostStages> barriers;
@@ -150,11 +150,21 @@ struct Ring : Pipeline<kMostStages> {
 
   __device__ void advance() { Pipeline::advance(stages); }
 
+  /// Of a stage. Every thread reads scales, and racecheck cannot follow one lane that arrives for
+  /// all.
+  [[nodiscard]] __device__ int releases() const {
+    return kWarps * (rank.pair() + (F::kMath == Math::scaled ? kWarpSize - 1 : 0));
+  }
+
   /// A stage is free when the warps of both blocks have left it, since each block fills both.
   __device__ void release(Barrier empty) const {
     const int lane = static_cast<int>(threadIdx.x % kWarpSize);
     if (F::kUnpacks) {
       if (lane == 0) empty.arrive();
+    } else if (F::kMath == Math::scaled) {
+      empty.arrive();
+      if (lane == 0 && rank.pair() > 1)
+        empty.arrive_in_block(rank.first_of_pair() + 1 - rank.in_pair);
     } else if (lane < rank.pair()) {
       empty.arrive_in_block(rank.first_of_pair() + lane);
     }

@@ -36,15 +36,6 @@ class Plans {
       if (context.workspace == nullptr)
         std::erase_if(plans, [](const Plan& plan) { return plan.slices > 1; });
     }
-    if (const char* lab = getenv("LAB_PLAN")) {
-      if (place > 0) throw unsupported_error("lab");
-      const Plan& p = plans.at(atoi(lab));
-      static int64_t said = 0;
-      if (said != task_.m * task_.n)
-        printf("PLAN %d p%d\n", p.tile_columns, int(p.pairing)), fflush(stdout);
-      said = task_.m * task_.n;
-      return p;
-    }
     if (place >= plans.size() || plans[place].time_us > kWorthTrying * plans.front().time_us)
       throw unsupported_error("there are fewer good plans");
     return plans[place];

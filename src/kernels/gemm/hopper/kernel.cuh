@@ -111,7 +111,7 @@ __device__ __forceinline__ void set_up(const Operands& in, const Output& out, Ri
   if (warp == kWarps - 3 && !F::kUnpacks) prefetch_map(out.map);
   for (int stage = warp; stage < Shared<F>::kStages; stage += kWarps) {
     Barrier(&ring.barriers.full[stage]).init_unfenced(F::kArrivals);
-    Barrier(&ring.barriers.empty[stage]).init_unfenced(kWarps * ring.rank.pair());
+    Barrier(&ring.barriers.empty[stage]).init_unfenced(ring.releases());
   }
   Barrier(&ring.shared.has_splits[warp]).init();
 }

@@ -129,10 +129,7 @@ __device__ __forceinline__ void multiply_promoted(Accumulators<F>& values, Ring<
       if (which == kParts - 1 && kLooksAhead) take_next(step);
       wgmma::wait_for_groups<0>();
       wgmma::pin(part);
-      if (which == kParts - 1) {
-        __syncwarp();
-        ring.release(empty);
-      }
+      if (which == kParts - 1) ring.release(empty);
       unrolled<kCount>(
           [&](int i) { values[which * kCount + i] += part[i] * factors.of(which * kCount + i); });
     });

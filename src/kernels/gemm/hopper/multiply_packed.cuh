@@ -118,16 +118,18 @@ __device__ __forceinline__ void multiply_packed_narrow(float (&values)[8], Ring<
     __syncwarp();
     ring.release(ring.empty());
   }
-  const auto slot = [&](int of_warp, int i) {
-    return reinterpret_cast<float4*>(ring.shared.out[of_warp]) + i * kWarpSize + lane;
+  const auto slot = [&](int of_warp) {
+    return reinterpret_cast<float4*>(ring.shared.out[of_warp]) + lane;
   };
   const NamedBarrier pair{1 + warp / 2, 2 * kWarpSize};
-  pair.sync();
-  unrolled<2>([&](int i) { *slot(warp ^ 1, i) = accumulators[1][i]; });
-  pair.sync();
-  unrolled<8>([&](int i) {
-    values[i] =
-        mma::element(accumulators[0][i / 4], i % 4) + mma::element(*slot(warp, i / 4), i % 4);
+  unrolled<2>([&](int n) {
+    pair.sync();
+    *slot(warp ^ 1) = accumulators[1][n];
+    pair.sync();
+    const float4 theirs = *slot(warp);
+    unrolled<4>([&](int e) {
+      values[4 * n + e] = mma::element(accumulators[0][n], e) + mma::element(theirs, e);
+    });
   });
 }
 

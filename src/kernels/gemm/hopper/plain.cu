@@ -19,7 +19,7 @@ void launch_16_bits(const Product& product, const DenseCall& dense) {
   using enum Orientation;
   constexpr Math kDirect = Math::direct;
   if (dense.task.is_16_bit_nt)
-    return launch_of_width<T, kDirect, along_k, 64, 96, 128, 192, 224, 256>(dense);
+    return launch_of_width<T, kDirect, along_k, 64, 96, 128, 160, 192, 224, 256>(dense);
   if (!product.a_is_transposed) return launch_usual_width<T, kDirect, b_along_n>(dense);
   if (product.b_is_transposed) return launch_usual_width<T, kDirect, a_along_m>(dense);
   launch_usual_width<T, kDirect, both_across>(dense);

@@ -22,7 +22,7 @@ bool may_slice(const Task& task) {
 
 std::vector<int> widths_of(const Task& task) {
   if (task.math != Math::unpacked)
-    return task.is_16_bit_nt ? std::vector{256, 224, 192, 128, 96, 64}
+    return task.is_16_bit_nt ? std::vector{256, 224, 192, 160, 128, 96, 64}
                              : std::vector{256, 192, 128, 64};
   for (const int columns : {16, 32, 64}) {
     if (task.m <= columns) return {columns};

@@ -66,8 +66,9 @@ struct Slices {
   int count;
   int warps;  ///< Of a slice.
 
-  /// Between clusters. True in the last slice, which has the sum.
-  template <int kCount>
+  /// Between clusters. True in the last slice, which has the sum. It reads kAtOnce others in one
+  /// trip to L2.
+  template <int kAtOnce, int kCount>
   __device__ __forceinline__ bool add(float (&values)[kCount], int slice, int warp) const {
     const int lane = static_cast<int>(threadIdx.x % kWarpSize);
     const auto of_slice = [&](int which) {
@@ -82,8 +83,13 @@ struct Slices {
     }
     if (lane < slice) handoffs[lane * warps + warp].await();
     __syncwarp();
-#pragma unroll(kCount <= 16 ? 2 : 1)
-    for (int earlier = 0; earlier < slice; ++earlier) add_to(values, of_slice(earlier));
+    int earlier = 0;
+    if constexpr (kAtOnce > 1) {
+      for (; earlier + kAtOnce <= slice; earlier += kAtOnce)
+        unrolled<kAtOnce>([&](int i) { add_to(values, of_slice(earlier + i)); });
+    }
+#pragma unroll 1
+    for (; earlier < slice; ++earlier) add_to(values, of_slice(earlier));
     return true;
   }
 };

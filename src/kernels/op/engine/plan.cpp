@@ -6,11 +6,6 @@
 #include "core/numbers.hpp"
 #include "gpu/host/grid.hpp"
 
-#include <cstdlib>
-static int knob(const char* name, int usual) {
-  const char* text = getenv(name);
-  return text ? atoi(text) : usual;
-}
 namespace warpgauge::op {
 namespace {
 
@@ -137,7 +132,6 @@ RotationPlan plan_rotary(const RowWork& work) {
   using enum RotationPlan::Kind;
   const int64_t load = load_per_sm(work);
   const bool is_aligned = work.access == Access::aligned && work.width % work.per_vector == 0;
-  if (knob("LAB_ROT", 0)) return {vectors, knob("LAB_ROT", 0)};
   if (load > 256) return {is_aligned ? vectors : across_heads, 256};
   return {is_aligned ? two_pairs : one_pair, is_aligned && load <= 96 ? 128 : 256};
 }
