@@ -76,13 +76,13 @@ __device__ __forceinline__ float4 fp32(float4 a, float2 b, float4 sums) {
 template <bool kTransposed = false>
 __device__ __forceinline__ uint4 load_matrices([[maybe_unused]] uint32_t row) {
   uint4 words{};
-#define WG_LOAD_MATRICES(form)                                                      \
-  WG_SINCE_SM75(asm volatile("ldmatrix.sync.aligned.m8n8.x4" form                   \
-                             ".shared.b16 {%0, %1, %2, %3}, [%4];" : "=r"(words.x), \
-                             "=r"(words.y), "=r"(words.z), "=r"(words.w) : "r"(row) : "memory"))
+#define WG_LOAD_MATRICES(form) \
+  WG_SINCE_SM75(asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+                             : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w) : "r"(row) : "memory"))
   if constexpr (kTransposed) {
     WG_LOAD_MATRICES(".trans");
-  } else {
+  }
+  if constexpr (!kTransposed) {
     WG_LOAD_MATRICES("");
   }
 #undef WG_LOAD_MATRICES

@@ -26,8 +26,8 @@ struct Form {
   static constexpr int kWarps = kRows / kWarpRows;
   static constexpr int kThreads = (1 + kGroups) * wgmma::kThreads;
   static constexpr int kBoxes = kDim / kBoxColumns;  ///< Side by side in a head.
-  static constexpr int kQBytes = kRows * kDim * sizeof(T);
-  static constexpr int kStageBytes = kKeys * kDim * sizeof(T);
+  static constexpr int kQBytes = sizeof(T) * kRows * kDim;
+  static constexpr int kStageBytes = sizeof(T) * kKeys * kDim;
   static constexpr int kRoomBytes = (226 << 10) - kQBytes;
   static constexpr int kOutBuffers =
       kRoomBytes - 4 * kStageBytes >= 2 * kWarps * kWarpBoxBytes ? 2 : 1;

@@ -12,6 +12,8 @@
 #include "kernels/attention/portable/partial.cuh"
 #include "kernels/attention/portable/shares.cuh"
 
+// Offsets within a tile fit in 32 bits, and 64 would cost instructions.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace warpgauge::attention::portable {
 
 struct Cache {
@@ -181,7 +183,7 @@ class DecodeBlock {
   template <class Action>
   __device__ __forceinline__ void for_each_four(const Action& action) const {
 #pragma unroll 1
-    for (unsigned i = threadIdx.x * 4; i < rows_ * kDim; i += kConsumerThreads * 4)
+    for (unsigned i = threadIdx.x * 4; i < static_cast<unsigned>(rows_) * kDim; i += kConsumerThreads * 4)
       action(i / kDim, i % kDim);
   }
 
@@ -273,3 +275,4 @@ __global__ void __launch_bounds__(kThreads, kDim == 256 ? 1 : 2)
 }
 
 }  // namespace warpgauge::attention::portable
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -18,7 +18,7 @@ struct Tokens {
   int64_t token_bytes;
 
   [[nodiscard]] __device__ std::byte* head(int token, int head, int head_bytes) const {
-    return data + token * token_bytes + head * head_bytes;
+    return data + token * token_bytes + int64_t{head} * head_bytes;
   }
 };
 

@@ -8,6 +8,8 @@
 #include "gpu/device/pipeline.cuh"
 #include "kernels/attention/softmax.cuh"
 
+// Offsets within a tile fit in 32 bits, and 64 would cost instructions.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace warpgauge::attention::portable {
 
 constexpr int kConsumers = 4;
@@ -49,8 +51,10 @@ struct SharedRows {
     constexpr int kLanes = kLineChunks;  // For each row.
     unrolled<kLanes>([&](int i) {
       const int row = i * (kWarpSize / kLanes) + lane() / kLanes;
+      // NOLINTBEGIN(performance-no-int-to-ptr): a shuffle takes no pointer.
       const auto* source =
           reinterpret_cast<const uint4*>(__shfl_sync(~0U, reinterpret_cast<uintptr_t>(own), row));
+      // NOLINTEND(performance-no-int-to-ptr)
       unrolled<kRowBytes / 16 / kLanes>([&](int line) {
         const int column = lane() % kLanes;
         copy_async_or_zeros(chunk(row, column) + line * kBoxKeys * kLineBytes,
@@ -215,3 +219,4 @@ struct KeyAndValue {
 };
 
 }  // namespace warpgauge::attention::portable
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

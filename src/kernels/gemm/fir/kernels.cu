@@ -61,7 +61,8 @@ struct Stretch {
     for (int done = 0;;) {
       __syncthreads();
       action(min(kTapsAtOnce, signal.taps - done));
-      if ((done += kTapsAtOnce) >= signal.taps) return;
+      done += kTapsAtOnce;
+      if (done >= signal.taps) return;
       __syncthreads();
       fetch(signal, done, min(kTapsAtOnce, signal.taps - done));
     }
@@ -150,7 +151,7 @@ __device__ __forceinline__ void add_bands(float4 (&accumulators)[kProducts], uin
         make_pack<T, 4>([&](int i) { return taps[shift * kRun + i / 2 * 8 + i % 2]; }));
   });
   unrolled<kProducts + kShifts - 1>([&](int piece) {
-    const uint4 rows = mma::load_matrices(x + piece * kRun * sizeof(T));
+    const uint4 rows = mma::load_matrices(x + sizeof(T) * piece * kRun);
     unrolled<kShifts>([&](int shift) {
       if (const int product = piece - shift; product >= 0 && product < kProducts)
         accumulators[product] = mma::sixteen_bits<T>(rows, bands[shift], accumulators[product]);

@@ -47,7 +47,7 @@ struct Form {
       kUnpacks ? kPackedDepth : kRowBytes / sizeof(T);  ///< Of K, in a stage.
   static constexpr int kABytes =
       kUnpacks ? kPackedBytes + 4 * kPackedGroupBytes : kTileRows * kRowBytes;
-  static constexpr int kStageBytes = kABytes + kColumns * kDepth * sizeof(T);
+  static constexpr int kStageBytes = kABytes + sizeof(T) * kColumns * kDepth;
 
   static constexpr int kMostOnSm = most_blocks_per_sm(kMath, kColumns);
   /// A block that has an SM to itself has a whole group of warps as producers, whose registers the

@@ -2,7 +2,7 @@
 
 // The one kernel behind all our GEMMs, with TMA and wgmma. Its parts plug in:
 //
-//   Form      The types, the tile's width, and the Math of the mainloop (form.cuh, multiply.cuh).
+//   Form      The types, the tile's width, and the Math of the mainloop (form.cuh, multiply*.cuh).
 //   Schedule  Gives a block its Work, in turn (dense.cuh, experts.cu).
 //   Epilogue  Takes the results (epilogues.cuh, experts.cu).
 //
@@ -26,6 +26,24 @@ struct Arguments {
   Schedule schedule;
 };
 
+template <class F, class Epilogue>
+__device__ __forceinline__ void multiply(Accumulators<F>& values, Ring<F>& ring, const Work& work, int warp, const Operands& in, Epilogue& epilogue) {
+    if constexpr (F::kMath == Math::direct) {
+      multiply_direct(values, ring, work.steps, warp / 4, epilogue);
+    } else if constexpr (F::kUnpacks) {
+      const unsigned groups = (in.packed_bytes - kPackedBytes) / kPackedGroupBytes;
+      if constexpr (F::kColumns > 16) {
+        multiply_packed(values, ring, work.steps, warp, groups);
+      } else if (groups <= 2) {
+        multiply_packed_narrow<F, 1>(values, ring, work.steps, warp, groups);
+      } else {
+        multiply_packed_narrow<F, 2>(values, ring, work.steps, warp, groups);
+      }
+    } else {
+      multiply_promoted(values, ring, work.steps, warp);
+    }
+}
+
 template <class F, class Epilogue, class Schedule, class Output>
 __device__ __forceinline__ void consume(const Arguments<Schedule, Output>& args, Ring<F>& ring,
                                         int warp) {
@@ -43,20 +61,7 @@ __device__ __forceinline__ void consume(const Arguments<Schedule, Output>& args,
       if (schedule.is_split()) return meet_cluster();
       continue;
     }
-    if constexpr (F::kMath == Math::direct) {
-      multiply_direct(values, ring, work.steps, warp / 4, epilogue);
-    } else if constexpr (F::kUnpacks) {
-      const unsigned groups = (args.in.packed_bytes - kPackedBytes) / kPackedGroupBytes;
-      if constexpr (F::kColumns > 16) {
-        multiply_packed(values, ring, work.steps, warp, groups);
-      } else if (groups <= 2) {
-        multiply_packed_narrow<F, 1>(values, ring, work.steps, warp, groups);
-      } else {
-        multiply_packed_narrow<F, 2>(values, ring, work.steps, warp, groups);
-      }
-    } else {
-      multiply_promoted(values, ring, work.steps, warp);
-    }
+    multiply(values, ring, work, warp, args.in, epilogue);
     // A block that splits K has one tile. Apart from the loop, ptxas can keep that uniform.
     if (schedule.is_split()) {
       if (!schedule.add_parts(values, ring, warp, warp * kWarpRows < work.rows)) return;

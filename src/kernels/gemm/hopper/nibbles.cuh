@@ -40,7 +40,7 @@ struct Nibbles {
     const Two upper = as_two(rows.x);
     const Two lower = as_two(rows.y);
     const Two step = as_two(kIsHalf ? 0x2c00'2c00 : 0x7f00'7f00);  // 2^-4, or 2^127.
-    const auto scaled = [](Two two, Two row) {
+    const auto scaled = [](const Two& two, const Two& row) {
       return bits_of(kScales ? __hmul2_rn(two, {row.x, row.x}) : two);
     };
     const auto low = [&](uint32_t bits) {
@@ -57,7 +57,7 @@ struct Nibbles {
   using Raw = std::conditional_t<kIsHalf, __half2_raw, __nv_bfloat162_raw>;
 
   __device__ static Two as_two(uint32_t bits) { return cuda::std::bit_cast<Raw>(bits); }
-  __device__ static uint32_t bits_of(Two two) { return cuda::std::bit_cast<uint32_t>(Raw(two)); }
+  __device__ static uint32_t bits_of(const Two& two) { return cuda::std::bit_cast<uint32_t>(Raw(two)); }
 
   /// The compiler would take two instructions, since one has room for only one constant.
   template <uint32_t kMask>

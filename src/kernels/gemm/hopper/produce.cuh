@@ -87,7 +87,7 @@ __device__ __forceinline__ void load_scales(const Operands& in, const Work& work
     unrolled<kTileRows / kWarpSize>([&](int i) {
       if (i * kWarpSize + lane < work.rows)
         copy_word_async(shared_address(&ring.scales().tokens[i * kWarpSize + lane]),
-                        tokens + i * kWarpSize * in.steps + step);
+                        tokens + int64_t{i} * kWarpSize * in.steps + step);
     });
     if (lane < kPieces)
       copy_word_async(shared_address(&ring.scales().weights[lane]), weights + step);

@@ -7,6 +7,8 @@
 #include "gpu/device/handoff.cuh"
 #include "kernels/gemm/hopper/multiply.cuh"
 
+// Offsets within a tile fit in 32 bits, and 64 would cost instructions.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace warpgauge::gemm::hopper {
 
 template <int kCount>
@@ -95,3 +97,4 @@ struct Slices {
 };
 
 }  // namespace warpgauge::gemm::hopper
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -7,6 +7,8 @@
 #include "kernels/gemm/hopper/dense.cuh"
 #include "kernels/gemm/layers.hpp"
 
+// Offsets within a tile fit in 32 bits, and 64 would cost instructions.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace warpgauge::gemm {
 namespace {
 
@@ -105,3 +107,4 @@ Kernel w4a16_kernel(const W4a16& product) {
 }
 
 }  // namespace warpgauge::gemm
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

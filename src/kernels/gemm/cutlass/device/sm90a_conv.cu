@@ -47,6 +47,7 @@ struct WgmmaConvWide : ConvParts<Half, 192, 128, 5>::Kernel {};
 /// Two of its blocks fit an SM, so that one multiplies while the other starts or stores.
 template <class Half>
 struct WgmmaConvNarrow : ConvParts<Half, 192, 64, 3>::Kernel {
+  // NOLINTNEXTLINE(readability-identifier-naming): CUTLASS's name.
   static constexpr uint32_t MinBlocksPerMultiprocessor = 2;
 };
 
