@@ -10,10 +10,6 @@ const counted = (english, count) => WORDS[english].replace("{}", count.toLocaleS
 const matches = (text) => words.every((word) => text.includes(word));
 const textOf = (nodes) => nodes.map((node) => node?.textContent ?? "").join(" ").toLowerCase();
 
-function make(tag, properties) {
-  return Object.assign(document.createElement(tag), properties);
-}
-
 // A number, some text, or null for a cell with neither. A size among parameters is only text.
 function sortKey(cell) {
   if (!cell?.textContent || cell.matches(".remark, .repeat")) return null;
@@ -207,6 +203,14 @@ function filterPage(text) {
       openedByFilter.add(details);
     }
   }
+  // A plot stays with the rows of its section, or by its own caption.
+  const withRows = new Set(wanted);
+  for (const plot of document.querySelectorAll(".plots figure")) {
+    const section = plot.closest("section");
+    const stays = withRows.has(section) || matches(textOf([...plot.firstElementChild.children]));
+    setClass(plot, "out", !stays);
+    if (stays) wanted.add(section);
+  }
   // Backwards, as the heading of a run stays if any part of it does.
   let partStays = false;
   for (const section of [...document.querySelectorAll("section")].reverse()) {
@@ -216,8 +220,11 @@ function filterPage(text) {
     setClass(section, "out", !stays);
     partStays = isPart && (partStays || stays);
   }
-  for (const point of document.querySelectorAll(".roofline circle")) {
-    setClass(point, "out", !matches(textOf([point.closest("section").firstElementChild, point])));
+  // A label stays if any of its points does.
+  for (const part of document.querySelectorAll(".roofline :is(circle, [data-about])")) {
+    const heading = textOf([part.closest("section").firstElementChild]);
+    const points = (part.dataset.about ?? part.textContent).toLowerCase().trim().split("\n");
+    setClass(part, "out", !points.some((point) => matches(`${heading} ${point}`)));
   }
   setClass(document.body, "filtered", active);
   return active ? counted(total === 1 ? "{} row" : "{} rows", total) : "";
@@ -229,7 +236,14 @@ if (tables.size > 0) {
   input.ariaLabel = input.placeholder;
   input.oninput = () => {
     count.textContent = filterPage(input.value);
+    // The address keeps the filter, for a link or a reload.
+    const address = new URL(location);
+    address.searchParams.set("filter", input.value);
+    if (words.length === 0) address.searchParams.delete("filter");
+    history.replaceState(null, "", address);
   };
   document.querySelector("h1").after(make("div", { className: "filter" }));
   document.querySelector(".filter").append(count, input);
+  input.value = new URLSearchParams(location.search).get("filter") ?? "";
+  if (input.value) count.textContent = filterPage(input.value);
 }

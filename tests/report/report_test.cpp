@@ -105,22 +105,22 @@ TEST(Terminal, GivesEachVerdict) {
                                 kernel_row("torch", 200, 3)})),
               AllOf(HasSubstr("0.50× torch slower"), HasSubstr("1.00× torch same"),
                     HasSubstr("2.00× torch inconclusive"),
-                    HasSubstr("cuda against PyTorch 1.00× 3 0 1 1 1\n")));
+                    HasSubstr("cuda against PyTorch 0.50× 2.00× 3 0 1 1 1\n")));
 }
 
-TEST(Terminal, EndsWithGeometricMeansForEachOfOurImplementations) {
+TEST(Terminal, EndsWithTheRangeOfRatiosForEachOfOurImplementations) {
   ResultSet results = race();
   results.results.insert(results.results.end(),
                          {kernel_row("cuda", 100, 2), kernel_row("torch", 800, 2),
                           kernel_row("torch_compile", 900, 2), kernel_row("naive", 1600, 2)});
   EXPECT_THAT(words_of(results),
               AllOf(HasSubstr("8 rows: 8 ok\n"),
-                    EndsWith("cuda against the best peer 3.16× 2 2 0 0 0\n"
-                             "cuda against PyTorch 4.00× 2 2 0 0 0\n"
-                             "cuda against Triton 1.25× 1 1 0 0 0\n"
-                             "cuda against naive 16.00× 1 1 0 0 0\n"
-                             "the fastest tier against the best peer 0.50× 1 0 0 1 0\n"
-                             "the fastest tier against PyTorch 0.50× 1 0 0 1 0\n")));
+                    EndsWith("cuda against the best peer 1.25× 8.00× 2 2 0 0 0\n"
+                             "cuda against PyTorch 2.00× 8.00× 2 2 0 0 0\n"
+                             "cuda against Triton 1.25× 1.25× 1 1 0 0 0\n"
+                             "cuda against naive 16.00× 16.00× 1 1 0 0 0\n"
+                             "the fastest tier against the best peer 0.50× 0.50× 1 0 0 1 0\n"
+                             "the fastest tier against PyTorch 0.50× 0.50× 1 0 0 1 0\n")));
 }
 
 TEST(Terminal, PutsCeilingsFirstBesideTheDatasheet) {
@@ -172,7 +172,7 @@ TEST(Terminal, MarksNotesAndThrottling) {
   results.results[0].throttle_reasons = {"power cap"};
   EXPECT_THAT(words_of(results), AllOf(HasSubstr("faster a\n"), HasSubstr("15.0% a,b\n"),
                                        HasSubstr("a: launch-bound b: throttled (power cap)\n"),
-                                       HasSubstr("1 row marked: throttled (power cap)\n")));
+                                       HasSubstr("1 row throttled (power cap)\n")));
 }
 
 TEST(Terminal, LeavesOutWhatWasNotMeasured) {

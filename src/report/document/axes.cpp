@@ -86,6 +86,16 @@ Axis metric_axis(std::string_view name, double greatest) {
   return axis;
 }
 
+void thin_ticks(Axis& axis) {
+  constexpr double kLeastGap = 0.16;
+  std::vector<Tick> kept;
+  for (Tick& tick : axis.ticks) {
+    if (kept.empty() || axis.place(tick.value) - axis.place(kept.back().value) >= kLeastGap)
+      kept.push_back(std::move(tick));
+  }
+  axis.ticks = std::move(kept);
+}
+
 Axis decades_axis(std::string title, double least, double greatest) {
   constexpr double kRoom = 0.1;
   constexpr double kFarthest = 30;

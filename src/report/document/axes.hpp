@@ -17,6 +17,9 @@ Axis parameter_axis(std::string_view name, const std::vector<double>& values);
 /// From zero to a round figure that is no less than `greatest`.
 Axis metric_axis(std::string_view name, double greatest);
 
+/// Drops the ticks whose labels would meet in a small chart.
+void thin_ticks(Axis& axis);
+
 /// Logarithmic, between the powers of ten that leave some room around `least` and `greatest`,
 /// which are above zero.
 Axis decades_axis(std::string title, double least, double greatest);

@@ -114,6 +114,12 @@ Cell describe_counts(const std::vector<const Result*>& rows) {
   return {.text = join(parts, tr(", ")), .tone = worst};
 }
 
+Paragraph describe_left_out(const LeftOut& left_out) {
+  const std::string text = tr("Left out by --only: {}", format_count(left_out.rows, "row"));
+  if (left_out.failures == 0) return {text, Tone::muted};
+  return {tr("{}, of which {} failed", text, count_cell(left_out.failures).text), Tone::warning};
+}
+
 std::string describe_provenance(const std::string& run_id) {
   if (const auto note = published_note(run_id)) return tr_recorded(*note);
   return is_reference(run_id) ? tr("a recording") : "";

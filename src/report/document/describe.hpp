@@ -10,6 +10,7 @@
 #include "core/result.hpp"
 #include "report/document/document.hpp"
 #include "results/grouping.hpp"
+#include "results/subset.hpp"
 
 namespace warpgauge::report {
 
@@ -36,6 +37,9 @@ Cell describe_status(const Result& row);
 
 /// "12 ok, 1 wrong", in the tone of the worst.
 Cell describe_counts(const std::vector<const Result*>& rows);
+
+/// That a page has only some of the results, and whether any of the rest failed.
+Paragraph describe_left_out(const LeftOut& left_out);
 
 /// "a recording", or who published it. Empty for a run that is no reference.
 std::string describe_provenance(const std::string& run_id);

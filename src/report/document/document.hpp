@@ -97,11 +97,27 @@ struct Point {
   double x = 0;
   double y = 0;
   std::string text;  ///< Both, in words.
+  std::string name;  ///< If a roofline is to write one beside it.
+};
+
+/// More cannot be told apart in a terminal, or by their dashes.
+constexpr size_t kMostSeries = 6;
+
+constexpr size_t kColours = 10;
+
+/// The colour of a limit, whose line has no dots.
+constexpr size_t kInk = kColours;
+
+struct Pen {
+  size_t colour = 0;
+  size_t dashes = 0;  ///< Below kMostSeries. 0 is a solid line.
+  bool is_hollow = false;
 };
 
 struct Series {
   std::string name;           ///< May be empty if the chart has no other.
   std::vector<Point> points;  ///< From left to right.
+  Pen pen;
 };
 
 /// A place along the x axis where a finding says that the curve turns.
@@ -110,9 +126,6 @@ struct Knee {
   std::string label;
   std::string text;
 };
-
-/// More cannot be told apart.
-constexpr size_t kMostSeries = 6;
 
 /// Curves, with their figures as tables too, so that each format can choose.
 struct Chart {
@@ -126,6 +139,19 @@ struct Chart {
   Table pivot;                      ///< A line for each x, and a column for each series.
   Folded points;                    ///< A line for each point.
   std::string knee_name = "knee";   ///< For a legend that has no room for their labels.
+  std::string subject;              ///< If the section's title does not say it all.
+};
+
+/// Small charts side by side, whose figures are in other tables. A terminal leaves them out.
+struct Plots {
+  std::vector<Chart> charts;
+};
+
+struct Roof {
+  std::string name;
+  std::string figure;
+  Point left;
+  Point right;
 };
 
 /// Kernels under the card's ceilings: their rate of operations against their operations per byte.
@@ -133,11 +159,10 @@ struct Chart {
 struct Roofline {
   Axis x;
   Axis y;
-  /// Straight lines of two points, the level ones from the highest down. A name gives its figure.
-  std::vector<Series> roofs;
+  std::vector<Roof> roofs;     ///< The level ones from the highest down.
   std::vector<Series> series;  ///< Points that no line joins, in any order. Ours come first.
   Folded points;               ///< A line for each point.
-  std::string absent;          ///< Names the kernels that no such axes can show, if there are any.
+  std::string absent;          ///< Says which kernels and cases are not drawn, if there are any.
 };
 
 struct Highlight {
@@ -154,7 +179,7 @@ struct Summary {
   std::vector<Highlight> highlights;
 };
 
-using Block = std::variant<Paragraph, Facts, Table, Folded, Chart, Roofline, Summary>;
+using Block = std::variant<Paragraph, Facts, Table, Folded, Chart, Plots, Roofline, Summary>;
 
 struct Section {
   int level = 1;  ///< 1, or 2 for a part of the last section of level 1.
@@ -168,6 +193,7 @@ struct Document {
   std::string title;
   std::vector<Block> preface;
   std::vector<Section> sections;
+  bool has_links_to_sections = false;  ///< Whether a page lists those of level 1 after its preface.
 };
 
 /// A section of level 2 that starts with `block`.

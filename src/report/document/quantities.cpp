@@ -66,6 +66,12 @@ Cell metric_cell(std::string_view name, std::optional<double> value) {
   return {format_quantity(name, *value), value};
 }
 
+std::string format_rate(std::string_view name, double value) {
+  if (value < 1e3 || (name != metric::kFlops && name != metric::kOps))
+    return format_quantity(name, value);
+  return format_number(value / 1e3) + (name == metric::kOps ? " TOP/s" : " TFLOP/s");
+}
+
 std::string format_parameter(std::string_view name, const Value& value) {
   const auto* whole = std::get_if<int64_t>(&value);
   if (whole == nullptr || !is_size(name)) return to_string(value);

@@ -29,6 +29,9 @@ Cell quantity_cell(std::string_view name, std::optional<double> value);
 std::string format_quantity(std::string_view name, double value);
 Cell metric_cell(std::string_view name, std::optional<double> value);
 
+/// As format_quantity(), but "966 TFLOP/s" for a rate of operations that is as high.
+std::string format_rate(std::string_view name, double value);
+
 /// As `--set` takes it, but a size has its unit.
 std::string format_parameter(std::string_view name, const Value& value);
 

@@ -129,7 +129,8 @@ Chart chart_of(const ProbeRows& probe, SeriesRows all, const Axis& x, const Axis
   Chart chart{.x = x, .y = y, .knees = knees_of(probe, all, x)};
   Rows points;
   for (const Rows& rows : all) {
-    chart.series.push_back(series_of(probe, rows));
+    const Pen pen{chart.series.size(), chart.series.size()};
+    chart.series.emplace_back(series_of(probe, rows)).pen = pen;
     points.insert(points.end(), rows.begin(), rows.end());
   }
   std::vector<std::string> names;
@@ -145,27 +146,64 @@ Chart chart_of(const ProbeRows& probe, SeriesRows all, const Axis& x, const Axis
   return chart;
 }
 
+std::vector<Rows> series_in(const ProbeRows& probe, const Rows& points) {
+  return split_by(points, [&](const Result& row) { return series_params(probe, row).key(); });
+}
+
+Axis x_axis_of(const Rows& points) {
+  std::set<double> places;
+  for (const Result* row : points) places.insert(x_of(*row));
+  return parameter_axis(points.front()->axis, {places.begin(), places.end()});
+}
+
+void order_by_rank(Chart& chart) {
+  size_t most = 2;
+  for (Series& series : chart.series) {
+    std::ranges::stable_sort(series.points, {}, &Point::y);
+    for (size_t i = 0; i < series.points.size(); ++i) series.points[i].x = static_cast<double>(i);
+    most = std::max(most, series.points.size());
+  }
+  const std::string title = tr("{}, in rising order of the figure", chart.x.title);
+  chart.x = parameter_axis("", {0, static_cast<double>(most - 1)});
+  chart.x.title = title;
+}
+
 }  // namespace
 
 std::vector<Chart> charts_of(const ProbeRows& probe) {
   std::vector<Chart> charts;
   for (const Rows& points : probe.curves()) {
-    std::set<double> places;
     double greatest = 0;
-    for (const Result* row : points) {
-      places.insert(x_of(*row));
-      greatest = std::max(greatest, y_of(*row));
-    }
-    const Axis x = parameter_axis(points.front()->axis, {places.begin(), places.end()});
+    for (const Result* row : points) greatest = std::max(greatest, y_of(*row));
+    const Axis x = x_axis_of(points);
     const Axis y = metric_axis(points.front()->primary, greatest);
-    const std::vector<Rows> series =
-        split_by(points, [&](const Result& row) { return series_params(probe, row).key(); });
+    const std::vector<Rows> series = series_in(probe, points);
     for (size_t first = 0; first < series.size(); first += kMostSeries) {
       const size_t count = std::min(kMostSeries, series.size() - first);
       charts.push_back(chart_of(probe, SeriesRows(series).subspan(first, count), x, y));
     }
   }
   return charts;
+}
+
+Plots overlays_of(const ProbeRows& probe, const Sides& sides, bool by_rank) {
+  constexpr size_t kMostPairs = 4;
+  Plots plots;
+  for (const Rows& points : probe.curves()) {
+    const Result& first = *points.front();
+    const std::vector<Rows> series = series_in(probe, points);
+    for (size_t start = 0; start < series.size(); start += kMostPairs) {
+      Chart chart{.x = x_axis_of(points), .subject = first.benchmark};
+      for (size_t i = start; i < std::min(start + kMostPairs, series.size()); ++i) {
+        const std::string name = series_name(series_params(probe, *series[i].front()));
+        add_line(chart, {name, i - start, series[i], first.primary, x_of}, sides);
+      }
+      if (by_rank) order_by_rank(chart);
+      finish_lines(chart, first.primary, sides);
+      plots.charts.push_back(std::move(chart));
+    }
+  }
+  return plots;
 }
 
 }  // namespace warpgauge::report

@@ -73,12 +73,7 @@ Rows rows_from(const Source& source, const RunRows& run) {
 
 }  // namespace
 
-std::string Headline::format(double value) const {
-  const std::string_view name = metric;
-  if (value < 1e3 || (name != metric::kFlops && name != metric::kOps))
-    return format_quantity(name, value);
-  return format_number(value / 1e3) + (name == metric::kOps ? " TOP/s" : " TFLOP/s");
-}
+std::string Headline::format(double value) const { return format_rate(metric, value); }
 
 std::vector<Headline> headlines_of(const std::vector<const RunRows*>& runs) {
   std::vector<Headline> headlines;

@@ -17,6 +17,7 @@
 #include "report/document/language.hpp"
 #include "report/document/notes.hpp"
 #include "report/document/quantities.hpp"
+#include "report/sections/roofline_cases.hpp"
 #include "report/sections/table_parts.hpp"
 
 namespace warpgauge::report {
@@ -78,27 +79,23 @@ class Work {
   bool integers_ = false;
 };
 
-/// Ours come before the peers'. `ours` counts their series.
-Series& series_for(Roofline& roofline, const Result& row, ptrdiff_t& ours) {
+/// Ours come before the peers', which are rings. Past the last colour, either kind shares a series.
+Series& series_for(Roofline& roofline, const Result& row) {
   std::vector<Series>& all = roofline.series;
-  const auto found = std::ranges::find(all, row.impl, &Series::name);
-  if (found != all.end()) return *found;
-  return *all.insert(is_peer(row) ? all.end() : all.begin() + ours++, {.name = row.impl});
+  const auto is_ring = [](const Series& series) { return series.pen.is_hollow; };
+  const auto peers = std::ranges::find_if(all, is_ring);
+  const auto begin = is_peer(row) ? peers : all.begin();
+  const auto end = is_peer(row) ? all.end() : peers;
+  if (const auto own = std::ranges::find(begin, end, row.impl, &Series::name); own != end)
+    return *own;
+  const auto colour = static_cast<size_t>(end - begin);
+  if (colour < kColours) return *all.insert(end, {row.impl, {}, {colour, 0, is_peer(row)}});
+  std::prev(end)->name = tr("others");
+  return *std::prev(end);
 }
 
-/// The first few implementations keep a series each, and the rest share the last.
-void merge_last_series(std::vector<Series>& all) {
-  if (all.size() <= kMostSeries) return;
-  Series& others = all[kMostSeries - 1];
-  others.name = tr("others");
-  for (size_t i = kMostSeries; i < all.size(); ++i) {
-    std::ranges::move(all[i].points, std::back_inserter(others.points));
-  }
-  all.resize(kMostSeries);
-}
-
-void add_point(Roofline& roofline, Series& series, Legend& legend, const Result& row,
-               const std::string& its_case) {
+void add_point(Roofline& roofline, Legend& legend, const Result& row, const std::string& its_case,
+               std::string name) {
   const double rate = drawable(operation_rate(row));
   const double bandwidth_gbs = drawable(row.find_metric(metric::kBandwidth));
   // Work on no bytes at all lies at the right edge.
@@ -114,31 +111,24 @@ void add_point(Roofline& roofline, Series& series, Legend& legend, const Result&
                   tr("{} {} at {} {}", y.text, work.rate(), x.text, work.intensity()));
   if (share.value) text += tr(", ") + tr("{} of its ceiling", share.text);
   for (const Note& note : notes) text += tr("; ") + note.text;
-  series.points.push_back({intensity, rate, std::move(text)});
+  series_for(roofline, row).points.push_back({intensity, rate, std::move(text), std::move(name)});
   roofline.points.table.groups.front().rows.push_back(
       {{{row.benchmark}, {its_case}, {row.impl}, x, y, share, legend.mark(notes)}});
 }
 
-void add_points(Roofline& roofline, const RunRows& run, Work& work) {
+void add_points(Roofline& roofline, const std::vector<NamedCase>& cases, Work& work) {
   Table& table = roofline.points.table;
   table.groups.emplace_back();
   Legend legend;
-  ptrdiff_t ours = 0;
-  for (const BenchmarkRows& benchmark : run.benchmarks) {
-    if (benchmark.kind != BenchmarkKind::kernel) continue;
-    for (const Case& each : benchmark.cases) {
-      std::string its_case = describe_params(each.rows.front()->params);
-      if (const std::string context = describe_context(each); !context.empty()) {
-        its_case += tr("; ") + context;
-      }
-      for (const Result* row : each.rows) {
-        if (!row->was_measured() || drawable(operation_rate(*row)) == 0) continue;
-        work.add(counts_integers(*row));
-        add_point(roofline, series_for(roofline, *row, ours), legend, *row, its_case);
-      }
+  for (const auto& [each, lead, name] : cases) {
+    const std::string its_case =
+        join_known({describe_params(lead->params), describe_context(*each)}, tr("; "));
+    for (const Result* row : each->rows) {
+      if (!has_operations(*row)) continue;
+      work.add(counts_integers(*row));
+      add_point(roofline, legend, *row, its_case, row == lead ? name : "");
     }
   }
-  merge_last_series(roofline.series);
   table.columns = {{tr("kernel")},
                    {tr("case")},
                    {tr("impl")},
@@ -193,6 +183,10 @@ void add_axes(Roofline& roofline, const Ceilings& ceilings, Work work) {
       y.cover(point.y);
     }
   }
+  // Most points lie along the slope, and the room for their names is to its left.
+  constexpr size_t kCrowd = 40;
+  constexpr double kRoomForNames = 5;
+  if (roofline.points.table.groups.front().rows.size() > kCrowd) x.cover(x.least / kRoomForNames);
   for (const auto& [unit, level] : ceilings.levels) {
     work.add(level.of_integers);
     y.cover(level.rate);
@@ -207,12 +201,12 @@ void add_axes(Roofline& roofline, const Ceilings& ceilings, Work work) {
 }
 
 /// Levels whose lines could not be told apart, at the highest of them.
-struct Roof {
+struct SharedLevel {
   double rate = 0;
   std::set<std::string> units;
   Work work;
 
-  /// "fp32; tensor fp64, tf32 60,000 GFLOP/s".
+  /// "fp32; tensor fp64, tf32".
   [[nodiscard]] std::string name() const {
     std::string text;
     bool among_tensors = false;
@@ -223,16 +217,16 @@ struct Roof {
       if (is_first_tensor) text += tr("tensor") + " ";
       text += unit.substr(is_tensor ? kTensorPrefix.size() : 0);
     }
-    return fmt::format("{} {} {}", text, format_number(rate), work.rate());
+    return text;
   }
 };
 
 /// From the highest down.
-std::vector<Roof> level_roofs(const Ceilings& ceilings) {
+std::vector<SharedLevel> level_roofs(const Ceilings& ceilings) {
   constexpr double kApart = 1.05;
   std::vector<std::pair<std::string, Level>> levels(ceilings.levels.begin(), ceilings.levels.end());
   std::ranges::sort(levels, {}, [](const auto& entry) { return -entry.second.rate; });
-  std::vector<Roof> roofs;
+  std::vector<SharedLevel> roofs;
   for (const auto& [unit, level] : levels) {
     if (roofs.empty() || roofs.back().rate > kApart * level.rate) roofs.push_back({level.rate});
     roofs.back().units.insert(unit);
@@ -244,17 +238,21 @@ std::vector<Roof> level_roofs(const Ceilings& ceilings) {
 void add_roofs(Roofline& roofline, const Ceilings& ceilings) {
   const Axis& x = roofline.x;
   const double slope = ceilings.bandwidth_gbs;
-  const std::vector<Roof> roofs = level_roofs(ceilings);
+  const std::vector<SharedLevel> roofs = level_roofs(ceilings);
   if (slope > 0) {
     const double top = roofs.empty() ? roofline.y.high : roofs.front().rate;
     const double left = std::max(x.low, roofline.y.low / slope);
     const double right = std::min(x.high, top / slope);
-    roofline.roofs.push_back({"DRAM " + format_quantity(metric::kBandwidth, slope),
-                              {{left, left * slope}, {right, right * slope}}});
+    roofline.roofs.push_back({"DRAM",
+                              format_quantity(metric::kBandwidth, slope),
+                              {left, left * slope},
+                              {right, right * slope}});
   }
-  for (const Roof& roof : roofs) {
-    roofline.roofs.push_back(
-        {roof.name(), {{slope > 0 ? roof.rate / slope : x.low, roof.rate}, {x.high, roof.rate}}});
+  for (const SharedLevel& roof : roofs) {
+    roofline.roofs.push_back({roof.name(),
+                              format_number(roof.rate) + " " + roof.work.rate(),
+                              {slope > 0 ? roof.rate / slope : x.low, roof.rate},
+                              {x.high, roof.rate}});
   }
 }
 
@@ -264,13 +262,14 @@ std::optional<Roofline> roofline_of(const RunRows& run) {
   const Ceilings ceilings = ceilings_of(run);
   Roofline roofline;
   Work work;
-  add_points(roofline, run, work);
+  const RooflineCases chosen = roofline_cases(run);
+  add_points(roofline, chosen.cases, work);
   if (roofline.series.empty() && (ceilings.bandwidth_gbs == 0 || ceilings.levels.empty())) {
     return std::nullopt;
   }
   add_axes(roofline, ceilings, work);
   add_roofs(roofline, ceilings);
-  roofline.absent = describe_absent(run);
+  roofline.absent = join_known({chosen.left_out, describe_absent(run)}, " ");
   return roofline;
 }
 

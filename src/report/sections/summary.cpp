@@ -29,6 +29,13 @@ constexpr size_t kMostKernels = 5;
 
 using Runs = std::vector<const RunRows*>;
 
+/// A healthy card reaches its power limit under a heavy kernel, and some probes seek it. A ceiling
+/// or any other probe should not get there.
+bool is_throttled_as_usual(const Result& row) {
+  return row.throttle_reasons == std::vector<std::string>{kPowerCap} &&
+         (row.kind == BenchmarkKind::kernel || display_of(row.benchmark).is_meant_to_throttle);
+}
+
 Highlight highlight_of(const Headline& headline, const Beside& beside) {
   const Result& row = *headline.row;
   const Cell share = percent_cell(percent_of_peak(row, peaks_of(*headline.run)));
@@ -38,7 +45,7 @@ Highlight highlight_of(const Headline& headline, const Beside& beside) {
     if (published_note(beside.counterpart(headline.run->info, row)->run))
       detail += tr(", ") + tr("published by others and unreviewed");
   }
-  if (const std::string doubts = describe_warnings(notes_of(row)); !doubts.empty()) {
+  if (const std::string doubts = describe_doubts(row); !doubts.empty()) {
     detail += tr("; ") + doubts;
   }
   return {headline.label, headline.format(headline.figure), detail};
@@ -51,23 +58,16 @@ std::vector<Highlight> highlights_of(const Runs& runs, const Beside& beside) {
   return highlights;
 }
 
-/// Those probes drive the card to its power limit on purpose, so nothing is off if it gets there.
-bool is_meant_to_throttle(const Result& row) {
-  return display_of(row.benchmark).is_meant_to_throttle &&
-         row.throttle_reasons == std::vector<std::string>{kPowerCap};
-}
-
 bool failed_check(const RunRows* run) { return run->info != nullptr && run->info->failed_check(); }
 
-/// "12 ok, 1 wrong; 2 throttled", in the tone of the worst.
+/// "12 ok, 1 wrong; 2 rows throttled", in the tone of the worst.
 Cell describe_state(const Runs& runs) {
   Rows rows;
   for (const RunRows* run : runs) rows.insert(rows.end(), run->rows.begin(), run->rows.end());
   Cell state = describe_counts(rows);
   std::map<std::string, size_t> rows_by_warning;
   for (const Result* row : rows) {
-    for (const Note& note :
-         is_meant_to_throttle(*row) ? notes_without_throttling(*row) : notes_of(*row)) {
+    for (const Note& note : notes_without_throttling(*row)) {
       // The counts have the unverified ones.
       if (note.is_warning && note.text != describe_status(row->status).text)
         ++rows_by_warning[note.text];
@@ -76,6 +76,10 @@ Cell describe_state(const Runs& runs) {
   for (const auto& [warning, count] : rows_by_warning) {
     state.text += tr("; ") + tr("{} marked {}", count_cell(count).text, warning);
     state.tone = std::max(state.tone, Tone::warning);
+  }
+  if (const Paragraph throttled = describe_throttled(rows); !throttled.text.empty()) {
+    state.text += tr("; ") + throttled.text;
+    state.tone = std::max(state.tone, throttled.tone);
   }
   if (std::ranges::any_of(runs, failed_check)) {
     state.text += tr("; ") + tr("the health check failed");
@@ -211,6 +215,29 @@ Table runs_table(const std::vector<PlacedRun>& runs) {
 }
 
 }  // namespace
+
+Paragraph describe_throttled(const Rows& rows) {
+  size_t count = 0;
+  bool is_usual = true;
+  std::set<std::string> reasons;
+  for (const Result* row : rows) {
+    if (!is_throttled(*row)) continue;
+    ++count;
+    is_usual = is_usual && is_throttled_as_usual(*row);
+    for (const std::string& reason : row->throttle_reasons) reasons.insert(tr_recorded(reason));
+  }
+  if (count == 0) return {};
+  std::string text = tr("{} throttled", format_count(count, "row"));
+  if (!reasons.empty())
+    text = tr("{} ({})", text, join({reasons.begin(), reasons.end()}, tr(", ")));
+  if (!is_usual) return {text, Tone::warning};
+  return {tr("{}, which is normal under load", text), Tone::muted};
+}
+
+std::string describe_doubts(const Result& row) {
+  return describe_warnings(is_throttled_as_usual(row) ? notes_without_throttling(row)
+                                                      : notes_of(row));
+}
 
 Paragraph whether_anything_is_off(const Runs& runs, bool has_warnings) {
   const Cell state = describe_state(runs);

@@ -13,6 +13,12 @@ struct PlacedRun {
   size_t section = 0;  ///< Its first.
 };
 
+/// "4 rows throttled (power_cap)", and whether that is normal. Empty if none was.
+Paragraph describe_throttled(const Rows& rows);
+
+/// Its warnings, but for a power cap that is normal.
+std::string describe_doubts(const Result& row);
+
 /// "Nothing is off: 12 ok". It does not say so under the warnings of a document.
 Paragraph whether_anything_is_off(const std::vector<const RunRows*>& runs,
                                   bool has_warnings = false);

@@ -20,7 +20,7 @@ Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, L
 /// The rows that were wrong, crashed, timed out or did not fit.
 Table problems_table(const RunRows& run);
 
-/// The geometric mean of the ratios of each of our implementations to each kind of peer,
+/// The range of the ratios of each of our implementations to each kind of peer,
 /// and of the tuned tiers to the naive one.
 Table peers_table(const RunRows& run);
 

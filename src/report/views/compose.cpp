@@ -15,6 +15,7 @@
 #include "report/sections/probe_sections.hpp"
 #include "report/sections/resources.hpp"
 #include "report/sections/roofline.hpp"
+#include "report/sections/size_plots.hpp"
 #include "report/sections/summary.hpp"
 #include "report/sections/table_parts.hpp"
 #include "report/sections/tables.hpp"
@@ -72,7 +73,7 @@ Section summary_section(const RunRows& run, const SkippedRows& skipped) {
                 counts.tone});
   std::map<std::string, size_t> rows_by_warning;
   for (const Result* row : run.rows) {
-    for (const Note& note : notes_of(*row)) {
+    for (const Note& note : notes_without_throttling(*row)) {
       if (!note.is_warning) continue;
       ++rows_by_warning[note.reason.empty() ? note.text : tr("{} ({})", note.text, note.reason)];
     }
@@ -81,6 +82,8 @@ Section summary_section(const RunRows& run, const SkippedRows& skipped) {
     section.blocks.emplace_back(
         Paragraph{tr("{} marked: {}", format_count(rows, "row"), warning), Tone::warning});
   }
+  if (Paragraph throttled = describe_throttled(run.rows); !throttled.text.empty())
+    section.blocks.emplace_back(std::move(throttled));
   section.blocks.insert(section.blocks.end(), skipped.lines().begin(), skipped.lines().end());
   Table peers = peers_table(run);
   if (!peers.groups.empty()) section.blocks.emplace_back(std::move(peers));
@@ -116,6 +119,11 @@ void add_case_table(Document& document, const BenchmarkRows& benchmark, Legend& 
   }
 }
 
+void add_plots(Section& section, const BenchmarkRows& benchmark) {
+  if (Plots plots = size_plots(benchmark.rows); !plots.charts.empty())
+    section.blocks.emplace(section.blocks.begin(), std::move(plots));
+}
+
 void add_measurements(Document& document, const RunRows& run, const Beside& beside,
                       const SkippedRows& skipped, std::vector<Section> probes, bool statistics) {
   Legend legend;
@@ -124,12 +132,14 @@ void add_measurements(Document& document, const RunRows& run, const Beside& besi
   std::ranges::move(probes, std::back_inserter(document.sections));
   for (const BenchmarkRows& benchmark : run.benchmarks) {
     if (benchmark.kind != BenchmarkKind::kernel) continue;
+    const size_t own = document.sections.size();
     if (has_case_table(benchmark)) {
       add_case_table(document, benchmark, legend, statistics);
     } else {
       add_table_section(document, benchmark.name, kernel_table(benchmark, skipped, legend));
       if (!has_tiers(benchmark)) fold_resources(document, benchmark, case_heading);
     }
+    if (own < document.sections.size()) add_plots(document.sections[own], benchmark);
     add_table_section(document, tr("{}: a corner of the output", benchmark.name),
                       corners_table(benchmark));
   }

@@ -39,7 +39,7 @@ Table card_table(const RunRows& run, const Beside& beside) {
                            cell(datasheet_figure(row, peaks)),
                            percent_cell(percent_of_peak(row, peaks)),
                            cell(beside.figure(run.info, row, headline.metric)),
-                           {.text = describe_warnings(notes_of(row)), .tone = Tone::warning}}});
+                           {.text = describe_doubts(row), .tone = Tone::warning}}});
   }
   add_unless_empty(table, std::move(group));
   drop_empty_columns(table);
@@ -92,7 +92,7 @@ Table kernels_table(const RunRows& run) {
                            percent_cell(row->find_metric(metric::kOfCeiling)),
                            ratio_cell(comparison),
                            {comparison ? comparison->peer->impl : ""},
-                           {.text = describe_warnings(notes_of(*row)), .tone = Tone::warning}}});
+                           {.text = describe_doubts(*row), .tone = Tone::warning}}});
   }
   add_unless_empty(table, std::move(group));
   drop_empty_columns(table);

@@ -19,22 +19,8 @@ struct PlacedKnee {
 
 std::vector<PlacedKnee> place_knees(const Chart& chart);
 
-/// A level roof has its name at its right end, and a sloping one over its upper part.
-struct PlacedRoof {
-  const Series* roof = nullptr;
-  double x1 = 0;
-  double y1 = 0;
-  double x2 = 0;
-  double y2 = 0;
-  double name_x = 0;
-  double name_y = 0;
-  int name_drop_px = 0;  ///< The name goes below the line if the roof above leaves no room.
-};
-
-std::vector<PlacedRoof> place_roofs(const Roofline& roofline);
-
-/// Whether it has so many roofs that their names need a higher plot.
-bool is_tall(const Roofline& roofline);
+/// In pixels. Those of a long curve are small, so that they leave its line in view.
+double radius_of_dots(const Series& series);
 
 /// With a word on its scale if that is logarithmic.
 std::string axis_caption(const Axis& axis);

@@ -23,7 +23,10 @@ constexpr std::string_view kHead = R"(<head>
 using report::write_block;
 
 void write_cell(std::string& html, const Cell& cell, ColumnKind kind) {
-  html.append("<td").append(classes(cell.tone, kind));
+  // One long text would push the columns after it out of view, so it wraps.
+  constexpr size_t kLongText = 32;
+  const bool is_long = kind == ColumnKind::text && cell.text.size() > kLongText;
+  html.append("<td").append(classes(cell.tone, kind, is_long ? "long" : ""));
   if (cell.value) html += fmt::format(R"( data-v="{:.9g}")", *cell.value);
   html += '>';
   html += cell_content(cell);
@@ -117,6 +120,12 @@ void write_block(std::string& html, const Chart& chart) {
   write_block(html, chart.points);
 }
 
+void write_block(std::string& html, const Plots& plots) {
+  html += "<div class=\"plots\">\n";
+  for (const Chart& chart : plots.charts) html += draw_figure(chart, Width::column);
+  html += "</div>\n";
+}
+
 void write_block(std::string& html, const Roofline& roofline) {
   html += draw_figure(roofline);
   if (!roofline.absent.empty()) write_block(html, Paragraph{roofline.absent, Tone::muted});
@@ -129,11 +138,14 @@ void write_blocks(std::string& html, const std::vector<Block>& blocks) {
   }
 }
 
-/// Links to the parts of a section. Anchors are numbers, as titles repeat from run to run.
-void write_contents(std::string& html, const std::vector<Section>& sections, size_t whole) {
+/// Links to the sections of `level` from `first` on, up to one of a higher rank. Anchors are
+/// numbers, as titles repeat from run to run.
+void write_contents(std::string& html, const std::vector<Section>& sections, size_t first,
+                    int level) {
   std::string links;
-  for (size_t i = whole + 1; i < sections.size() && sections[i].level > 1; ++i) {
-    links += fmt::format("<a href=\"#s{}\">{}</a>\n", i, escape_html(sections[i].title));
+  for (size_t i = first; i < sections.size() && sections[i].level >= level; ++i) {
+    if (sections[i].level == level)
+      links += fmt::format("<a href=\"#s{}\">{}</a>\n", i, escape_html(sections[i].title));
   }
   if (!links.empty()) html += fmt::format("<nav>\n{}</nav>\n", links);
 }
@@ -141,8 +153,8 @@ void write_contents(std::string& html, const std::vector<Section>& sections, siz
 /// As JSON, by their English.
 std::string words_of_scripts() {
   Json words;
-  for (const char* english :
-       {"notes", "name", "interval", "Filter rows", "{} row", "{} rows", "Show all {} rows"}) {
+  for (const char* english : {"notes", "name", "interval", "Filter rows", "{} row", "{} rows",
+                              "Show all {} rows", "Save as SVG"}) {
     words[english] = tr(english);
   }
   return dump_json(words);
@@ -155,6 +167,7 @@ std::string write_html(const Document& document) {
   html += fmt::format("<title>{0}</title>\n<style>\n{1}</style>\n</head>\n<body>\n<h1>{0}</h1>\n",
                       escape_html(document.title), data_file("report/report.css"));
   write_blocks(html, document.preface);
+  if (document.has_links_to_sections) write_contents(html, document.sections, 0, 1);
   for (size_t i = 0; i < document.sections.size(); ++i) {
     const Section& section = document.sections[i];
     std::string title = heading_content(section.title, section.subtitle);
@@ -163,7 +176,7 @@ std::string write_html(const Document& document) {
     }
     html += fmt::format("<section id=\"s{0}\">\n<h{1}>{2}</h{1}>\n", i, section.level + 1, title);
     write_blocks(html, section.blocks);
-    if (section.level == 1) write_contents(html, document.sections, i);
+    if (section.level == 1) write_contents(html, document.sections, i + 1, 2);
     html += "</section>\n";
   }
   html +=

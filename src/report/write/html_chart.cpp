@@ -1,24 +1,35 @@
 // Places are percentages and the drawing has no viewBox, so it takes the width of any screen while
-// its text and dots keep their size.
+// its text and dots keep their size. A roofline's labels have fixed places, so it scales as a
+// whole.
+
+#include <ranges>
 
 #include "core/format.hpp"
-#include "report/document/language.hpp"
 #include "report/write/chart_layout.hpp"
 #include "report/write/html_parts.hpp"
 
 namespace warpgauge::report {
 namespace {
 
-constexpr std::string_view kFigureEnd = "</svg></div>\n<output></output>\n</figure>\n";
+/// HTML implies the namespace, and the page then holds no address at all.
+std::string for_a_page(std::string svg) {
+  const size_t start = svg.find(" xmlns=");
+  return svg.erase(start, svg.find(' ', start + 1) - start);
+}
+
+std::string classes_of(const Pen& pen) {
+  return fmt::format("series s{} d{}{}", pen.colour, pen.dashes, pen.is_hollow ? " hollow" : "");
+}
 
 void draw_legend(std::string& html, const Chart& chart) {
-  html += fmt::format("<figcaption><span><b>{}</b> {}</span>", escape_html(chart.y.title),
+  html += "<figcaption>";
+  if (!chart.subject.empty()) html += fmt::format("<div>{}</div>", escape_html(chart.subject));
+  html += fmt::format("<span><b>{}</b> {}</span>", escape_html(chart.y.title),
                       escape_html(chart.series_title));
-  for (size_t i = 0; i < chart.series.size(); ++i) {
-    if (chart.series[i].name.empty()) continue;
-    html +=
-        fmt::format(R"(<span><svg class="series s{}"><polyline points="0,5 28,5"/></svg>{}</span>)",
-                    i, escape_html(chart.series[i].name));
+  for (const Series& series : chart.series) {
+    if (series.name.empty()) continue;
+    html += fmt::format(R"(<span><svg class="{}"><polyline points="0,5 28,5"/></svg>{}</span>)",
+                        classes_of(series.pen), escape_html(series.name));
   }
   html += "</figcaption>\n";
 }
@@ -58,75 +69,40 @@ void draw_knees(std::string& html, const Chart& chart) {
   }
 }
 
-void draw_points(std::string& html, const Axis& x, const Axis& y,
-                 const std::vector<Point>& points) {
-  for (const Point& point : points) {
-    html +=
-        fmt::format("<circle cx=\"{:.2f}%\" cy=\"{:.2f}%\" r=\"2.5\"><title>{}</title></circle>\n",
-                    across(x, point.x), down(y, point.y), escape_html(point.text));
-  }
-}
-
-void draw_series(std::string& html, const Chart& chart, size_t index) {
-  const std::vector<Point>& points = chart.series[index].points;
+void draw_series(std::string& html, const Chart& chart, const Series& series) {
   // A polyline takes no percentages, so it has a drawing of its own, stretched over this one.
-  html += fmt::format(R"(<g class="series s{}"><svg viewBox="0 0 100 100" )"
+  html += fmt::format(R"(<g class="{}"><svg viewBox="0 0 100 100" )"
                       R"(preserveAspectRatio="none"><polyline points=")",
-                      index);
-  for (const Point& point : points) {
+                      classes_of(series.pen));
+  for (const Point& point : series.points) {
     html += fmt::format("{:.2f},{:.2f} ", across(chart.x, point.x), down(chart.y, point.y));
   }
   html += "\"/></svg>\n";
-  draw_points(html, chart.x, chart.y, points);
-  html += "</g>\n";
-}
-
-void draw_legend(std::string& html, const Roofline& roofline) {
-  html += fmt::format("<figcaption><span><b>{}</b> {}</span>", escape_html(roofline.y.title),
-                      tr("log scale"));
-  for (size_t i = 0; i < roofline.series.size(); ++i) {
-    html += fmt::format(R"(<span><i class="dot s{}"></i>{}</span>)", i,
-                        escape_html(roofline.series[i].name));
-  }
-  html += "</figcaption>\n";
-}
-
-void draw_roofs(std::string& html, const Roofline& roofline) {
-  for (const PlacedRoof& at : place_roofs(roofline)) {
+  for (const Point& point : series.points) {
     html +=
-        fmt::format(R"(<g class="roof"><line x1="{:.2f}%" y1="{:.2f}%" x2="{:.2f}%" y2="{:.2f}%"/>)"
-                    R"(<text x="{:.2f}%" y="{:.2f}%" dx="-3" dy="{}">{}</text></g>)",
-                    at.x1, at.y1, at.x2, at.y2, at.name_x, at.name_y, at.name_drop_px,
-                    escape_html(at.roof->name));
+        fmt::format("<circle cx=\"{:.2f}%\" cy=\"{:.2f}%\" r=\"{}\"><title>{}</title></circle>\n",
+                    across(chart.x, point.x), down(chart.y, point.y), radius_of_dots(series),
+                    escape_html(point.text));
   }
+  html += "</g>\n";
 }
 
 }  // namespace
 
-std::string draw_figure(const Chart& chart) {
+std::string draw_figure(const Chart& chart, Width width) {
   std::string html = "<figure>\n";
   draw_legend(html, chart);
   begin_plot(html, chart.x, chart.y);
-  for (size_t i = 0; i < chart.series.size(); ++i) draw_series(html, chart, i);
+  // Backwards, so that ours lie on top.
+  for (const Series& series : std::views::reverse(chart.series)) draw_series(html, chart, series);
   draw_knees(html, chart);
-  html += kFigureEnd;
-  return html;
+  return fmt::format("{}</svg></div>\n<output></output>\n<template>{}</template>\n</figure>\n",
+                     html, for_a_page(draw_svg(chart, width)));
 }
 
 std::string draw_figure(const Roofline& roofline) {
-  std::string html =
-      fmt::format("<figure class=\"roofline{}\">\n", is_tall(roofline) ? " tall" : "");
-  draw_legend(html, roofline);
-  begin_plot(html, roofline.x, roofline.y);
-  draw_roofs(html, roofline);
-  // Backwards, so that ours lie on top.
-  for (size_t i = roofline.series.size(); i-- > 0;) {
-    html += fmt::format("<g class=\"series s{}\">\n", i);
-    draw_points(html, roofline.x, roofline.y, roofline.series[i].points);
-    html += "</g>\n";
-  }
-  html += kFigureEnd;
-  return html;
+  return fmt::format("<figure class=\"roofline\">\n<div>{}</div>\n<output></output>\n</figure>\n",
+                     for_a_page(draw_svg(roofline)));
 }
 
 }  // namespace warpgauge::report

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "report/document/document.hpp"
+#include "report/write/svg.hpp"
 
 namespace warpgauge::report {
 
@@ -27,7 +28,8 @@ void write_block(std::string& html, const Paragraph& paragraph);
 void write_block(std::string& html, const Summary& summary);
 
 /// A <figure> with the legend and the drawing. data/report/report.css gives it size and colour.
-std::string draw_figure(const Chart& chart);
+/// It also holds the picture that a reader may save, which has that `width`.
+std::string draw_figure(const Chart& chart, Width width = Width::page);
 std::string draw_figure(const Roofline& roofline);
 
 }  // namespace warpgauge::report

@@ -170,13 +170,16 @@ void write_block(std::string& markdown, const Facts& facts) {
 
 void write_block(std::string& markdown, const Roofline& roofline) {
   if (!roofline.absent.empty()) markdown += escape(roofline.absent) + "\n\n";
-  for (const Series& roof : roofline.roofs) {
-    markdown += fmt::format("- {}\n", escape(tr("Ceiling: {}", roof.name)));
+  for (const Roof& roof : roofline.roofs) {
+    markdown += fmt::format("- {}\n", escape(tr("Ceiling: {}", roof.name + " " + roof.figure)));
   }
   if (roofline.series.empty()) return;
   if (!roofline.roofs.empty()) markdown += '\n';
   write_block(markdown, roofline.points);
 }
+
+/// They are only pictures, which write_blocks() adds.
+void write_block(std::string& /*markdown*/, const Plots& /*plots*/) {}
 
 void write_block(std::string& markdown, const Summary& summary) {
   markdown += in_tone(summary.title, Tone::strong);
@@ -197,13 +200,13 @@ struct Gallery {
   std::map<std::string, std::string> charts;
 
   /// Returns the Markdown that shows it. Its file is named as "3-memory-latency.svg".
-  template <class Drawing>
-  std::string add(const Drawing& drawing, std::string_view subject) {
+  template <class Drawing, class... Options>
+  std::string add(const Drawing& drawing, std::string_view subject, Options... options) {
     constexpr size_t kLongest = 60;
     std::string stem = to_lower(subject.substr(0, kLongest));
     std::ranges::replace_if(stem, std::not_fn(is_word_character), '-');
     const std::string file = fmt::format("{}-{}.svg", charts.size() + 1, stem);
-    charts.emplace(file, draw_svg(drawing));
+    charts.emplace(file, draw_svg(drawing, options...));
     return fmt::format("![{}]({}/{})\n\n", escape(describe_plot(drawing.x, drawing.y)), folder,
                        file);
   }
@@ -223,7 +226,13 @@ void write_illustrated(std::string& markdown, const Chart& chart) {
 void write_blocks(std::string& markdown, const std::vector<Block>& blocks, std::string_view title,
                   Gallery* gallery) {
   for (const Block& block : blocks) {
+    const auto* plots = std::get_if<Plots>(&block);
+    if (plots != nullptr && gallery == nullptr) continue;
     markdown += '\n';
+    if (plots != nullptr) {
+      for (const Chart& chart : plots->charts)
+        markdown += gallery->add(chart, title, Width::column);
+    }
     if (const auto* chart = std::get_if<Chart>(&block); chart != nullptr && gallery != nullptr) {
       markdown += gallery->add(*chart, title);
       write_illustrated(markdown, *chart);

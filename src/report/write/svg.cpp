@@ -1,182 +1,203 @@
 #include "report/write/svg.hpp"
 
 #include <algorithm>
-#include <array>
-#include <utility>
+#include <cmath>
+#include <ranges>
 
 #include "core/format.hpp"
-#include "report/document/language.hpp"
+#include "core/text.hpp"
 #include "report/write/characters.hpp"
 #include "report/write/chart_layout.hpp"
 #include "report/write/html_parts.hpp"
+#include "report/write/picture.hpp"
 
 namespace warpgauge::report {
 namespace {
 
-constexpr double kWidth = 760;
-constexpr double kFontSize = 12;
-constexpr double kLineHeight = 18;
-constexpr double kEdge = 8;
+constexpr double kSmallFont = 11;
+constexpr double kSmallLine = 13;
+constexpr double kDotRadius = 3;
+constexpr double kRingRadius = 4.5;
 
-/// The light theme of data/report/report.css.
-constexpr std::string_view kInk = "#1b2128";
-constexpr std::string_view kMuted = "#626d79";
-constexpr std::string_view kGrid = "#dce1e6";
-constexpr std::array<std::string_view, kMostSeries> kColours{"#1f6cc4", "#d2600a", "#118a68",
-                                                             "#b2459b", "#8a7500", "#4d5762"};
-constexpr std::array<std::string_view, kMostSeries> kDashes{"none",    "7 3", "2 3",
-                                                            "9 3 2 3", "4 5", "13 3"};
+/// To the right of a roofline, for the names of its level roofs.
+constexpr double kRoofMargin = 196;
 
-double width_of_label(std::string_view text) { return kFontSize * width_in_ems(text); }
-
-std::string stroke_of(size_t series) {
-  return fmt::format(R"(fill="none" stroke="{}" stroke-width="1.75" stroke-dasharray="{}")",
-                     kColours.at(series), kDashes.at(series));
+void draw_knee(Picture& picture, const PlacedKnee& placed) {
+  const Box& plot = picture.plot();
+  const double x = std::lerp(plot.left, plot.right, placed.x / 100);
+  picture.line({x, plot.top}, {x, plot.bottom}, Picture::kGrey, R"(stroke-dasharray="3 3")");
+  if (placed.line == 0) return;
+  const std::string& words = placed.knee->label;
+  const double least_end = plot.left + (Picture::kFontSize * width_in_ems(words));
+  picture.text({std::max(x - 4, least_end), plot.top + (14 * placed.line)}, words, "end",
+               Picture::kBlack);
 }
 
-/// Takes its legend first, then its axes, then whatever lies in the plot.
-class Picture {
- public:
-  Picture(const Axis& x, const Axis& y, const std::string& caption) : x_(&x), y_(&y) {
-    text(kEdge, pen_y_, caption, "start", kInk);
-    pen_x_ += width_of_label(caption) + kLineHeight;
+void draw_lines_of_text(Picture& picture, Spot corner, const std::vector<std::string>& lines,
+                        std::string_view anchor = "start") {
+  for (const std::string& words : lines) {
+    corner.y += kSmallLine;
+    picture.text({corner.x, corner.y - 3}, words, anchor, Picture::kBlack);
   }
+}
 
-  void add_to_legend(const std::string& name, size_t series, bool as_line) {
-    const double sample = as_line ? 28 : 8;
-    const double width = sample + 5 + width_of_label(name);
-    if (pen_x_ + width > kWidth - kEdge) {
-      pen_x_ = kEdge;
-      pen_y_ += kLineHeight;
+void draw_leader(Picture& picture, const Segment& leader) {
+  picture.line(leader.from, leader.to, Picture::kGrey, R"(stroke-width="0.6")");
+}
+
+Segment line_of(const Picture& picture, const Roof& roof) {
+  return {picture.spot_of(roof.left.x, roof.left.y), picture.spot_of(roof.right.x, roof.right.y)};
+}
+
+bool is_level(const Roof& roof) { return roof.left.y == roof.right.y; }
+
+void name_level_roofs(Picture& picture, const Roofline& roofline) {
+  constexpr double kLeader = 14;
+  constexpr double kGap = 3;
+  std::vector<Spot> ends;
+  std::vector<std::vector<std::string>> names;
+  std::vector<double> tops;
+  std::vector<double> heights;
+  for (const Roof& roof : roofline.roofs) {
+    if (!is_level(roof)) continue;
+    const double width = kRoofMargin - kLeader - kGap;
+    std::vector<std::string> lines = wrap_words(roof.name + " " + roof.figure, width, kSmallFont);
+    if (lines.size() > 1) {
+      lines = wrap_words(roof.name, width, kSmallFont);
+      lines.push_back(roof.figure);
     }
-    const double y = pen_y_ - 4;
-    if (as_line) {
-      line(pen_x_, y, pen_x_ + sample, y, stroke_of(series));
-    } else {
-      body_ += fmt::format("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"4\" fill=\"{}\"/>\n",
-                           pen_x_ + 4, y, kColours.at(series));
-    }
-    text(pen_x_ + sample + 5, pen_y_, name, "start", kInk);
-    pen_x_ += width + kLineHeight;
+    ends.push_back(line_of(picture, roof).to);
+    heights.push_back((kSmallLine * static_cast<double>(lines.size())) + kGap);
+    tops.push_back(ends.back().y - (kSmallLine / 2));
+    names.push_back(std::move(lines));
   }
-
-  void draw_axes(double height) {
-    top_ = pen_y_ + kLineHeight;
-    height_ = height;
-    for (const Tick& tick : y_->ticks) left_ = std::max(left_, 20 + width_of_label(tick.label));
-    const std::string grid = fmt::format(R"(stroke="{}")", kGrid);
-    for (const Tick& tick : y_->ticks) {
-      const double y = y_at(down(*y_, tick.value));
-      line(x_at(0), y, x_at(100), y, grid);
-      text(left_ - kEdge, y + 4, tick.label, "end", kMuted);
-    }
-    for (const Tick& tick : x_->ticks) {
-      const double x = x_at(across(*x_, tick.value));
-      line(x, y_at(0), x, y_at(100), grid);
-      text(x, y_at(100) + kLineHeight, tick.label, "middle", kMuted);
-    }
-    text(x_at(50), y_at(100) + (2 * kLineHeight), axis_caption(*x_), "middle", kMuted);
+  tops = stack_blocks(tops, heights, picture.plot().top - kSmallLine, picture.plot().bottom);
+  for (size_t i = 0; i < names.size(); ++i) {
+    draw_leader(picture, {ends[i], {ends[i].x + kLeader, tops[i] + (kSmallLine / 2)}});
+    draw_lines_of_text(picture, {ends[i].x + kLeader + kGap, tops[i]}, names[i]);
   }
+}
 
-  void draw_curve(const std::vector<Point>& points, size_t series) {
-    body_ += fmt::format("<polyline {} points=\"", stroke_of(series));
-    for (const Point& point : points) {
-      body_ += fmt::format("{:.1f},{:.1f} ", x_at(across(*x_, point.x)), y_at(down(*y_, point.y)));
-    }
-    body_ += "\"/>\n";
-  }
-
-  void draw_points(const std::vector<Point>& points, size_t series, double radius) {
-    body_ += fmt::format("<g fill=\"{}\" fill-opacity=\"0.8\">\n", kColours.at(series));
-    for (const Point& point : points) {
-      body_ += fmt::format("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"{}\"/>\n",
-                           x_at(across(*x_, point.x)), y_at(down(*y_, point.y)), radius);
-    }
-    body_ += "</g>\n";
-  }
-
-  void draw_knee(const PlacedKnee& placed) {
-    const double x = x_at(placed.x);
-    line(x, y_at(0), x, y_at(100), fmt::format(R"(stroke="{}" stroke-dasharray="3 3")", kMuted));
-    if (placed.line > 0) label(x - 4, y_at(0) + (14 * placed.line), placed.knee->label);
-  }
-
-  void draw_roof(const PlacedRoof& placed) {
-    line(x_at(placed.x1), y_at(placed.y1), x_at(placed.x2), y_at(placed.y2),
-         fmt::format(R"(stroke="{}" stroke-width="1.5")", kInk));
-    label(x_at(placed.name_x) - 3, y_at(placed.name_y) + placed.name_drop_px, placed.roof->name);
-  }
-
-  [[nodiscard]] std::string finish() const {
-    return fmt::format(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" xml:lang=\"{2}\" role=\"img\" "
-        "aria-label=\"{3}\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" "
-        "font-family=\"DejaVu Sans, Noto Sans CJK SC, sans-serif\" font-size=\"{4}\">\n"
-        "<rect width=\"{0}\" height=\"{1}\" fill=\"#ffffff\"/>\n{5}</svg>\n",
-        kWidth, y_at(100) + (2 * kLineHeight) + kEdge, language_tag(),
-        escape_html(describe_plot(*x_, *y_)), kFontSize, body_);
-  }
-
- private:
-  [[nodiscard]] double x_at(double percent) const {
-    constexpr double kRightMargin = 32;
-    return left_ + ((kWidth - kRightMargin - left_) * percent / 100);
-  }
-  [[nodiscard]] double y_at(double percent) const { return top_ + (height_ * percent / 100); }
-
-  void line(double x1, double y1, double x2, double y2, std::string_view stroke) {
-    body_ += fmt::format("<line x1=\"{:.1f}\" y1=\"{:.1f}\" x2=\"{:.1f}\" y2=\"{:.1f}\" {}/>\n", x1,
-                         y1, x2, y2, stroke);
-  }
-
-  void text(double x, double y, const std::string& words, std::string_view anchor,
-            std::string_view colour) {
-    body_ +=
-        fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\" text-anchor=\"{}\" fill=\"{}\">{}</text>\n", x,
-                    y, anchor, colour, escape_html(words));
-  }
-
-  /// It ends at `x`, unless it would then start outside the plot.
-  void label(double x, double y, const std::string& words) {
-    text(std::max(x, left_ + width_of_label(words)), y, words, "end", kInk);
-  }
-
-  const Axis* x_;
-  const Axis* y_;
-  double pen_x_ = kEdge;
-  double pen_y_ = kLineHeight;
-  double left_ = 48;
-  double top_ = 0;
-  double height_ = 0;
-  std::string body_;
+/// Points that lie on one another share a label.
+struct Label {
+  Spot at;
+  std::vector<std::string> names;
+  std::string about;  ///< The texts of its points, for the page's filter.
 };
+
+std::vector<Label> labels_of(const Picture& picture, const Roofline& roofline) {
+  constexpr double kSamePlace = 7;
+  std::vector<Label> labels;
+  for (const Series& series : roofline.series) {
+    for (const Point& point : series.points) {
+      if (point.name.empty()) continue;
+      const Spot at = picture.spot_of(point.x, point.y);
+      const auto near = std::ranges::find_if(labels, [&](const Label& label) {
+        return std::hypot(label.at.x - at.x, label.at.y - at.y) < kSamePlace;
+      });
+      Label& label = near == labels.end() ? labels.emplace_back(Label{at}) : *near;
+      if (std::ranges::count(label.names, point.name) == 0) label.names.push_back(point.name);
+      label.about += escape_html(point.text) + "\n";
+    }
+  }
+  // The largest are the hardest to place.
+  std::ranges::stable_sort(labels, std::greater{},
+                           [](const Label& label) { return label.names.size(); });
+  return labels;
+}
+
+/// A name is never broken, but a list of them is.
+std::vector<std::string> lines_of(const Label& label) {
+  constexpr double kWidest = 120;
+  std::vector<std::string> lines;
+  for (const std::string& name : label.names) {
+    if (!lines.empty()) lines.back() += ",";
+    if (lines.empty() || kSmallFont * width_in_ems(lines.back() + name) > kWidest) {
+      lines.push_back(name);
+    } else {
+      lines.back() += " " + name;
+    }
+  }
+  return lines;
+}
+
+WantedLabel room_for(const Label& label) {
+  const std::vector<std::string> lines = lines_of(label);
+  double width = 0;
+  for (const std::string& line : lines) width = std::max(width, kSmallFont * width_in_ems(line));
+  return {label.at, width + 2, kSmallLine * static_cast<double>(lines.size())};
+}
+
+void draw_label(Picture& picture, const Label& label, const PlacedLabel& placed) {
+  const Box& box = placed.box;
+  picture.add_markup(label.about.empty() ? "<g>\n"
+                                         : fmt::format("<g data-about=\"{}\">\n", label.about));
+  draw_leader(picture, placed.leader);
+  // The width is an estimate, so the words keep to the side that has the leader.
+  const bool is_to_the_left = (box.left + box.right) / 2 < label.at.x - 1;
+  draw_lines_of_text(picture, {is_to_the_left ? box.right - 2 : box.left + 2, box.top},
+                     lines_of(label), is_to_the_left ? "end" : "start");
+  picture.add_markup("</g>\n");
+}
+
+void draw_names(Picture& picture, const Roofline& roofline) {
+  constexpr double kAlongSlope = 0.85;
+  Obstacles obstacles{picture.plot()};
+  std::vector<Label> labels = labels_of(picture, roofline);
+  for (const Roof& roof : roofline.roofs) {
+    const auto [from, to] = obstacles.lines.emplace_back(line_of(picture, roof));
+    if (is_level(roof)) continue;
+    labels.push_back({{std::lerp(from.x, to.x, kAlongSlope), std::lerp(from.y, to.y, kAlongSlope)},
+                      {roof.name + " " + roof.figure}});
+  }
+  for (const Series& series : roofline.series) {
+    for (const Point& point : series.points)
+      obstacles.dots.push_back(box_around(picture.spot_of(point.x, point.y), kRingRadius + 1));
+  }
+  std::vector<WantedLabel> wanted(labels.size());
+  std::ranges::transform(labels, wanted.begin(), room_for);
+  const std::vector<std::optional<PlacedLabel>> places = place_labels(wanted, obstacles);
+  picture.add_markup(fmt::format("<g font-size=\"{}\">\n", kSmallFont));
+  name_level_roofs(picture, roofline);
+  for (size_t i = 0; i < labels.size(); ++i) {
+    if (const auto& placed = places[i]) draw_label(picture, labels[i], *placed);
+  }
+  picture.add_markup("</g>\n");
+}
 
 }  // namespace
 
-std::string draw_svg(const Chart& chart) {
-  Picture picture(chart.x, chart.y, chart.y.title + " " + chart.series_title);
-  for (size_t i = 0; i < chart.series.size(); ++i) {
-    if (!chart.series[i].name.empty()) picture.add_to_legend(chart.series[i].name, i, true);
+std::string draw_svg(const Chart& chart, Width width) {
+  Picture picture(chart.x, chart.y, width == Width::page ? 760 : 420);
+  picture.add_caption(chart.subject);
+  picture.add_caption(chart.series_title);
+  for (const Series& series : chart.series) picture.add_to_legend(series, true);
+  picture.draw_axes(width == Width::page ? 220 : 170, 36);
+  // Backwards, so that ours lie on top.
+  for (const Series& series : std::views::reverse(chart.series)) {
+    picture.draw_curve(series);
+    if (series.pen.colour != kInk) picture.draw_points(series, radius_of_dots(series));
   }
-  picture.draw_axes(220);
-  for (size_t i = 0; i < chart.series.size(); ++i) {
-    picture.draw_curve(chart.series[i].points, i);
-    picture.draw_points(chart.series[i].points, i, 2);
-  }
-  for (const PlacedKnee& knee : place_knees(chart)) picture.draw_knee(knee);
+  for (const PlacedKnee& knee : place_knees(chart)) draw_knee(picture, knee);
   return picture.finish();
 }
 
 std::string draw_svg(const Roofline& roofline) {
-  Picture picture(roofline.x, roofline.y, axis_caption(roofline.y));
-  for (size_t i = 0; i < roofline.series.size(); ++i) {
-    picture.add_to_legend(roofline.series[i].name, i, false);
+  constexpr size_t kFewPoints = 40;
+  Picture picture(roofline.x, roofline.y, 940);
+  size_t points = 0;
+  for (const Series& series : roofline.series) {
+    picture.add_to_legend(series, false);
+    points += series.points.size();
   }
-  picture.draw_axes(is_tall(roofline) ? 600 : 380);
-  for (const PlacedRoof& roof : place_roofs(roofline)) picture.draw_roof(roof);
-  // Backwards, so that ours lie on top.
-  for (size_t i = roofline.series.size(); i-- > 0;) {
-    picture.draw_points(roofline.series[i].points, i, 3.5);
+  picture.draw_axes(points > kFewPoints ? 600 : 400, kRoofMargin);
+  for (const Roof& roof : roofline.roofs) {
+    const auto [from, to] = line_of(picture, roof);
+    picture.line(from, to, Picture::kBlack, R"(stroke-width="1.25")");
+  }
+  draw_names(picture, roofline);
+  for (const Series& series : std::views::reverse(roofline.series)) {
+    picture.draw_points(series, series.pen.is_hollow ? kRingRadius : kDotRadius, true);
   }
   return picture.finish();
 }

@@ -9,7 +9,10 @@
 
 namespace warpgauge::report {
 
-std::string draw_svg(const Chart& chart);
+/// As wide as a page, or as one of its two columns.
+enum class Width { page, column };
+
+std::string draw_svg(const Chart& chart, Width width = Width::page);
 std::string draw_svg(const Roofline& roofline);
 
 }  // namespace warpgauge::report

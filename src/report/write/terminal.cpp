@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include "report/write/screen.hpp"
 #include "report/write/text_plot.hpp"
@@ -169,12 +170,15 @@ void write_chart(Screen& screen, const Layout& layout, const Chart& chart) {
 
 void write_blocks(Screen& screen, const Layout& layout, size_t indent,
                   const std::vector<Block>& blocks) {
+  bool is_first = true;
   for (const Block& block : blocks) {
+    if (std::holds_alternative<Plots>(block)) continue;
+    const bool follows = !std::exchange(is_first, false);
     if (const auto* table = std::get_if<Table>(&block)) {
-      if (&block != &blocks.front()) screen.separate();
+      if (follows) screen.separate();
       write_table(screen, *table, layout.widths(*table));
     } else if (const auto* chart = std::get_if<Chart>(&block)) {
-      if (&block != &blocks.front()) screen.separate();
+      if (follows) screen.separate();
       write_chart(screen, layout, *chart);
     } else if (const auto* facts = std::get_if<Facts>(&block)) {
       write_facts(screen, *facts);

@@ -1,6 +1,7 @@
 #include "verdict/compare/compare.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "core/marks.hpp"
@@ -69,13 +70,18 @@ Changes compare(const Side& a, const Side& b, const CompareRules& rules) {
   Changes changes{.a = &a, .b = &b, .rules = rules};
   RunHistory history_a(a.results, rules.bar());
   RunHistory history_b(b.results, rules.bar());
-  for (const Match& match : match_rows(a.results, b.results, rules.across_settings)) {
-    for (const Match& one_card : match_cards(match, history_a, history_b))
-      changes.rows.push_back(judge(one_card, rules.minimum_effect));
-  }
+  std::vector<Match> matches;
+  for (const Match& match : match_rows(a.results, b.results, rules.across_settings))
+    std::ranges::move(match_cards(match, history_a, history_b), std::back_inserter(matches));
+  pair_sms_by_rank(matches);
+  for (const Match& match : matches) changes.rows.push_back(judge(match, rules.minimum_effect));
   allow_for_curves(changes.rows);
   allow_for_tuning(changes.rows);
   settle_probes(changes.rows);
+  // Only now, as a few rows of a peer would be excused what all of its rows together are not.
+  std::erase_if(changes.rows, [&](const RowChange& row) {
+    return !rules.benchmarks.empty() && !rules.benchmarks.contains(row.row().benchmark);
+  });
   if (!has_published_side(changes)) {
     for (RowChange& row : changes.rows) mark_regression(rules, row);
   }

@@ -3,6 +3,7 @@
 // Two sets of results against each other. A is the baseline, and every verdict is about B.
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ struct CompareRules {
   std::optional<double> limit;  ///< Of the gate, as a fraction. At least `minimum_effect`.
   bool across_settings = false;
   bool allow_missing = false;  ///< Otherwise the gate takes a row that B lacks for a regression.
+  std::set<std::string> benchmarks;  ///< If there are any, the others are left out.
 
   /// Without a limit, the minimum effect stands for one.
   [[nodiscard]] double bar() const { return limit.value_or(minimum_effect); }

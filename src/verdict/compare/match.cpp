@@ -1,10 +1,14 @@
 #include "verdict/compare/match.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <unordered_map>
 #include <utility>
 
 #include "core/text.hpp"
+#include "verdict/compare/repeats.hpp"
+#include "verdict/compare/speed.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -106,6 +110,38 @@ std::vector<Match> match_rows(const ResultSet& a, const ResultSet& b, bool acros
       matches.push_back({{}, rows, obstacle_of(rows, all.a), lost_mode(*rows.front(), left.a)});
   }
   return matches;
+}
+
+void pair_sms_by_rank(std::vector<Match>& matches) {
+  const auto figure_of = [](const Rows& repeats) {
+    return Readings(repeats, repeats.back()->primary).median().value_or(NAN);
+  };
+  // A row that failed keeps its partner, as its verdict is about its status.
+  const auto is_sound = [&](const Rows& repeats) {
+    return std::ranges::all_of(repeats, &Result::was_measured) && std::isfinite(figure_of(repeats));
+  };
+  std::map<std::string, std::vector<Match*>> curves;
+  for (Match& match : matches) {
+    if (!match.on_two_cards || match.b.back()->axis != "sm") continue;
+    if (!is_sound(match.a) || !is_sound(match.b)) continue;
+    const Result& row = *match.b.back();
+    Params series = row.params;
+    series.set(row.axis, false);
+    curves[join({row.benchmark, row.impl, row.primary, series.key(), row.settings.key(),
+                 card_of_b(match)},
+                "\n\n")]
+        .push_back(&match);
+  }
+  for (auto& [key, points] : curves) {
+    std::vector<Rows> baselines;
+    for (const Match* point : points) baselines.push_back(point->a);
+    std::ranges::stable_sort(baselines, {}, figure_of);
+    std::ranges::stable_sort(points, {}, [&](const Match* point) { return figure_of(point->b); });
+    for (size_t i = 0; i < points.size(); ++i) {
+      points[i]->a = std::move(baselines[i]);
+      points[i]->by_rank = true;
+    }
+  }
 }
 
 }  // namespace warpgauge::report

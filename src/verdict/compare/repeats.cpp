@@ -142,6 +142,10 @@ const RunInfo* RunHistory::card_to_name(const RunInfo& run) const {
   return has_several_cards_ ? &run : nullptr;
 }
 
+std::string card_of_b(const Match& match) {
+  return match.card_b == nullptr ? "" : card_of(*match.card_b);
+}
+
 std::vector<Match> match_cards(const Match& match, RunHistory& a, RunHistory& b) {
   const std::vector<Repeats> cards_a = a.repeats_in(match.a);
   std::vector<Repeats> cards_b = b.repeats_in(match.b);
@@ -153,13 +157,15 @@ std::vector<Match> match_cards(const Match& match, RunHistory& a, RunHistory& b)
   std::vector<Match> matches;
   for (size_t i = 0; i < cards_b.size(); ++i) {
     const Repeats* baseline = baselines[i];
-    matches.push_back({.a = baseline == nullptr ? Rows() : baseline->rows,
-                       .b = cards_b[i].rows,
-                       .obstacle = match.obstacle,
-                       .lost_mode = match.lost_mode,
-                       .is_outdated = b.is_outdated(cards_b[i]),
-                       .card_a = baseline == nullptr ? nullptr : a.card_to_name(*baseline->run),
-                       .card_b = b.card_to_name(*cards_b[i].run)});
+    matches.push_back(
+        {.a = baseline == nullptr ? Rows() : baseline->rows,
+         .b = cards_b[i].rows,
+         .obstacle = match.obstacle,
+         .lost_mode = match.lost_mode,
+         .is_outdated = b.is_outdated(cards_b[i]),
+         .card_a = baseline == nullptr ? nullptr : a.card_to_name(*baseline->run),
+         .card_b = b.card_to_name(*cards_b[i].run),
+         .on_two_cards = baseline != nullptr && distance(*baseline->run, *cards_b[i].run) > 0});
   }
   for (const Repeats& card : cards_a) {
     if (std::ranges::count(baselines, &card) > 0 || !same_commit(*card.run, *cards_a.front().run))

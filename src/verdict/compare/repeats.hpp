@@ -54,6 +54,9 @@ class RunHistory {
   size_t superseded_ = 0;
 };
 
+/// Equal for the matches of one card of B.
+std::string card_of_b(const Match& match);
+
 /// A match for each card of B that has the row, against the nearest card of A, and one for each
 /// card of A that is left over.
 std::vector<Match> match_cards(const Match& match, RunHistory& a, RunHistory& b);

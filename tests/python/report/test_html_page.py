@@ -1,6 +1,8 @@
 """The HTML report, opened from disk in headless Chromium. Every figure is made up."""
 
 import json
+from itertools import combinations
+from xml.etree import ElementTree
 
 import pytest
 
@@ -85,7 +87,7 @@ def open_report(browser, warpgauge, tmp_path):
 
     yield open_page
     context.close()
-    assert events == [report.as_uri()]
+    assert {event.partition("?")[0] for event in events} == {report.as_uri()}
 
 
 @pytest.fixture
@@ -147,11 +149,78 @@ def test_the_filter_keeps_rows_with_every_word_and_can_be_cleared(page):
     headings = page.locator("h2:visible, h3:visible").all_text_contents()
     assert headings == ["Card sm_90, 8 SMs", "Roofline", "op/rms_norm"]
     assert page.locator(".roofline circle:visible").count() == 1
+    assert page.locator(".roofline [data-about]:visible").count() == 0
     filter_by(page, "no such thing")
     assert lines(page, "body") == []
     assert page.locator(".filter output").text_content() == "0 rows"
     filter_by(page, "")
     assert lines(page, "body") == at_first
+
+
+def test_the_address_keeps_the_filter(page):
+    filter_by(page, "2x64 torch")
+    assert page.evaluate("location.search") == "?filter=2x64+torch"
+    page.reload()
+    assert page.get_by_role("searchbox").input_value() == "2x64 torch"
+    assert lines(page) == ["fp16 2x64", "cuda", "torch"]
+    filter_by(page, "")
+    assert page.evaluate("location.search") == ""
+
+
+def saved(page, section):
+    with page.expect_download() as download:
+        page.locator(section).get_by_role("button", name="Save as SVG").click()
+    texts = ElementTree.parse(download.value.path()).iter("{http://www.w3.org/2000/svg}text")
+    return download.value.suggested_filename, {text.text for text in texts}
+
+
+def test_each_kind_of_chart_is_saved_with_its_legend_and_axes(page):
+    name, texts = saved(page, NORM)
+    assert name == "op-rms_norm-fp16.svg"
+    assert {"cuda", "torch", "ceiling", "bandwidth (GB/s)"} <= texts
+    name, texts = saved(page, LATENCY)
+    assert name == "memory-latency.svg"
+    assert {"latency (cycles)", "size, log scale"} <= texts
+    filter_by(page, "op/add")
+    name, texts = saved(page, ".roofline")
+    assert name == "Roofline.svg"
+    assert {"add", "DRAM 3,000 GB/s"} <= texts
+    assert not any("rms_norm" in text for text in texts)
+
+
+@pytest.mark.parametrize("reference", ["ref:h100", "ref:h200"])
+def test_a_real_roofline_names_each_kernel_and_no_label_covers_another(open_report, reference):
+    page = open_report([], reference)
+    page.add_style_tag(content="figure { content-visibility: visible }")
+    for roofline in page.locator(".roofline").all():
+        points = roofline.locator("circle").all_text_contents()
+        labels = " ".join(roofline.locator("[data-about]").all_text_contents())
+        words = {word.rpartition("/")[2] for word in labels.replace(",", " ").split()}
+        assert {point.split()[0].partition("/")[2] for point in points} <= words
+        # A glyph leaves a few pixels of its box empty, above and below.
+        boxes = roofline.locator("text").evaluate_all(
+            "texts => texts.map(t => [t.textContent, t.getBoundingClientRect().toJSON()])"
+        )
+        for (one, a), (other, b) in combinations(boxes, 2):
+            across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+            down = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
+            assert across <= 0 or down <= 3, (one, other)
+
+
+def test_a_comparison_fits_a_laptop_and_filters_its_curves(browser, warpgauge, tmp_path):
+    assert warpgauge("compare", "ref:h100", "ref:h200", "-o", "c.html").returncode == 0
+    with browser.new_context(offline=True, viewport={"width": 1280, "height": 800}) as context:
+        page = context.new_page()
+        page.goto((tmp_path / "c.html").as_uri() + "?filter=op/softmax")
+        assert page.locator("figure:visible figcaption div").all_text_contents() == [
+            "op/softmax fp16"
+        ]
+        filter_by(page, "")
+        page.add_style_tag(content=".results { content-visibility: visible }")
+        hidden = page.locator(".table").evaluate_all(
+            "boxes => boxes.map(box => box.scrollWidth - box.clientWidth)"
+        )
+        assert set(hidden) == {0}
 
 
 def test_the_filter_reads_notes_and_folded_tables(page):
@@ -209,7 +278,7 @@ def test_a_table_that_waits_is_still_filtered_and_printed(open_report):
     filter_by(page, "599x64")
     assert lines(page) == ["fp16 599x64 </noscript><script>", "cuda"]
     page = page.context.new_page()
-    page.goto(page.context.pages[0].url)
+    page.goto(page.context.pages[0].url.partition("?")[0])
     page.pdf(page_ranges="1")
     page.emulate_media(media="print")
     assert len(lines(page)) == 2 * 600

@@ -23,8 +23,10 @@ def test_each_chart_is_a_file_beside_the_markdown(warpgauge, tmp_path):
     assert warpgauge("report", "a.jsonl", "-o", "out/my (1).md").returncode == 0
     charts = charts_of(tmp_path / "out/my (1).md")
     folder = "my%20%281%29-charts"
-    assert list(charts) == [f"{folder}/1-roofline.svg", f"{folder}/2-memory-latency.svg"]
-    roofline, latency = charts.values()
+    names = ["1-roofline", "2-memory-latency", "3-op-rms-norm"]
+    assert list(charts) == [f"{folder}/{name}.svg" for name in names]
+    roofline, latency, norm = charts.values()
+    assert {"op/rms_norm fp16", "cuda", "torch", "ceiling"} <= set(texts_of(norm))
     assert {"DRAM 3,000 GB/s", "fp32 60,000 GFLOP/s", "ptx"} <= set(texts_of(roofline))
     assert {"L1", "size, log scale"} <= set(texts_of(latency))
     heights = [float(point.get("cy")) for point in latency.iter(SVG + "circle")]

@@ -16,7 +16,8 @@ LITERAL = r'((?:"(?:[^"\\\n]|\\.)*"\s*)+)'
 UNTRANSLATED = """
     warpgauge PyTorch Triton cuBLASLt cuSOLVER torch torch_compile naive MHz KiB MiB GiB TiB GPU
     GPC SASS DRAM TLB ECC PCI PCIe UUID CUDA NUMA PDL FMA GEMM FLOP GFLOP TFLOP GOP TOP alpha beta
-    MxNxK timeout across settings allow missing Python gesvdr zartbot micro_arch MIT
+    NxN NxNxN MxNxK timeout across settings allow missing Python gesvdr zartbot
+    micro_arch MIT SVG
 """.split()  # noqa: SIM905
 
 

@@ -61,7 +61,7 @@ TEST(GemmTable, HoldsEveryOtherImplementationAgainstCublas) {
                               "cuda 80.00 µs ±0.3% 625 100.0% 75.0% 1,500 MHz 1.25× faster\n"
                               "cublas 100.0 µs ±0.3% 500 80.0% 60.0% 1,500 MHz\n"),
                     HasSubstr("MHz 2.00× faster\n"), HasSubstr("MHz 0.80× slower\n"),
-                    HasSubstr("cuda against cuBLASLt 1.25×"), Not(HasSubstr("std dev"))));
+                    HasSubstr("cuda against cuBLASLt 1.25× 1.25×"), Not(HasSubstr("std dev"))));
   for (const ReportFormat format : {ReportFormat::html, ReportFormat::md})
     EXPECT_THAT(render_report(results, format), AllOf(HasSubstr("0.80×"), HasSubstr("std dev")));
 }
@@ -167,11 +167,13 @@ TEST(TensorCeilings, AreRoofsOfTheirOwnUnlessTheyAreLevelWithOthers) {
                tensor_row("int8", 1.8e6), fma_row("fp16", metric::kFlops, 1.2e5),
                fma_row("fp32", metric::kFlops, 6e4), in_integers(gemm_row("cublas", 50))});
   const report::Roofline roofline = roofline_in(results);
-  const auto named = [](const char* name) { return Field(&report::Series::name, name); };
-  EXPECT_THAT(
-      roofline.roofs,
-      ElementsAre(named("tensor int8 1,800,000 GOP/s"), named("tensor bf16, fp16 900,000 GFLOP/s"),
-                  named("fp16 120,000 GFLOP/s"), named("fp32; tensor fp64 60,000 GFLOP/s")));
+  const auto named = [](const char* name, const char* figure) {
+    return AllOf(Field(&report::Roof::name, name), Field(&report::Roof::figure, figure));
+  };
+  EXPECT_THAT(roofline.roofs, ElementsAre(named("tensor int8", "1,800,000 GOP/s"),
+                                          named("tensor bf16, fp16", "900,000 GFLOP/s"),
+                                          named("fp16", "120,000 GFLOP/s"),
+                                          named("fp32; tensor fp64", "60,000 GFLOP/s")));
   EXPECT_EQ(roofline.y.title, "GFLOP/s or GOP/s");
   const report::Point& point = roofline.series.at(0).points.at(0);
   EXPECT_DOUBLE_EQ(point.y, 1e6);

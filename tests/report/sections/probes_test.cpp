@@ -74,7 +74,7 @@ TEST(Curves, ArePivotedIfShortAndInMarkdown) {
 TEST(Curves, AreDrawnInHtmlAboveTheirPointsAndFindings) {
   const ResultSet results = one_run(latency_rows());
   const std::string html = html_of(results);
-  EXPECT_EQ(occurrences(html, "<circle"), 116);
+  EXPECT_EQ(occurrences(html, "</circle>"), 116);
   EXPECT_EQ(occurrences(html, "<g class=\"knee\">"), 2);
   EXPECT_THAT(html, AllOf(HasSubstr("<title>hint=ca size=16 KiB: 32.0 cycles</title>"),
                           HasSubstr(repeat_command(results.results[5])), Not(HasSubstr("http:"))));
@@ -112,7 +112,7 @@ TEST(Curves, LeaveWhatCannotBeDrawnToATable) {
   rows[9].params.set("size_bytes", std::numeric_limits<int64_t>::max());
   rows.back().metrics[metric::kSize] = std::numeric_limits<double>::quiet_NaN();
   const std::string html = html_of(results);
-  EXPECT_EQ(occurrences(html, "<circle"), 109);
+  EXPECT_EQ(occurrences(html, "</circle>"), 109);
   EXPECT_EQ(occurrences(html, "<g class=\"knee\">"), 1);
   for (const std::string& text : {html, markdown_of(results), words_of(results)}) {
     EXPECT_THAT(text, AllOf(HasSubstr("-5.00"), Not(HasSubstr("nan")), Not(HasSubstr("inf"))));

@@ -13,6 +13,7 @@ namespace {
 
 using report::Roofline;
 using ::testing::AllOf;
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
@@ -62,14 +63,18 @@ TEST(Roofline, NamesTheKernelsThatItCannotDraw) {
   EXPECT_EQ(roofline_in(one_run({kernel_row("cuda", 100)})).absent, "");
 }
 
-TEST(FirstLook, ThePowerProbeMayReachThePowerLimit) {
-  Result row = probe_row("tensor/power", {}, metric::kFlops, 6e5, 60);
-  row.throttle_reasons = {"power_cap"};
-  EXPECT_THAT(top_of(one_run({row})), HasSubstr("Nothing is off"));
-  EXPECT_THAT(markdown_of(one_run({row})), HasSubstr("1 row marked: throttled"));
-  EXPECT_THAT(top_of(one_run({named(row, "tensor/mma")})), HasSubstr("Read with care"));
-  row.throttle_reasons.emplace_back("thermal");
-  EXPECT_THAT(top_of(one_run({row})), HasSubstr("Read with care"));
+TEST(FirstLook, ThePowerCapIsNormalUnderAKernelOrAProbeThatSeeksIt) {
+  Result probe = probe_row("tensor/power", {}, metric::kFlops, 6e5, 60);
+  Result kernel = kernel_row("cuda", 100);
+  probe.throttle_reasons = kernel.throttle_reasons = {"power_cap"};
+  const std::string count = "2 rows throttled (power_cap), which is normal under load\n";
+  EXPECT_THAT(top_of(one_run({probe, kernel})), HasSubstr("Nothing is off: 2 ok; " + count));
+  EXPECT_EQ(occurrences(markdown_of(one_run({probe, kernel})), count), 2);
+  EXPECT_THAT(top_of(one_run({named(probe, "tensor/mma"), kernel})),
+              HasSubstr("Read with care: 2 ok; 2 rows throttled (power_cap)\n"));
+  kernel.throttle_reasons.emplace_back("thermal");
+  EXPECT_THAT(top_of(one_run({probe, kernel})),
+              HasSubstr("Read with care: 2 ok; 2 rows throttled (power_cap, thermal)\n"));
 }
 
 TEST(FirstLook, RunsOfOneCardHaveHeadingsOfTheirOwn) {
@@ -87,12 +92,14 @@ TEST(Roofline, HasTheCeilingsThatKernelsAreScoredAgainst) {
       one_run({dram_row("copy", 2000), dram_row("read", 3000), hot, dram_row("read", 9000, 1e6),
                fma_row("fp32", 6e4), fma_row("fp64", 3e4)}));
   ASSERT_EQ(roofline.roofs.size(), 3);
-  EXPECT_EQ(roofline.roofs[0].name, "DRAM 3,000 GB/s");
-  EXPECT_EQ(roofline.roofs[2].name, "fp64 30,000 GFLOP/s");
-  for (const report::Point& end : roofline.roofs[0].points) EXPECT_DOUBLE_EQ(end.y / end.x, 3000);
-  EXPECT_DOUBLE_EQ(roofline.roofs[0].points[1].y, 6e4);
-  EXPECT_DOUBLE_EQ(roofline.roofs[1].points[0].x, 20);
-  EXPECT_DOUBLE_EQ(roofline.roofs[2].points[0].x, 10);
+  EXPECT_EQ(roofline.roofs[0].figure, "3,000 GB/s");
+  EXPECT_EQ(roofline.roofs[2].name, "fp64");
+  EXPECT_EQ(roofline.roofs[2].figure, "30,000 GFLOP/s");
+  for (const report::Point& end : {roofline.roofs[0].left, roofline.roofs[0].right})
+    EXPECT_DOUBLE_EQ(end.y / end.x, 3000);
+  EXPECT_DOUBLE_EQ(roofline.roofs[0].right.y, 6e4);
+  EXPECT_DOUBLE_EQ(roofline.roofs[1].left.x, 20);
+  EXPECT_DOUBLE_EQ(roofline.roofs[2].left.x, 10);
   EXPECT_GT(roofline.y.high, 6e4);
 }
 
@@ -118,14 +125,40 @@ TEST(Roofline, HasAPointForEachTimedRowWithOperations) {
 
 TEST(Roofline, DrawsAnyFiguresAndAnyNumberOfImplementations) {
   ResultSet results = one_run({});
-  for (int i = 0; i < 8; ++i) {
-    results.results.push_back(kernel_row(std::to_string(i), std::pow(10.0, (80 * i) - 280)));
+  for (int i = 0; i < 12; ++i) {
+    results.results.push_back(kernel_row(std::to_string(i), std::pow(10.0, (50 * i) - 280)));
   }
   results.results[0].metrics.erase(metric::kBandwidth);
   EXPECT_EQ(roofline_in(results).series.back().name, "others");
   const std::string html = render_report(results, ReportFormat::html);
-  EXPECT_EQ(occurrences(html, "<circle"), 8);
-  EXPECT_THAT(html, AllOf(HasSubstr("<circle cx=\"100.00%\""), Not(HasSubstr("nan%"))));
+  EXPECT_EQ(occurrences(html, "<circle"), 12);
+  EXPECT_THAT(html, AllOf(HasSubstr("<circle cx=\"744.0\""), Not(HasSubstr("nan\""))));
+}
+
+std::vector<std::string> names_in(const Roofline& roofline) {
+  std::vector<std::string> names;
+  for (const report::Series& series : roofline.series) {
+    for (const report::Point& point : series.points) {
+      if (!point.name.empty()) names.push_back(point.name);
+    }
+  }
+  return names;
+}
+
+TEST(Roofline, NamesEachCaseOnceAndDrawsFewerOfMany) {
+  ResultSet results =
+      one_run({kernel_row("cuda", 100, 1), kernel_row("torch", 50, 1), kernel_row("cuda", 90, 2)});
+  EXPECT_THAT(names_in(roofline_in(results)), ElementsAre("1x4096", "2x4096"));
+  EXPECT_TRUE(roofline_in(results).series.at(1).pen.is_hollow);
+  for (int tokens = 1; tokens <= 20; ++tokens) {
+    Result row = named(kernel_row("cuda", 100 + tokens, tokens), "op/add");
+    row.params.set("dtype", tokens % 2 == 1 ? "fp16" : "fp32");
+    results.results.push_back(row);
+  }
+  const Roofline roofline = roofline_in(results);
+  EXPECT_THAT(names_in(roofline), ElementsAre("rms_norm", "add fp16", "add fp32"));
+  EXPECT_DOUBLE_EQ(roofline.series[0].points[0].y, 1e5 / 90);
+  EXPECT_THAT(roofline.absent, HasSubstr("only the fastest is drawn"));
 }
 
 TEST(FirstLook, GivesTheBestOfOneCardsRunsAndKeepsCardsApart) {
@@ -146,10 +179,10 @@ TEST(FirstLook, SaysWhetherAnythingIsOff) {
   Result throttled = dram_row("read", 3000);
   throttled.throttled_samples = {0};
   EXPECT_THAT(top_of(one_run({throttled})),
-              AllOf(HasSubstr("Read with care: 1 ok; 1 marked throttled\n"),
+              AllOf(HasSubstr("Read with care: 1 ok; 1 row throttled\n"),
                     HasSubstr("(90.0% of peak; throttled)")));
   EXPECT_THAT(top_of(one_run({throttled, failed_row("cuda", Status::wrong, "it differs")})),
-              HasSubstr("Something failed: 1 ok, 1 wrong; 1 marked throttled"));
+              HasSubstr("Something failed: 1 ok, 1 wrong; 1 row throttled"));
   EXPECT_THAT(top_of(one_run({failed_row("cuda", Status::unsupported, "too wide")})),
               HasSubstr("Nothing was measured: 1 unsupported"));
 }

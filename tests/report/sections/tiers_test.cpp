@@ -60,8 +60,9 @@ TEST(TierTable, HoldsEachTierAgainstTheNaiveOne) {
                       "warp 200.0 µs ±0.3% 5,000 1,000 500 40.0% 4.00× 40 75.0%\n"
                       "ptx 100.0 µs ±0.3% 10,000 2,000 1,000 80.0% 8.00× 40 75.0%\n"
                       "tokens/s: for a whole token, whose GB/s is the effective bandwidth\n"),
-            HasSubstr("ptx against naive 8.00× 1 1 0 0 0\n"),
-            HasSubstr("warp against naive 4.00× 1 1 0 0 0\n"), Not(HasSubstr("naive against"))));
+            HasSubstr("ptx against naive 8.00× 8.00× 1 1 0 0 0\n"),
+            HasSubstr("warp against naive 4.00× 4.00× 1 1 0 0 0\n"),
+            Not(HasSubstr("naive against"))));
 }
 
 TEST(TierTable, GivesNoSpeedUpOverANaiveTierThatFailed) {
@@ -77,7 +78,7 @@ TEST(TierTable, LetsTheFastestTierOfEachCaseStandAgainstPeers) {
        svd_row("warp", 400, 32), svd_row("ptx", 200, 32), svd_row("cusolver", 200, 32)});
   EXPECT_THAT(words_of(results),
               AllOf(HasSubstr("warp 100.0 µs ±0.3% 2,000 1,000 80.0% 8.00× 4.00× cusolver faster"),
-                    HasSubstr("the fastest tier against cuSOLVER 2.00× 2 1 1 0 0\n"),
+                    HasSubstr("the fastest tier against cuSOLVER 1.00× 4.00× 2 1 1 0 0\n"),
                     Not(HasSubstr("warp against the best peer"))));
   EXPECT_THAT(render_report(results, ReportFormat::md),
               HasSubstr("| ternary/svd | 40.0% | 1.00× | cusolver | 32x8 data=dense, ptx |"));
@@ -92,9 +93,10 @@ TEST(TierTable, KeepsEachTierApartOnACrowdedRoofline) {
   const report::Document page = report::compose_page(results);
   const auto section = std::ranges::find(page.sections, "Roofline", &report::Section::title);
   std::vector<std::string> series;
-  for (const auto& [name, points] : std::get<report::Roofline>(section->blocks.at(0)).series)
+  for (const auto& [name, points, pen] : std::get<report::Roofline>(section->blocks.at(0)).series)
     series.push_back(name + " " + std::to_string(points.size()));
-  EXPECT_THAT(series, ElementsAre("cuda 1", "naive 1", "warp 1", "ptx 1", "torch 1", "others 3"));
+  EXPECT_THAT(series, ElementsAre("cuda 1", "naive 1", "warp 1", "ptx 1", "torch 1",
+                                  "torch_compile 1", "triton 1", "cusolver 1"));
 }
 
 TEST(TierTable, IsNotAveragedOverFormatsOrWithWholeTokens) {

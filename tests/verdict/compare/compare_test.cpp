@@ -268,7 +268,7 @@ TEST(Compare, UsersTextStaysText) {
 TEST(TheGate, FailsAKernelThatCanNoLongerBeTimedInItsMode) {
   Result fallen = timed(100);
   fallen.timing = "host";
-  constexpr CompareRules kLenient{.limit = 0.05, .allow_missing = true};
+  const CompareRules kLenient{.limit = 0.05, .allow_missing = true};
   EXPECT_EQ(pair_of(timed(100), fallen, kLenient).changes.regressions(), 0);
   fallen.asked_timing = "steady";
   EXPECT_EQ(pair_of(timed(100), fallen, kLenient).changes.regressions(), 1);

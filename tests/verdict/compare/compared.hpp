@@ -9,7 +9,7 @@
 
 namespace warpgauge::testing {
 
-constexpr report::CompareRules kGate{.limit = 0.05};
+inline const report::CompareRules kGate{.limit = 0.05};
 
 /// Two sides with their comparison, which points into them.
 struct Compared {

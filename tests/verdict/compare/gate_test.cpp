@@ -18,7 +18,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-constexpr report::CompareRules kLenient{.limit = 0.05, .allow_missing = true};
+const report::CompareRules kLenient{.limit = 0.05, .allow_missing = true};
 
 struct MadeUpRun {
   std::vector<Result> rows;

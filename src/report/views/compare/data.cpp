@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "report/views/compare/changes.hpp"
 #include "results/csv/cells.hpp"
+#include "verdict/compare/means.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -107,15 +108,25 @@ std::string write_changes_json(const Changes& changes) {
   for (const auto& [name, a, b] : find_differences(changes)) {
     differences.push_back({{"name", name}, {"a", or_null(a)}, {"b", or_null(b)}});
   }
+  Json groups = Json::array();
+  for (const GroupMean& mean : means_by_group(changes)) {
+    groups.push_back({{"group", mean.group},
+                      {"peers", mean.of_peers},
+                      {"speedup", mean.speedup},
+                      {"benchmarks", mean.benchmarks},
+                      {"rows", mean.rows.size()}});
+  }
   const CompareRules& rules = changes.rules;
   Json json{{"format", kChangesFormat},
             {"a", side_json(*changes.a)},
             {"b", side_json(*changes.b)},
             {"min_effect", rules.minimum_effect},
             {"fail_on_regression", or_null(rules.limit)},
+            {"only", rules.benchmarks.empty() ? Json() : Json(rules.benchmarks)},
             {"gate", rules.limit ? Json(kGateNames.at(static_cast<size_t>(changes.gate))) : Json()},
             {"regressions", changes.regressions()},
             {"counts", counts},
+            {"groups", groups},
             {"differences", differences},
             {"warnings", warnings_of(changes)},
             {"rows", Json::array()}};

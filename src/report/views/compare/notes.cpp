@@ -38,6 +38,8 @@ void note_side(std::string_view side, const Rows& repeats, const RunInfo* card,
 void note_contrasts(const RowChange& change, std::vector<std::string>& notes) {
   const Result& a = *change.a;
   const Result& b = *change.b;
+  if (change.match.by_rank)
+    notes.push_back(tr("paired with the SM of the same rank in A, as the cards differ"));
   if (a.settings != b.settings) {
     const auto words = [](const Params& given) {
       return given.empty() ? tr("the defaults") : to_string(given);

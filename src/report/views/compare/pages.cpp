@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "core/format.hpp"
@@ -11,8 +13,10 @@
 #include "report/document/figures.hpp"
 #include "report/document/language.hpp"
 #include "report/views/compare/changes.hpp"
+#include "report/views/compare/outline.hpp"
 #include "report/views/compare/tables.hpp"
 #include "report/write/writers.hpp"
+#include "verdict/run_spread.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -35,12 +39,14 @@ ChangeList rows_where(const Changes& changes, const std::function<bool(const Row
   return rows;
 }
 
-/// The largest change first, or the largest loss if they go both ways.
+/// The largest change first, or the largest loss if they go both ways. Rows that the host decides
+/// are the noisiest, and come last.
 ChangeList rows_with(const Changes& changes, Outcome outcome) {
   ChangeList rows =
       rows_where(changes, [&](const RowChange& row) { return row.outcome == outcome; });
   std::ranges::sort(rows, {}, [&](const RowChange* row) {
-    return std::pair(row->time_ratio.value_or(1) * (outcome == Outcome::faster ? 1 : -1), row);
+    return std::tuple(depends_on_host(row->row()),
+                      row->time_ratio.value_or(1) * (outcome == Outcome::faster ? 1 : -1), row);
   });
   return rows;
 }
@@ -151,8 +157,18 @@ Document begin_document(const Changes& changes) {
         Paragraph{describe_gate(changes), changes.gate == Gate::passed ? Tone::good : Tone::bad});
   }
   add_warnings(document, warnings_of(changes));
-  document.preface.emplace_back(
-      Facts{{"A", describe_side(*changes.a)}, {"B", describe_side(*changes.b)}});
+  Facts facts{{"A", describe_side(*changes.a)}, {"B", describe_side(*changes.b)}};
+  if (const auto& only = changes.rules.benchmarks; !only.empty())
+    facts.push_back({tr("only"), join({only.begin(), only.end()}, tr(", "))});
+  document.preface.emplace_back(std::move(facts));
+  if (Table headlines = headlines_table(changes); !headlines.groups.empty())
+    document.sections.push_back(
+        {.title = tr("Headline figures"), .blocks = {std::move(headlines)}});
+  if (Table groups = groups_table(means_by_group(changes)); !groups.groups.empty()) {
+    document.sections.push_back({.title = tr("Groups"),
+                                 .subtitle = tr("the geometric mean of A's time over B's"),
+                                 .blocks = {std::move(groups)}});
+  }
   return document;
 }
 
@@ -200,11 +216,21 @@ void add_unless_empty(Document& document, Section section) {
   if (!section.blocks.empty()) document.sections.push_back(std::move(section));
 }
 
+void add_curves(Document& document, const Changes& changes) {
+  std::vector<Section> curves = curve_sections(changes);
+  if (curves.empty()) return;
+  document.sections.push_back({.title = tr("Curves")});
+  std::ranges::move(curves, std::back_inserter(document.sections));
+}
+
 Section key_section(const CompareRules& rules) {
   const std::string effect = format_percentage(rules.minimum_effect);
   const Facts key{
       {tr("A, B"), tr("The median of each side's samples, ± half of its 95% interval.")},
       {tr("time"), tr("How much more time B takes than A. For a rate, the time of the same work.")},
+      {tr("speed-up"),
+       tr("A's time over B's. Above 1, B is faster. In the mean of a group, each benchmark counts "
+          "once.")},
       {tr("slower, faster"),
        tr("The medians differ by {}, and by more than the row may move between runs.", effect)},
       {tr("same"), tr("The intervals rule out a difference of {}.", effect)},
@@ -221,6 +247,8 @@ Document compose_changes_page(const Changes& changes) {
   Document document = begin_document(changes);
   document.sections.push_back(differences_section(changes));
   for (const Part& part : changed_parts(changes)) {
+    // What needs attention comes before the curves, and the rest after them.
+    if (part.title == tr("Faster")) add_curves(document, changes);
     if (part.rows.empty()) continue;
     document.sections.push_back(begin_section(part));
     document.sections.back().blocks.emplace_back(part.tabulate(part.rows));
@@ -240,6 +268,7 @@ Document compose_changes_page(const Changes& changes) {
   if (!benchmarks.groups.empty()) matched.blocks.emplace_back(std::move(benchmarks));
   add_unless_empty(document, std::move(matched));
   document.sections.push_back(key_section(changes.rules));
+  document.has_links_to_sections = true;
   return document;
 }
 

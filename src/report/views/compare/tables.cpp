@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -85,6 +86,26 @@ std::string difference_title(const std::string& name) {
   return quantity_name(name.starts_with(kDevice) ? name.substr(kDevice.size()) : name);
 }
 
+constexpr std::array kVerdicts{Outcome::slower, Outcome::faster, Outcome::same,
+                               Outcome::inconclusive};
+
+Row tally_row(const std::string& name, const ChangeList& changes) {
+  Cell mean = ratio_cell(mean_speedup(changes).value_or(NAN));
+  mean.tone = Tone::strong;
+  Row row{.cells = {{name}, mean, count_cell(changes.size())}};
+  for (const Outcome outcome : kVerdicts)
+    row.cells.push_back(count_cell(std::ranges::count(changes, outcome, &RowChange::outcome)));
+  return row;
+}
+
+Table tally_table(const std::string& name, const std::string& count, std::vector<Row> rows) {
+  std::vector<Column> columns{
+      {name}, {tr("speed-up"), ColumnKind::number}, {count, ColumnKind::number}};
+  for (const Outcome outcome : kVerdicts)
+    columns.push_back({tr(name_of(outcome)), ColumnKind::number});
+  return table_of(std::move(columns), std::move(rows));
+}
+
 }  // namespace
 
 Table speeds_table(const ChangeList& changes) {
@@ -144,24 +165,23 @@ void move_case_to_end(Table& table) {
 }
 
 Table benchmarks_table(const Changes& changes) {
-  constexpr std::array kShown{Outcome::slower, Outcome::faster, Outcome::same,
-                              Outcome::inconclusive};
   std::map<std::string, ChangeList> by_benchmark;
   for (const RowChange& change : changes.rows) {
     if (change.is_matched()) by_benchmark[change.row().benchmark].push_back(&change);
   }
   std::vector<Row> rows;
-  for (const auto& [name, list] : by_benchmark) {
-    Row row{.cells = {{name}, count_cell(list.size())}};
-    for (const Outcome outcome : kShown) {
-      row.cells.push_back(count_cell(std::ranges::count(list, outcome, &RowChange::outcome)));
-    }
-    rows.push_back(std::move(row));
+  rows.reserve(by_benchmark.size());
+  for (const auto& [name, list] : by_benchmark) rows.push_back(tally_row(name, list));
+  return tally_table(tr("benchmark"), tr("matched"), std::move(rows));
+}
+
+Table groups_table(const std::vector<GroupMean>& means) {
+  std::vector<Row> rows;
+  rows.reserve(means.size());
+  for (const GroupMean& mean : means) {
+    rows.push_back(tally_row(mean.of_peers ? tr("{}, peers", mean.group) : mean.group, mean.rows));
   }
-  std::vector<Column> columns{{tr("benchmark")}, {tr("matched"), ColumnKind::number}};
-  for (const Outcome outcome : kShown)
-    columns.push_back({tr(name_of(outcome)), ColumnKind::number});
-  return table_of(std::move(columns), std::move(rows));
+  return tally_table(tr("group"), tr("rows"), std::move(rows));
 }
 
 Table differences_table(const std::vector<Difference>& differences) {

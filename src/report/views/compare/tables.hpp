@@ -6,10 +6,9 @@
 
 #include "report/document/document.hpp"
 #include "report/views/compare/changes.hpp"
+#include "verdict/compare/means.hpp"
 
 namespace warpgauge::report {
-
-using ChangeList = std::vector<const RowChange*>;
 
 /// Each row's primary metric on both sides.
 Table speeds_table(const ChangeList& changes);
@@ -23,8 +22,9 @@ Table statuses_table(const ChangeList& changes);
 /// For a terminal, where one long case would push the figures of every row past the edge.
 void move_case_to_end(Table& table);
 
-/// How many rows of each benchmark had each outcome.
+/// The mean speed-up of each benchmark or group, and how many of its rows had each outcome.
 Table benchmarks_table(const Changes& changes);
+Table groups_table(const std::vector<GroupMean>& means);
 
 Table differences_table(const std::vector<Difference>& differences);
 

@@ -147,6 +147,13 @@ class Printer {
     write(side_by_side(chart.pivot, *layout_));
   }
 
+  void write(const Plots& plots) {
+    html_ += "<div class=\"plots\">";
+    for (const Chart& chart : plots.charts)
+      html_ += fmt::format("<figure>{}</figure>", draw_svg(chart, Width::column));
+    html_ += "</div>\n";
+  }
+
   /// Its points are the rows of the kernels' own tables.
   void write(const Roofline& roofline) {
     html_ += fmt::format("<figure>{}<figcaption>{}</figcaption></figure>\n", draw_svg(roofline),

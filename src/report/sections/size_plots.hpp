@@ -1,0 +1,13 @@
+#pragma once
+
+#include "report/document/document.hpp"
+#include "report/sections/sides.hpp"
+#include "results/grouping.hpp"
+
+namespace warpgauge::report {
+
+/// Speed against size, for each variant of one kernel that was timed at two sizes or more: a line
+/// for each implementation, and one for the ceiling. There are at most twelve.
+Plots size_plots(const Rows& rows, const Sides& sides = {});
+
+}  // namespace warpgauge::report
