@@ -96,6 +96,7 @@ struct PresentationOptions {
 
 struct ReportOptions {
   std::vector<std::string> results;
+  std::vector<std::string> only;
   std::string format;
   std::string output;
   std::string by;
@@ -106,6 +107,7 @@ struct ReportOptions {
 struct CompareOptions {
   std::string a;
   std::string b;
+  std::vector<std::string> only;
   std::string format;
   std::string output;
   std::string min_effect;

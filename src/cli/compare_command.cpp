@@ -11,6 +11,8 @@
 #include "results/anonymous.hpp"
 #include "results/check_warnings.hpp"
 #include "results/sources.hpp"
+#include "results/subset.hpp"
+#include "run/catalogue.hpp"
 
 namespace warpgauge::cli {
 namespace {
@@ -52,7 +54,7 @@ std::vector<std::string> warnings_of(const report::Side& a, const report::Side& 
 }  // namespace
 
 int execute(const CompareOptions& options) {
-  const report::CompareRules rules = rules_of(options);
+  report::CompareRules rules = rules_of(options);
   const bool summary = options.format.empty() && options.output.empty();
   const ReportFormat format =
       asked_format(options.format, options.output).value_or(ReportFormat::html);
@@ -70,6 +72,10 @@ int execute(const CompareOptions& options) {
   }
   const std::vector<std::string> noted = warnings_of(a, b);
   report::part_shared_runs(a, b);
+  report::NameSet names = report::benchmarks_in(a.results);
+  names.merge(report::benchmarks_in(b.results));
+  rules.benchmarks = with_context("--only, among these results",
+                                  [&] { return select_names(options.only, names); });
   const report::Changes changes = report::compare(a, b, rules);
   if (summary) {
     print(report::render_changes_terminal(changes, stdout_takes_colour()));

@@ -9,11 +9,14 @@
 #include "cli/presenter.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "report/document/describe.hpp"
 #include "report/views/compose.hpp"
 #include "report/views/operators/views.hpp"
 #include "results/anonymous.hpp"
 #include "results/check_warnings.hpp"
 #include "results/sources.hpp"
+#include "results/subset.hpp"
+#include "run/catalogue.hpp"
 
 namespace warpgauge::cli {
 namespace {
@@ -25,19 +28,35 @@ fs::path output_path(const ReportOptions& options, ReportFormat format, const st
   return output_file(options.output, stem, format, options.results.front());
 }
 
-ResultSet load(const ReportOptions& options) {
+struct Loaded {
+  ResultSet results;
+  report::LeftOut left_out;
+};
+
+Loaded load(const ReportOptions& options, bool and_ceilings = false) {
   ResultSet results;
   for (const std::string& source : options.results) load_results(source, results);
   for (const std::string& warning : report::all_warnings(results)) note(warning);
-  return results;
+  if (options.only.empty()) return {std::move(results)};
+  const report::NameSet names = with_context("--only, among these results", [&] {
+    return select_names(options.only, report::benchmarks_in(results));
+  });
+  const report::LeftOut left_out = report::keep_only(names, and_ceilings, results);
+  return {std::move(results), left_out};
+}
+
+report::Document with_note(report::Document page, const report::LeftOut& left_out) {
+  if (left_out.rows > 0)
+    page.preface.emplace(page.preface.begin(), report::describe_left_out(left_out));
+  return page;
 }
 
 /// Writes none if one of them would replace results.
 void deliver_operator_pages(const ReportOptions& options, ReportFormat format,
                             const Presenter& presenter) {
-  ResultSet results = load(options);
-  const auto pages =
-      with_context("--by", [&] { return report::compose_operator_pages(std::move(results)); });
+  Loaded loaded = load(options);
+  const auto pages = with_context(
+      "--by", [&] { return report::compose_operator_pages(std::move(loaded.results)); });
   for (const report::OperatorPage& page : pages) {
     refuse_to_replace_results(output_path(options, format, page.stem), options.results);
   }
@@ -65,10 +84,10 @@ void deliver_view(ReportOptions options, ReportFormat format, const Presenter& p
   if (view == report::View::operators && into_folder)
     return deliver_operator_pages(options, format, presenter);
   refuse_to_replace_results(path, options.results);
-  ResultSet results = load(options);
-  const auto document =
-      with_context("--by", [&] { return report::compose_view(std::move(results), view); });
-  presenter.present(path, document);
+  Loaded loaded = load(options);
+  auto document =
+      with_context("--by", [&] { return report::compose_view(std::move(loaded.results), view); });
+  presenter.present(path, with_note(std::move(document), loaded.left_out));
 }
 
 void deliver_report(const ReportOptions& options, ReportFormat format, const Presenter& presenter) {
@@ -79,13 +98,12 @@ void deliver_report(const ReportOptions& options, ReportFormat format, const Pre
   if (beside.chosen() != nullptr) {
     for (const std::string& warning : beside.chosen()->warnings) note("--reference: " + warning);
   }
-  ResultSet results = load(options);
+  auto [results, left_out] = load(options, !is_for_programs(format));
   if (is_for_programs(format)) {
     if (options.presentation.anonymous) report::anonymise(results);
     return deliver(path, render_report(results, format));
   }
-  const report::Document page = report::compose_page(std::move(results), beside);
-  presenter.present(path, page);
+  presenter.present(path, with_note(report::compose_page(std::move(results), beside), left_out));
 }
 
 bool is_markdown(const std::string& source) {
@@ -97,6 +115,8 @@ void convert_markdown(const ReportOptions& options, ReportFormat format,
                       const Presenter& presenter) {
   if (options.results.size() > 1) throw usage_error("a Markdown file comes alone, without results");
   if (!options.by.empty()) throw usage_error("--by is for results, and not for a Markdown file");
+  if (!options.only.empty())
+    throw usage_error("--only is for results, and not for a Markdown file");
   if (options.presentation.anonymous)
     throw usage_error("--anonymous is for results; a Markdown file is printed as it is");
   if (format != ReportFormat::pdf)

@@ -30,6 +30,12 @@ struct CaseTable {
   Params neutral;  ///< Values that change nothing, which a case's heading leaves out.
 };
 
+/// The rows with these values give what a unit of the tensor cores sustains on random data.
+struct SustainedRule {
+  const char* unit;  ///< "tensor_fp16".
+  Params values;
+};
+
 struct Display {
   std::vector<HeadlineRule> headlines;
   CaseTable table;
@@ -37,6 +43,9 @@ struct Display {
   bool has_steps = false;  ///< Its curves over size step where a cache ends, and a step may move.
   /// Whether the host, more than the card, decides the time of a row with these parameters.
   std::function<bool(const Params&)> depends_on_host;
+  std::vector<SustainedRule> sustained;
+  /// False where the time goes on comparing and selecting, which no ceiling counts.
+  bool is_ranked_by_ceiling = true;
 };
 
 /// By the benchmarks' full names. A Registration enters one.

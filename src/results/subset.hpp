@@ -9,17 +9,17 @@
 
 namespace warpgauge::report {
 
-using Names = std::set<std::string>;
+using NameSet = std::set<std::string>;
 
-Names benchmarks_in(const ResultSet& results);
+NameSet benchmarks_in(const ResultSet& results);
 
 struct LeftOut {
   size_t rows = 0;
   size_t failures = 0;  ///< Among them.
 };
 
-/// With `and_ceilings`, a run that keeps a kernel also keeps what that was scored against. A run
-/// that is left without rows goes too, unless it is a health check that was no pass.
-LeftOut keep_only(const Names& benchmarks, bool and_ceilings, ResultSet& results);
+/// With `and_ceilings`, a run that keeps a kernel also keeps the rates that it is held against. A
+/// run that is left without rows goes too, unless it is a health check that was no pass.
+LeftOut keep_only(const NameSet& benchmarks, bool and_ceilings, ResultSet& results);
 
 }  // namespace warpgauge::report

@@ -14,46 +14,52 @@
 namespace warpgauge {
 namespace {
 
-std::string group_of(const Benchmark& benchmark) {
-  return benchmark.name.substr(0, benchmark.name.find('/'));
-}
-std::string bare_name(const Benchmark& benchmark) {
-  return benchmark.name.substr(benchmark.name.find('/') + 1);
+using Names = std::vector<std::string>;
+
+std::string group_of(const std::string& name) { return name.substr(0, name.find('/')); }
+std::string bare_name(const std::string& name) { return name.substr(name.find('/') + 1); }
+
+/// None for a benchmark that this build does not have.
+Names aliases_by_name(const std::string& name) {
+  const std::vector<const Benchmark*> all = all_benchmarks();
+  const auto found = std::ranges::find(all, name, &Benchmark::name);
+  return found == all.end() ? Names() : aliases_of(**found);
 }
 
-std::vector<const Benchmark*> matching(const std::string& typed) {
+Names matching(const std::string& typed, const Names& among) {
   std::string pattern = to_lower(typed);
   if (pattern.ends_with('/')) pattern.pop_back();
-  const auto where = [](const auto& wanted) {
-    std::vector<const Benchmark*> found = all_benchmarks();
-    std::erase_if(found, [&](const Benchmark* benchmark) { return !wanted(*benchmark); });
+  const auto where = [&](const auto& wanted) {
+    Names found = among;
+    std::erase_if(found, [&](const std::string& name) { return !wanted(to_lower(name)); });
     return found;
   };
   const auto fits = [&](const std::string& name) {
     return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
   };
 
-  auto found =
-      where([&](const Benchmark& b) { return pattern == "all" || group_of(b) == pattern; });
-  if (found.empty()) found = where([&](const Benchmark& b) { return b.name == "op/" + pattern; });
+  Names found =
+      where([&](const std::string& name) { return pattern == "all" || group_of(name) == pattern; });
   if (found.empty())
-    found = where([&](const Benchmark& b) { return fits(b.name) || fits(bare_name(b)); });
+    found = where([&](const std::string& name) { return name == "op/" + pattern; });
+  if (found.empty())
+    found = where([&](const std::string& name) { return fits(name) || fits(bare_name(name)); });
   if (found.empty()) {
-    found = where([&](const Benchmark& b) {
-      return std::ranges::any_of(aliases_of(b), [&](const std::string& alias) {
-        return pattern == alias || pattern == group_of(b) + "/" + alias;
+    found = where([&](const std::string& name) {
+      return std::ranges::any_of(aliases_by_name(name), [&](const std::string& alias) {
+        return pattern == alias || pattern == group_of(name) + "/" + alias;
       });
     });
   }
   if (!found.empty()) return found;
 
   std::set<std::string> names;
-  for (const Benchmark* benchmark : all_benchmarks()) {
+  for (const std::string& name : among) {
     if (pattern.find('/') != std::string::npos) {
-      names.insert(benchmark->name);
+      names.insert(name);
     } else {
-      names.insert({group_of(*benchmark), bare_name(*benchmark)});
-      for (const std::string& alias : aliases_of(*benchmark)) names.insert(alias);
+      names.insert({group_of(name), bare_name(name)});
+      for (const std::string& alias : aliases_by_name(name)) names.insert(alias);
     }
   }
   throw usage_error(unknown_name("benchmark", typed, {names.begin(), names.end()}));
@@ -63,11 +69,25 @@ std::vector<const Benchmark*> matching(const std::string& typed) {
 
 std::vector<const Benchmark*> select_benchmarks(const std::vector<std::string>& patterns) {
   if (patterns.empty()) return all_benchmarks();
+  const std::vector<const Benchmark*> all = all_benchmarks();
+  Names names(all.size());
+  std::ranges::transform(all, names.begin(), &Benchmark::name);
   std::vector<const Benchmark*> selected;
   for (const std::string& pattern : with_context("PATTERN", [&] { return list_items(patterns); })) {
-    for (const Benchmark* benchmark : matching(pattern)) {
+    for (const std::string& name : matching(pattern, names)) {
+      const Benchmark* benchmark = *std::ranges::find(all, name, &Benchmark::name);
       if (std::ranges::find(selected, benchmark) == selected.end()) selected.push_back(benchmark);
     }
+  }
+  return selected;
+}
+
+std::set<std::string> select_names(const std::vector<std::string>& patterns,
+                                   const std::set<std::string>& names) {
+  std::set<std::string> selected;
+  for (const std::string& pattern : list_items(patterns)) {
+    for (const std::string& name : matching(pattern, {names.begin(), names.end()}))
+      selected.insert(name);
   }
   return selected;
 }

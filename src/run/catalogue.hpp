@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,10 @@ namespace warpgauge {
 /// The benchmarks that names, groups and globs stand for, each once, in the order asked. A bare
 /// name that is in two groups means the one in op/. No pattern gives them all.
 std::vector<const Benchmark*> select_benchmarks(const std::vector<std::string>& patterns);
+
+/// The same among `names`, such as those that some results have. No pattern gives none.
+std::set<std::string> select_names(const std::vector<std::string>& patterns,
+                                   const std::set<std::string>& names);
 
 /// Of the types that it takes, the default first.
 std::vector<std::string> dtype_names(const Benchmark& benchmark);

@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "report/document/figures.hpp"
 #include "report/reading.hpp"
+#include "report/views/operators/views.hpp"
 #include "report/write/screen.hpp"
 #include "results/fixtures.hpp"
 #include "support/helpers.hpp"
@@ -106,6 +107,14 @@ TEST(Terminal, GivesEachVerdict) {
               AllOf(HasSubstr("0.50× torch slower"), HasSubstr("1.00× torch same"),
                     HasSubstr("2.00× torch inconclusive"),
                     HasSubstr("cuda against PyTorch 0.50× 2.00× 3 0 1 1 1\n")));
+}
+
+TEST(SummaryView, HasTheGeometricMeanOfTheRatios) {
+  const ResultSet results = one_run({kernel_row("cuda", 100, 1), kernel_row("torch", 200, 1),
+                                     kernel_row("cuda", 100, 2), kernel_row("torch", 800, 2)});
+  EXPECT_THAT(
+      render_document(report::compose_view(results, report::View::summary), ReportFormat::md),
+      HasSubstr("| cuda against PyTorch | **4.00×** | 2.00× | 8.00× | 2 |"));
 }
 
 TEST(Terminal, EndsWithTheRangeOfRatiosForEachOfOurImplementations) {

@@ -199,6 +199,7 @@ const Registration kGroupedTopk = register_operator({
                    {"scoring", std::string("sigmoid"), "sigmoid or softmax"},
                    {"renormalize", true, "make a token's weights sum to 1"},
                    {"scale", 1.0, "of the weights"}},
+    .display = {.is_ranked_by_ceiling = false},
 });
 
 }  // namespace

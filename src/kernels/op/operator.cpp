@@ -33,7 +33,8 @@ Registration register_operator(Operator op) {
                        .sizes = sizes(std::move(op.shapes)),
                        .problem = problem,
                        .native = {{"cuda", std::move(op.kernel)}},
-                       .in_overview = op.in_overview});
+                       .in_overview = op.in_overview,
+                       .display = std::move(op.display)});
 }
 
 const Shape& row_shape(const Params& params) {

@@ -23,6 +23,7 @@ struct Operator {
   std::vector<Parameter> parameters;
   std::vector<DType> dtypes{DType::fp16, DType::bf16, DType::fp32};
   bool in_overview = false;
+  Display display;
 };
 
 /// `const Registration kAdd = register_operator({...});` enters `op/NAME` in the catalogue.

@@ -105,6 +105,7 @@ const Registration kSort = register_operator({
     .problem = sorting_problem,
     .kernel = sorting_kernel,
     .shapes = {.by_model = {logits}},
+    .display = {.is_ranked_by_ceiling = false},
 });
 
 const Registration kTopk = register_operator({
@@ -122,6 +123,7 @@ const Registration kTopk = register_operator({
                    },
                .by_model = {logits}},
     .parameters = {{"k", kUsualK, "how many"}},
+    .display = {.is_ranked_by_ceiling = false},
 });
 
 }  // namespace

@@ -116,7 +116,7 @@ const Registration kProbe = register_probe(
       .help = "how long the load lasts",
       .range = IntegerRange{1, 600'000}}},
     [](ProbeContext& context) { context.row({}, {}, [&] { return read_load(context); }); }, true,
-    {.is_meant_to_throttle = true});
+    {.is_meant_to_throttle = true, .sustained = {{"tensor_fp16", {}}}});
 
 }  // namespace
 }  // namespace warpgauge::health

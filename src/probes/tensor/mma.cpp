@@ -311,7 +311,10 @@ const Registration kCeiling = register_probe(
 const Registration kPower = register_probe(
     "tensor/power", "the sustained rate, clock and power on zeros and on random data",
     {swept("work", {"mma.f16", "wgmma.bf16", "wgmma.e4m3"}), swept("data", {"zeros", "random"})},
-    probe_power, false, {.is_meant_to_throttle = true});
+    probe_power, false,
+    {.is_meant_to_throttle = true,
+     .sustained = {{"tensor_bf16", {{"work", "wgmma.bf16"}, {"data", "random"}}},
+                   {"tensor_fp8", {{"work", "wgmma.e4m3"}, {"data", "random"}}}}});
 
 }  // namespace
 }  // namespace warpgauge::tensor

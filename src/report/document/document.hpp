@@ -187,6 +187,7 @@ struct Section {
   std::string subtitle;
   std::string warning;  ///< About all of its figures, for the heading.
   std::vector<Block> blocks;
+  bool is_narrow = false;  ///< A wide screen has room for two such side by side.
 };
 
 struct Document {

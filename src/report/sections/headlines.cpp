@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/ceiling_rows.hpp"
 #include "core/display.hpp"
 #include "report/document/figures.hpp"
 #include "report/document/language.hpp"
 #include "report/document/quantities.hpp"
+#include "results/references.hpp"
+#include "results/sustained.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -71,6 +74,31 @@ Rows rows_from(const Source& source, const RunRows& run) {
   return rows;
 }
 
+std::vector<Headline> with_sustained(std::vector<Headline> headlines,
+                                     const std::vector<const RunRows*>& runs) {
+  std::vector<SustainedRates> rates;
+  rates.reserve(runs.size());
+  for (const RunRows* run : runs) rates.emplace_back(run->rows);
+  std::vector<Headline> all;
+  for (Headline& headline : headlines) {
+    const Result& ceiling = *headline.row;
+    const bool is_on_zeros = ceiling.benchmark == kTensorBenchmark &&
+                             !is_library_ceiling(ceiling) && !published_note(ceiling.run);
+    if (is_on_zeros) headline.remark = tr("on zeros");
+    all.push_back(headline);
+    Headline best{tr("{}, sustained", headline.label), headline.metric};
+    for (size_t i = 0; is_on_zeros && i < runs.size(); ++i) {
+      const Result* row = rates[i].of_unit(unit_of(ceiling));
+      const double figure = row == nullptr ? 0 : row->find_metric(best.metric).value_or(0);
+      if (figure <= best.figure) continue;
+      best = {best.label, best.metric, figure,
+              runs[i],    row,         tr("on random data, in {}", row->benchmark)};
+    }
+    if (best.row != nullptr) all.push_back(std::move(best));
+  }
+  return all;
+}
+
 }  // namespace
 
 std::string Headline::format(double value) const { return format_rate(metric, value); }
@@ -93,7 +121,7 @@ std::vector<Headline> headlines_of(const std::vector<const RunRows*>& runs) {
       }
     }
   }
-  return headlines;
+  return with_sustained(std::move(headlines), runs);
 }
 
 }  // namespace warpgauge::report

@@ -30,9 +30,9 @@ std::vector<Field> fields() {
 constexpr std::array kVerdicts{Verdict::faster, Verdict::same, Verdict::slower,
                                Verdict::inconclusive};
 
-/// It has no mean, which over small and large cases would only tell how many there were of each.
 struct Tally {
   size_t cases = 0;
+  double log_ratio_sum = 0;
   double lowest = HUGE_VAL;
   double highest = 0;
   std::map<Verdict, size_t> verdicts;
@@ -52,6 +52,7 @@ std::map<std::string, Tally> tally_against(const Field& field, const RunRows& ru
         if (stands_for_tiers && row != best_tier) continue;
         Tally& tally = tallies[stands_for_tiers ? tr("the fastest tier") : row->impl];
         ++tally.cases;
+        tally.log_ratio_sum += std::log(comparison->ratio);
         tally.lowest = std::min(tally.lowest, comparison->ratio);
         tally.highest = std::max(tally.highest, comparison->ratio);
         ++tally.verdicts[comparison->verdict];
@@ -63,8 +64,9 @@ std::map<std::string, Tally> tally_against(const Field& field, const RunRows& ru
 
 }  // namespace
 
-Table peers_table(const RunRows& run) {
+Table peers_table(const RunRows& run, bool with_mean) {
   Table table{.columns = {{""},
+                          {tr("geomean ratio"), ColumnKind::number},
                           {tr("lowest ratio"), ColumnKind::number},
                           {tr("highest ratio"), ColumnKind::number},
                           {tr("cases"), ColumnKind::number}}};
@@ -74,7 +76,10 @@ Table peers_table(const RunRows& run) {
   std::map<std::string, RowGroup> by_impl;
   for (const Field& field : fields()) {
     for (auto& [impl, tally] : tally_against(field, run)) {
+      Cell mean = ratio_cell(std::exp(tally.log_ratio_sum / static_cast<double>(tally.cases)));
+      mean.tone = Tone::strong;
       Row row{.cells = {{tr("{} against {}", impl, tr(field.name))},
+                        with_mean ? mean : Cell{},
                         ratio_cell(tally.lowest),
                         ratio_cell(tally.highest),
                         count_cell(tally.cases)}};
@@ -85,6 +90,7 @@ Table peers_table(const RunRows& run) {
     }
   }
   for (auto& [impl, group] : by_impl) table.groups.push_back(std::move(group));
+  drop_empty_columns(table);
   return table;
 }
 

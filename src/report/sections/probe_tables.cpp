@@ -15,14 +15,14 @@ namespace {
 
 constexpr size_t kMostReasons = 3;
 
-using NameList = std::vector<std::string>;
+using Names = std::vector<std::string>;
 
-void add_once(NameList& names, const std::string& name) {
+void add_once(Names& names, const std::string& name) {
   if (std::ranges::find(names, name) == names.end()) names.push_back(name);
 }
 
-NameList parameter_names(const ProbeRows& probe, const Rows& rows) {
-  NameList names;
+Names parameter_names(const ProbeRows& probe, const Rows& rows) {
+  Names names;
   for (const Result* row : rows) {
     for (const auto& [name, value] : probe.own_params(*row)) add_once(names, name);
   }
@@ -35,8 +35,8 @@ std::string family_of(const std::string& name) {
   return has_stem_and_unit(name) ? name.substr(0, name.rfind('_')) : name;
 }
 
-NameList by_family(const NameList& names) {
-  NameList sorted;
+Names by_family(const Names& names) {
+  Names sorted;
   for (const std::string& first : names) {
     for (const std::string& name : names) {
       if (family_of(name) == family_of(first)) add_once(sorted, name);
@@ -46,8 +46,8 @@ NameList by_family(const NameList& names) {
 }
 
 /// The primary ones first, and each with its other units beside it.
-NameList metric_names(const ProbeRows& probe, const Rows& rows) {
-  NameList names;
+Names metric_names(const ProbeRows& probe, const Rows& rows) {
+  Names names;
   for (const Result* row : rows) {
     if (row->metrics.contains(row->primary)) add_once(names, row->primary);
   }
@@ -96,8 +96,8 @@ void add_main_reasons(RowGroup& group, const ProbeRows& probe, const Rows& same_
 }  // namespace
 
 Table figures_table(const ProbeRows& probe, const Rows& rows) {
-  const NameList parameters = parameter_names(probe, rows);
-  const NameList metrics = metric_names(probe, rows);
+  const Names parameters = parameter_names(probe, rows);
+  const Names metrics = metric_names(probe, rows);
   // The samples are of the primary metric, so their interval has a place only if that is one
   // column.
   const bool has_interval = !metrics.empty() && std::ranges::all_of(rows, [&](const Result* row) {

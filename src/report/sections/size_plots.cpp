@@ -120,7 +120,7 @@ std::optional<double> ceiling_of(const Rows& repeats, const char* rate) {
 
 /// `impls` are those of all variants, so that each keeps its colour.
 std::optional<Chart> plot_of(const Rows& variant, const std::vector<std::string>& impls,
-                             const Sides& sides) {
+                             const Sides& sides, const SustainedRates& sustained) {
   constexpr double kLargest = 1e18;
   const char* rate = rate_of(variant);
   const auto case_of = [](const Result& row) { return row.params.key(); };
@@ -163,13 +163,20 @@ std::optional<Chart> plot_of(const Rows& variant, const std::vector<std::string>
            {tr("ceiling"), kInk, cases, rate, x_of,
             [&](const Rows& repeats) { return ceiling_of(repeats, rate); }},
            sides);
+  const size_t lines = chart.series.size();
+  const auto sustained_rate = [&](const Rows& repeats) {
+    return std::string_view(rate) == metric::kBandwidth ? std::nullopt
+                                                        : sustained.rate_for(*repeats.front());
+  };
+  add_line(chart, {tr("sustained on random data"), kInk, cases, rate, x_of, sustained_rate}, sides);
+  if (chart.series.size() > lines) chart.series.back().pen.dashes = 2;
   finish_lines(chart, rate, sides);
   return chart;
 }
 
 }  // namespace
 
-Plots size_plots(const Rows& rows, const Sides& sides) {
+Plots size_plots(const Rows& rows, const Sides& sides, const SustainedRates& sustained) {
   Rows timed = ours_first(rows);
   std::erase_if(timed, [](const Result* row) {
     return !row->was_measured() ||
@@ -181,7 +188,8 @@ Plots size_plots(const Rows& rows, const Sides& sides) {
   Plots plots;
   for (const Rows& variant : split_into_variants(timed)) {
     if (plots.charts.size() == kMostPlots) break;
-    if (auto chart = plot_of(variant, impls, sides)) plots.charts.push_back(std::move(*chart));
+    if (auto chart = plot_of(variant, impls, sides, sustained))
+      plots.charts.push_back(std::move(*chart));
   }
   return plots;
 }

@@ -19,6 +19,7 @@
 #include "results/peaks.hpp"
 #include "results/peers.hpp"
 #include "results/references.hpp"
+#include "results/sustained.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -39,7 +40,9 @@ bool is_throttled_as_usual(const Result& row) {
 Highlight highlight_of(const Headline& headline, const Beside& beside) {
   const Result& row = *headline.row;
   const Cell share = percent_cell(percent_of_peak(row, peaks_of(*headline.run)));
-  std::string detail = share.value ? tr("{} of peak", share.text) : row.benchmark;
+  std::string detail =
+      join_known({share.value ? tr("{} of peak", share.text) : "", headline.remark}, tr(", "));
+  if (detail.empty()) detail = row.benchmark;
   if (const auto recorded = beside.figure(headline.run->info, row, headline.metric)) {
     detail += tr("; ") + tr("reference {}", headline.format(*recorded));
     if (published_note(beside.counterpart(headline.run->info, row)->run))
@@ -144,6 +147,7 @@ Row laggard_row(const Laggard& laggard, const std::vector<Section>& sections, bo
   const auto comparison = compare_with_peer(result, fastest_row(*laggard.its_case, is_peer));
   return {{name,
            percent_cell(laggard.percent),
+           percent_cell(SustainedRates(laggard.run->rows->rows).percent_for(result)),
            comparison ? ratio_cell(comparison->ratio) : Cell{},
            {comparison ? comparison->peer->impl : ""},
            {with_card ? describe_run(*laggard.run->rows) : ""},
@@ -156,6 +160,7 @@ Table furthest_table(const std::vector<PlacedRun>& runs, const std::vector<Secti
   for (const PlacedRun& run : runs) {
     for (const BenchmarkRows& benchmark : run.rows->benchmarks) {
       if (benchmark.kind != BenchmarkKind::kernel) continue;
+      if (!display_of(benchmark.name).is_ranked_by_ceiling) continue;
       const auto worst = worst_case(benchmark, run);
       if (!worst) continue;
       const std::string& card = *cards.insert(describe_run(*run.rows)).first;
@@ -172,6 +177,7 @@ Table furthest_table(const std::vector<PlacedRun>& runs, const std::vector<Secti
   laggards.resize(std::min(laggards.size(), kMostKernels));
   Table table{.columns = {{tr("furthest from ceiling")},
                           {tr("% ceiling"), ColumnKind::meter},
+                          {tr("% sustained"), ColumnKind::number},
                           {tr("ratio"), ColumnKind::number},
                           {tr("best peer")},
                           {tr("card")},

@@ -20,8 +20,8 @@ Table kernel_table(const BenchmarkRows& benchmark, const SkippedRows& skipped, L
 /// The rows that were wrong, crashed, timed out or did not fit.
 Table problems_table(const RunRows& run);
 
-/// The range of the ratios of each of our implementations to each kind of peer,
-/// and of the tuned tiers to the naive one.
-Table peers_table(const RunRows& run);
+/// The range of the ratios of each of our implementations to each kind of peer, and of the tuned
+/// tiers to the naive one. Their mean mixes sizes, so only a view of averages asks for it.
+Table peers_table(const RunRows& run, bool with_mean = false);
 
 }  // namespace warpgauge::report

@@ -19,6 +19,7 @@
 #include "report/sections/summary.hpp"
 #include "report/sections/table_parts.hpp"
 #include "report/sections/tables.hpp"
+#include "report/sections/tensor_note.hpp"
 #include "report/sections/tiers.hpp"
 #include "results/anonymous.hpp"
 #include "results/check_warnings.hpp"
@@ -119,13 +120,17 @@ void add_case_table(Document& document, const BenchmarkRows& benchmark, Legend& 
   }
 }
 
-void add_plots(Section& section, const BenchmarkRows& benchmark) {
-  if (Plots plots = size_plots(benchmark.rows); !plots.charts.empty())
+/// To a section that has its table.
+void add_plots(Section& section, const BenchmarkRows& benchmark, const SustainedRates& sustained) {
+  if (auto note = tensor_note(benchmark, sustained))
+    section.blocks.emplace(section.blocks.begin() + 1, std::move(*note));
+  if (Plots plots = size_plots(benchmark.rows, {}, sustained); !plots.charts.empty())
     section.blocks.emplace(section.blocks.begin(), std::move(plots));
 }
 
 void add_measurements(Document& document, const RunRows& run, const Beside& beside,
                       const SkippedRows& skipped, std::vector<Section> probes, bool statistics) {
+  const SustainedRates sustained(run.rows);
   Legend legend;
   add_table_section(document, tr("Ceilings"), ceilings_table(run, beside, skipped, legend));
   add_table_section(document, tr("Beside the reference"), beside_table(run, beside));
@@ -139,7 +144,7 @@ void add_measurements(Document& document, const RunRows& run, const Beside& besi
       add_table_section(document, benchmark.name, kernel_table(benchmark, skipped, legend));
       if (!has_tiers(benchmark)) fold_resources(document, benchmark, case_heading);
     }
-    if (own < document.sections.size()) add_plots(document.sections[own], benchmark);
+    if (own < document.sections.size()) add_plots(document.sections[own], benchmark, sustained);
     add_table_section(document, tr("{}: a corner of the output", benchmark.name),
                       corners_table(benchmark));
   }
@@ -155,6 +160,7 @@ Section key_section() {
       {tr("time"), tr("The median for one call, ± half of its 95% interval.")},
       {tr("% ceiling"),
        tr("The least time that this card's measured ceilings allow, over the time taken.")},
+      {tr("% sustained"), tr("The row's rate over what the tensor cores sustain on random data.")},
       {tr("% peak"), tr("The same, against the datasheet.")},
       {tr("FLOP/byte"), tr("The case's operations over the bytes that it must read and write.")},
       {tr("ratio"),

@@ -14,6 +14,7 @@
 #include "report/write/writers.hpp"
 #include "results/peaks.hpp"
 #include "results/references.hpp"
+#include "results/sustained.hpp"
 
 namespace warpgauge {
 namespace {
@@ -27,6 +28,7 @@ Table card_table(const RunRows& run, const Beside& beside) {
                           {title_of(peaks), ColumnKind::number},
                           {tr("% peak"), ColumnKind::meter},
                           {tr("reference"), ColumnKind::number},
+                          {""},
                           {""}}};
   RowGroup group;
   for (const Headline& headline : headlines_of({&run})) {
@@ -39,6 +41,7 @@ Table card_table(const RunRows& run, const Beside& beside) {
                            cell(datasheet_figure(row, peaks)),
                            percent_cell(percent_of_peak(row, peaks)),
                            cell(beside.figure(run.info, row, headline.metric)),
+                           {.text = headline.remark, .tone = Tone::muted},
                            {.text = describe_doubts(row), .tone = Tone::warning}}});
   }
   add_unless_empty(table, std::move(group));
@@ -73,10 +76,12 @@ std::string brief_name(const Result& row) {
 }
 
 Table kernels_table(const RunRows& run) {
+  const SustainedRates sustained(run.rows);
   Table table{.columns = {{""},
                           {""},
                           {tr("time"), ColumnKind::number},
                           {tr("% ceiling"), ColumnKind::meter},
+                          {tr("% sustained"), ColumnKind::number},
                           {tr("ratio"), ColumnKind::number},
                           {tr("best peer")},
                           {""}}};
@@ -90,6 +95,7 @@ Table kernels_table(const RunRows& run) {
                            {brief_name(*row)},
                            time_cell(row->find_metric(metric::kTime)),
                            percent_cell(row->find_metric(metric::kOfCeiling)),
+                           percent_cell(sustained.percent_for(*row)),
                            ratio_cell(comparison),
                            {comparison ? comparison->peer->impl : ""},
                            {.text = describe_doubts(*row), .tone = Tone::warning}}});

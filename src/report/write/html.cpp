@@ -24,7 +24,7 @@ using report::write_block;
 
 void write_cell(std::string& html, const Cell& cell, ColumnKind kind) {
   // One long text would push the columns after it out of view, so it wraps.
-  constexpr size_t kLongText = 32;
+  constexpr size_t kLongText = 24;
   const bool is_long = kind == ColumnKind::text && cell.text.size() > kLongText;
   html.append("<td").append(classes(cell.tone, kind, is_long ? "long" : ""));
   if (cell.value) html += fmt::format(R"( data-v="{:.9g}")", *cell.value);
@@ -174,7 +174,8 @@ std::string write_html(const Document& document) {
     if (!section.warning.empty()) {
       title += fmt::format(R"( <small class="warning">{}</small>)", escape_html(section.warning));
     }
-    html += fmt::format("<section id=\"s{0}\">\n<h{1}>{2}</h{1}>\n", i, section.level + 1, title);
+    html += fmt::format("<section id=\"s{0}\"{3}>\n<h{1}>{2}</h{1}>\n", i, section.level + 1, title,
+                        section.is_narrow ? R"( class="narrow")" : "");
     write_blocks(html, section.blocks);
     if (section.level == 1) write_contents(html, document.sections, i + 1, 2);
     html += "</section>\n";

@@ -62,6 +62,7 @@ void Picture::add_caption(const std::string& caption) {
   if (caption.empty()) return;
   for (const std::string& words : wrap_words(caption, width_ - (2 * kEdge), kFontSize))
     text(make_room(width_of_label(words)), words, "start", kBlack);
+  pen_.x = width_;
 }
 
 void Picture::add_to_legend(const Series& series, bool as_line) {

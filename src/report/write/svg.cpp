@@ -176,7 +176,10 @@ std::string draw_svg(const Chart& chart, Width width) {
   // Backwards, so that ours lie on top.
   for (const Series& series : std::views::reverse(chart.series)) {
     picture.draw_curve(series);
-    if (series.pen.colour != kInk) picture.draw_points(series, radius_of_dots(series));
+    // Many rings would fill the gaps between the dashes.
+    constexpr size_t kMostRings = 12;
+    if (series.pen.colour != kInk && (!series.pen.is_hollow || series.points.size() <= kMostRings))
+      picture.draw_points(series, radius_of_dots(series));
   }
   for (const PlacedKnee& knee : place_knees(chart)) draw_knee(picture, knee);
   return picture.finish();

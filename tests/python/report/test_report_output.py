@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -142,3 +143,14 @@ def test_the_parameters_of_a_users_function_are_in_every_format(warpgauge, tmp_p
         for format_name in ("html", "md"):
             page = warpgauge(*command, "a.csv", "--format", format_name, "-o", "-").stdout
             assert f"{dtype} 16x4096 arguments={arguments}" in page.replace("\\", "")
+
+
+@pytest.mark.parametrize("reference", ["ref:h100", "ref:h200"])
+def test_a_healthy_card_opens_with_nothing_off_and_one_count_of_throttled_rows(
+    warpgauge, reference
+):
+    rows = json.loads(warpgauge("report", reference, "--format", "json").stdout)["results"]
+    count = sum("throttled" in row["flags"] for row in rows)
+    top, _, runs = warpgauge("report", reference, "--format", "md").stdout.partition("\n## ")
+    assert re.search(rf"^Nothing is off: .*; {count} rows throttled", top, flags=re.MULTILINE)
+    assert sum(map(int, re.findall(r"^(\d+) rows? throttled", runs, flags=re.MULTILINE))) == count

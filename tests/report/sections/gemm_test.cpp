@@ -156,8 +156,8 @@ TEST(TensorCeilings, StandBesideTheDatasheetAndInTheSummary) {
                     HasSubstr("type=int4 100,000 GOP/s ±1.0%\n"),
                     HasSubstr("fp16 67,000 GFLOP/s ±1.0% 134,000 GFLOP/s 50.0%")));
   EXPECT_THAT(render_report(results, ReportFormat::md),
-              AllOf(HasSubstr("- **Tensor fp16**: 495 TFLOP/s (50.0% of peak)\n"),
-                    HasSubstr("- **Tensor int8**: 1,979 TOP/s (100.0% of peak)\n"),
+              AllOf(HasSubstr("- **Tensor fp16**: 495 TFLOP/s (50.0% of peak, on zeros)\n"),
+                    HasSubstr("- **Tensor int8**: 1,979 TOP/s (100.0% of peak, on zeros)\n"),
                     HasSubstr("- **int8**: 100 TOP/s")));
 }
 

@@ -205,6 +205,58 @@ TEST(FirstLook, NamesTheKernelsFurthestFromTheirCeilings) {
   EXPECT_EQ(page.sections.at(link.section.value_or(0)).title, "op/5");
 }
 
+TEST(FirstLook, DoesNotRankSortingOrSelection) {
+  ResultSet results = one_run({kernel_row("cuda", 100)});
+  for (const char* name : {"op/sort", "op/topk", "op/grouped_topk", "ternary/search"})
+    results.results.push_back(named(kernel_row("cuda", 800), name));
+  EXPECT_THAT(top_of(results),
+              AllOf(HasSubstr("| op/rms_norm | 80.0% |"), Not(HasSubstr("10.0%"))));
+}
+
+/// A GEMM at 60% of a ceiling of 1,000 TFLOP/s, and a kernel that DRAM bounds.
+ResultSet with_tensor_ceiling(const char* type, std::vector<Result> rows) {
+  Result gemm = named(kernel_row("cuda", 100), "gemm/gemm");
+  gemm.metrics[metric::kFlops] = 6e5;
+  gemm.metrics[metric::kOfCeiling] = 60;
+  rows.insert(rows.end(), {probe_row("tensor/ceiling", {{"type", type}}, metric::kFlops, 1e6, 99),
+                           gemm, kernel_row("cuda", 100)});
+  ResultSet results = one_run(rows);
+  results.runs[0].device.name = "A card without a recording";
+  return results;
+}
+
+Result power_row(const char* data, double gflops) {
+  Result row = probe_row("tensor/power", {{"work", "wgmma.bf16"}, {"data", data}}, metric::kFlops,
+                         gflops, 0);
+  row.metrics.erase(metric::kOfPeak);
+  row.kind = BenchmarkKind::probe;
+  return row;
+}
+
+TEST(Sustained, StandsBesideTheCeilingAndTheKernelsThatItBounds) {
+  const ResultSet results =
+      with_tensor_ceiling("bf16", {power_row("zeros", 9.5e5), power_row("random", 7.5e5)});
+  EXPECT_THAT(
+      top_of(results),
+      AllOf(HasSubstr("1,000 TFLOP/s (99.0% of peak, on zeros)\n- **Tensor bf16, sustained**: "
+                      "750 TFLOP/s (on random data, in tensor/power)\n"),
+            HasSubstr("| gemm/gemm | 60.0% | 80.0% |"), HasSubstr("| op/rms_norm | 80.0% |  |")));
+  EXPECT_EQ(
+      occurrences(markdown_of(results),
+                  "sustains 750 TFLOP/s (tensor/power), and the fastest row here reaches 80.0%"),
+      1);
+  EXPECT_THAT(squeezed(render_overview(results, false)), HasSubstr("100.0 µs 60.0% 80.0%\n"));
+}
+
+TEST(Sustained, IsOnlyWhatAnIdleCardMeasuredInThatType) {
+  Result busy = power_row("random", 7.5e5);
+  busy.flags = {RowFlag::busy};
+  EXPECT_THAT(markdown_of(with_tensor_ceiling("bf16", {busy})),
+              AllOf(HasSubstr("Add tensor/power to the run"), Not(HasSubstr(", sustained"))));
+  EXPECT_THAT(markdown_of(with_tensor_ceiling("fp16", {power_row("random", 7.5e5)})),
+              AllOf(HasSubstr("Add health/tensor to the run"), Not(HasSubstr(", sustained"))));
+}
+
 std::string overview_of(const ResultSet& results) {
   return squeezed(render_overview(results, false));
 }

@@ -119,6 +119,7 @@ const Registration kSearch({
     .sizes = {[](SizeClass size_class, DType) { return with_each(kData, cases_of(size_class)); }},
     .problem = search_problem,
     .native = tiers(search_kernel),
+    .display = {.is_ranked_by_ceiling = false},
 });
 
 }  // namespace

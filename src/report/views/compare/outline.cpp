@@ -12,6 +12,7 @@
 #include "report/sections/curves.hpp"
 #include "report/sections/headlines.hpp"
 #include "report/sections/size_plots.hpp"
+#include "report/sections/summary.hpp"
 #include "report/sections/table_parts.hpp"
 #include "report/views/compare/changes.hpp"
 #include "verdict/compare/means.hpp"
@@ -93,7 +94,7 @@ RowGroup headline_rows(const Changes& changes, const ChangeList& card, Legend& l
     if (!a || !b) continue;
     std::vector<Note> notes;
     for (const auto& [side, row] : {std::pair{"A", rows_a.back()}, {"B", rows_b.back()}}) {
-      if (const std::string doubts = describe_warnings(notes_of(*row)); !doubts.empty())
+      if (const std::string doubts = describe_doubts(*row); !doubts.empty())
         notes.push_back({tr("{} in {}", doubts, side), true});
     }
     const bool is_busy = change.outcome == Outcome::busy;

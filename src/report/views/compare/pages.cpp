@@ -163,11 +163,12 @@ Document begin_document(const Changes& changes) {
   document.preface.emplace_back(std::move(facts));
   if (Table headlines = headlines_table(changes); !headlines.groups.empty())
     document.sections.push_back(
-        {.title = tr("Headline figures"), .blocks = {std::move(headlines)}});
+        {.title = tr("Headline figures"), .blocks = {std::move(headlines)}, .is_narrow = true});
   if (Table groups = groups_table(means_by_group(changes)); !groups.groups.empty()) {
     document.sections.push_back({.title = tr("Groups"),
                                  .subtitle = tr("the geometric mean of A's time over B's"),
-                                 .blocks = {std::move(groups)}});
+                                 .blocks = {std::move(groups)},
+                                 .is_narrow = true});
   }
   return document;
 }

@@ -13,6 +13,7 @@
 #include "report/document/figures.hpp"
 #include "report/document/language.hpp"
 #include "report/sections/table_parts.hpp"
+#include "report/sections/tables.hpp"
 #include "report/views/operators/tables.hpp"
 #include "results/anonymous.hpp"
 #include "results/check_warnings.hpp"
@@ -100,6 +101,16 @@ void add_operators(Document& document, const Cases& cases) {
   }
 }
 
+void add_ratios(Document& document, const Cases& of_setup) {
+  RunRows all{.benchmarks = {{}}};
+  for (const OperatorCase* each : of_setup) {
+    all.benchmarks.front().cases.push_back(each->measured);
+    all.rows.insert(all.rows.end(), each->measured.rows.begin(), each->measured.rows.end());
+  }
+  Table ratios = peers_table(all, true);
+  if (!ratios.groups.empty()) add_part(document, tr("Ratios over all sizes"), std::move(ratios));
+}
+
 void add_summary(Document& document, const Cases& cases) {
   Legend legend;
   for (const Cases& of_setup : by_setup(cases)) {
@@ -113,6 +124,7 @@ void add_summary(Document& document, const Cases& cases) {
       document.sections.back().blocks.emplace_back(
           Folded{tr("The rows that are left out"), std::move(left_out)});
     }
+    add_ratios(document, of_setup);
   }
 }
 
