@@ -146,7 +146,7 @@ Offer offer_values(const OptionSyntax& option, const Context& context, const std
         "sm_121"}},
       {"SHELL", shells()}};
   const std::string& name = option.names.empty() ? option.value : option.names.back();
-  if (name == "PATTERN" || name == "--only") return offer_patterns(typed);
+  if (option.value == "PATTERN") return offer_patterns(typed);
   if (name == "--set") return offer_assignments(benchmarks_of(context), typed);
 
   Offer offer{.is_list = name == "--dtype" || name == "--impl" || name == "--sizes"};

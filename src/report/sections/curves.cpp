@@ -159,7 +159,7 @@ Axis x_axis_of(const Rows& points) {
 void order_by_rank(Chart& chart) {
   size_t most = 2;
   for (Series& series : chart.series) {
-    std::ranges::stable_sort(series.points, {}, &Point::y);
+    std::ranges::sort(series.points, {}, &Point::y);
     for (size_t i = 0; i < series.points.size(); ++i) series.points[i].x = static_cast<double>(i);
     most = std::max(most, series.points.size());
   }

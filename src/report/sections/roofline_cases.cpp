@@ -53,6 +53,24 @@ std::string tell_apart(const Result& row, const Rows& others, bool by_size) {
   return join_known(words, " ");
 }
 
+/// Leaves the cases that have room, of `all`, and says which those are if they are fewer.
+std::string thin_out(std::vector<Rows>& kernels, size_t all) {
+  if (all <= kMostCases) return {};
+  size_t count = 0;
+  for (Rows& leads : kernels) {
+    const std::vector<Rows> variants = split_into_variants(leads);
+    leads.resize(variants.size());
+    std::ranges::transform(variants, leads.begin(), lead_of);
+    count += leads.size();
+  }
+  if (count > std::max(kMostVariants, kernels.size())) {
+    for (Rows& leads : kernels) leads = {lead_of(leads)};
+    return tr("Only the fastest case of each kernel is drawn.");
+  }
+  return count == all ? ""
+                      : tr("Of the cases that differ in size alone, only the fastest is drawn.");
+}
+
 }  // namespace
 
 bool has_operations(const Result& row) {
@@ -74,24 +92,7 @@ RooflineCases roofline_cases(const RunRows& run) {
     if (!leads.empty()) kernels.push_back(std::move(leads));
   }
 
-  size_t count = cases.size();
-  RooflineCases chosen;
-  if (count > kMostCases) {
-    count = 0;
-    for (Rows& leads : kernels) {
-      const std::vector<Rows> variants = split_into_variants(leads);
-      leads.resize(variants.size());
-      std::ranges::transform(variants, leads.begin(), lead_of);
-      count += leads.size();
-    }
-    if (count < cases.size())
-      chosen.left_out = tr("Of the cases that differ in size alone, only the fastest is drawn.");
-  }
-  if (count > std::max(kMostVariants, kernels.size())) {
-    for (Rows& leads : kernels) leads = {lead_of(leads)};
-    chosen.left_out = tr("Only the fastest case of each kernel is drawn.");
-  }
-
+  RooflineCases chosen{.left_out = thin_out(kernels, cases.size())};
   std::map<std::string, size_t> namesakes;
   for (const Rows& leads : kernels) ++namesakes[bare_name(*leads.front())];
   for (const Rows& leads : kernels) {

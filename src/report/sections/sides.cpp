@@ -1,7 +1,9 @@
 #include "report/sections/sides.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "core/text.hpp"
@@ -35,7 +37,7 @@ void add_line(Chart& chart, const Line& line, const Sides& sides) {
     for (const Result* row : line.rows) {
       const Rows repeats = sides.repeats(*row, side);
       const auto y = line.y_of ? line.y_of(repeats) : Readings(repeats, line.metric).median();
-      if (!y || !(*y >= 0 && *y <= kGreatest)) continue;
+      if (!y || std::isnan(*y) || *y < 0 || *y > kGreatest) continue;
       const Result& own = *repeats.back();
       const std::string what =
           join_known({sides.names[side], describe_params(own.params), line.name}, tr(", "));
@@ -43,7 +45,7 @@ void add_line(Chart& chart, const Line& line, const Sides& sides) {
           {line.x_of(*row), *y, tr("{}: {}", what, format_rate(line.metric, *y))});
       if (line.colour != kInk) doubts.insert(describe_warnings(notes_without_throttling(own)));
     }
-    std::ranges::stable_sort(series.points, {}, &Point::x);
+    std::ranges::sort(series.points, {}, [](const Point& at) { return std::tie(at.x, at.text); });
     if (!series.points.empty()) chart.series.push_back(std::move(series));
   }
   if (chart.series.size() == before) return;

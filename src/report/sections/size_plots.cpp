@@ -132,7 +132,7 @@ std::optional<Chart> plot_of(const Rows& variant, const std::vector<std::string>
   std::set<double> distinct;
   std::erase_if(cases, [&](const Result* row) {
     const double place = size.of(*row);
-    if (!(place > 0 && place <= kLargest)) return true;
+    if (std::isnan(place) || place <= 0 || place > kLargest) return true;
     distinct.insert(places[case_of(*row)] = place);
     return false;
   });

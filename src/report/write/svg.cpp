@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <utility>
 
 #include "core/format.hpp"
 #include "core/text.hpp"
@@ -101,8 +102,8 @@ std::vector<Label> labels_of(const Picture& picture, const Roofline& roofline) {
     }
   }
   // The largest are the hardest to place.
-  std::ranges::stable_sort(labels, std::greater{},
-                           [](const Label& label) { return label.names.size(); });
+  std::ranges::sort(labels, std::greater{},
+                    [](const Label& label) { return std::pair(label.names.size(), label.at.x); });
   return labels;
 }
 

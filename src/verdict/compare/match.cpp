@@ -135,8 +135,10 @@ void pair_sms_by_rank(std::vector<Match>& matches) {
   for (auto& [key, points] : curves) {
     std::vector<Rows> baselines;
     for (const Match* point : points) baselines.push_back(point->a);
-    std::ranges::stable_sort(baselines, {}, figure_of);
-    std::ranges::stable_sort(points, {}, [&](const Match* point) { return figure_of(point->b); });
+    std::ranges::sort(baselines, {},
+                      [&](const Rows& a) { return std::pair(figure_of(a), a.back()); });
+    std::ranges::sort(points, {},
+                      [&](const Match* point) { return std::pair(figure_of(point->b), point); });
     for (size_t i = 0; i < points.size(); ++i) {
       points[i]->a = std::move(baselines[i]);
       points[i]->by_rank = true;

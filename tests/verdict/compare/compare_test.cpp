@@ -268,10 +268,10 @@ TEST(Compare, UsersTextStaysText) {
 TEST(TheGate, FailsAKernelThatCanNoLongerBeTimedInItsMode) {
   Result fallen = timed(100);
   fallen.timing = "host";
-  const CompareRules kLenient{.limit = 0.05, .allow_missing = true};
-  EXPECT_EQ(pair_of(timed(100), fallen, kLenient).changes.regressions(), 0);
+  const CompareRules lenient{.limit = 0.05, .allow_missing = true};
+  EXPECT_EQ(pair_of(timed(100), fallen, lenient).changes.regressions(), 0);
   fallen.asked_timing = "steady";
-  EXPECT_EQ(pair_of(timed(100), fallen, kLenient).changes.regressions(), 1);
+  EXPECT_EQ(pair_of(timed(100), fallen, lenient).changes.regressions(), 1);
   EXPECT_EQ(pair_of(fallen, fallen).changes.gate, Gate::passed);
 }
 
