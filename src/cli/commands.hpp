@@ -97,6 +97,7 @@ struct PresentationOptions {
 
 struct ReportOptions {
   std::vector<std::string> results;
+  std::vector<std::string> only;
   std::string format;
   std::string output;
   std::string by;
@@ -107,6 +108,7 @@ struct ReportOptions {
 struct CompareOptions {
   std::string a;
   std::string b;
+  std::vector<std::string> only;
   std::string format;
   std::string output;
   std::string min_effect;

@@ -242,6 +242,8 @@ CLI::App* add_report(CLI::App& app, ReportOptions& options) {
   CLI::App& report = *app.add_subcommand("report", "Turn results into a report");
   add_required(report, "RESULTS", options.results,
                "Results files or the folders of runs; or a Markdown file, to make a PDF of");
+  add_repeating(report, "--only", "PATTERN", options.only,
+                "Only these benchmarks, as `run` names them");
   add_output_options(report, options.format, options.output, "by the extension of -o, else html");
   add_text(report, "--by", "operator|summary|model", options.by,
            "Another view: operator, summary or model");
@@ -254,6 +256,7 @@ CLI::App* add_compare(CLI::App& app, CompareOptions& options) {
   CLI::App& compare = *app.add_subcommand("compare", "Show what got faster or slower from A to B");
   add_required(compare, "A", options.a, "The baseline: any results that `report` takes");
   add_required(compare, "B", options.b, "The results to judge");
+  add_repeating(compare, "--only", "PATTERN", options.only, "Show and gate only these benchmarks");
   add_text(compare, "--fail-on-regression", "PERCENT", options.fail_on_regression,
            "Exit with 1 if a row is this much slower, such as 5%, newly fails or is missing");
   compare.add_flag("--allow-missing", options.allow_missing,

@@ -39,6 +39,8 @@ constexpr std::array kVerdicts{Verdict::faster, Verdict::same, Verdict::slower,
 struct Tally {
   size_t cases = 0;
   double log_ratio_sum = 0;
+  double lowest = HUGE_VAL;
+  double highest = 0;
   std::map<Verdict, size_t> verdicts;
 };
 
@@ -57,6 +59,8 @@ std::map<std::string, Tally> tally_against(const Field& field, const RunRows& ru
         Tally& tally = tallies[stands_for_tiers ? tr("the fastest tier") : row->impl];
         ++tally.cases;
         tally.log_ratio_sum += std::log(comparison->ratio);
+        tally.lowest = std::min(tally.lowest, comparison->ratio);
+        tally.highest = std::max(tally.highest, comparison->ratio);
         ++tally.verdicts[comparison->verdict];
       }
     }
@@ -66,9 +70,11 @@ std::map<std::string, Tally> tally_against(const Field& field, const RunRows& ru
 
 }  // namespace
 
-Table peers_table(const RunRows& run) {
+Table peers_table(const RunRows& run, bool with_mean) {
   Table table{.columns = {{""},
                           {tr("geomean ratio"), ColumnKind::number},
+                          {tr("lowest ratio"), ColumnKind::number},
+                          {tr("highest ratio"), ColumnKind::number},
                           {tr("cases"), ColumnKind::number}}};
   for (const Verdict verdict : kVerdicts) {
     table.columns.push_back({tr(to_string(verdict)), ColumnKind::number});
@@ -78,8 +84,11 @@ Table peers_table(const RunRows& run) {
     for (auto& [impl, tally] : tally_against(field, run)) {
       Cell mean = ratio_cell(std::exp(tally.log_ratio_sum / static_cast<double>(tally.cases)));
       mean.tone = Tone::strong;
-      Row row{
-          .cells = {{tr("{} against {}", impl, tr(field.name))}, mean, count_cell(tally.cases)}};
+      Row row{.cells = {{tr("{} against {}", impl, tr(field.name))},
+                        with_mean ? mean : Cell{},
+                        ratio_cell(tally.lowest),
+                        ratio_cell(tally.highest),
+                        count_cell(tally.cases)}};
       for (const Verdict verdict : kVerdicts) {
         row.cells.push_back(count_cell(tally.verdicts[verdict]));
       }
@@ -87,6 +96,7 @@ Table peers_table(const RunRows& run) {
     }
   }
   for (auto& [impl, group] : by_impl) table.groups.push_back(std::move(group));
+  drop_empty_columns(table);
   return table;
 }
 

@@ -19,6 +19,7 @@
 #include "results/peaks.hpp"
 #include "results/peers.hpp"
 #include "results/references.hpp"
+#include "results/sustained.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -29,51 +30,75 @@ constexpr size_t kMostKernels = 5;
 
 using Runs = std::vector<const RunRows*>;
 
+/// A healthy card reaches its power limit under a heavy kernel, and some probes seek it. A ceiling
+/// or any other probe should not get there.
+bool is_throttled_as_usual(const Result& row) {
+  return row.throttle_reasons == std::vector<std::string>{kPowerCap} &&
+         (row.kind == BenchmarkKind::kernel || display_of(row.benchmark).is_meant_to_throttle);
+}
+
 Highlight highlight_of(const Headline& headline, const Beside& beside) {
   const Result& row = *headline.row;
   const Cell share = percent_cell(percent_of_peak(row, peaks_of(*headline.run)));
-  std::string detail = share.value ? tr("{} of peak", share.text) : row.benchmark;
+  std::string detail =
+      join_known({share.value ? tr("{} of peak", share.text) : "", headline.remark}, tr(", "));
+  if (detail.empty()) detail = row.benchmark;
   if (const auto recorded = beside.figure(headline.run->info, row, headline.metric)) {
     detail += tr("; ") + tr("reference {}", headline.format(*recorded));
     if (published_note(beside.counterpart(headline.run->info, row)->run))
       detail += tr(", ") + tr("published by others and unreviewed");
   }
-  if (const std::string doubts = describe_warnings(notes_of(row)); !doubts.empty()) {
+  if (const std::string doubts = describe_doubts(row); !doubts.empty()) {
     detail += tr("; ") + doubts;
   }
   return {headline.label, headline.format(headline.figure), detail};
+}
+
+/// A mean over all sizes would mostly tell how many small cases the run had.
+std::optional<Standing> standing_at_largest_sizes(const Runs& runs) {
+  const auto time_of = [](const Case& each) {
+    const Result* ours = fastest_row(each, is_ours);
+    return ours == nullptr ? std::nullopt : ours->find_metric(metric::kTime);
+  };
+  std::map<std::string, const Case*> longest;
+  for (const RunRows* run : runs) {
+    for (const BenchmarkRows& benchmark : run->benchmarks) {
+      for (const Case& each : benchmark.cases) {
+        if (fastest_row(each, is_peer) == nullptr) continue;
+        const Case*& kept = longest.try_emplace(benchmark.name, &each).first->second;
+        if (time_of(each) >= time_of(*kept)) kept = &each;
+      }
+    }
+  }
+  RunRows largest;
+  for (const auto& [name, each] : longest) largest.benchmarks.push_back({.cases = {*each}});
+  return standing_of_operators({&largest});
 }
 
 std::vector<Highlight> highlights_of(const Runs& runs, const Beside& beside) {
   std::vector<Highlight> highlights;
   for (const Headline& headline : headlines_of(runs))
     highlights.push_back(highlight_of(headline, beside));
-  if (const auto standing = standing_of_operators(runs)) {
+  const auto largest = standing_at_largest_sizes(runs);
+  if (const auto standing = standing_of_operators(runs); standing && largest) {
     highlights.push_back(
-        {tr("Operators against the best peer"), ratio_cell(standing->geomean).text,
-         tr("geometric mean of {}; the lowest is {}", format_count(standing->cases, "case"),
-            ratio_cell(standing->lowest).text)});
+        {tr("Operators against the best peer"), ratio_cell(largest->geomean).text,
+         tr("geometric mean at their largest sizes; the lowest of {} is {}",
+            format_count(standing->cases, "case"), ratio_cell(standing->lowest).text)});
   }
   return highlights;
 }
 
-/// Those probes drive the card to its power limit on purpose, so nothing is off if it gets there.
-bool is_meant_to_throttle(const Result& row) {
-  return display_of(row.benchmark).is_meant_to_throttle &&
-         row.throttle_reasons == std::vector<std::string>{kPowerCap};
-}
-
 bool failed_check(const RunRows* run) { return run->info != nullptr && run->info->failed_check(); }
 
-/// "12 ok, 1 wrong; 2 throttled", in the tone of the worst.
+/// "12 ok, 1 wrong; 2 rows throttled", in the tone of the worst.
 Cell describe_state(const Runs& runs) {
   Rows rows;
   for (const RunRows* run : runs) rows.insert(rows.end(), run->rows.begin(), run->rows.end());
   Cell state = describe_counts(rows);
   std::map<std::string, size_t> rows_by_warning;
   for (const Result* row : rows) {
-    for (const Note& note :
-         is_meant_to_throttle(*row) ? notes_without_throttling(*row) : notes_of(*row)) {
+    for (const Note& note : notes_without_throttling(*row)) {
       // The counts have the unverified ones.
       if (note.is_warning && note.text != describe_status(row->status).text)
         ++rows_by_warning[note.text];
@@ -82,6 +107,10 @@ Cell describe_state(const Runs& runs) {
   for (const auto& [warning, count] : rows_by_warning) {
     state.text += tr("; ") + tr("{} marked {}", count_cell(count).text, warning);
     state.tone = std::max(state.tone, Tone::warning);
+  }
+  if (const Paragraph throttled = describe_throttled(rows); !throttled.text.empty()) {
+    state.text += tr("; ") + throttled.text;
+    state.tone = std::max(state.tone, throttled.tone);
   }
   if (std::ranges::any_of(runs, failed_check)) {
     state.text += tr("; ") + tr("the health check failed");
@@ -146,6 +175,7 @@ Row laggard_row(const Laggard& laggard, const std::vector<Section>& sections, bo
   const auto comparison = compare_with_peer(result, fastest_row(*laggard.its_case, is_peer));
   return {{name,
            percent_cell(laggard.percent),
+           percent_cell(SustainedRates(laggard.run->rows->rows).percent_for(result)),
            comparison ? ratio_cell(comparison->ratio) : Cell{},
            {comparison ? comparison->peer->impl : ""},
            {with_card ? describe_run(*laggard.run->rows) : ""},
@@ -158,6 +188,7 @@ Table furthest_table(const std::vector<PlacedRun>& runs, const std::vector<Secti
   for (const PlacedRun& run : runs) {
     for (const BenchmarkRows& benchmark : run.rows->benchmarks) {
       if (benchmark.kind != BenchmarkKind::kernel) continue;
+      if (!display_of(benchmark.name).is_ranked_by_ceiling) continue;
       const auto worst = worst_case(benchmark, run);
       if (!worst) continue;
       const std::string& card = *cards.insert(describe_run(*run.rows)).first;
@@ -174,6 +205,7 @@ Table furthest_table(const std::vector<PlacedRun>& runs, const std::vector<Secti
   laggards.resize(std::min(laggards.size(), kMostKernels));
   Table table{.columns = {{tr("furthest from ceiling")},
                           {tr("% ceiling"), ColumnKind::meter},
+                          {tr("% sustained"), ColumnKind::number},
                           {tr("ratio"), ColumnKind::number},
                           {tr("best peer")},
                           {tr("card")},
@@ -217,6 +249,29 @@ Table runs_table(const std::vector<PlacedRun>& runs) {
 }
 
 }  // namespace
+
+Paragraph describe_throttled(const Rows& rows) {
+  size_t count = 0;
+  bool is_usual = true;
+  std::set<std::string> reasons;
+  for (const Result* row : rows) {
+    if (!is_throttled(*row)) continue;
+    ++count;
+    is_usual = is_usual && is_throttled_as_usual(*row);
+    for (const std::string& reason : row->throttle_reasons) reasons.insert(tr_recorded(reason));
+  }
+  if (count == 0) return {};
+  std::string text = tr("{} throttled", format_count(count, "row"));
+  if (!reasons.empty())
+    text = tr("{} ({})", text, join({reasons.begin(), reasons.end()}, tr(", ")));
+  if (!is_usual) return {text, Tone::warning};
+  return {tr("{}, which is normal under load", text), Tone::muted};
+}
+
+std::string describe_doubts(const Result& row) {
+  return describe_warnings(is_throttled_as_usual(row) ? notes_without_throttling(row)
+                                                      : notes_of(row));
+}
 
 Paragraph whether_anything_is_off(const Runs& runs, bool has_warnings) {
   const Cell state = describe_state(runs);

@@ -61,7 +61,7 @@ TEST(GemmTable, HoldsEveryOtherImplementationAgainstCublas) {
                               "cuda 80.00 µs ±0.3% 625 100.0% 75.0% 1,500 MHz 1.25× faster\n"
                               "cublas 100.0 µs ±0.3% 500 80.0% 60.0% 1,500 MHz\n"),
                     HasSubstr("MHz 2.00× faster\n"), HasSubstr("MHz 0.80× slower\n"),
-                    HasSubstr("cuda against cuBLASLt 1.25×"), Not(HasSubstr("std dev"))));
+                    HasSubstr("cuda against cuBLASLt 1.25× 1.25×"), Not(HasSubstr("std dev"))));
   for (const ReportFormat format : {ReportFormat::html, ReportFormat::md})
     EXPECT_THAT(render_report(results, format), AllOf(HasSubstr("0.80×"), HasSubstr("std dev")));
 }
@@ -83,10 +83,11 @@ TEST(Summary, HoldsTheOperatorsAloneAgainstTheBestOfAllPeers) {
                kernel_row("cuda", 100, 32), kernel_row("liger", 800, 32), gemm_row("cuda", 100),
                gemm_row("cublas", 25)});
   EXPECT_THAT(words_of(results),
-              AllOf(HasSubstr("cuda against the best peer, on the operators 2.00× 2 "),
-                    HasSubstr("cuda against the best peer 1.00× 3 ")));
+              AllOf(HasSubstr("cuda against the best peer, on the operators 0.50× 8.00× 2 "),
+                    HasSubstr("cuda against the best peer 0.25× 8.00× 3 ")));
   EXPECT_THAT(render_report(results, ReportFormat::html),
-              HasSubstr("geometric mean of 2 cases; the lowest is 0.50×"));
+              HasSubstr("8.00×</b> <small>geometric mean at their largest sizes; the lowest of 2 "
+                        "cases is 0.50×"));
   EXPECT_THAT(
       render_report(results, ReportFormat::json),
       AllOf(HasSubstr(R"("cases":2,"geomean_ratio":)"), HasSubstr(R"("lowest_ratio":0.5})")));
@@ -182,8 +183,8 @@ TEST(TensorCeilings, StandBesideTheDatasheetAndInTheSummary) {
                     HasSubstr("type=int4 100,000 GOP/s ±1.0%\n"),
                     HasSubstr("fp16 67,000 GFLOP/s ±1.0% 134,000 GFLOP/s 50.0%")));
   EXPECT_THAT(render_report(results, ReportFormat::md),
-              AllOf(HasSubstr("- **Tensor fp16**: 495 TFLOP/s (50.0% of peak)\n"),
-                    HasSubstr("- **Tensor int8**: 1,979 TOP/s (100.0% of peak)\n"),
+              AllOf(HasSubstr("- **Tensor fp16**: 495 TFLOP/s (50.0% of peak, on zeros)\n"),
+                    HasSubstr("- **Tensor int8**: 1,979 TOP/s (100.0% of peak, on zeros)\n"),
                     HasSubstr("- **int8**: 100 TOP/s")));
 }
 
@@ -193,11 +194,13 @@ TEST(TensorCeilings, AreRoofsOfTheirOwnUnlessTheyAreLevelWithOthers) {
                tensor_row("int8", 1.8e6), fma_row("fp16", metric::kFlops, 1.2e5),
                fma_row("fp32", metric::kFlops, 6e4), in_integers(gemm_row("cublas", 50))});
   const report::Roofline roofline = roofline_in(results);
-  const auto named = [](const char* name) { return Field(&report::Series::name, name); };
-  EXPECT_THAT(
-      roofline.roofs,
-      ElementsAre(named("tensor int8 1,800,000 GOP/s"), named("tensor bf16, fp16 900,000 GFLOP/s"),
-                  named("fp16 120,000 GFLOP/s"), named("fp32; tensor fp64 60,000 GFLOP/s")));
+  const auto named = [](const char* name, const char* figure) {
+    return AllOf(Field(&report::Roof::name, name), Field(&report::Roof::figure, figure));
+  };
+  EXPECT_THAT(roofline.roofs, ElementsAre(named("tensor int8", "1,800,000 GOP/s"),
+                                          named("tensor bf16, fp16", "900,000 GFLOP/s"),
+                                          named("fp16", "120,000 GFLOP/s"),
+                                          named("fp32; tensor fp64", "60,000 GFLOP/s")));
   EXPECT_EQ(roofline.y.title, "GFLOP/s or GOP/s");
   const report::Point& point = roofline.series.at(0).points.at(0);
   EXPECT_DOUBLE_EQ(point.y, 1e6);

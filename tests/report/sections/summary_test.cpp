@@ -13,6 +13,7 @@ namespace {
 
 using report::Roofline;
 using ::testing::AllOf;
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
@@ -62,14 +63,18 @@ TEST(Roofline, NamesTheKernelsThatItCannotDraw) {
   EXPECT_EQ(roofline_in(one_run({kernel_row("cuda", 100)})).absent, "");
 }
 
-TEST(FirstLook, ThePowerProbeMayReachThePowerLimit) {
-  Result row = probe_row("tensor/power", {}, metric::kFlops, 6e5, 60);
-  row.throttle_reasons = {"power_cap"};
-  EXPECT_THAT(top_of(one_run({row})), HasSubstr("Nothing is off"));
-  EXPECT_THAT(markdown_of(one_run({row})), HasSubstr("1 row marked: throttled"));
-  EXPECT_THAT(top_of(one_run({named(row, "tensor/mma")})), HasSubstr("Read with care"));
-  row.throttle_reasons.emplace_back("thermal");
-  EXPECT_THAT(top_of(one_run({row})), HasSubstr("Read with care"));
+TEST(FirstLook, ThePowerCapIsNormalUnderAKernelOrAProbeThatSeeksIt) {
+  Result probe = probe_row("tensor/power", {}, metric::kFlops, 6e5, 60);
+  Result kernel = kernel_row("cuda", 100);
+  probe.throttle_reasons = kernel.throttle_reasons = {"power_cap"};
+  const std::string count = "2 rows throttled (power_cap), which is normal under load\n";
+  EXPECT_THAT(top_of(one_run({probe, kernel})), HasSubstr("Nothing is off: 2 ok; " + count));
+  EXPECT_EQ(occurrences(markdown_of(one_run({probe, kernel})), count), 2);
+  EXPECT_THAT(top_of(one_run({named(probe, "tensor/mma"), kernel})),
+              HasSubstr("Read with care: 2 ok; 2 rows throttled (power_cap)\n"));
+  kernel.throttle_reasons.emplace_back("thermal");
+  EXPECT_THAT(top_of(one_run({probe, kernel})),
+              HasSubstr("Read with care: 2 ok; 2 rows throttled (power_cap, thermal)\n"));
 }
 
 TEST(FirstLook, RunsOfOneCardHaveHeadingsOfTheirOwn) {
@@ -87,12 +92,14 @@ TEST(Roofline, HasTheCeilingsThatKernelsAreScoredAgainst) {
       one_run({dram_row("copy", 2000), dram_row("read", 3000), hot, dram_row("read", 9000, 1e6),
                fma_row("fp32", 6e4), fma_row("fp64", 3e4)}));
   ASSERT_EQ(roofline.roofs.size(), 3);
-  EXPECT_EQ(roofline.roofs[0].name, "DRAM 3,000 GB/s");
-  EXPECT_EQ(roofline.roofs[2].name, "fp64 30,000 GFLOP/s");
-  for (const report::Point& end : roofline.roofs[0].points) EXPECT_DOUBLE_EQ(end.y / end.x, 3000);
-  EXPECT_DOUBLE_EQ(roofline.roofs[0].points[1].y, 6e4);
-  EXPECT_DOUBLE_EQ(roofline.roofs[1].points[0].x, 20);
-  EXPECT_DOUBLE_EQ(roofline.roofs[2].points[0].x, 10);
+  EXPECT_EQ(roofline.roofs[0].figure, "3,000 GB/s");
+  EXPECT_EQ(roofline.roofs[2].name, "fp64");
+  EXPECT_EQ(roofline.roofs[2].figure, "30,000 GFLOP/s");
+  for (const report::Point& end : {roofline.roofs[0].left, roofline.roofs[0].right})
+    EXPECT_DOUBLE_EQ(end.y / end.x, 3000);
+  EXPECT_DOUBLE_EQ(roofline.roofs[0].right.y, 6e4);
+  EXPECT_DOUBLE_EQ(roofline.roofs[1].left.x, 20);
+  EXPECT_DOUBLE_EQ(roofline.roofs[2].left.x, 10);
   EXPECT_GT(roofline.y.high, 6e4);
 }
 
@@ -118,14 +125,40 @@ TEST(Roofline, HasAPointForEachTimedRowWithOperations) {
 
 TEST(Roofline, DrawsAnyFiguresAndAnyNumberOfImplementations) {
   ResultSet results = one_run({});
-  for (int i = 0; i < 8; ++i) {
-    results.results.push_back(kernel_row(std::to_string(i), std::pow(10.0, (80 * i) - 280)));
+  for (int i = 0; i < 12; ++i) {
+    results.results.push_back(kernel_row(std::to_string(i), std::pow(10.0, (50 * i) - 280)));
   }
   results.results[0].metrics.erase(metric::kBandwidth);
   EXPECT_EQ(roofline_in(results).series.back().name, "others");
   const std::string html = render_report(results, ReportFormat::html);
-  EXPECT_EQ(occurrences(html, "<circle"), 8);
-  EXPECT_THAT(html, AllOf(HasSubstr("<circle cx=\"100.00%\""), Not(HasSubstr("nan%"))));
+  EXPECT_EQ(occurrences(html, "<circle"), 12);
+  EXPECT_THAT(html, AllOf(HasSubstr("<circle cx=\"744.0\""), Not(HasSubstr("nan\""))));
+}
+
+std::vector<std::string> names_in(const Roofline& roofline) {
+  std::vector<std::string> names;
+  for (const report::Series& series : roofline.series) {
+    for (const report::Point& point : series.points) {
+      if (!point.name.empty()) names.push_back(point.name);
+    }
+  }
+  return names;
+}
+
+TEST(Roofline, NamesEachCaseOnceAndDrawsFewerOfMany) {
+  ResultSet results =
+      one_run({kernel_row("cuda", 100, 1), kernel_row("torch", 50, 1), kernel_row("cuda", 90, 2)});
+  EXPECT_THAT(names_in(roofline_in(results)), ElementsAre("1x4096", "2x4096"));
+  EXPECT_TRUE(roofline_in(results).series.at(1).pen.is_hollow);
+  for (int tokens = 1; tokens <= 20; ++tokens) {
+    Result row = named(kernel_row("cuda", 100 + tokens, tokens), "op/add");
+    row.params.set("dtype", tokens % 2 == 1 ? "fp16" : "fp32");
+    results.results.push_back(row);
+  }
+  const Roofline roofline = roofline_in(results);
+  EXPECT_THAT(names_in(roofline), ElementsAre("rms_norm", "add fp16", "add fp32"));
+  EXPECT_DOUBLE_EQ(roofline.series[0].points[0].y, 1e5 / 90);
+  EXPECT_THAT(roofline.absent, HasSubstr("only the fastest is drawn"));
 }
 
 TEST(FirstLook, GivesTheBestOfOneCardsRunsAndKeepsCardsApart) {
@@ -146,10 +179,10 @@ TEST(FirstLook, SaysWhetherAnythingIsOff) {
   Result throttled = dram_row("read", 3000);
   throttled.throttled_samples = {0};
   EXPECT_THAT(top_of(one_run({throttled})),
-              AllOf(HasSubstr("Read with care: 1 ok; 1 marked throttled\n"),
+              AllOf(HasSubstr("Read with care: 1 ok; 1 row throttled\n"),
                     HasSubstr("(90.0% of peak; throttled)")));
   EXPECT_THAT(top_of(one_run({throttled, failed_row("cuda", Status::wrong, "it differs")})),
-              HasSubstr("Something failed: 1 ok, 1 wrong; 1 marked throttled"));
+              HasSubstr("Something failed: 1 ok, 1 wrong; 1 row throttled"));
   EXPECT_THAT(top_of(one_run({failed_row("cuda", Status::unsupported, "too wide")})),
               HasSubstr("Nothing was measured: 1 unsupported"));
 }
@@ -170,6 +203,58 @@ TEST(FirstLook, NamesTheKernelsFurthestFromTheirCeilings) {
   const report::Cell& link =
       std::get<report::Table>(page.preface.back()).groups[0].rows[0].cells[0];
   EXPECT_EQ(page.sections.at(link.section.value_or(0)).title, "op/5");
+}
+
+TEST(FirstLook, DoesNotRankSortingOrSelection) {
+  ResultSet results = one_run({kernel_row("cuda", 100)});
+  for (const char* name : {"op/sort", "op/topk", "op/grouped_topk", "ternary/search"})
+    results.results.push_back(named(kernel_row("cuda", 800), name));
+  EXPECT_THAT(top_of(results),
+              AllOf(HasSubstr("| op/rms_norm | 80.0% |"), Not(HasSubstr("10.0%"))));
+}
+
+/// A GEMM at 60% of a ceiling of 1,000 TFLOP/s, and a kernel that DRAM bounds.
+ResultSet with_tensor_ceiling(const char* type, std::vector<Result> rows) {
+  Result gemm = named(kernel_row("cuda", 100), "gemm/gemm");
+  gemm.metrics[metric::kFlops] = 6e5;
+  gemm.metrics[metric::kOfCeiling] = 60;
+  rows.insert(rows.end(), {probe_row("tensor/ceiling", {{"type", type}}, metric::kFlops, 1e6, 99),
+                           gemm, kernel_row("cuda", 100)});
+  ResultSet results = one_run(rows);
+  results.runs[0].device.name = "A card without a recording";
+  return results;
+}
+
+Result power_row(const char* data, double gflops) {
+  Result row = probe_row("tensor/power", {{"work", "wgmma.bf16"}, {"data", data}}, metric::kFlops,
+                         gflops, 0);
+  row.metrics.erase(metric::kOfPeak);
+  row.kind = BenchmarkKind::probe;
+  return row;
+}
+
+TEST(Sustained, StandsBesideTheCeilingAndTheKernelsThatItBounds) {
+  const ResultSet results =
+      with_tensor_ceiling("bf16", {power_row("zeros", 9.5e5), power_row("random", 7.5e5)});
+  EXPECT_THAT(
+      top_of(results),
+      AllOf(HasSubstr("1,000 TFLOP/s (99.0% of peak, on zeros)\n- **Tensor bf16, sustained**: "
+                      "750 TFLOP/s (on random data, in tensor/power)\n"),
+            HasSubstr("| gemm/gemm | 60.0% | 80.0% |"), HasSubstr("| op/rms_norm | 80.0% |  |")));
+  EXPECT_EQ(
+      occurrences(markdown_of(results),
+                  "sustains 750 TFLOP/s (tensor/power), and the fastest row here reaches 80.0%"),
+      1);
+  EXPECT_THAT(squeezed(render_overview(results, false)), HasSubstr("100.0 µs 60.0% 80.0%\n"));
+}
+
+TEST(Sustained, IsOnlyWhatAnIdleCardMeasuredInThatType) {
+  Result busy = power_row("random", 7.5e5);
+  busy.flags = {RowFlag::busy};
+  EXPECT_THAT(markdown_of(with_tensor_ceiling("bf16", {busy})),
+              AllOf(HasSubstr("Add tensor/power to the run"), Not(HasSubstr(", sustained"))));
+  EXPECT_THAT(markdown_of(with_tensor_ceiling("fp16", {power_row("random", 7.5e5)})),
+              AllOf(HasSubstr("Add health/tensor to the run"), Not(HasSubstr(", sustained"))));
 }
 
 std::string overview_of(const ResultSet& results) {

@@ -183,7 +183,8 @@ class DecodeBlock {
   template <class Action>
   __device__ __forceinline__ void for_each_four(const Action& action) const {
 #pragma unroll 1
-    for (unsigned i = threadIdx.x * 4; i < static_cast<unsigned>(rows_) * kDim; i += kConsumerThreads * 4)
+    for (unsigned i = threadIdx.x * 4; i < static_cast<unsigned>(rows_) * kDim;
+         i += kConsumerThreads * 4)
       action(i / kDim, i % kDim);
   }
 

@@ -27,21 +27,22 @@ struct Arguments {
 };
 
 template <class F, class Epilogue>
-__device__ __forceinline__ void multiply(Accumulators<F>& values, Ring<F>& ring, const Work& work, int warp, const Operands& in, Epilogue& epilogue) {
-    if constexpr (F::kMath == Math::direct) {
-      multiply_direct(values, ring, work.steps, warp / 4, epilogue);
-    } else if constexpr (F::kUnpacks) {
-      const unsigned groups = (in.packed_bytes - kPackedBytes) / kPackedGroupBytes;
-      if constexpr (F::kColumns > 16) {
-        multiply_packed(values, ring, work.steps, warp, groups);
-      } else if (groups <= 2) {
-        multiply_packed_narrow<F, 1>(values, ring, work.steps, warp, groups);
-      } else {
-        multiply_packed_narrow<F, 2>(values, ring, work.steps, warp, groups);
-      }
+__device__ __forceinline__ void multiply(Accumulators<F>& values, Ring<F>& ring, const Work& work,
+                                         int warp, const Operands& in, Epilogue& epilogue) {
+  if constexpr (F::kMath == Math::direct) {
+    multiply_direct(values, ring, work.steps, warp / 4, epilogue);
+  } else if constexpr (F::kUnpacks) {
+    const unsigned groups = (in.packed_bytes - kPackedBytes) / kPackedGroupBytes;
+    if constexpr (F::kColumns > 16) {
+      multiply_packed(values, ring, work.steps, warp, groups);
+    } else if (groups <= 2) {
+      multiply_packed_narrow<F, 1>(values, ring, work.steps, warp, groups);
     } else {
-      multiply_promoted(values, ring, work.steps, warp);
+      multiply_packed_narrow<F, 2>(values, ring, work.steps, warp, groups);
     }
+  } else {
+    multiply_promoted(values, ring, work.steps, warp);
+  }
 }
 
 template <class F, class Epilogue, class Schedule, class Output>

@@ -57,7 +57,9 @@ struct Nibbles {
   using Raw = std::conditional_t<kIsHalf, __half2_raw, __nv_bfloat162_raw>;
 
   __device__ static Two as_two(uint32_t bits) { return cuda::std::bit_cast<Raw>(bits); }
-  __device__ static uint32_t bits_of(const Two& two) { return cuda::std::bit_cast<uint32_t>(Raw(two)); }
+  __device__ static uint32_t bits_of(const Two& two) {
+    return cuda::std::bit_cast<uint32_t>(Raw(two));
+  }
 
   /// The compiler would take two instructions, since one has room for only one constant.
   template <uint32_t kMask>
