@@ -37,7 +37,8 @@ struct Prefill : Attention {
 
 /// One query for each sequence, at the position of its last key.
 ///
-///   inputs   q [batch, heads, head_dim]; k_cache and v_cache [pages, page_size, kv_heads, head_dim];
+///   inputs   q [batch, heads, head_dim]; k_cache and v_cache [pages, page_size, kv_heads,
+///   head_dim];
 ///            page_table, int32 [batch, table_width]; lengths, int32 [batch]
 ///   output   o, like q
 ///

@@ -7,11 +7,6 @@
 #include "kernels/attention/tiles.cuh"
 
 namespace warpgauge::attention {
-namespace {
-
-using namespace portable;
-
-constexpr int kKeys = 64;
 
 struct Tokens {
   std::byte* data;
@@ -21,6 +16,12 @@ struct Tokens {
     return data + token * token_bytes + int64_t{head} * head_bytes;
   }
 };
+
+namespace {
+
+using namespace portable;
+
+constexpr int kKeys = 64;
 
 struct Arguments {
   Tokens q;

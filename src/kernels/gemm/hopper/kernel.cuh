@@ -3,12 +3,12 @@
 // The one kernel behind all our GEMMs, with TMA and wgmma. Its parts plug in:
 //
 //   Form      The types, the tile's width, and the Math of the mainloop (form.cuh, multiply*.cuh).
-//   Schedule  Gives a block its Work, in turn (dense.cuh, experts.cu).
-//   Epilogue  Takes the results (epilogues.cuh, experts.cu).
+//   Schedule  Gives a block its Work, in turn (dense.cuh, grouped.cuh).
+//   Epilogue  Takes the results (epilogues.cuh, grouped.cuh).
 //
 // Producer warps keep a ring of stages full (produce.cuh), and two groups of four warps each
 // multiply 64 rows of a tile. Blocks stay for all their tiles, so the ring fills while a tile is
-// stored.
+// stored. Where tiles are few, several blocks share one, each with a part of K (splits.cuh).
 
 #include "gpu/device/clusters.cuh"
 #include "gpu/device/launch.cuh"
