@@ -96,7 +96,7 @@ Problem w4a16_problem(const Params& params) {
   const Fill words{.kind = Fill::Kind::uniform, .offset = -0x1p31F, .limit = int64_t{1} << 32};
   Problem problem =
       product_problem(dense_form(p),
-                      {{"a", p.dtype, {p.m, p.k}, {.reduced_width = p.k}},
+                      {{"a", p.dtype, {p.m, p.k}},
                        {"qweight", DType::int32,
                         is_gptq ? Shape{p.k / kPerWord, p.n} : Shape{p.k, p.n / kPerWord}, words},
                        {"scales", p.dtype, {p.k / p.group, p.n}, scales_about(0.01)},
