@@ -253,6 +253,11 @@ TEST(Planning, SkipsWhatABenchmarkCannotTakeAndSaysSoBriefly) {
   EXPECT_THAT(refusal({.patterns = {"add"}, .shapes = {"2^62"}}), HasSubstr("64 bits"));
 }
 
+TEST(Planning, NamesTheModelThatLacksALayer) {
+  EXPECT_THAT(refusal({.patterns = {"gemm/moe"}, .models = {"qwen3-8b"}}),
+              HasSubstr("has no layer for gemm/moe"));
+}
+
 TEST(Planning, RefusesAnOptionThatWouldChangeNothing) {
   EXPECT_THAT(refusal({.patterns = {"dram"}, .dtypes = {"fp32"}}), StartsWith("--dtype"));
   EXPECT_THAT(refusal({.patterns = {"dram"}, .shapes = {"8"}}), StartsWith("--shape"));
