@@ -20,9 +20,13 @@ __global__ void copy(const __grid_constant__ CUtensorMap map, uint4* global, int
   const Barrier done(memory);
   const uint32_t place = shared_address(memory + 16);
   load_bulk(place, global, n, done);
-  load_box(place, map, {n, n, n}, done);
+  load_box(place, map, BoxAt{n, n, n}, done);
+  load_box(place, map, int4{n, n, n, n}, done);
+  load_box_once(place, map, BoxAt{n, n, n}, done);
+  load_box_once(place, map, int4{n, n, n, n}, done);
   multicast_box(place, map, {n, n, n}, done, 3);
-  store_box(map, {n, n, n}, place);
+  store_box(map, BoxAt{n, n, n}, place);
+  store_box(map, int4{n, n, n, n}, place);
   send_to_block(n, reinterpret_cast<uint32_t*>(memory + 1), n, memory);
   done.arrive_in_block(n);
   *global = load_from_block(n, reinterpret_cast<uint4*>(memory));
