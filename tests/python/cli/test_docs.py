@@ -1,0 +1,108 @@
+"""The manual's links lead somewhere, and its commands work, with every GPU hidden."""
+
+import json
+import re
+import shlex
+import shutil
+
+import pytest
+import synthetic_fleet
+from test_cli import CONFIG, hidden_gpus
+
+from devtools.host import ROOT
+from devtools.toolchain import find_chinese_font, find_chromium, find_weasyprint
+
+pytestmark = pytest.mark.usefixtures(hidden_gpus.__name__)
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+CODE_BLOCK = re.compile(r"^```.*?^```|^    [^\n]*", re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"^    (?:build/bin/)?warpgauge (.*)", re.MULTILINE)
+COMMANDS = sorted(
+    {
+        shlex.join(shlex.split(re.split(r" [|>] ", line)[0], comments=True))
+        for page in PAGES
+        if page.name != "adding-an-operator.md"  # It runs what its reader has yet to write.
+        for line in COMMAND.findall(page.read_text())
+    }
+)
+
+
+def prose(page):
+    return CODE_BLOCK.sub("", page.read_text())
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    broken = []
+    for link in re.findall(r"\]\((?!\w+:)([^)]+)\)", re.sub(r"`[^`]*`", "", prose(page))):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    return broken
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    assert broken_links(page) == []
+
+
+def test_a_broken_link_is_found(tmp_path):
+    page = tmp_path / "a.md"
+    page.write_text("# The `run` command\n[a](#the-run-command) [b](a.md#run) [c](b.md)\n")
+    assert broken_links(page) == ["a.md#run", "b.md"]
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+
+
+def test_each_command_that_needs_no_gpu_is_shown():
+    assert {"run", "report", "compare", "model", "fleet"} <= {c.split()[0] for c in COMMANDS}
+
+
+@pytest.fixture
+def readers_files(tmp_path):
+    """What the commands take for granted: a reader's results, models, problems and fleet."""
+
+    def place(source, *names):
+        for name in names:
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / source, tmp_path / name)
+
+    for run in ("before", "after", "mine", "qwen"):
+        place("tests/python/results/stored/503f9d8.jsonl", f"results/{run}/results.jsonl")
+    for run in ("main", "branch"):  # The stored file has a failed health check, so fails a gate.
+        place("data/references/h200.jsonl", f"results/{run}/results.jsonl")
+    place("tests/python/results/stored/503f9d8.csv", "all.csv")
+    place("docs/pdf.md", "notes.md")
+    place("tests/models/fixtures/mixed-header.gguf", "model.gguf", "models/Qwen3-8B-Q4_K_M.gguf")
+    place("examples/problem/gate.py", "KernelBench/level2/gate.py")
+    place("examples/problem/gate_triton.py", "my_solutions/gate_triton.py")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "models/Phi-3-mini").mkdir()
+    for name in ("config.json", "models/Phi-3-mini/config.json"):
+        (tmp_path / name).write_text(json.dumps(CONFIG))
+    for rank in range(32):
+        synthetic_fleet.write(tmp_path / "health", rank, 32)
+    (tmp_path / "hosts.txt").write_text(synthetic_fleet.host_of(0))
+
+
+@pytest.mark.usefixtures("readers_files")
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_command_works(warpgauge, command):
+    words = shlex.split(command.replace("~/", ""))
+    if words[0] == "check" or (words[0] == "ptx" and "--sass" not in words):
+        # These have no dry run. Past their options, they find that there is no GPU.
+        done = warpgauge(*(word.replace("/var/lib/node_exporter/textfile/", "") for word in words))
+        assert done.returncode == 3, done.stderr
+        return
+    if "pdf" in command and not ((find_chromium() or find_weasyprint()) and find_chinese_font()):
+        pytest.skip("needs `tools/setup pdf-test pdf-chinese`")
+    done = warpgauge(*words, *(["--dry-run"] if words[0] in {"run", "gemm", "bench"} else []))
+    assert done.returncode == 0, done.stderr
