@@ -7,21 +7,21 @@
 #include "kernels/attention/tiles.cuh"
 
 namespace warpgauge::attention {
-
-struct Tokens {
-  std::byte* data;
-  int64_t token_bytes;
-
-  [[nodiscard]] __device__ std::byte* head(int token, int head, int head_bytes) const {
-    return data + token * token_bytes + int64_t{head} * head_bytes;
-  }
-};
-
 namespace {
 
 using namespace portable;
 
 constexpr int kKeys = 64;
+
+struct Tokens {
+  std::byte* data;
+  int64_t token_bytes;
+
+  template <int kDim>
+  [[nodiscard]] __device__ std::byte* head(int token, int head) const {
+    return data + token * token_bytes + int64_t{head} * 2 * kDim;
+  }
+};
 
 struct Arguments {
   Tokens q;
@@ -45,8 +45,7 @@ __device__ __forceinline__ void produce(const Arguments& args, const Tile& tile,
     ring.fill(producer, [&](int i) {
       if (done + i >= keys.count) return KeyAndValue{};
       const int token = tile.keys.first + keys.first + done + i;
-      return KeyAndValue{args.k.head(token, kv_head, 2 * kDim),
-                         args.v.head(token, kv_head, 2 * kDim)};
+      return KeyAndValue{args.k.head<kDim>(token, kv_head), args.v.head<kDim>(token, kv_head)};
     });
   }
 }
@@ -62,7 +61,7 @@ __device__ __forceinline__ void consume(const Arguments& args, const Tile& tile,
     const int query = tile.query + ((row + 8 * lower) >> args.tiling.head_bits);
     const int head = tile.head + (row + 8 * lower) % (1 << args.tiling.head_bits);
     if (query >= tile.queries.count) return nullptr;
-    return reinterpret_cast<T*>(tokens.head(tile.queries.first + query, head, 2 * kDim));
+    return reinterpret_cast<T*>(tokens.head<kDim>(tile.queries.first + query, head));
   };
   WarpAttention<T, T, kDim> rows(row_in(args.q, 0), row_in(args.q, 1), args.logits);
   const Span keys = args.tiling.keys_of(tile);
