@@ -29,7 +29,7 @@ __global__ void copy(const __grid_constant__ CUtensorMap map, uint4* global, int
   store_box(map, int4{n, n, n, n}, place);
   send_to_block(n, reinterpret_cast<uint32_t*>(memory + 1), n, memory);
   done.arrive_in_block(n);
-  *global = load_from_block(n, reinterpret_cast<uint4*>(memory));
+  store_async(address_in_block(n, place), float4{}, address_in_block(n, done.address()));
 #ifdef TO_CLUSTER
   asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
                "[%0], [%1], 16, [%0];" :: "r"(n), "l"(global));
