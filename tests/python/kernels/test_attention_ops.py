@@ -3,16 +3,15 @@ library checks each launch and PyTorch computes it."""
 
 import functools
 import itertools
-from unittest import mock
 
 import plain_attention
 import pytest
 import torch
-from stand_in import kernels_on_the_cpu
+from stand_in import kernels_on
 from torch._dynamo.testing import CompileCounterWithBackend
 
 import warpgauge
-from warpgauge import _peers, ops
+from warpgauge import ops
 
 pytestmark = pytest.mark.usefixtures("seeded")
 TYPES = [torch.bfloat16, torch.float16]
@@ -21,13 +20,7 @@ OPTIONS = [{}, {"window": 40, "softcap": 3.0}, {"scale": 3.0}]
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
-    if request.param == "cuda":
-        yield "cuda"
-    elif torch.cuda.is_available():
-        pytest.skip("the kernels themselves are tested")
-    else:
-        with kernels_on_the_cpu(), mock.patch.object(_peers, "find", find_plain):
-            yield "cpu"
+    yield from kernels_on(request.param, find_plain)
 
 
 def find_plain(_, benchmark):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 from judging import assert_ok, assert_wrong, bench_on
-from stand_in import kernels_on_the_cpu
+from stand_in import kernels_on
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -42,13 +42,7 @@ pytestmark = pytest.mark.usefixtures("seeded")
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
-    if request.param == "cuda":
-        yield "cuda"
-    elif torch.cuda.is_available():
-        pytest.skip("the kernels themselves are tested")
-    else:
-        with kernels_on_the_cpu():
-            yield "cpu"
+    yield from kernels_on(request.param)
 
 
 def case_of(name, **params):

@@ -6,12 +6,12 @@ import plain_layers as plain
 import pytest
 import torch
 from host_check import drawn, judge
-from stand_in import kernels_on_the_cpu
+from stand_in import kernels_on
 from torch._subclasses import FakeTensorMode
 from torch.testing import assert_close
 
 import warpgauge
-from warpgauge import _peers, ops
+from warpgauge import ops
 from warpgauge._library import make_call
 from warpgauge._tensors import borrow
 
@@ -36,13 +36,7 @@ def plain_function(_, benchmark):
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=ON_HOPPER)])
 def device(request):
-    if request.param == "cuda":
-        yield "cuda"
-    elif torch.cuda.is_available():
-        pytest.skip("the kernels themselves are tested")
-    else:
-        with kernels_on_the_cpu(), mock.patch.object(_peers, "find", plain_function):
-            yield "cpu"
+    yield from kernels_on(request.param, plain_function)
 
 
 def on(device, function):

@@ -7,6 +7,7 @@ import struct
 from types import SimpleNamespace
 from unittest import mock
 
+import pytest
 import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
@@ -60,3 +61,14 @@ def kernels_on_the_cpu(stand_in=launch):
         mock.patch.object(torch._C, "_cuda_getCurrentRawStream", return_value=0, create=True),
     ):
         yield
+
+
+def kernels_on(device, find=_peers.find):
+    """The body of a `device` fixture. On the CPU, `find` gives the function for each kernel."""
+    if device == "cuda":
+        yield device
+    elif torch.cuda.is_available():
+        pytest.skip("the kernels themselves are tested")
+    else:
+        with kernels_on_the_cpu(), mock.patch.object(_peers, "find", find):
+            yield device
