@@ -1,4 +1,5 @@
-"""A peer is a module here. It has a DESCRIPTOR, which the build embeds too, and `function_for`."""
+"""A peer is a module here. It has a DESCRIPTOR, which the build embeds too, and either a function
+with the short name of each benchmark or `function_for`. Its `set_up`, if any, precedes each case."""
 
 import fnmatch
 import functools
@@ -58,7 +59,11 @@ class Library:
         return self.build
 
     def function_for(self, benchmark: str) -> Function:
-        function: Function = self.module.function_for(benchmark)
+        if hasattr(self.module, "set_up"):
+            self.module.set_up()
+        find = getattr(self.module, "function_for", None)
+        name = benchmark.rpartition("/")[2]
+        function: Function = find(benchmark) if find else getattr(self.module, name)
         return function
 
     def warm_up(self) -> None:

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..._versions import require
-from .. import Function, demand, prepared_by, sm_of
+from .. import demand, prepared_by, sm_of
 from ..attention import as_batches, unpaged
 
 DESCRIPTOR = """{
@@ -70,7 +70,5 @@ def decode(
     return _attend(q[:, :, None], k, v, False, scale * k_scale, softcap)
 
 
-def function_for(benchmark: str) -> Function:
+def set_up() -> None:
     require("PyTorch", torch.__version__, (2, 6))
-    function: Function = globals()[benchmark.rpartition("/")[2]]
-    return function

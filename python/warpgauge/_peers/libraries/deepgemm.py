@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .. import Function, demand, prepared_by, sm_of
+from .. import demand, prepared_by, sm_of
 from ..options import options
 from . import library_named
 
@@ -76,8 +76,6 @@ def moe(
     return routing.combine(multiply(multiply(x, w13, w13_scale), w2, w2_scale), weights)
 
 
-def function_for(benchmark: str) -> Function:
+def set_up() -> None:
     if library_named("deepgemm").is_installed and has_pdl():
         _api().set_pdl(options.pdl)
-    function: Function = globals()[benchmark.rpartition("/")[2]]
-    return function

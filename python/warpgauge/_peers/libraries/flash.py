@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ..._versions import require
-from .. import Function, demand, prepared_by, sm_of
+from .. import demand, prepared_by, sm_of
 from ..attention import as_batches, unpaged, window_sides
 
 DESCRIPTOR = """{
@@ -91,7 +91,5 @@ def decode(
     return _attend(batches, (None, None), longest, softcap, scale * k_scale)
 
 
-def function_for(benchmark: str) -> Function:
+def set_up() -> None:
     require("PyTorch", torch.__version__, (2, 5))
-    function: Function = globals()[benchmark.rpartition("/")[2]]
-    return function

@@ -7,7 +7,7 @@ from typing import Any
 
 from torch import Tensor
 
-from .. import Function, demand, prepared_by, sm_of
+from .. import demand, prepared_by, sm_of
 from ..attention import as_batches, window_sides
 from . import library_named
 
@@ -110,8 +110,3 @@ def decode(
         softmax_scale=scale * k_scale, window_size=window_sides(window, True), softcap=softcap,
         scheduler_metadata=prepared,
     ).flatten(0, 1)  # fmt: skip
-
-
-def function_for(benchmark: str) -> Function:
-    function: Function = globals()[benchmark.rpartition("/")[2]]
-    return function

@@ -7,7 +7,6 @@ from typing import Any
 from torch import Tensor
 
 from ..._library import UnsupportedError
-from .. import Function
 
 DESCRIPTOR = """{
   "title": "Liger", "imports": "liger_kernel", "package": "liger-kernel", "compiles": true,
@@ -66,8 +65,3 @@ def rotary_embedding(positions: Tensor, q: Tensor, k: Tensor, cos_sin: Tensor, n
 
 def embedding(ids: Tensor, table: Tensor) -> Any:
     return _function("experimental.embedding", "Embedding").apply(table, ids)
-
-
-def function_for(benchmark: str) -> Function:
-    function: Function = globals()[benchmark.rpartition("/")[2]]
-    return function
