@@ -4,10 +4,11 @@
 #include <string>
 
 #include "kernels/quant/blocks.cuh"
+#include "kernels/quant/random_blocks.hpp"
 #include "kernels/quant/sizes.hpp"
 #include "kernels/quant/tiers.hpp"
 #include "measure/ceilings.hpp"
-#include "measure/inputs/own_generator.cuh"
+#include "measure/check/reference.cuh"
 #include "measure/timing/in_turn.hpp"
 
 namespace warpgauge::quant {
@@ -68,50 +69,16 @@ Reference chain_reference(const Chain& chain) {
   return in_turn(parts);
 }
 
-/// Random bytes in blocks, each with fp16 factors near +-`scale`.
-struct Blocks {
-  int64_t size_bytes;
-  int64_t factors_at;
-  int64_t factors;
-  float scale;
-  bool is_ternary;  ///< No pair of bits is 3.
-
-  WG_HOST_DEVICE double operator()(const InputGenerator& from, int64_t i) const {
-    const uint64_t bits = random_bits(from.key, i / 2);
-    auto pair = static_cast<uint16_t>(bits >> 48U);
-    if (const int64_t at = i % size_bytes - factors_at; at >= 0 && at / 2 < factors) {
-      const float size = scale * (static_cast<float>(pair + 0x8000) * 0x1p-16F);
-      pair = __half_as_ushort(__float2half(bits % 2 == 0 ? size : -size));
-    } else if (is_ternary) {
-      pair &= ~(pair >> 1U & 0x5555U);
-    }
-    return static_cast<int8_t>(pair >> i % 2 * 8);
-  }
-};
-
 /// The weights' variance is 1 over the stages' mean width, so values keep their size from layer to
-/// layer. Each factor's sign is random, so the weights have no mean that could grow.
+/// layer.
 Input weights_input(const Chain& chain, const WeightTensor& tensor) {
   double log_widths = 0;
   for (const Stage& stage : chain.stages) log_widths += std::log(stage.width());
-  const FormatInfo info = info_of(tensor.format);
   const double variance = std::exp(-log_widths / static_cast<double>(chain.stages.size()));
   const int64_t rows = chain.stages.size() > 1 ? 1 : chain.stages[0].products[0].rows;
-  const std::string name = chain.tensors.size() > 1 ? std::string("w_") + info.name : "w";
-  if (tensor.format == Format::f16) {
-    return {name,
-            DType::fp16,
-            {rows, tensor.size_bytes / rows / 2},
-            {.scale = static_cast<float>(std::sqrt(variance))}};
-  }
-  constexpr double kMeanSquareOfFactors = 13.0 / 12;
-  const auto scale =
-      static_cast<float>(std::sqrt(variance / info.mean_square / kMeanSquareOfFactors));
-  return {.name = name,
-          .dtype = DType::int8,
-          .shape = {rows, tensor.size_bytes / rows},
-          .generator = own_generator(Blocks{info.bytes, info.factors_at, info.factors, scale,
-                                            tensor.format == Format::tq2_0})};
+  const std::string name =
+      chain.tensors.size() > 1 ? std::string("w_") + info_of(tensor.format).name : "w";
+  return random_blocks(name, tensor.format, {rows, tensor.size_bytes / rows}, variance);
 }
 
 Problem mmvq_problem(const Params& params) {
