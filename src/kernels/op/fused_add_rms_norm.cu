@@ -80,13 +80,31 @@ struct FusedNorm {
   }
 };
 
+/// The form for a decoder's step, which keeps each residual and writes the sum to the next.
+struct KeepingNorm : FusedNorm<__nv_bfloat16> {
+  Rows<Element> next;
+
+  [[nodiscard]] Access access() const { return std::max(FusedNorm::access(), access_to(x, next)); }
+
+  template <class At>
+  __device__ void store_early(At at, const Chunks<At>& in) const {
+    at.store_each(next[at.row], [&](int i) { return in.sum(i); });
+  }
+};
+
 Kernel fused_kernel(const Params& params) {
   const auto run = [scale = rms_scale<float>(params)](const Call& call) {
     const Tensor& x = call.outputs[0];
     with_float_type(x.dtype, [&]<class T>(T) {
-      launch_rows(
-          FusedNorm<T>{Rows<T>(x), Rows<T>(call.outputs[1]), call.inputs[2].as<const T>(), scale},
-          x.rows(), x.width(), call.context);
+      const FusedNorm<T> norm{Rows<T>(x), Rows<T>(call.inputs[1]), call.inputs[2].as<const T>(),
+                              scale};
+      if (call.outputs[1].data == call.inputs[1].data)
+        return launch_rows(norm, x.rows(), x.width(), call.context);
+      if constexpr (std::is_same_v<T, KeepingNorm::Element>) {
+        launch_rows(KeepingNorm{norm, Rows<T>(call.outputs[1])}, x.rows(), x.width(), call.context);
+      } else {
+        throw unsupported_error("only in bf16 can the sum go elsewhere than the residual");
+      }
     });
   };
   return {run, row_workspace_bytes<Sum>(params.shape())};
