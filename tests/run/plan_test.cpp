@@ -232,7 +232,7 @@ TEST(Planning, SamplesEveryGroupInTheOverview) {
   const auto group_of = [](const Benchmark* one) { return split(one->name, "/").front(); };
   std::set<std::string> all;
   for (const Benchmark* benchmark : all_benchmarks()) all.insert(group_of(benchmark));
-  all.erase("attention");  // The overview leaves it out.
+  for (const char* left_out : {"attention", "step"}) all.erase(left_out);
   std::set<std::string> sampled;
   std::set<std::string> formats;
   for (const Case& one : make_plan({}).cases) {

@@ -78,7 +78,8 @@ struct Step {
   }
 };
 
-/// The places of a call's inputs, or -1 for one that the step lacks. The matrices come last.
+/// The places of a call's inputs, or -1 for one that the step lacks. Each has its member's name.
+/// The matrices come last, and tensors.hpp describes them.
 struct Inputs {
   int tokens = -1;      ///< int64 [rows].
   int embedding = -1;   ///< [vocab, hidden].
@@ -95,14 +96,14 @@ struct Inputs {
   int first_matrix = -1;
 };
 
-/// A call's outputs.
+/// A call's outputs: token, logits, states, k_cache, v_cache and expert_ids.
 enum : int {
   kToken,   ///< int64 [batch].
   kLogits,  ///< [batch, vocab].
   /// [2 layers + 1, rows, hidden]: x after the embedding and after each residual. A check starts
   /// each half of a layer from these, so that rounding does not build up.
   kStates,
-  kKeyCache,  ///< A decode writes the caches in place, at position length - 1.
+  kKeyCache,  ///< Shaped as the input. A decode writes it in place, at position length - 1.
   kValueCache,
   kExpertIds,  ///< Only with experts: int32 [layers, rows, top_k].
 };
