@@ -91,7 +91,8 @@ const char* wg_last_error(void);
 /* The JSON of `warpgauge list --json`. */
 const char* wg_catalogue(void);
 
-/* For example "op/rms_norm" and {"dtype": "fp16", "shape": [16, 4096]}. */
+/* For example "op/rms_norm" and {"dtype": "fp16", "shape": [16, 4096]}. The key "impl" chooses
+ * one of the benchmark's CUDA kernels, in place of its first. */
 wg_status wg_case_create(const char* benchmark, const char* params_json, wg_case** created);
 
 void wg_case_destroy(wg_case* self);
@@ -108,7 +109,8 @@ int64_t wg_case_prepared_bytes(const wg_case* self);
 
 /* Queues the making of that form. The call's inputs are the weights: all the case's inputs but the
  * first. Its one output is a WG_UINT8 vector of wg_case_prepared_bytes(), aligned to 16 bytes.
- * wg_case_launch() then takes two inputs: the case's first, and that vector. */
+ * wg_case_launch() then takes two inputs: the case's first, and that vector. In the group
+ * `step` it takes all the case's, and then that vector. */
 wg_status wg_case_prepare(const wg_case* self, const wg_call* call);
 
 /* Queues the CUDA kernel on the call's stream. It neither waits nor allocates, so it can be

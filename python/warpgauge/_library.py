@@ -173,7 +173,8 @@ def catalogue() -> list[dict[str, Any]]:
 
 
 class Case:
-    """A benchmark with its parameters: `Case("rms_norm", dtype="fp16", shape=[16, 4096])`."""
+    """A benchmark with its parameters: `Case("rms_norm", dtype="fp16", shape=[16, 4096])`.
+    `impl` chooses one of its CUDA kernels, in place of the first."""
 
     def __init__(self, benchmark: str, **params: object) -> None:
         self._handle = c_void_p()

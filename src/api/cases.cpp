@@ -23,13 +23,30 @@ namespace {
 
 using api::required;
 
-/// Outside the operators, a case that the first kernel cannot take is one for the others, and so it
+/// The one that the key "impl" names, which it removes, or else the first.
+const NativeImpl& take_impl(const Benchmark& benchmark, Json& given) {
+  if (!given.contains("impl")) return benchmark.native.front();
+  const Json name = given["impl"];
+  given.erase("impl");
+  std::vector<std::string> names;
+  for (const NativeImpl& impl : benchmark.native) {
+    if (name == impl.name) return impl;
+    names.push_back(impl.name);
+  }
+  throw usage_error(fmt::format("{} has no kernel {}; it has {}", benchmark.name, dump_json(name),
+                                join(names, ", ")));
+}
+
+/// Outside the operators, a case that this kernel cannot take is one for the others, and so it
 /// still has its inputs and its reference.
-void bind_first_kernel(wg_case& made, const Benchmark& benchmark, const Params& params) {
+void bind_kernel(wg_case& made, const Benchmark& benchmark, const NativeImpl& impl,
+                 const Params& params) {
   try {
-    made.kernel = benchmark.native.front().bind(params);
+    made.kernel = impl.bind(params);
+    // A step repacks only some of its weights, and reads its other inputs as they are.
+    const int64_t kept = benchmark.name.starts_with("step/") ? std::ssize(made.problem.inputs) : 1;
     if (made.kernel.preparation.launch)
-      made.prepared.emplace(made.problem, made.kernel.preparation.size_bytes);
+      made.prepared.emplace(made.problem, made.kernel.preparation.size_bytes, kept);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::usage || benchmark.name.starts_with("op/")) throw;
     made.refusal = error;
@@ -92,10 +109,11 @@ wg_status wg_case_create(const char* benchmark, const char* params_json, wg_case
     if (chosen.probe)
       throw usage_error(chosen.name +
                         " is a probe, and has no tensors; `warpgauge run` measures it");
-    const Params params =
-        chosen.complete(params_from_json(parse_json(&required(params_json, "params_json"))));
+    Json given = parse_json(&required(params_json, "params_json"));
+    const NativeImpl& impl = take_impl(chosen, given);
+    const Params params = chosen.complete(params_from_json(given));
     wg_case made{chosen.problem(params)};
-    bind_first_kernel(made, chosen, params);
+    bind_kernel(made, chosen, impl, params);
     made.description = api::describe_case(chosen, params, made.kernel.workspace_bytes);
     *created = new wg_case(std::move(made));
   });

@@ -17,12 +17,14 @@ void* aligned_data(const Tensor& prepared) {
 
 }  // namespace
 
-PreparedCalls::PreparedCalls(const Problem& problem, int64_t prepared_bytes)
+PreparedCalls::PreparedCalls(const Problem& problem, int64_t prepared_bytes, int64_t kept_inputs)
     : preparation_{.inputs = {problem.inputs.begin() + 1, problem.inputs.end()},
                    .outputs = {{kName, DType::uint8, {prepared_bytes}}}},
-      launch_{.inputs = {problem.inputs.front(), {kName, DType::uint8, {prepared_bytes}}},
+      launch_{.inputs = {problem.inputs.begin(), problem.inputs.begin() + kept_inputs},
               .outputs = problem.outputs},
-      blank_(call_without_data(problem)) {}
+      blank_(call_without_data(problem)) {
+  launch_.inputs.push_back({kName, DType::uint8, {prepared_bytes}});
+}
 
 Call PreparedCalls::for_preparation(const Call& given) const {
   preparation_.validate(given);
@@ -36,7 +38,8 @@ Call PreparedCalls::for_launch(Call given) const {
   launch_.validate(given);
   given.context.prepared = aligned_data(given.inputs.back());
   given.inputs.pop_back();
-  given.inputs.insert(given.inputs.end(), blank_.inputs.begin() + 1, blank_.inputs.end());
+  given.inputs.insert(given.inputs.end(), blank_.inputs.begin() + std::ssize(given.inputs),
+                      blank_.inputs.end());
   return given;
 }
 
