@@ -48,13 +48,14 @@ def arguments_for(
     **more: Any,
 ) -> tuple[Any, ...]:
     """Gives each of the function's parameters the case's input or parameter of that name. It may
-    also ask for `device`, `xs` (all the inputs), `n` (the elements of the shape) and `type_name`,
-    for a type that PyTorch lacks."""
+    also ask for `device`, `xs` (all the inputs), `tensors` (the same by name), `params`, `n` (the
+    elements of the shape) and `type_name`, for a type that PyTorch lacks."""
     params = case["params"]
     type_name = params.get("dtype", "")
     known = {**params, "dtype": DTYPES.get(type_name), "n": math.prod(params.get("shape", ()))}
     known.update(device=device, xs=tuple(inputs), type_name=type_name, **more)
-    known.update(zip((declared["name"] for declared in case["inputs"]), inputs, strict=True))
+    tensors = dict(zip((declared["name"] for declared in case["inputs"]), inputs, strict=True))
+    known.update(tensors, tensors=tensors, params=params)
 
     def value_of(parameter: inspect.Parameter) -> Any:
         value = known.get(parameter.name, parameter.default)

@@ -1,17 +1,17 @@
 """The peers of attention and of the quantised and grouped GEMMs. On the CPU, plain PyTorch stands
 in for each library's kernel, so what is checked there is all that surrounds it."""
 
-import contextlib
 import importlib
 from types import SimpleNamespace
 
-import plain_attention
 import pytest
 import torch
+from cuda_only import imitate_hopper
 from host_check import check_library
+from plain_layers import scaled
 
 import warpgauge as wg
-from warpgauge._peers.libraries import cudnn, deepgemm, libraries
+from warpgauge._peers.libraries import deepgemm, libraries
 
 on_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="Triton is interpreted without a GPU")
 RAGGED = {"shortest": 0.0}
@@ -19,28 +19,11 @@ RAGGED = {"shortest": 0.0}
 
 @pytest.fixture
 def hopper(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (9, 0))
-    monkeypatch.setattr(torch.version, "cuda", "13.0")
-
-
-def flash_forward(q, k, v, cu_q, cu_k, max_q, max_k, dropout, causal, debug, *, scale, **sides):
-    left = sides["window_size_left"]
-    assert sides["window_size_right"] == (-1 if left < 0 else 0 if causal else left)
-    settings = {"causal": causal, "window": left + 1, "scale": scale}
-    if cu_q is None:
-        o = torch.stack([plain_attention.attend(*x, **settings) for x in zip(q, k, v, strict=True)])
-    else:
-        assert (cu_q.diff().max() <= max_q, cu_k.diff().max() <= max_k) == (True, True)
-        assert cu_q.dtype == cu_k.dtype == torch.int32
-        o = plain_attention.prefill(q, k, v, cu_q, cu_k, **settings)
-    return (o.to(q.dtype),)
+    imitate_hopper(monkeypatch)
 
 
 @pytest.fixture
-def attention(hopper, monkeypatch):
-    monkeypatch.setattr(torch.ops.aten, "_flash_attention_forward", flash_forward)
-    monkeypatch.setattr(cudnn, "sdpa_kernel", contextlib.nullcontext)
-    monkeypatch.setattr(torch.backends.cuda, "can_use_cudnn_attention", lambda _: True)
+def attention(hopper):
     return lambda impl, name, **params: check_library(
         impl, f"attention/{name}", "cpu", dtype="bf16", shape=[3, 21, 8, 64], **params
     )
@@ -86,28 +69,12 @@ def test_pytorchs_back_ends_ignore_no_parameter(attention, impl, params, rule):
 
 
 @pytest.mark.parametrize(("packing", "group"), [("gptq", 128), ("awq", 32)])
-def test_pytorchs_int4_is_right(hopper, monkeypatch, packing, group):
-    def convert(pairs, k_tiles):
-        q = torch.stack((pairs >> 4, pairs & 15), -1).flatten(1).int()
-        return torch.ops.aten._convert_weight_to_int4pack_for_cpu(q, k_tiles)
-
-    monkeypatch.setattr(torch, "_convert_weight_to_int4pack", convert)
-    monkeypatch.setattr(torch, "_weight_int4pack_mm", torch.ops.aten._weight_int4pack_mm_for_cpu)
+def test_pytorchs_int4_is_right(hopper, packing, group):
     params = {"shape": [3, 64, 384], "packing": packing, "group": group}
     check_library("torch", "gemm/w4a16", "cpu", dtype="bf16", **params)
 
 
-def dequantized(values, scales, rows=1):
-    spread = scales.repeat_interleave(128, -1).repeat_interleave(rows, -2)
-    return values.float() * spread[..., : values.shape[-2], : values.shape[-1]]
-
-
-def test_pytorchs_block_scales_are_laid_out_as_cublas_asks(hopper, monkeypatch):
-    def scaled_mm(a, b, a_scale, a_blocks, b_scale, b_blocks):
-        assert (a_scale.stride(), b_scale.stride(), b_scale.shape) == ((1, 12), (1, 4), (4, 2))
-        return (dequantized(a, a_scale) @ dequantized(b.T, b_scale.T, 128).T).bfloat16()
-
-    monkeypatch.setattr(torch.nn.functional, "scaled_mm", scaled_mm)
+def test_pytorchs_block_scales_are_laid_out_as_cublas_asks(hopper):
     check_library("torch", "gemm/fp8_block", "cpu", dtype="fp8", shape=[12, 144, 384])
 
 
@@ -122,7 +89,7 @@ def test_pytorchs_experts_are_right(hopper):
 def plain_deepgemm(hopper, monkeypatch):
     def fp8_gemm_nt(a, b, c, compiled_dims=""):
         assert (a[1].stride(0), a[1].stride(1) % 4) == (1, 0)
-        c.copy_(dequantized(*a) @ dequantized(*b, 128).T)
+        c.copy_(scaled(*a, 1) @ scaled(*b).T)
 
     def masked(a, b, c, counts, expected):
         c.fill_(torch.nan)
@@ -176,6 +143,7 @@ MOE = ["gemm/moe", "--shape", "300x512x256", "--set", "experts=16,k=4,routing=sk
         *((impl, PREFILL + BOTH_LENGTHS) for impl in ("flash", "flash3", "flashinfer")),
         *((impl, DECODE + BOTH_LENGTHS) for impl in ("flash", "flash3", "flashinfer")),
         ("flashinfer", ["op/*rms_norm*", "swi_glu", "rotary_embedding", "topk", "grouped_topk"]),
+        ("flashinfer", ["step/ge_glu"]),
         ("flashinfer", ["op/softmax", "--dtype", "fp32"]),
         ("torch", FP8_BLOCK),
         ("torch", ["gemm/w4a16", "--shape", "5x512x768", "--set", "packing=gptq,awq"]),

@@ -23,19 +23,23 @@ def check(package, name, dtype, params, sparse, device="cpu", spoil=lambda outpu
     case.check_host(make_call([*map(borrow, inputs)], [*map(borrow, outputs)]), 7, sparse)
 
 
-def check_library(impl, name, device, **params):
+def run_library(impl, described, inputs):
     """As the worker calls a peer."""
-    case = warpgauge.Case(name, **params)
-    described = case.description
-    inputs = [torch.empty(i["shape"], dtype=DTYPES[i["dtype"]]) for i in described["inputs"]]
-    case.fill_host(make_call([*map(borrow, inputs)]), 7)
-    inputs = [tensor.to(device) for tensor in inputs]
     runner = runner_for(impl, "", described)
     if runner.preparation:
         runner.prepare_for(inputs)
     runner.bind([inputs])
     runner.enqueue(1)
-    outputs = [tensor.cpu() for tensor in runner.outputs_in(inputs, runner.returned[0])]
+    return runner.outputs_in(inputs, runner.returned[0])
+
+
+def check_library(impl, name, device, **params):
+    case = warpgauge.Case(name, **params)
+    described = case.description
+    inputs = [torch.empty(i["shape"], dtype=DTYPES[i["dtype"]]) for i in described["inputs"]]
+    case.fill_host(make_call([*map(borrow, inputs)]), 7)
+    inputs = [tensor.to(device) for tensor in inputs]
+    outputs = [tensor.cpu() for tensor in run_library(impl, described, inputs)]
     inputs = [tensor.cpu() for tensor in inputs]
     case.check_host(make_call([*map(borrow, inputs)], [*map(borrow, outputs)]), 7)
 

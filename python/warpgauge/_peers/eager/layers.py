@@ -1,7 +1,5 @@
 """The quantised and the grouped GEMMs of a model's layers."""
 
-from typing import Any
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -12,19 +10,26 @@ from .products import sum_as_asked
 from .transformer import swi_glu
 
 _PLACES = {"gptq": (0, 1, 2, 3, 4, 5, 6, 7), "awq": (0, 4, 1, 5, 2, 6, 3, 7)}
+_BLOCK_SIZES = "PyTorch's block scales need M a multiple of 4, N of 16 and K of 128"
 
 
-def _scales_for_cublas(a: Tensor, a_scale: Tensor, b: Tensor, b_scale: Tensor) -> tuple[Any, ...]:
-    """Both are column-major, and the columns of B's are padded to 16 bytes."""
+def weight_scales(b: Tensor, b_scale: Tensor) -> Tensor:
+    """As cuBLAS takes them: column-major, with columns padded to 16 bytes."""
     require("PyTorch", torch.__version__, (2, 10))
     cuda = tuple(map(int, str(torch.version.cuda or 0).split(".")))
-    demand(sm_of(a) == 90 and cuda >= (12, 9), "PyTorch's block scales need sm_90 and CUDA 12.9")
-    demand(
-        len(a) % 4 == 0 and len(b) % 16 == 0 and a.shape[1] % 128 == 0,
-        "PyTorch's block scales need M a multiple of 4, N of 16 and K of 128",
-    )
-    by_column = a_scale.new_empty(a_scale.shape[::-1]).T.copy_(a_scale)
-    return by_column, F.pad(b_scale, (0, -b_scale.shape[1] % 4)).T
+    demand(sm_of(b) == 90 and cuda >= (12, 9), "PyTorch's block scales need sm_90 and CUDA 12.9")
+    demand(len(b) % 16 == 0 and b.shape[1] % 128 == 0, _BLOCK_SIZES)
+    return F.pad(b_scale, (0, -b_scale.shape[1] % 4)).T
+
+
+def column_major(x: Tensor) -> Tensor:
+    return x.new_empty(x.shape[::-1]).T.copy_(x)
+
+
+def _scales_for_cublas(a_scale: Tensor, b: Tensor, b_scale: Tensor) -> tuple[Tensor, Tensor]:
+    of_weights = weight_scales(b, b_scale)
+    demand(len(a_scale) % 4 == 0, _BLOCK_SIZES)
+    return column_major(a_scale), of_weights
 
 
 @peer
@@ -41,7 +46,7 @@ def _nibbles(words: Tensor, packing: str) -> Tensor:
     return torch.stack([(words >> 4 * i & 15).byte() for i in _PLACES[packing]], -1).flatten(1)
 
 
-def _repack(
+def repack_int4(
     qweight: Tensor, scales: Tensor, qzeros: Tensor, group: int, packing: str
 ) -> tuple[Tensor, Tensor]:
     """PyTorch's weight is (q - 8) scale + offset, so a zero point is rounded into a bf16 offset."""
@@ -59,7 +64,7 @@ def _repack(
 
 
 @peer
-@prepared_by(_repack)
+@prepared_by(repack_int4)
 def w4a16(a: Tensor, group: int, prepared: tuple[Tensor, Tensor]) -> Tensor:
     return torch._weight_int4pack_mm(a, prepared[0], group, prepared[1])
 

@@ -26,7 +26,7 @@ def version() -> str:
     return ".".join(map(str, cudnn.getRuntimeVersion())) if cudnn else "none"
 
 
-def _attend(q: Tensor, k: Tensor, v: Tensor, causal: bool, scale: float, softcap: float) -> Tensor:
+def attend(q: Tensor, k: Tensor, v: Tensor, causal: bool, scale: float, softcap: float) -> Tensor:
     """All are [batch, heads, length, head_dim]. The output has the strides of q."""
     demand(not softcap, "PyTorch gives cuDNN no soft cap")
     demand(sm_of(q) >= 80, "cuDNN's attention needs sm_80")
@@ -58,7 +58,7 @@ def prefill(
     causal = causal and shape[1] > 1
     demand(not causal or keys == shape[1], "cuDNN's causal mask needs as many keys as queries")
     q, k, v = (each.transpose(1, 2) for each in batches or ())
-    return _attend(q, k, v, causal, scale, softcap)
+    return attend(q, k, v, causal, scale, softcap)
 
 
 @prepared_by(unpaged)
@@ -67,7 +67,7 @@ def decode(
 ) -> Tensor:
     k, v, _ = prepared
     demand(k.ndim == 4, _EQUAL_LENGTHS)
-    return _attend(q[:, :, None], k, v, False, scale * k_scale, softcap)
+    return attend(q[:, :, None], k, v, False, scale * k_scale, softcap)
 
 
 def set_up() -> None:

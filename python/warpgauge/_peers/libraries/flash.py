@@ -18,7 +18,7 @@ DESCRIPTOR = """{
 }"""
 
 
-def _attend(
+def attend(
     tensors: Sequence[Tensor],
     offsets: Sequence[Tensor | None],
     longest: Sequence[int],
@@ -54,10 +54,10 @@ def prefill(
     scale: float,
 ) -> Tensor:
     if batches := as_batches(shape, keys, q, k, v):
-        return _attend(batches, (None, None), (shape[1], keys), softcap, scale, causal, window)
+        return attend(batches, (None, None), (shape[1], keys), softcap, scale, causal, window)
     # With a longest of 1, it would take every sequence to have a query.
     longest = max(shape[1], 2), keys
-    return _attend((q, k, v), (cu_seqlens_q, cu_seqlens_k), longest, softcap, scale, causal, window)
+    return attend((q, k, v), (cu_seqlens_q, cu_seqlens_k), longest, softcap, scale, causal, window)
 
 
 def _unpaged(
@@ -86,9 +86,9 @@ def decode(
     cu_seqlens_q, k, v, cu_seqlens_k = prepared
     longest = 1, min(shape[1], window or shape[1])
     if k.ndim == 3:
-        return _attend((q, k, v), (cu_seqlens_q, cu_seqlens_k), longest, softcap, scale * k_scale)
+        return attend((q, k, v), (cu_seqlens_q, cu_seqlens_k), longest, softcap, scale * k_scale)
     batches = q[:, None], k.transpose(1, 2), v.transpose(1, 2)
-    return _attend(batches, (None, None), longest, softcap, scale * k_scale)
+    return attend(batches, (None, None), longest, softcap, scale * k_scale)
 
 
 def set_up() -> None:
