@@ -167,7 +167,7 @@ class Consumer {
 
   __device__ __forceinline__ bool take_tile() {
     q_slot_.wait_until_full();
-    const Tile next = lane() == 0 ? shared_.tile : Tile{};  // That lane releases it.
+    const Tile& next = shared_.tile;
     tile_ = {{uniform(next.queries.first), uniform(next.queries.count)},
              {0, uniform(next.keys.count)},
              uniform(next.query),
@@ -238,7 +238,8 @@ class Consumer {
   __device__ __forceinline__ Rescaling weigh(Barrier keys) {
     wgmma::pin(scores_);
     release(keys);
-    if (key_ + F::kKeys >= end_key_) release(q_slot_.empty());
+    // Every thread has read the tile. If one lane did, the loop would lose its uniform registers.
+    if (key_ + F::kKeys >= end_key_) q_slot_.empty().arrive();
     args_.logits.cap(scores_);
     args_.tiling.mask(scores_, tile_, warp_ * kWarpRows + lane() / 4, key_);
     key_ += F::kKeys;
@@ -287,7 +288,7 @@ __global__ void __launch_bounds__(F::kThreads, 1)
   if (threadIdx.x < F::kStages) {
     shared.ring_barriers.init(threadIdx.x, 1, F::kWarps);
   } else if (threadIdx.x == kWarpSize) {
-    shared.q_barriers.init(0, 1, F::kWarps);
+    shared.q_barriers.init(0, 1, F::kWarps * kWarpSize);
     for (const RaggedMap* each : {&args.q, &args.k, &args.v, &args.o}) prefetch_map(each->map);
   }
   __syncthreads();
