@@ -1,10 +1,11 @@
-#include "kernels/quant/ptx/schedule.hpp"
+#include "kernels/quant/ptx/chain_schedule.hpp"
 #include "support/helpers.hpp"
 
 namespace warpgauge::quant::ptx {
 namespace {
 
 using ::testing::ElementsAre;
+using ::testing::FieldsAre;
 using ::testing::HasSubstr;
 constexpr int kBlocks = 132;
 constexpr int kSharedBytes = 226 << 10;
@@ -41,36 +42,40 @@ TEST(Chain, ReadsBackTheTypesThatItWrites) {
 
 TEST(Schedule, MakesEachStageWaitForEveryStripBeforeIt) {
   const Chain chain = chain_of(token("q6_k", 3));
-  const Schedule schedule = make_schedule(chain, kBlocks, kSharedBytes);
+  const ChainSchedule schedule = make_schedule(chain, kBlocks);
   auto job = schedule.jobs.begin();
-  int64_t strips = 0;
-  for (const Stage& stage : chain.stages) {
-    const int64_t before = strips;
-    int feeders = 0;
-    for (const Product& product : stage.products) {
-      EXPECT_EQ(job->waits_for, 3 * before);
-      feeders += job->feeds_next_stage ? 1 : 0;
-      strips += product.rows / kStripRows;
-      ++job;
+  for (uint32_t i = 0; i + 1 < chain.stages.size(); ++i, ++job) {
+    int signals = 0;
+    for (size_t others = chain.stages[i].products.size() - 1; others > 0; --others, ++job) {
+      EXPECT_THAT(std::tuple(job->role, job->tag, job->count), FieldsAre(kSignals, i + 1, signals));
+      signals += job->strips;
     }
-    EXPECT_EQ(feeders, &stage == &chain.stages.back() ? 0 : 1);
+    EXPECT_THAT(std::tuple(job->role, job->tag, job->count), FieldsAre(kFeeds, i + 1, signals));
+    EXPECT_EQ(int64_t{job->at} * kStripRows, chain.stages[i + 1].x_at);
+    EXPECT_EQ(job[1].input, schedule.buffer_packets - job->input);
+    EXPECT_LE(3 * job->strips * kCodePackets, schedule.buffer_packets);
+    EXPECT_LE(2 * schedule.buffer_packets * kPacketBytes + 3 * signals * kWordBytes,
+              schedule.exchange_bytes);
   }
-  EXPECT_LE(schedule.shared_bytes, kSharedBytes);
+  EXPECT_EQ(job->role, kEnds);
+  EXPECT_EQ(job + 1, schedule.jobs.end());
 }
 
 TEST(Schedule, RepacksIntoNoMoreBytes) {
   for (const std::string& format : format_names()) {
     const Chain chain = chain_of(token(format));
-    const Job last = make_schedule(chain, kBlocks, kSharedBytes).jobs.back();
-    EXPECT_EQ(last.weights_at + int64_t{last.strips} * last.units * unit_bytes(last.format),
-              chain.weight_bytes());
+    int64_t size_bytes = 0;
+    for (const Job& job : make_schedule(chain, kBlocks).jobs)
+      size_bytes += int64_t{job.strips} * job.units * unit_bytes(job.format);
+    EXPECT_EQ(size_bytes, chain.weight_bytes());
   }
 }
 
 TEST(Schedule, NamesWhatItCannotTake) {
   const auto refusal = [](const Params& params, int shared_bytes) {
-    return testing::error_from([&] { make_schedule(chain_of(params), kBlocks, shared_bytes); },
-                               ErrorKind::unsupported);
+    return testing::error_from(
+        [&] { (void)make_schedule(chain_of(params), kBlocks).slots(shared_bytes); },
+        ErrorKind::unsupported);
   };
   Params ragged = token("q4_0");
   ragged.set("shape", Shape{50'257, 4096});

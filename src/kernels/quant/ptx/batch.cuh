@@ -3,7 +3,6 @@
 // A warp's products with 2 to 8 vectors, each of which is a column of the mma.
 
 #include "kernels/quant/ptx/activations.cuh"
-#include "kernels/quant/ptx/schedule.hpp"
 #include "kernels/quant/ptx/tile.cuh"
 
 namespace warpgauge::quant::ptx {
@@ -12,32 +11,39 @@ namespace warpgauge::quant::ptx {
 template <Format kFormat>
 class Batch {
  public:
-  /// From L2, since other SMs have written them. Columns past the batch repeat its last vector.
-  __device__ __forceinline__ void load(const UnitOfActivations& unit, unsigned batch) {
-    const unsigned t = threadIdx.x % 4;
-    const unsigned vector = min(threadIdx.x % kWarpSize / 4, batch - 1);
-    unrolled<kUnitBlocks / 2>([&](int i) { codes_[i] = __ldcg(&unit.codes[i][4 * vector + t]); });
-    unrolled<4>([&](int i) {
-      steps_[i / 2][i % 2] =
-          __ldcg(reinterpret_cast<const float4*>(unit.d[min(2 * t + i / 2, batch - 1)]) + i % 2);
+  static constexpr bool kExists = true;
+  static constexpr bool kTakesBatches = true;
+
+  __device__ explicit Batch(unsigned lane) : lane_(lane) {}
+
+  /// Columns past the batch are 0.
+  __device__ __forceinline__ void load(const Activations& in, unsigned unit) {
+    const int t = static_cast<int>(lane_ % 4);
+    const unsigned vector = lane_ / 4;
+    const Packet* own = in.packets + ((vector * in.units + unit) * kWarpSize + t);
+    Packet packets[kUnitBlocks];
+    await<true>(
+        packets, in.tag, [&](int j) { return own + ptrdiff_t{j} * kCodePackets; },
+        [&](int) { return vector < in.batch; });
+    unrolled<kUnitBlocks>([&](int j) {
+      codes_[j] = packets[j].payload;
+      unrolled<2>([&](int e) {
+        steps_[e][j] = d_in(__shfl_sync(kAllLanes, packets[j].more, 8 * t + 4 * e));
+      });
+      if (j % 2 == 0)
+        two_s_ = select_word(j == 2 * t, s_in(packets[j].more, packets[j | 1].more), two_s_);
     });
-    two_s_ = __ldcg(reinterpret_cast<const uint32_t*>(unit.s[vector]) + t);
   }
 
   __device__ __forceinline__ void add(const std::byte* unit) {
-    for_each_tile<kFormat, 1>(unit, sums_,
+    for_each_tile<kFormat, 1>(unit, lane_, sums_,
                               [&](const auto& tile, Accumulators sums) { return add(tile, sums); });
   }
 
   /// Writes the strip's sums, and starts the next.
   __device__ __forceinline__ void hand_in(float* partials, unsigned batch) {
-    const unsigned lane = threadIdx.x % kWarpSize;
-    unrolled<8>([&](int i) {
-      if (const unsigned vector = lane % 4 * 2 + i % 2; vector < batch) {
-        partials[vector * kPartialStride + i / 2 * 8 + lane / 4] =
-            sums_[i / 4].of[i % 4] * correction(kFormat);
-      }
-    });
+    store_columns(partials, lane_, batch,
+                  [&](int i) { return sums_[i / 4].of[i % 4] * correction(kFormat); });
     sums_[0] = sums_[1] = {};
   }
 
@@ -56,7 +62,7 @@ class Batch {
         const int j = span * kSpan + step;
         const float4 dots = multiply(tile, j);
         unrolled<4>([&](int i) {
-          const float term = mma::element(dots, i) * mma::element(steps_[i % 2][j / 4], j % 4);
+          const float term = mma::element(dots, i) * steps_[i % 2][j];
           part.of[i] = step == 0 ? term : part.of[i] + term;
         });
       });
@@ -64,7 +70,7 @@ class Batch {
     });
     if constexpr (kFormat == Format::q4_k) {
       // A row's eight mins times the blocks' sums are one small product.
-      const unsigned t = threadIdx.x % 4;
+      const unsigned t = lane_ % 4;
       const auto mins = [&](int r) { return halves_of(tile.mins(r, t >= 2), t % 2, 0); };
       const float4 offsets = mma::half_fp16({mins(0), mins(1)}, two_s_, {});
       unrolled<4>([&](int i) { sums.of[i] -= tile.dmin(i / 2) * mma::element(offsets, i); });
@@ -74,8 +80,7 @@ class Batch {
 
   /// Block `j` of the codes times the activations' codes, with the scales inside a block.
   [[nodiscard]] __device__ __forceinline__ float4 multiply(const Tile<kFormat>& tile, int j) const {
-    const uint4& two = codes_[j / 2];
-    const uint2 b = j % 2 == 0 ? uint2{two.x, two.y} : uint2{two.z, two.w};
+    const uint2 b = codes_[j];
     if constexpr (kFormat == Format::f16) {
       return tile.add(j, b, float4{});
     } else if constexpr (kFormat == Format::q6_k) {
@@ -98,8 +103,9 @@ class Batch {
     }
   }
 
-  uint4 codes_[kUnitBlocks / 2]{};
-  float4 steps_[2][2]{};
+  unsigned lane_;
+  uint2 codes_[kUnitBlocks]{};
+  float steps_[2][kUnitBlocks]{};
   uint32_t two_s_ = 0;  ///< Of blocks 2t and 2t + 1.
   Accumulators sums_[2];
 };

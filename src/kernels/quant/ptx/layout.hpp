@@ -8,8 +8,10 @@
 
 #include <bit>
 #include <cstdint>
+#include <span>
 
-#include "kernels/quant/chain.hpp"
+#include "kernels/quant/formats.hpp"
+#include "measure/spec/tensor.hpp"
 
 namespace warpgauge::quant::ptx {
 
@@ -42,7 +44,18 @@ constexpr int code_bytes(Format format) {
   return kStripRows * kUnitColumns * code_bits(format) / 8;
 }
 
+/// A matrix in one of a call's inputs, in ggml's layout.
+struct SourceMatrix {
+  int input;
+  int64_t offset_bytes;
+  int64_t rows;
+  int64_t width;
+  Format format;
+
+  [[nodiscard]] int64_t size_bytes() const { return rows * bytes_of(format, width); }
+};
+
 /// Writes the matrices one after another, each strip by strip and unit by unit.
-void repack(const Chain& chain, const Call& call);
+void repack(std::span<const SourceMatrix> matrices, const Call& call);
 
 }  // namespace warpgauge::quant::ptx

@@ -38,7 +38,11 @@ struct SourceUnit {
 
   /// Word `w` of a lane's codes.
   [[nodiscard]] __device__ uint32_t code_word(int lane, int w) const {
-    if (kBits == 16) return code(lane, w / 2, w % 2 * 2) | code(lane, w / 2, w % 2 * 2 + 1) << 16U;
+    if (kBits == 16) {
+      // The words of two quads alternate, as the mma's registers do.
+      const int quad = w / 4 * 2 + w % 2;
+      return code(lane, quad, w & 2) | code(lane, quad, (w & 2) + 1) << 16U;
+    }
     uint32_t word = 0;
     for (int i = 0; i < 4; ++i) {
       uint32_t byte = 0;
@@ -85,19 +89,18 @@ __global__ void repack_kernel(const uint8_t* weights, uint32_t* repacked, int un
 
 }  // namespace
 
-void repack(const Chain& chain, const Call& call) {
+void repack(std::span<const SourceMatrix> matrices, const Call& call) {
   constexpr int kThreads = 256;
   auto* to = static_cast<uint32_t*>(call.context.prepared);
-  for (const Stage& stage : chain.stages) {
-    for (const Product& product : stage.products) {
-      const int units = product.width / kUnitColumns;
-      with_format(product.format, [&](auto tag) {
-        launch_in_order(repack_kernel<decltype(tag)::value>,
-                        {int64_t{units} * product.rows / kStripRows, kThreads}, call.context.stream,
-                        product.weights(call), to, units);
-      });
-      to += product.rows * product.row_bytes() / 4;
-    }
+  for (const SourceMatrix& matrix : matrices) {
+    const auto units = static_cast<int>(matrix.width / kUnitColumns);
+    with_format(matrix.format, [&](auto tag) {
+      launch_in_order(repack_kernel<decltype(tag)::value>,
+                      {units * matrix.rows / kStripRows, kThreads}, call.context.stream,
+                      call.inputs[matrix.input].as<const uint8_t>() + matrix.offset_bytes, to,
+                      units);
+    });
+    to += matrix.size_bytes() / 4;
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the blocks of the ptx tier's kernel are to do, and how they share out their memory.
+// What the blocks of the persistent kernel are to do, and how they share out their memory.
 
 #include <cstdint>
 #include <vector>
@@ -10,34 +10,66 @@
 namespace warpgauge::quant::ptx {
 
 constexpr int kMultipliers = 16;  ///< Warps.
+constexpr int kFinishers = 3;     ///< Likewise.
 constexpr int kMostSlots = 12;
 /// Between two vectors' partial sums, so that a warp's stores fall in different banks.
 constexpr int kPartialStride = kStripRows + 4;
 
-/// One product. Its strips go round the blocks, from where the product before stopped.
-struct Job {
-  int64_t weights_at;
-  int64_t y_at;
-  int32_t strips;
-  int32_t units;  ///< In a strip.
-  int32_t first_block;
-  uint32_t waits_for;  ///< The strips of all earlier stages, counted once for each vector.
-  Format format;
-  uint8_t side;  ///< Stages read their activations from two buffers in turn.
-  bool feeds_next_stage;
-  bool ends_stage;
+// Of a block of 32 activations.
+constexpr int kCodePackets = 4;
+constexpr int kBf16Packets = 8;
+constexpr int kPacketBytes = 16;
+constexpr int kWordBytes = 8;
+
+enum class JobKind : uint8_t {
+  product,
+  finish_only,  ///< Its strips have no weights.
+  own,          ///< The program has code for the fetcher and the multipliers.
 };
+
+/// Its strips go round the blocks. Those of a product start where the product before stopped.
+struct alignas(16) Job {
+  Format format = Format::f16;
+  int32_t strips = 0;
+  int32_t input = 0;  ///< Where its activations are, in packets.
+  uint32_t tag = 0;   ///< That they have.
+  uint16_t first_block = 0;
+  JobKind kind = JobKind::product;
+  uint8_t role = 0;   ///< This, `at` and `count` are for the program.
+  int32_t units = 0;  ///< In a strip.
+  int32_t at = 0;
+  int32_t count = 0;
+};
+
+/// Strips whose partial sums are in shared memory at once. With one vector, each finisher has its
+/// own.
+constexpr int sum_buffers(int batch) { return batch == 1 ? kFinishers : 2; }
+
+constexpr int partial_bytes(int batch) {
+  return sum_buffers(batch) * kMultipliers * batch * kPartialStride * 4;
+}
 
 struct Schedule {
+  int blocks = 0;
+  int batch = 1;
   std::vector<Job> jobs;
-  int slots = 0;  ///< For pieces, in shared memory. The partial sums and the jobs follow them.
-  int shared_bytes = 0;
+  std::vector<SourceMatrix> matrices;  ///< Of the products, in their order.
+  int64_t strips = 0;                  ///< Of the products.
+  int64_t exchange_bytes = 0;  ///< Of the memory through which the blocks pass tagged values.
+
+  /// Throws an unsupported error unless the matrix is whole tiles.
+  void add_product(Job job, const SourceMatrix& matrix);
+
+  /// Gives the offset in bytes of so much more of the exchange.
+  int64_t reserve(int64_t size_bytes);
+
+  [[nodiscard]] int64_t weight_bytes() const;
+
+  /// Of shared memory, for the partial sums and the jobs. They follow the ring.
+  [[nodiscard]] int other_bytes() const;
+
+  /// Of the ring. Throws an unsupported error if there is no room for two.
+  [[nodiscard]] int slots(int spare_shared_bytes) const;
 };
-
-/// Of two strips: one is summed while the next is written.
-constexpr int partial_bytes(int batch) { return 2 * kMultipliers * batch * kPartialStride * 4; }
-
-/// Throws an unsupported error with the rule that the chain breaks.
-Schedule make_schedule(const Chain& chain, int blocks, int spare_shared_bytes);
 
 }  // namespace warpgauge::quant::ptx

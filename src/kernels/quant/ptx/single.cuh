@@ -13,13 +13,28 @@ namespace warpgauge::quant::ptx {
 template <Format kFormat>
 class Single {
  public:
-  /// From L2, since other SMs have written them.
-  __device__ __forceinline__ void load(const UnitOfActivations& unit, unsigned /*batch*/) {
-    const unsigned g = threadIdx.x % kWarpSize / 4;
-    const unsigned t = threadIdx.x % 4;
-    const uint2 own = __ldcg(reinterpret_cast<const uint2*>(&unit.codes[g / 2][t]) + g % 2);
-    steps_ = __ldcg(reinterpret_cast<const float2*>(unit.d[0]) + t);
-    two_s_ = __ldcg(reinterpret_cast<const uint32_t*>(unit.s[0]) + t);
+  static constexpr bool kExists = true;
+  static constexpr bool kTakesBatches = false;
+
+  __device__ explicit Single(unsigned lane) : lane_(lane) {}
+
+  /// A warp's units come in order. It waits for several at once, which take one trip to L2.
+  __device__ __forceinline__ void load(const Activations& in, unsigned unit) {
+    const unsigned g = lane_ / 4;
+    const int t = static_cast<int>(lane_ % 4);
+    if (unit / kMultipliers % kAhead == 0) {
+      const Packet* own = in.packets + (unit * kWarpSize + lane_);
+      await(
+          ahead_, in.tag, [&](int i) { return own + ptrdiff_t{i} * kMultipliers * kWarpSize; },
+          [&](int i) { return unit + i * kMultipliers < in.units; });
+    } else {
+      unrolled<kAhead - 1>([&](int i) { ahead_[i] = ahead_[i + 1]; });
+    }
+    const uint2 own = ahead_[0].payload;
+    const uint32_t first = __shfl_sync(kAllLanes, ahead_[0].more, 8 * t);
+    const uint32_t second = __shfl_sync(kAllLanes, ahead_[0].more, 8 * t + 4);
+    steps_ = {d_in(first), d_in(second)};
+    two_s_ = s_in(first, second);
     unrolled<kUnitBlocks>(
         [&](int j) { codes_[j] = g == static_cast<unsigned>(j) ? own : uint2{}; });
     if constexpr (kFormat == Format::q1_0) {
@@ -34,7 +49,7 @@ class Single {
 
   __device__ __forceinline__ void add(const std::byte* unit) {
     constexpr int kAtOnce = code_bits(kFormat) <= 4 ? 2 : 1;
-    for_each_tile<kFormat, kAtOnce>(unit, sums_, [&](const auto& tile, float2 sums) {
+    for_each_tile<kFormat, kAtOnce>(unit, lane_, sums_, [&](const auto& tile, float2 sums) {
       const float4 dots = multiply(tile);
       return float2{sums.x + weigh(tile, 0, dots.x, dots.y),
                     sums.y + weigh(tile, 1, dots.z, dots.w)};
@@ -43,14 +58,14 @@ class Single {
 
   /// Writes the strip's sums, and starts the next. Four lanes add up four rows, and each keeps one.
   __device__ __forceinline__ void hand_in(float* partials, unsigned /*batch*/) {
-    const unsigned lane = threadIdx.x % kWarpSize;
     const auto swap = [&](unsigned bit, float first, float second) {
-      const bool keeps_second = (lane & bit) != 0;
+      const bool keeps_second = (lane_ & bit) != 0;
       return (keeps_second ? second : first) +
              __shfl_xor_sync(kAllLanes, keeps_second ? first : second, static_cast<int>(bit));
     };
     const float total = swap(1, swap(2, sums_[0].x, sums_[1].x), swap(2, sums_[0].y, sums_[1].y));
-    partials[lane % 4 * 8 + lane / 4] = total * (kFormat == Format::q1_0 ? 1 : correction(kFormat));
+    partials[lane_ % 4 * 8 + lane_ / 4] =
+        total * (kFormat == Format::q1_0 ? 1 : correction(kFormat));
     sums_[0] = sums_[1] = {};
   }
 
@@ -63,7 +78,7 @@ class Single {
         sums = tile.add_half(j, 0, codes_[j], sums);
         high = tile.add_half(j, 1, codes_[j], high);
       });
-      const unsigned j = threadIdx.x % 4 * 2;
+      const unsigned j = lane_ % 4 * 2;
       return {tile.scaled(j, 0, sums.x, high.x), tile.scaled(j + 1, 0, sums.y, high.y),
               tile.scaled(j, 1, sums.z, high.z), tile.scaled(j + 1, 1, sums.w, high.w)};
     } else {
@@ -83,7 +98,7 @@ class Single {
   /// Row `r`'s two sums of codes, times all their factors.
   [[nodiscard]] __device__ __forceinline__ float weigh(const Tile<kFormat>& tile, int r,
                                                        float first, float second) const {
-    const unsigned j = threadIdx.x % 4 * 2;
+    const unsigned j = lane_ % 4 * 2;
     first *= steps_.x;
     second *= steps_.y;
     if constexpr (kFormat == Format::q4_k) {
@@ -98,6 +113,10 @@ class Single {
     return tile.d(j, r) * first + tile.d(j + 1, r) * second;
   }
 
+  static constexpr int kAhead = 3;
+
+  unsigned lane_;
+  Packet ahead_[kAhead]{};
   uint2 codes_[kUnitBlocks]{};
   float2 steps_{};
   uint32_t two_s_ = 0;

@@ -5,7 +5,7 @@
 #include "gpu/device/bits.cuh"
 #include "gpu/device/mma.cuh"
 #include "kernels/quant/blocks.cuh"
-#include "kernels/quant/ptx/layout.hpp"
+#include "kernels/quant/ptx/schedule.hpp"
 
 // Offsets within a tile or a row fit in 32 bits, and 64 would cost instructions.
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
@@ -34,17 +34,21 @@ __device__ __forceinline__ uint32_t halves_of(uint32_t bytes, uint32_t pair, flo
 template <Format kFormat>
 class Tile {
  public:
-  __device__ Tile(const std::byte* unit, int tile)
-      : codes_(reinterpret_cast<const uint4*>(unit + tile * code_bytes(kFormat) / 2) +
-               threadIdx.x % kWarpSize),
+  __device__ Tile(const std::byte* unit, int tile, unsigned lane)
+      : codes_(reinterpret_cast<const uint4*>(unit + tile * code_bytes(kFormat) / 2) + lane),
         factors_(reinterpret_cast<const uint32_t*>(unit + code_bytes(kFormat))) {
-    const unsigned g = threadIdx.x % kWarpSize / 4;
+    const unsigned g = lane / 4;
     factors_ += kFormat == Format::q4_k ? 4 * (16 * tile + g) : 8 * tile + g;
   }
 
   [[nodiscard]] __device__ __forceinline__ uint32_t word(int w) const {
     const uint4 four = codes_[w / 4 * kWarpSize];
     return mma::element(four, w % 4);
+  }
+
+  /// Of 16-bit weights: the operand for columns 16 i to 16 i + 15.
+  [[nodiscard]] __device__ __forceinline__ uint4 step(int i) const {
+    return {word(4 * i), word(4 * i + 1), word(4 * i + 2), word(4 * i + 3)};
   }
 
   /// Adds block `j` times the activations' codes `b`. It is not for Q6_K or f16.
@@ -61,10 +65,9 @@ class Tile {
   /// The same for f16.
   [[nodiscard]] __device__ __forceinline__ float4 add(int j, uint2 b, float4 sums) const {
     unrolled<2>([&](int half) {
-      const int w = 8 * j + 4 * half;
       const uint32_t codes = (half == 0 ? b.x : b.y) ^ 0x80 * kEachByte;
-      sums = mma::fp16({word(w), word(w + 2), word(w + 1), word(w + 3)},
-                       {halves_of(codes, 0, 128), halves_of(codes, 1, 128)}, sums);
+      sums =
+          mma::fp16(step(2 * j + half), {halves_of(codes, 0, 128), halves_of(codes, 1, 128)}, sums);
     });
     return sums;
   }
@@ -134,14 +137,25 @@ class Tile {
 /// Calls `action(tile, its two sums)` for both tiles of a unit. With many codes the loop is not
 /// unrolled, since ptxas would then start all 16 mmas at once and spill.
 template <Format kFormat, int kAtOnce, class Accumulators, class Action>
-__device__ __forceinline__ void for_each_tile(const std::byte* unit, Accumulators (&sums)[2],
-                                              const Action& action) {
+__device__ __forceinline__ void for_each_tile(const std::byte* unit, unsigned lane,
+                                              Accumulators (&sums)[2], const Action& action) {
 #pragma unroll kAtOnce
   for (int tile = 0; tile < 2; ++tile) {
-    const Accumulators done = action(Tile<kFormat>(unit, tile), sums[0]);
+    const Accumulators done = action(Tile<kFormat>(unit, tile, lane), sums[0]);
     sums[0] = sums[1];
     sums[1] = done;
   }
+}
+
+/// Writes a strip's sums where each vector is a column of the mma. `sum(i)` gives a lane's four of
+/// the upper tile, and then of the lower.
+template <class Sums>
+__device__ __forceinline__ void store_columns(float* partials, unsigned lane, unsigned batch,
+                                              const Sums& sum) {
+  unrolled<8>([&](int i) {
+    if (const unsigned vector = lane % 4 * 2 + i % 2; vector < batch)
+      partials[vector * kPartialStride + i / 2 * 8 + lane / 4] = sum(i);
+  });
 }
 
 }  // namespace warpgauge::quant::ptx
