@@ -40,7 +40,8 @@ const Registration kDecode({
     .parameters = step_parameters(),
     .sizes = {.by_class = decode_cases},
     .problem = [](const Params& params) { return step_problem(Phase::decode, params); },
-    .native = {native("cuda", Phase::decode, composed_kernel)},
+    .native = {native("cuda", Phase::decode, composed_kernel),
+               native("fused", Phase::decode, fused_kernel)},
     .resolve = resolve_step,
     .display = display(metric::kBandwidth, "shapes are batch x length, with the new token"),
 });
