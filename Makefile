@@ -18,7 +18,7 @@ SHOW_RECORDING = [ $$status = 3 ] || exit $$status; \
   echo 'Nothing was measured here. To see a report, open $(RECORDING): it is a recording of an H100.'
 
 .NOTPARALLEL:
-.PHONY: warpgauge run bundle test lint format all-archs clean
+.PHONY: warpgauge run bundle test docs lint format all-archs clean
 
 # The first overview does not wait for CUTLASS. Once that is built, it is kept up to date.
 HAS_CUTLASS = $(wildcard $(BUILD_DIR)/lib/libwarpgauge_cutlass.so)
@@ -47,6 +47,9 @@ test:
 bundle: warpgauge
 	@$(BUILD) --target tests/selftest -- $(CMAKE_ARGS)
 	@tools/bundle --build-dir $(BUILD_DIR)
+
+docs: warpgauge
+	@tools/write-docs --build-dir $(BUILD_DIR)
 
 lint:
 	@tools/setup build test lint

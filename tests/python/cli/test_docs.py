@@ -10,6 +10,7 @@ import synthetic_fleet
 from test_cli import CONFIG, hidden_gpus
 
 from devtools.host import ROOT
+from devtools.reference_page import HelpLayoutError, reference_page
 from devtools.toolchain import find_chinese_font, find_chromium, find_weasyprint
 
 pytestmark = pytest.mark.usefixtures(hidden_gpus.__name__)
@@ -60,6 +61,23 @@ def test_a_broken_link_is_found(tmp_path):
 def test_the_readme_leads_to_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_reference_is_up_to_date(warpgauge):
+    try:
+        page = reference_page(warpgauge.program)
+    except HelpLayoutError as error:
+        pytest.skip(str(error))
+    assert (ROOT / "docs/reference.md").read_text(encoding="utf-8") == page, "run `make docs`"
+
+
+def test_the_reference_has_every_operator_and_the_options_with_long_names():
+    page = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    operators = re.findall(r"^\*\*`op/(\w+)`", page, re.MULTILINE)
+    assert "rms_norm" in operators
+    assert [name for name in [*operators, "moe"] if f"| `{name}(" not in page] == []
+    assert "| `--fail-on-regression PERCENT` | Exit with 1 " in page
+    assert "| `--by operator\\|summary\\|model` | " in page
 
 
 def test_each_command_that_needs_no_gpu_is_shown():
