@@ -22,7 +22,7 @@ COMMANDS = sorted(
     {
         shlex.join(shlex.split(re.split(r" [|>] ", line)[0], comments=True))
         for page in PAGES
-        if page.name != "adding-an-operator.md"  # It runs what its reader has yet to write.
+        if page.name != "extending.md"  # It runs what its reader has yet to write.
         for line in COMMAND.findall(page.read_text())
     }
 )
@@ -98,7 +98,7 @@ def readers_files(tmp_path):
     for run in ("main", "branch"):  # The stored file has a failed health check, so fails a gate.
         place("data/references/h200.jsonl", f"results/{run}/results.jsonl")
     place("tests/python/results/stored/503f9d8.csv", "all.csv")
-    place("docs/pdf.md", "notes.md")
+    place("docs/cli.md", "notes.md")
     place("tests/models/fixtures/mixed-header.gguf", "model.gguf", "models/Qwen3-8B-Q4_K_M.gguf")
     place("examples/problem/gate.py", "KernelBench/level2/gate.py")
     place("examples/problem/gate_triton.py", "my_solutions/gate_triton.py")
