@@ -114,7 +114,7 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
   add_repeating(run, "--shape", "SHAPE", asked.shapes,
                 "Of the first input: 4096x4096, or 1..16384x4096 to double; MxNxK for gemm/gemm");
   add_repeating(run, "--shapes", "FILE", asked.shape_files, "A list of shapes, one a line");
-  add_model_options(run, asked, "The shapes of a preset or a config.json");
+  add_model_options(run, asked, "The shapes of a preset, a config.json or a GGUF file");
   add_step_options(run, asked.steps);
   add_repeating(run, "--sizes", "CLASSES", asked.sizes,
                 "quick (the default), reference, small, large, model or all");
@@ -155,7 +155,7 @@ CLI::App* add_gemm(CLI::App& app, GemmOptions& options) {
   add_text(gemm, "--alpha", "NUMBER", options.alpha, "Default: 1");
   add_text(gemm, "--beta", "NUMBER", options.beta, "Default: 0");
   add_text(gemm, "--batch", "N", options.batch, "Products in one call (default: 1)");
-  add_model_options(gemm, asked, "The linear layers of a preset or a config.json");
+  add_model_options(gemm, asked, "The linear layers of a preset, a config.json or a GGUF file");
   add_repeating(gemm, "--impl", "NAMES", asked.impls,
                 "Of cuda, cublas, cutlass and torch, or all (default: the first three)");
   add_measuring_options(gemm, options.run);
@@ -187,7 +187,9 @@ CLI::App* add_bench(CLI::App& app, BenchOptions& options) {
   CLI::App& bench = *app.add_subcommand(
       "bench", "Check and time solutions to KernelBench's problems. It runs them with no sandbox");
   add_required(bench, "PROBLEM", options.problems, "A file with Model and get_inputs, or a folder");
-  bench.add_option("SOLUTION", options.solutions, "Files with ModelNew, or folders")
+  bench
+      .add_option("SOLUTION", options.solutions,
+                  "Files with ModelNew, or folders (default: the problem's own ModelNew or Model)")
       ->type_name("")
       ->check(fault_of_value);
   bench.add_flag("--no-compile", options.no_compile, "Leave torch.compile out");
@@ -229,7 +231,7 @@ CLI::App* add_model(CLI::App& app, ModelOptions& options) {
       *app.add_subcommand("model", "Show a model's dimensions and the shapes that they give");
   model
       .add_option("MODEL", options.model,
-                  "A preset, a config.json or its folder; without it, the presets")
+                  "A preset, a config.json, a GGUF file or a folder; without it, the presets")
       ->type_name("")
       ->check(fault_of_value);
   add_repeating(model, "--tokens", "COUNTS", options.steps.tokens, "Default: 1,16,4096");
@@ -241,7 +243,7 @@ CLI::App* add_model(CLI::App& app, ModelOptions& options) {
 CLI::App* add_report(CLI::App& app, ReportOptions& options) {
   CLI::App& report = *app.add_subcommand("report", "Turn results into a report");
   add_required(report, "RESULTS", options.results,
-               "Results files or the folders of runs; or a Markdown file, to make a PDF of");
+               "Results, their folders, CSV or JSON reports, or ref:h100; or Markdown, for a PDF");
   add_repeating(report, "--only", "PATTERN", options.only,
                 "Only these benchmarks, as `run` names them");
   add_output_options(report, options.format, options.output, "by the extension of -o, else html");
