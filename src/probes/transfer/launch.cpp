@@ -63,6 +63,7 @@ Reading read_launches(ProbeContext& context, bool in_graph, bool is_dependent) {
     host_us.push_back(1e3 * stopwatch.elapsed_ms() / kChain);
   };
   // Releasing pinned lines widens the gap between kernels for good, so it is done in every case.
+  // Using the default stream beside another, as most PyTorch programs do, has the same effect.
   Reading reading = context.sample(
       metric::kTime, [&] { return rig.time_us(enqueue, CacheEvictor::unpin_lines) / kChain; });
 

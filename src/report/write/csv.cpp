@@ -1,5 +1,5 @@
 // Each line holds a whole result and its whole run, so that lines can be sorted, filtered and
-// still be read back. docs/reports.md lists the columns.
+// still be read back. docs/results.md lists the columns.
 
 #include <cmath>
 #include <set>

@@ -1,3 +1,5 @@
+// Our own parser, since no library for CSV is in both Debian and conda-forge.
+
 #include "results/csv/records.hpp"
 
 #include <algorithm>

@@ -238,7 +238,8 @@ class Judge {
   }
 
   /// NVML's width may be the card's alone. A port may be wider than its slot is wired, which only
-  /// the site's reference can tell.
+  /// the site's reference can tell. A virtual machine shows no slot, and there a healthy card may
+  /// have fewer lanes than it could use, as an A10G at x8 does.
   [[nodiscard]] std::optional<double> slot_lanes(const Result& row) const {
     std::optional<double> slot = state(kSlotLanes);
     if (const double lanes = baseboard_of(device_.name).pcie_lanes; !slot && lanes > 0)

@@ -1,3 +1,5 @@
+// Our own parser, since no library for HTML is in both Debian and conda-forge.
+
 #include "report/write/pdf/html_tags.hpp"
 
 #include <algorithm>
