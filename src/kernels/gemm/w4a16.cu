@@ -5,6 +5,7 @@
 #include "core/peer_libraries.hpp"
 #include "kernels/gemm/cublas.hpp"
 #include "kernels/gemm/layers.hpp"
+#include "kernels/gemm/packed_weights.cuh"
 #include "kernels/gemm/product_problem.hpp"
 #include "kernels/gemm/product_reference.cuh"
 #include "kernels/gemm/sizes.hpp"
@@ -15,7 +16,6 @@ namespace warpgauge::gemm {
 namespace {
 
 enum : int { kA, kQweight, kScales, kQzeros };
-constexpr int kPerWord = 8;
 constexpr int64_t kOneGroup = -1;
 
 W4a16 w4a16_of(const Params& params) {
@@ -32,32 +32,6 @@ W4a16 w4a16_of(const Params& params) {
 }
 
 Product dense_form(const W4a16& p) { return {.dtype = p.dtype, .m = p.m, .n = p.n, .k = p.k}; }
-
-struct PackedWeights {
-  W4a16 p;
-  const uint32_t* qweight;
-  const void* scales;
-  const uint32_t* qzeros;
-
-  [[nodiscard]] WG_HOST_DEVICE double at(int64_t l, int64_t j) const {
-    const auto nibble = [](uint32_t word, int64_t place) {
-      return static_cast<int>(word >> (4 * place) & 15U);
-    };
-    const int64_t scale = l / p.group * p.n + j;
-    const int64_t column = j % kPerWord;
-    int steps = 0;
-    if (p.packing == Packing::gptq) {
-      // The zero point wraps, as in AutoGPTQ 0.7.
-      steps = nibble(qweight[l / kPerWord * p.n + j], l % kPerWord) -
-              (nibble(qzeros[scale / kPerWord], column) + 1) % 16;
-    } else {
-      const int64_t place = column / 2 + column % 2 * 4;
-      steps = nibble(qweight[(l * p.n + j) / kPerWord], place) -
-              nibble(qzeros[scale / kPerWord], place);
-    }
-    return steps * read_element(scales, p.dtype, scale);
-  }
-};
 
 struct WeightTerms {
   W4a16 p;
@@ -93,19 +67,18 @@ struct Nibbles {
 Problem w4a16_problem(const Params& params) {
   const W4a16 p = w4a16_of(params);
   const bool is_gptq = p.packing == Packing::gptq;
-  const Fill words{.kind = Fill::Kind::uniform, .offset = -0x1p31F, .limit = int64_t{1} << 32};
-  Problem problem =
-      product_problem(dense_form(p),
-                      {{"a", p.dtype, {p.m, p.k}},
-                       {"qweight", DType::int32,
-                        is_gptq ? Shape{p.k / kPerWord, p.n} : Shape{p.k, p.n / kPerWord}, words},
-                       {"scales", p.dtype, {p.k / p.group, p.n}, scales_about(0.01)},
-                       // GPTQ's readers take a stored 15 for 0 or for 16, so none is drawn.
-                       {.name = "qzeros",
-                        .dtype = DType::int32,
-                        .shape = {p.k / p.group, p.n / kPerWord},
-                        .generator = own_generator(Nibbles{is_gptq ? 15U : 16U})}},
-                      product_reference({1, p.m, p.n, p.k}, WeightTerms{p}));
+  Problem problem = product_problem(
+      dense_form(p),
+      {{"a", p.dtype, {p.m, p.k}},
+       {"qweight", DType::int32, is_gptq ? Shape{p.k / kPerWord, p.n} : Shape{p.k, p.n / kPerWord},
+        kRandomWords},
+       {"scales", p.dtype, {p.k / p.group, p.n}, scales_about(0.01)},
+       // GPTQ's readers take a stored 15 for 0 or for 16, so none is drawn.
+       {.name = "qzeros",
+        .dtype = DType::int32,
+        .shape = {p.k / p.group, p.n / kPerWord},
+        .generator = own_generator(Nibbles{is_gptq ? 15U : 16U})}},
+      product_reference({1, p.m, p.n, p.k}, WeightTerms{p}));
   // Each weight may be rounded after scaling, which adds up to 3 roundoffs of the terms' size. A
   // peer may round an offset too, as in (q - 8) scale + offset.
   Accuracy& accuracy = problem.outputs[0].accuracy;
