@@ -110,7 +110,8 @@ int64_t wg_case_prepared_bytes(const wg_case* self);
 /* Queues the making of that form. The call's inputs are the weights: all the case's inputs but the
  * first. Its one output is a WG_UINT8 vector of wg_case_prepared_bytes(), aligned to 16 bytes.
  * wg_case_launch() then takes two inputs: the case's first, and that vector. In the group
- * `step` it takes all the case's, and then that vector. */
+ * `step` it takes all the case's, and then that vector. The weights of gemm/moe start at w13, so
+ * its launch takes x, ids, weights and that vector. */
 wg_status wg_case_prepare(const wg_case* self, const wg_call* call);
 
 /* Queues the CUDA kernel on the call's stream. It neither waits nor allocates, so it can be

@@ -43,10 +43,13 @@ void bind_kernel(wg_case& made, const Benchmark& benchmark, const NativeImpl& im
                  const Params& params) {
   try {
     made.kernel = impl.bind(params);
+    // The weights of experts follow x and its routing.
+    const int64_t first = benchmark.name == "gemm/moe" ? 3 : 1;
     // A step repacks only some of its weights, and reads its other inputs as they are.
-    const int64_t kept = benchmark.name.starts_with("step/") ? std::ssize(made.problem.inputs) : 1;
+    const int64_t kept =
+        benchmark.name.starts_with("step/") ? std::ssize(made.problem.inputs) : first;
     if (made.kernel.preparation.launch)
-      made.prepared.emplace(made.problem, made.kernel.preparation.size_bytes, kept);
+      made.prepared.emplace(made.problem, made.kernel.preparation.size_bytes, first, kept);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::usage || benchmark.name.starts_with("op/")) throw;
     made.refusal = error;

@@ -17,8 +17,9 @@ void* aligned_data(const Tensor& prepared) {
 
 }  // namespace
 
-PreparedCalls::PreparedCalls(const Problem& problem, int64_t prepared_bytes, int64_t kept_inputs)
-    : preparation_{.inputs = {problem.inputs.begin() + 1, problem.inputs.end()},
+PreparedCalls::PreparedCalls(const Problem& problem, int64_t prepared_bytes, int64_t first_weight,
+                             int64_t kept_inputs)
+    : preparation_{.inputs = {problem.inputs.begin() + first_weight, problem.inputs.end()},
                    .outputs = {{kName, DType::uint8, {prepared_bytes}}}},
       launch_{.inputs = {problem.inputs.begin(), problem.inputs.begin() + kept_inputs},
               .outputs = problem.outputs},
@@ -29,7 +30,7 @@ PreparedCalls::PreparedCalls(const Problem& problem, int64_t prepared_bytes, int
 Call PreparedCalls::for_preparation(const Call& given) const {
   preparation_.validate(given);
   Call call{blank_.inputs, blank_.outputs, given.context};
-  std::ranges::copy(given.inputs, call.inputs.begin() + 1);
+  std::ranges::copy(given.inputs, call.inputs.end() - std::ssize(given.inputs));
   call.context.prepared = aligned_data(given.outputs.front());
   return call;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// In the C API, a kernel's Preparation turns the weights, which are all its inputs but the first,
+// In the C API, a kernel's Preparation turns the weights, which are its last inputs,
 // into one vector of bytes. A launch takes it after the inputs that the kernel still reads, and the
 // caller may free the others.
 
@@ -10,8 +10,10 @@ namespace warpgauge::api {
 
 class PreparedCalls {
  public:
-  /// A launch takes the first `kept_inputs` of the problem's.
-  PreparedCalls(const Problem& problem, int64_t prepared_bytes, int64_t kept_inputs);
+  /// A preparation takes the problem's inputs from `first_weight`, and a launch the first
+  /// `kept_inputs`.
+  PreparedCalls(const Problem& problem, int64_t prepared_bytes, int64_t first_weight,
+                int64_t kept_inputs);
 
   /// Each checks the caller's tensors, and gives the call as the kernel takes it. The tensors that
   /// the caller does not pass have no data.

@@ -24,12 +24,13 @@ namespace {
 constexpr int kMostGateFailures = 5;
 
 /// Both follow from the type and the card, whichever library multiplies.
-void flag_arithmetic(Result& row) {
+void flag_arithmetic(Result& row, const Cost& cost) {
   constexpr int kFirstWithoutInt4 = 90;
   const Value* dtype = row.params.find("dtype");
   if (dtype == nullptr || row.role == ImplRole::user) return;
   if (to_string(*dtype) == to_string(DType::fp32_via_fp16)) row.flags.insert(RowFlag::lossy);
-  if (to_string(*dtype) == to_string(DType::int4) && current_gpu().capability >= kFirstWithoutInt4)
+  // 4-bit weights that are widened for 16-bit activations have the unit of those.
+  if (cost.unit.ends_with(to_string(DType::int4)) && current_gpu().capability >= kFirstWithoutInt4)
     row.flags.insert(RowFlag::emulated);
 }
 
@@ -285,7 +286,7 @@ Result Entrant::finish() {
   row.notes.insert(row.notes.end(), problem.notes.begin(), problem.notes.end());
   if (row.status != Status::ok) row.metrics.clear();
   if (row.status != Status::ok || samples_.empty()) return row;
-  flag_arithmetic(row);
+  flag_arithmetic(row, problem.cost);
   flag_cache(row);
   summarise(samples_, problem.cost, stage_.what.benchmark.primary, row);
   row.metrics[metric::kTimedCalls] = static_cast<double>(std::ssize(samples_) * timer_->calls());

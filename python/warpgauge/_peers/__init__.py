@@ -68,11 +68,12 @@ def arguments_for(
     return tuple(map(value_of, inspect.signature(function).parameters.values()))
 
 
-def prepared_by(prepare: Function) -> Callable[[_F], _F]:
-    """Gives a peer an untimed step, whose result comes to it as `prepared`."""
+def prepared_by(prepare: Function, only_in: str | None = None) -> Callable[[_F], _F]:
+    """Gives a peer an untimed step, whose result comes to it as `prepared`. With `only_in`, a case
+    of another dtype has no such step, and gets None."""
 
     def attach(function: _F) -> _F:
-        function.__dict__["prepare"] = prepare
+        function.__dict__.update(prepare=prepare, prepares_only_in=only_in)
         return function
 
     return attach

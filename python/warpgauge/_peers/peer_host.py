@@ -47,6 +47,9 @@ class LibraryRunner(CaseRunner):
     def __init__(self, function: Function, case: dict[str, Any]) -> None:
         super().__init__(function, function, case)
         self.preparation: Function | None = getattr(function, "prepare", None)
+        only_in = getattr(function, "prepares_only_in", None)
+        if only_in and only_in != case["params"]["dtype"]:
+            self.preparation = None
         self._prepared: dict[tuple[int, ...], Any] = {}
         self._candidates: list[Function] = [function, *getattr(function, "candidates", ())]
         self._most_sets = 0

@@ -51,13 +51,17 @@ struct W4a16 {
 ///   output   y, bf16 [tokens, hidden]
 ///
 /// With fp8 weights, the input of each GEMM is quantised in blocks of 1 x 128.
+///
+/// With int4, each expert's two matrices are those of a W4a16 in AWQ's packing. w13 and w2 are
+/// their qweight, and w13_scale, w2_scale, w13_zeros and w2_zeros follow.
 struct Experts {
-  DType dtype = DType::bf16;  ///< Of w13 and w2: bf16 or fp8.
+  DType dtype = DType::bf16;  ///< Of w13 and w2: bf16, fp8 or int4.
   int64_t tokens = 0;
   int64_t hidden = 0;
   int64_t ffn = 0;
   int64_t experts = 0;
   int64_t top_k = 0;
+  int64_t group = 128;  ///< Of int4. It divides hidden and ffn.
 };
 
 /// These need no GPU, and throw an unsupported error with the rule that a case breaks.
@@ -67,7 +71,8 @@ Kernel block_scaled_kernel(const BlockScaled& product);
 /// a and what was prepared.
 Kernel w4a16_kernel(const W4a16& product);
 
-/// An id that is out of range is reported as LaunchContext::bad_index says.
+/// An id that is out of range is reported as LaunchContext::bad_index says. With int4, its
+/// preparation repacks the inputs from w13 on, and its launch reads none of those.
 Kernel experts_kernel(const Experts& layer);
 
 }  // namespace warpgauge::gemm

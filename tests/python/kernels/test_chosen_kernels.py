@@ -41,3 +41,15 @@ def test_a_step_takes_all_its_inputs_beside_the_repacked_weights():
     ]:
         with pytest.raises(wg.UsageError, match=cause):
             case.launch(make_call([*map(borrow, given)], [*map(borrow, outputs)]))
+
+
+def test_4_bit_experts_are_prepared_without_their_routing_and_launched_with_it():
+    params = {"dtype": "int4", "shape": [3, 128, 128], "experts": 4, "k": 2}
+    case, inputs = wg.Case("gemm/moe", **params), [*map(borrow, drawn("gemm/moe", **params))]
+    prepared = torch.empty(case.prepared_bytes, dtype=torch.uint8)
+    with pytest.raises(wg.UsageError, match="expected 6 inputs, not 8"):
+        case.prepare(make_call(inputs[1:], [borrow(prepared)]))
+    with pytest.raises(wg.UsageError, match="the prepared weights must have shape"):
+        case.prepare(make_call(inputs[3:], [borrow(prepared[1:])]))
+    with pytest.raises(wg.UsageError, match="the workspace must have"):
+        case.launch(make_call([*inputs[:3], borrow(prepared)], inputs[:1]))

@@ -105,7 +105,7 @@ def test_small_convolutions(warpgauge, clusters):
     [
         ("gemm/fp8_block", {"fp8 100x99x130"}),
         ("gemm/w4a16", {"bf16 33x72x96", "fp16 33x72x96"}),
-        ("gemm/moe", {"bf16 33x200x72", "fp8 33x200x72", "fp8 65x320x192"}),
+        ("gemm/moe", {"bf16 33x200x72", "fp8 33x200x72", "fp8 65x320x192", "int4 65x320x192"}),
     ],
 )
 def test_small_layers_are_right_or_off_a_tile(warpgauge, has_library, name, refused):
@@ -123,6 +123,16 @@ def test_small_layers_are_right_or_off_a_tile(warpgauge, has_library, name, refu
 def test_a_layer_of_experts_whose_reference_takes_two_passes(warpgauge):
     words = ["--impl", "cuda", "--dtype", "all", "--set", "routing=skewed"]
     assert_ok(run(warpgauge, "gemm/moe", *words, shapes=["4200x2048x768"]), "cuda")
+
+
+@pytest.mark.skipif(not IS_HOPPER, reason="needs Hopper")
+@pytest.mark.parametrize("more", ["routing=even", "routing=skewed,group=64,pdl=off"])
+def test_4_bit_experts_whose_blocks_each_take_several_tiles(warpgauge, more):
+    shapes = [f"{tokens}x2048x768" for tokens in (1, 16, 256, 1024, 6000)]
+    words = ["--impl", "cuda", "--dtype", "int4", "--set", more]
+    rows = run(warpgauge, "gemm/moe", *words, shapes=shapes)
+    assert_ok(rows, "cuda")
+    assert not [row for row in rows if "emulated" in row.get("flags", ())]
 
 
 def test_plugins_of_the_layers_are_called_right_and_wrong(warpgauge):

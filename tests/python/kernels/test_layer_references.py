@@ -136,6 +136,46 @@ def test_moe_notices(dtype, fault):
     assert_caught(MOE, faulty, dtype=dtype, **LAYER)
 
 
+@pytest.mark.parametrize("unfused", [False, True])
+@pytest.mark.parametrize(
+    "params",
+    [
+        LAYER,
+        {"shape": [200, 128, 128], "experts": 3, "k": 1},
+        {"shape": [33, 192, 96], "experts": 4, "k": 2, "routing": "skewed", "group": 32},
+        {"shape": [500, 64, 8], "experts": 2, "k": 1, "group": 8},
+    ],
+)
+def test_moe_allows_4_bit_weights_to_be_rounded(unfused, params):
+    judge(MOE, partial(plain.moe_int4, unfused=unfused), dtype="int4", **params)
+
+
+INT4_FAULTS = FAULTS | {
+    "gate and up swapped": (3, lambda w13: swap_halves(w13.mT).mT),
+    "a lowest bit of w13": (3, lambda w13: w13 ^ 1),
+    "a lowest bit of w2": (4, lambda w2: w2 ^ 1 << 28),
+    "w13's scales from the next group": (5, lambda scales: scales.roll(1, 1)),
+    "w2's scales from the next expert": (6, lambda scales: scales.roll(1, 0)),
+    "one scale of each w2 from the next column": (6, with_next_block),
+    "a lowest bit of w13's zero points": (7, lambda zeros: zeros ^ 1),
+    "w2's zero points from the next group": (8, lambda zeros: zeros.roll(1, 1)),
+}
+
+
+@pytest.mark.parametrize("fault", INT4_FAULTS)
+def test_moe_in_int4_notices(fault):
+    assert_caught(MOE, changing(plain.moe_int4, *INT4_FAULTS[fault]), dtype="int4", **LAYER)
+
+
+def test_only_int4_has_a_group_and_its_bytes_are_those_of_active_experts():
+    params = {"shape": [1, 256, 128], "experts": 16, "k": 3, "group": 64}
+    assert "group" not in package.Case(MOE, **params).description["params"]
+    described = package.Case(MOE, dtype="int4", **params).description
+    assert described["params"]["group"] == 64
+    weights = 3 * 3 * 256 * 128
+    assert described["read_bytes"] == weights / 2 + weights / 64 * 2.5 + 256 * 2 + 8 * 3
+
+
 def test_the_activations_of_an_fp8_layer_lose_nothing_by_being_quantised():
     x = drawn(MOE, dtype="fp8", shape=[50, 328, 8], experts=1, k=1)[0]
     y, scales = plain.quantize_fp8(x)
@@ -198,6 +238,8 @@ def test_no_size_class_has_a_case_that_cannot_be(warpgauge, name):
         ("w4a16 --set packing=marlin", "packing"),
         ("moe --shape 128x128", "tokens x hidden x ffn"),
         ("moe --shape 1x128x128 --set experts=4", "k must be at most experts = 4, not 8"),
+        ("moe --dtype int4 --shape 1x256x192", "must divide hidden = 256 and ffn = 192, not 128"),
+        ("moe --dtype int4 --set group=4", "group must be a multiple of 8"),
         ("moe --shape 1x4000000000x4000000000", "does not fit in 64 bits"),
     ],
 )

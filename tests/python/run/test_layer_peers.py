@@ -12,6 +12,7 @@ from plain_layers import scaled
 
 import warpgauge as wg
 from warpgauge._peers.libraries import deepgemm, libraries
+from warpgauge._peers.peer_host import runner_for
 
 on_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="Triton is interpreted without a GPU")
 RAGGED = {"shortest": 0.0}
@@ -81,8 +82,16 @@ def test_pytorchs_block_scales_are_laid_out_as_cublas_asks(hopper):
 LAYER = {"shape": [9, 384, 128], "experts": 6, "k": 2, "routing": "skewed"}
 
 
-def test_pytorchs_experts_are_right(hopper):
-    check_library("torch", "gemm/moe", "cpu", dtype="bf16", **LAYER)
+@pytest.mark.parametrize("dtype", ["bf16", "int4"])
+def test_pytorchs_experts_are_right_and_prepare_only_int4(hopper, dtype):
+    check_library("torch", "gemm/moe", "cpu", dtype=dtype, group=64, **LAYER)
+    runner = runner_for("torch", "", wg.Case("gemm/moe", dtype=dtype, **LAYER).description)
+    assert (runner.preparation is not None) == (dtype == "int4")
+
+
+def test_deepgemm_says_that_it_has_no_int4(hopper):
+    with pytest.raises(wg.UnsupportedError, match="no product for int4"):
+        check_library("deepgemm", "gemm/moe", "cpu", dtype="int4", **LAYER)
 
 
 @pytest.fixture
@@ -147,7 +156,7 @@ MOE = ["gemm/moe", "--shape", "300x512x256", "--set", "experts=16,k=4,routing=sk
         ("flashinfer", ["op/softmax", "--dtype", "fp32"]),
         ("torch", FP8_BLOCK),
         ("torch", ["gemm/w4a16", "--shape", "5x512x768", "--set", "packing=gptq,awq"]),
-        ("torch", MOE),
+        ("torch", [*MOE, "--dtype", "bf16,int4"]),
         ("deepgemm", FP8_BLOCK),
         ("deepgemm", [*MOE, "--dtype", "bf16,fp8"]),
     ],

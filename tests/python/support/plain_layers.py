@@ -49,3 +49,13 @@ def moe(x, ids, weights, w13, w2, w13_scale=None, w2_scale=None, unfused=False):
         out = linear((F.silu(gate) * up).bfloat16(), w2, w2_scale, expert).bfloat16()
         y += out.to(step) * (weights * (ids == expert)).sum(-1, keepdim=True).to(step)
     return y.bfloat16()
+
+
+def moe_int4(x, ids, weights, *packed, unfused=False):
+    """Each weight is rounded to bf16 as it is scaled."""
+
+    def dense(*stacks):
+        each = (unpacked(*own, "awq") for own in zip(*stacks, strict=True))
+        return torch.stack([((q - zeros) * scales).T for q, zeros, scales in each])
+
+    return moe(x, ids, weights, dense(*packed[::2]), dense(*packed[1::2]), unfused=unfused)

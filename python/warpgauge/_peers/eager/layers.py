@@ -1,5 +1,7 @@
 """The quantised and the grouped GEMMs of a model's layers."""
 
+from collections.abc import Mapping
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -69,9 +71,33 @@ def w4a16(a: Tensor, group: int, prepared: tuple[Tensor, Tensor]) -> Tensor:
     return torch._weight_int4pack_mm(a, prepared[0], group, prepared[1])
 
 
+def dequantized_experts(tensors: Mapping[str, Tensor], name: str) -> Tensor:
+    """The matrices [..., K, N / 8] of that name, in AWQ's packing, as bf16 [..., N, K]."""
+    words, scales, zeros = (tensors[name + suffix] for suffix in ("", "_scale", "_zeros"))
+    k, (groups, n) = words.shape[-2], scales.shape[-2:]
+    dense = scales.new_empty((*words.shape[:-2], n, k))
+    for to, *own in zip(*(x.flatten(0, -3) for x in (dense, words, zeros, scales)), strict=True):
+        q, zero = (_nibbles(x, "awq").to(scales.dtype).view(groups, -1, n) for x in own[:2])
+        to.copy_(((q - zero) * own[2][:, None]).view(k, n).T)
+    return dense
+
+
+def _dequantized(tensors: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
+    return dequantized_experts(tensors, "w13"), dequantized_experts(tensors, "w2")
+
+
 @peer
-def moe(x: Tensor, ids: Tensor, weights: Tensor, w13: Tensor, w2: Tensor) -> Tensor:
+@prepared_by(_dequantized, only_in="int4")
+def moe(
+    x: Tensor,
+    ids: Tensor,
+    weights: Tensor,
+    w13: Tensor,
+    w2: Tensor,
+    prepared: tuple[Tensor, Tensor] | None = None,
+) -> Tensor:
     require("PyTorch", torch.__version__, (2, 9))
+    w13, w2 = prepared or (w13, w2)
     demand(w13.dtype == x.dtype, "PyTorch's grouped GEMM has no block scales")
     demand(sm_of(x) >= 80, "PyTorch's grouped GEMM needs sm_80")
     demand(

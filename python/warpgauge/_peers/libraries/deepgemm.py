@@ -57,6 +57,7 @@ def moe(
     w2_scale: Tensor | None = None,
 ) -> Any:
     """Its masked GEMMs are those for graphs, where the host does not know the experts' rows."""
+    demand(w13.is_floating_point(), "DeepGEMM has no product for int4 weights")
     _demand_hopper(x)
     experts, hidden, ffn = w2.shape
     step = 64 if w2_scale is None else 128

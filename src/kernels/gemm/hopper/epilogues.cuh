@@ -115,15 +115,24 @@ class TransposedOutput {
   __device__ TransposedOutput(const Matrix& c, Shared<F>& /*shared*/, int warp)
       : c_(c), warp_(warp) {}
 
-  /// Lanes with neighbouring rows trade, so that one has both upper rows and the other both lower.
   __device__ __forceinline__ void finish(const Work& work, const Accumulators<F>& values) const {
+    store(work.row, work.column, c_.m, values);
+  }
+
+  __device__ void send(int /*piece*/) const {}
+  __device__ void flush() const {}
+
+ protected:
+  /// Lanes with neighbouring rows trade, so that one has both upper rows and the other both lower.
+  __device__ __forceinline__ void store(int first_column, int first_token, int end_token,
+                                        const Accumulators<F>& values) const {
     using Out = typename F::Out;
     const int lane = static_cast<int>(threadIdx.x % kWarpSize);
-    const int token = work.column + lane % 4 * 2;
+    const int token = first_token + lane % 4 * 2;
     const bool is_odd = lane / 4 % 2 == 1;
-    const int column = work.row + warp_ * kWarpRows + lane / 4 + (is_odd ? 7 : 0);
+    const int column = first_column + warp_ * kWarpRows + lane / 4 + (is_odd ? 7 : 0);
     const int64_t width = c_.n;
-    const int tokens = column < c_.n ? c_.m - token : 0;
+    const int tokens = column < c_.n ? end_token - token : 0;
     Out* pair = static_cast<Out*>(c_.data) + c_.index_of(0, token, column);
     unrolled<F::kColumns / 8>([&](int i) {
       const auto rows = make_pack<Out, 4>([&](int e) { return values[4 * i + e]; });
@@ -137,10 +146,6 @@ class TransposedOutput {
     });
   }
 
-  __device__ void send(int /*piece*/) const {}
-  __device__ void flush() const {}
-
- private:
   const Matrix& c_;
   int warp_;
 };

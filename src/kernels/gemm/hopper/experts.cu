@@ -4,6 +4,7 @@
 #include "core/numbers.hpp"
 #include "kernels/gemm/hopper/grouped.cuh"
 #include "kernels/gemm/hopper/host.hpp"
+#include "kernels/gemm/hopper/packed_experts.hpp"
 #include "kernels/op/quantize_fp8.hpp"
 
 namespace warpgauge::gemm {
@@ -77,6 +78,11 @@ void launch_grouped(const Experts& layer, const Call& call, const Scratch& scrat
 }
 
 template <class F>
+void launch_both(const Experts& layer, const Call& call, const Scratch& scratch) {
+  launch_grouped<F, SwiGluOutput>(layer, call, scratch, scratch.wide, 3, scratch.narrow);
+  launch_grouped<F, PlainOutput>(layer, call, scratch, scratch.narrow, 4, scratch.wide);
+}
+
 void launch_layer(const Experts& layer, const Call& call) {
   require_wgmma();
   if (layer.tokens == 0) return;
@@ -87,8 +93,14 @@ void launch_layer(const Experts& layer, const Call& call) {
   launch_sort(layer, call.inputs[1].as<const int32_t>(), rows, scratch.tiles.as<RowTile>(),
               call.context);
   launch_scatter(layer, call.inputs[0].data, rows, scratch.wide.data, call.context);
-  launch_grouped<F, SwiGluOutput>(layer, call, scratch, scratch.wide, 3, scratch.narrow);
-  launch_grouped<F, PlainOutput>(layer, call, scratch, scratch.narrow, 4, scratch.wide);
+  if (layer.dtype == DType::int4) {
+    launch_packed_experts(layer, {scratch.tiles.as<const RowTile>(), scratch.wide, scratch.narrow},
+                          call.context);
+  } else if (layer.dtype == DType::fp8) {
+    launch_both<Form<__nv_fp8_e4m3, kColumns, Math::scaled>>(layer, call, scratch);
+  } else {
+    launch_both<Form<__nv_bfloat16, kColumns>>(layer, call, scratch);
+  }
   launch_combine(layer, scratch.wide.data, rows, call.inputs[2].as<const float>(),
                  call.outputs[0].data, call.context);
 }
@@ -96,8 +108,8 @@ void launch_layer(const Experts& layer, const Call& call) {
 }  // namespace
 
 Kernel experts_kernel(const Experts& layer) {
-  const bool is_fp8 = layer.dtype == DType::fp8;
-  if (const int64_t multiple = is_fp8 ? kScaleBlock : 8;
+  static_assert(kScaleBlock == kPackedDepth && kScaleBlock == kTileRows);
+  if (const int64_t multiple = layer.dtype == DType::bf16 ? 8 : kScaleBlock;
       layer.hidden % multiple != 0 || layer.ffn % multiple != 0)
     throw unsupported_error("our kernel needs both widths to be multiples of " +
                             std::to_string(multiple));
@@ -107,9 +119,10 @@ Kernel experts_kernel(const Experts& layer) {
       std::max(layer.hidden, layer.ffn) > kMostWidth)
     throw unsupported_error(
         "our kernel takes up to 1,024 experts, 2^26 choices and widths of 2^18");
-  const auto launch = is_fp8 ? launch_layer<Form<__nv_fp8_e4m3, kColumns, Math::scaled>>
-                             : launch_layer<Form<__nv_bfloat16, kColumns>>;
-  return {[=](const Call& call) { launch(layer, call); }, Scratch(layer, nullptr).size_bytes};
+  Kernel kernel{[=](const Call& call) { launch_layer(layer, call); },
+                Scratch(layer, nullptr).size_bytes};
+  if (layer.dtype == DType::int4) kernel.preparation = experts_repacking(layer);
+  return kernel;
 }
 
 }  // namespace warpgauge::gemm

@@ -117,6 +117,7 @@ struct Work {
   int b_matrix;
   int first_step;
   int steps;
+  int columns;  ///< Of a grouped GEMM's tile of C^T: those that are its expert's.
 };
 
 /// A block's place in its cluster. Those of a pair are neighbours.

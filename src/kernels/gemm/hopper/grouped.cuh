@@ -38,6 +38,20 @@ struct GroupedSchedule {
   }
 };
 
+/// For 4-bit weights. They are A, with each expert's rows after the last one's, and fill their
+/// tiles.
+struct TransposedSchedule : GroupedSchedule {
+  [[nodiscard]] __device__ Work work(int turn) const {
+    const Work plain = GroupedSchedule::work(turn);
+    return {.row = plain.b_matrix * static_cast<int>(across) * kTileRows + plain.column,
+            .column = plain.row,
+            .rows = kTileRows,
+            .matrix = plain.b_matrix,
+            .steps = plain.steps,
+            .columns = plain.rows};
+  }
+};
+
 struct SortedRows {
   CUtensorMap map;
 };
@@ -64,6 +78,44 @@ struct SwiGluOutput : BoxedOutput<F, F::kColumns / 2> {
     unrolled<kCount>(
         [&](int i) { gated[i] = values[i] * op::sigmoid(values[i]) * values[kCount + i]; });
     Boxed::finish(work, gated);
+  }
+};
+
+/// C ends with the expert's last row, as far as a tile can tell.
+template <class F>
+struct TransposedPlainOutput : TransposedOutput<F> {
+  using TransposedOutput<F>::TransposedOutput;
+
+  __device__ __forceinline__ void finish(const Work& work, const Accumulators<F>& values) const {
+    this->store(work.row - work.matrix * this->c_.n, work.column, work.column + work.columns,
+                values);
+  }
+};
+
+/// A thread's upper row is of the gate, and its lower row the same of up, so a warp has 8 columns
+/// of C.
+template <class F>
+struct TransposedSwiGluOutput : TransposedOutput<F> {
+  using TransposedOutput<F>::TransposedOutput;
+
+  __device__ __forceinline__ void finish(const Work& work, const Accumulators<F>& values) const {
+    using Out = typename F::Out;
+    const Matrix& c = this->c_;
+    const int lane = static_cast<int>(threadIdx.x % kWarpSize);
+    const int column = work.row / 2 - work.matrix * c.n + this->warp_ * 8 + lane / 4;
+    const int token = lane % 4 * 2;
+    const int tokens = work.columns - token;
+    const int64_t width = c.n;
+    Out* first = static_cast<Out*>(c.data) + c.index_of(0, work.column + token, column);
+    unrolled<F::kColumns / 8>([&](int i) {
+      unrolled<2>([&](int e) {
+        const float gate = values[4 * i + e];
+        const Out gated(gate * op::sigmoid(gate) * values[4 * i + 2 + e]);
+        store_if(8 * i + e < tokens, first + e * width, __bfloat16_as_ushort(gated));
+      });
+      first += 8 * width;
+      asm volatile("" : "+l"(first));  // Or all these addresses are kept through the mainloop.
+    });
   }
 };
 

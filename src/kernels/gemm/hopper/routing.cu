@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "core/numbers.hpp"
 #include "gpu/device/bad_index.cuh"
 #include "gpu/device/box_writer.cuh"
@@ -32,6 +34,7 @@ __device__ int64_t sum_before(int64_t value) {
 
 /// A counting sort in one block, with a thread for each expert. The order within an expert is as it
 /// falls, which changes no result.
+template <int kRows>
 __global__ void __launch_bounds__(kMostExperts)
     sort_kernel(const int32_t* ids, int choices, unsigned experts, int32_t* rows, RowTile* tiles,
                 int most_tiles, int32_t* bad_index) {
@@ -56,12 +59,12 @@ __global__ void __launch_bounds__(kMostExperts)
   __syncthreads();
 
   const int count = next_row[expert];
-  const int64_t before = sum_before(round_up(count, kWarpRows) << 32U | ceil_div(count, kTileRows));
+  const int64_t before = sum_before(round_up(count, kWarpRows) << 32U | ceil_div(count, kRows));
   const auto row = static_cast<int>(before >> 32U);
   auto tile = static_cast<int>(before);
   next_row[expert] = row;
-  for (int done = 0; done < count; done += kTileRows)
-    tiles[tile++] = {expert, row + done, min(count - done, kTileRows)};
+  for (int done = 0; done < count; done += kRows)
+    tiles[tile++] = {expert, row + done, min(count - done, kRows)};
   if (expert == kMostExperts - 1) tile_count = tile;
   __syncthreads();
   for (int i = tile_count + expert; i < most_tiles; i += kMostExperts) tiles[i] = {};
@@ -132,18 +135,33 @@ int64_t most_active(const Experts& layer) {
 
 }  // namespace
 
+int rows_in_tile(const Experts& layer) {
+  if (layer.dtype != DType::int4) return kTileRows;
+  // A tile takes as long however few rows it has, and each further tile widens the weights again.
+  // So it is to hold an expert that has one standard deviation more than its even share.
+  const auto tokens = static_cast<double>(layer.tokens);
+  const double share =
+      tokens * static_cast<double>(layer.top_k) / static_cast<double>(layer.experts);
+  const double rows = std::min(share + std::sqrt(share), tokens);
+  // The widest is 5% faster for each row, which pays once an expert's last tile hardly counts.
+  return rows <= 16 ? 16 : rows <= 32 ? 32 : rows <= 320 ? 64 : 128;
+}
+
 int64_t most_sorted_rows(const Experts& layer) {
   return layer.tokens * layer.top_k + most_active(layer) * (kWarpRows - 1);
 }
 
 int64_t most_row_tiles(const Experts& layer) {
-  return layer.tokens * layer.top_k / kTileRows + most_active(layer);
+  return layer.tokens * layer.top_k / rows_in_tile(layer) + most_active(layer);
 }
 
 void launch_sort(const Experts& layer, const int32_t* ids, int32_t* rows, RowTile* tiles,
                  const LaunchContext& context) {
-  launch(sort_kernel, {1, kMostExperts}, context, ids, layer.tokens * layer.top_k, layer.experts,
-         rows, tiles, most_row_tiles(layer), context.bad_index);
+  with_rows_in_tile(layer, [&](auto in_tile) {
+    launch(sort_kernel<decltype(in_tile)::value>, {1, kMostExperts}, context, ids,
+           layer.tokens * layer.top_k, layer.experts, rows, tiles, most_row_tiles(layer),
+           context.bad_index);
+  });
 }
 
 void launch_scatter(const Experts& layer, const void* x, const int32_t* rows, void* sorted,

@@ -3,18 +3,34 @@
 // The steps of an expert layer around its two GEMMs. They work on sorted rows: one for each choice
 // of each token, with those of an expert together, from a multiple of 16.
 
+#include <type_traits>
+
 #include "kernels/gemm/layers.hpp"
 
 namespace warpgauge::gemm::hopper {
 
 constexpr int kMostExperts = 1024;
 
-/// Up to 128 sorted rows of one expert.
+/// Up to rows_in_tile() sorted rows of one expert.
 struct alignas(16) RowTile {
   int expert;
   int row;
   int rows;  ///< 0 in all entries after the last tile.
 };
+
+/// 128, or for 4-bit weights one of 16, 32, 64 and 128.
+int rows_in_tile(const Experts& layer);
+
+/// Calls `action` with that as a std::integral_constant.
+template <class Action>
+void with_rows_in_tile(const Experts& layer, const Action& action) {
+  switch (rows_in_tile(layer)) {
+    case 16: return action(std::integral_constant<int, 16>());
+    case 32: return action(std::integral_constant<int, 32>());
+    case 64: return action(std::integral_constant<int, 64>());
+    default: return action(std::integral_constant<int, 128>());
+  }
+}
 
 int64_t most_sorted_rows(const Experts& layer);
 int64_t most_row_tiles(const Experts& layer);

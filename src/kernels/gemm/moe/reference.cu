@@ -4,6 +4,7 @@
 #include "kernels/gemm/moe/reference.hpp"
 
 #include "gpu/host/handles.hpp"
+#include "kernels/gemm/packed_weights.cuh"
 #include "kernels/gemm/product_reference.cuh"
 
 namespace warpgauge::gemm::moe {
@@ -59,11 +60,19 @@ struct Chunk {
   /// Element [j, l] of an expert's matrix of n x k.
   [[nodiscard]] WG_HOST_DEVICE double weight(const Io& io, int input, int64_t expert, int64_t n,
                                              int64_t k, int64_t j, int64_t l) const {
+    const int scales = input == kW13 ? kW13Scale : kW2Scale;
+    if (layer.dtype == DType::int4) {
+      // The experts' matrices follow one another along K.
+      return PackedWeights{{.n = n, .group = layer.group, .packing = Packing::awq},
+                           io.packed<uint32_t>(input),
+                           io.packed<void>(scales),
+                           io.packed<uint32_t>(input == kW13 ? kW13Zeros : kW2Zeros)}
+          .at(expert * k + l, j);
+    }
     const double stored = io.in(input, (expert * n + j) * k + l);
     if (layer.dtype != DType::fp8) return stored;
     const int64_t block_row = expert * ceil_div(n, kScaleBlock) + j / kScaleBlock;
-    return stored * io.in(input == kW13 ? kW13Scale : kW2Scale,
-                          block_row * ceil_div(k, kScaleBlock) + l / kScaleBlock);
+    return stored * io.in(scales, block_row * ceil_div(k, kScaleBlock) + l / kScaleBlock);
   }
 };
 
@@ -103,14 +112,22 @@ struct Down : Chunk {
     return weight(io, kW2, expert, layer.hidden, layer.ffn, j, l);
   }
 
-  /// Each term is rounded to the weights' type, and the expert's output to bf16. Where gate or up
-  /// cancels, the error of its own sum remains: a 64th of a term's usual size, 0.6, covers that.
-  WG_HOST_DEVICE void judge(const Io& io, int64_t index, const Dot& dot) const {
+  /// Each term is rounded to bf16 or fp8. Where gate or up cancels, the error of its own sum
+  /// remains: a 64th of a term's usual size, 0.6, covers that.
+  [[nodiscard]] WG_HOST_DEVICE double error_of_terms(double size) const {
     constexpr double kLeastSize = 0.01;
+    // A 4-bit weight may be rounded as it is scaled. In w2 that is a second rounding of each term.
+    // In w13 it adds twice the variance of one at the usual size, and it remains where gate or up
+    // cancels.
+    if (layer.dtype == DType::int4) return kBf16Roundoff * sqrt(3 * size * size + 0.6);
+    return (layer.dtype == DType::fp8 ? kFp8Roundoff : kBf16Roundoff) * fmax(size, kLeastSize);
+  }
+
+  /// The expert's output is rounded to bf16.
+  WG_HOST_DEVICE void judge(const Io& io, int64_t index, const Dot& dot) const {
     const int64_t slot = slots[index / layer.hidden];
     const double share = io.in(kWeights, first * layer.top_k + slot);
-    const double of_terms =
-        (layer.dtype == DType::fp8 ? kFp8Roundoff : kBf16Roundoff) * fmax(dot.scale(), kLeastSize);
+    const double of_terms = error_of_terms(dot.scale());
     const double of_output = kBf16Roundoff * dot.sum;
     Total& total = totals[slot / layer.top_k * layer.hidden + index % layer.hidden];
     add_to(total.sum, share * dot.sum);

@@ -4,7 +4,7 @@
 
 namespace warpgauge::gemm::moe {
 
-enum : int { kX, kIds, kWeights, kW13, kW2, kW13Scale, kW2Scale };
+enum : int { kX, kIds, kWeights, kW13, kW2, kW13Scale, kW2Scale, kW13Zeros, kW2Zeros };
 
 /// What the reference is to be used with.
 Accuracy accuracy_of(const Experts& layer);
