@@ -112,6 +112,7 @@ void read_kinds(const Config& config, const Architecture& architecture, const La
     } else if (boost) {
       kind.scale = *boost / std::sqrt(std::max<double>(1, draft.in_layer(Dim::head_dim, layer)));
     }
+    draft.decoder().local += is_local(layer) ? '1' : '0';
     draft.add_attention(
         layer, kind,
         difference.empty() ? difference_in(config, type, is_local(layer)) : difference);

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "models/attention_kinds.hpp"
 #include "models/config_keys.hpp"
+#include "models/decoder_rules.hpp"
 #include "models/formula.hpp"
 #include "models/rules.hpp"
 
@@ -111,6 +112,8 @@ Model read_config(std::string_view text) {
   complete_layers(config, architecture, types, draft);
   complete_rotary(config, types, draft);
   read_attention_kinds(file, architecture, types, draft);
+  read_decoder(file, architecture.name, draft.decoder());
+  draft.decoder().quantization = read_quantization(root.has("quantization_config") ? root : file);
 
   note_defaults(config, architecture, draft);
   note_assumptions(config, architecture, draft);

@@ -5,6 +5,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "models/decoder_rules.hpp"
 #include "models/matrices.hpp"
 
 namespace warpgauge {
@@ -76,6 +77,24 @@ Json attention_json(const Model& model) {
   return kinds;
 }
 
+/// The flags are known only if nothing sets the model apart.
+Json decoder_json(const Model& model) {
+  const Decoder& decoder = model.decoder;
+  Json json{{"unsupported", unlike_a_decoder(model)}};
+  if (!json["unsupported"].empty()) return json;
+  json.update({{"qkv_bias", decoder.has_bias},
+               {"head_norms", decoder.has_head_norms},
+               {"post_norms", decoder.has_post_norms},
+               {"activation", decoder.uses_gelu ? "gelu_tanh" : "silu"},
+               {"eps", decoder.eps},
+               {"logit_cap", decoder.logit_cap},
+               {"local_layers", decoder.local},
+               {"local_rotary", decoder.has_local_rotary},
+               {"tied", decoder.is_tied}});
+  if (model.has_experts()) json["renormalize"] = decoder.renormalizes;
+  return json;
+}
+
 }  // namespace
 
 std::string describe_model(const Model& model) {
@@ -107,6 +126,7 @@ Json to_json(const Model& model) {
     if (const auto value = model.find(dim)) json[to_string(dim)] = *value;
   }
   json["attention"] = attention_json(model);
+  json["step"] = decoder_json(model);
   if (model.has(Trait::from_gguf)) {
     Json& types = json["matrix_types"] = Json::object();
     for (const auto& [matrix, by_layer] : model.matrix_types) {

@@ -60,6 +60,8 @@ class Draft {
   void add_attention(size_t index, AttentionKind kind, const std::string& difference);
   void add_other_attention(std::string what) { model_.other_attention.insert(std::move(what)); }
 
+  Decoder& decoder() { return model_.decoder; }
+
   /// So far, and without its kinds of layers.
   [[nodiscard]] const Model& model() const { return model_; }
 

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "models/decoder.hpp"
+
 namespace warpgauge {
 
 enum class Dim {
@@ -123,6 +125,7 @@ struct Model {
   /// From a GGUF file: ggml's name for the type of a matrix ("q4_k", "f16"), in each layer in
   /// order. The head has one. A matrix that some layer lacks is absent.
   std::map<Matrix, std::vector<std::string>> matrix_types;
+  Decoder decoder;
 
   [[nodiscard]] std::optional<int64_t> find(Dim dim) const;
 

@@ -3,6 +3,7 @@
 #include "core/data_files.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "models/decoder_rules.hpp"
 
 namespace warpgauge {
 namespace {
@@ -38,6 +39,10 @@ std::optional<Model> find_preset(std::string_view name) {
     model.unread = row.value("unread", model.unread);
     model.other_attention = row.value("other_attention", model.other_attention);
     if (model.other_attention.empty()) model.attention = attention_in(row);
+    const Config config = Config::parse(dump_json(row.at("config")));
+    read_decoder(config, config.text("model_type"), model.decoder);
+    for (const AttentionKind& kind : model.attention)
+      model.decoder.local += kind.window > 0 ? '1' : '0';
     model.notes = row.value("notes", model.notes);
     return model;
   }

@@ -173,13 +173,15 @@ TEST(Describe, AlignsTheDimensionsAndEscapesText) {
 }
 
 TEST(Describe, JsonHasEveryKeyWithNullForTheUnknown) {
-  EXPECT_EQ(
-      dump_json(to_json(load_model("Mixtral-8x7B"))),
-      R"({"name":"Mixtral-8x7B","hidden":4096,"layers":32,"heads":32,"kv_heads":8,)"
-      R"("head_dim":128,"rotary_dim":128,"ffn":null,"vocab":32000,"experts":8,)"
-      R"("experts_per_token":2,"expert_ffn":14336,"expert_groups":null,)"
-      R"("expert_groups_kept":null,"attention":[{"heads":32,"kv_heads":8,"head_dim":128,)"
-      R"("causal":true,"window":null,"chunk":null,"softcap":null,"scale":null}],"notes":[]})");
+  EXPECT_EQ(dump_json(to_json(load_model("Mixtral-8x7B"))),
+            R"({"name":"Mixtral-8x7B","hidden":4096,"layers":32,"heads":32,"kv_heads":8,)"
+            R"("head_dim":128,"rotary_dim":128,"ffn":null,"vocab":32000,"experts":8,)"
+            R"("experts_per_token":2,"expert_ffn":14336,"expert_groups":null,)"
+            R"("expert_groups_kept":null,"attention":[{"heads":32,"kv_heads":8,"head_dim":128,)"
+            R"("causal":true,"window":null,"chunk":null,"softcap":null,"scale":null}],)"
+            R"("step":{"unsupported":[],"qkv_bias":false,"head_norms":false,"post_norms":false,)"
+            R"("activation":"silu","eps":1e-05,"logit_cap":0.0,"local_layers":"0",)"
+            R"("local_rotary":false,"tied":false,"renormalize":true},"notes":[]})");
 }
 
 }  // namespace

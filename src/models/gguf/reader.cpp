@@ -80,6 +80,7 @@ Model read_model(const Header& header) {
   complete_feed_forward(layout, draft);
   check_against_tensors(layout, draft);
   read_attention_kinds(layout, draft);
+  read_decoder(layout, draft.decoder());
 
   auto matrix_types = read_matrix_types(layout, draft);
   if (matrix_types.empty()) draft.note("the GGUF file gives the type of no matrix");

@@ -24,6 +24,9 @@ void check_against_tensors(const Layout& layout, Draft& draft);
 /// The windows, caps and scales, once the layers' heads are known.
 void read_attention_kinds(const Layout& layout, Draft& draft);
 
+/// The norms, biases and activation.
+void read_decoder(const Layout& layout, Decoder& decoder);
+
 /// The types of each matrix that has, in every layer, the shape that the draft's dimensions give
 /// it. The others get a note.
 std::map<Matrix, std::vector<std::string>> read_matrix_types(const Layout& layout, Draft& draft);

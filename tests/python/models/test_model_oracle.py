@@ -13,6 +13,7 @@ from typing import Any
 import pytest
 from test_model_shapes import GEMMA4, GPT2
 
+from devtools.host import ROOT
 from devtools.needs import TRANSFORMERS_RELEASE
 
 # Some models fetch kernels from the hub as they are built.
@@ -25,6 +26,7 @@ if transformers.__version__ != TRANSFORMERS_RELEASE:
 
 from transformers_attention import attention_of  # noqa: E402
 from transformers_configs import make_config, variants  # noqa: E402
+from transformers_decoder import decoder_of, has_layer_norm  # noqa: E402
 from transformers_layers import CAUSAL_TYPES, Layers, Shape, build, layers_of  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -34,6 +36,23 @@ BENCHMARKS = "gemm/gemm quant/mmvq swi_glu rotary_embedding embedding grouped_to
 BLOCKS = ("attention", "dense", "expert", "head")
 # The default config gives no size at its top, no experts per token, and no whole head_dim.
 INCOMPLETE = {"blt", "deepseek_v2", "glm4_moe"}
+DECODERS = list(json.loads((ROOT / "data/decoders.json").read_text())["decoders"])
+STEP_SWITCHES = [
+    *(
+        (key, True)
+        for key in ("attention_bias", "attention_out_bias", "mlp_bias", "norm_topk_prob")
+    ),
+    *(("tie_word_embeddings", value) for value in (True, False)),
+    *(
+        (key, name)
+        for key in ("hidden_act", "hidden_activation")
+        for name in ("silu", "gelu_new", "relu")
+    ),
+    ("rms_norm_eps", 3e-5),
+    ("final_logit_softcapping", None),
+    ("final_logit_softcapping", 12.5),
+    ("sliding_window", 512),
+]
 FILES = {"gpt2": json.dumps(GPT2), "gemma4": json.dumps(GEMMA4)}
 if FOLDER := os.environ.get("WARPGAUGE_MODEL_CONFIGS"):
     FILES = {path.stem: path.read_text() for path in sorted(Path(FOLDER).glob("*.json"))}
@@ -155,11 +174,26 @@ def check_attention(plan: Plan, theirs: set[Any]) -> None:
         assert ours == theirs
 
 
+def check_step(plan: Plan, model: Any, counts: Counter[str]) -> None:
+    """A model whose step is run has just the features that were read."""
+    ours = dict(plan.model["step"])
+    if ours["unsupported"]:
+        assert "LayerNorm" not in ours["unsupported"] or has_layer_norm(model)
+        return
+    theirs, windows = decoder_of(model)
+    local = ours.pop("local_layers")
+    has_window = any(kind["window"] for kind in plan.model["attention"])
+    assert [has_window and local[i % len(local)] == "1" for i in range(len(windows))] == windows
+    assert ours == theirs
+    counts["with a whole step"] += 1
+
+
 def check(warpgauge: Any, text: str, model: Any, counts: Counter[str]) -> Plan:
     plan, layers = Plan(warpgauge, text), layers_of(model)
     check_attention(plan, attention_of(model))
     for each in (check_products, check_mat_vecs, check_rotary, check_operators):
         each(plan, layers)
+    check_step(plan, model, counts)
     counts["configs"] += 1
     counts["products"] += sum(len(plan.products(block)) for block in BLOCKS)
     return plan
@@ -192,6 +226,23 @@ def test_each_shape_is_right_or_skipped(
         else:
             # As a person writes it, with the rest left to the defaults of the class.
             check(warpgauge, json.dumps({"model_type": model_type} | keys), model, counts)
+
+
+@pytest.mark.parametrize("model_type", DECODERS)
+def test_each_switch_of_a_step_is_read_or_named(
+    warpgauge: Any, counts: Counter[str], model_type: str
+) -> None:
+    base = dict(variants(model_type))["default"]
+    known = make_config(model_type, base).to_dict()
+    for key, value in [(None, None), *STEP_SWITCHES]:
+        if key and key not in known:
+            continue
+        keys = base | ({key: value} if key else {})
+        text = json.dumps({"model_type": model_type} | keys)
+        plan = check(warpgauge, text, build(make_config(model_type, keys)), counts)
+        is_refused = value == "relu" or key in ("mlp_bias", "attention_out_bias")
+        is_refused |= key == "attention_bias" and model_type != "seed_oss"
+        assert bool(plan.model["step"]["unsupported"]) == is_refused, key
 
 
 @pytest.mark.parametrize("name", FILES)
