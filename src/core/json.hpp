@@ -32,6 +32,8 @@ Json to_json(const Value& value);
 Json to_json(const Params& params);
 Json to_json(const DeviceInfo& device);
 Json to_json(const Origin& origin);
+Json to_json(const StepInfo& step);
+Json to_json(const std::vector<StepUse>& uses);
 
 /// The rows of results.jsonl.
 Json to_json(const RunInfo& run);

@@ -12,6 +12,7 @@
 #include "core/error.hpp"
 #include "core/metrics.hpp"
 #include "core/params.hpp"
+#include "core/step_use.hpp"
 
 namespace warpgauge {
 
@@ -115,6 +116,7 @@ struct Result {
   ImplRole role = ImplRole::ours;
   std::set<RowFlag> flags;
   std::string plugin;  ///< The value of --plugin that gave the implementation.
+  std::vector<StepUse> steps;
 
   [[nodiscard]] std::optional<double> find_metric(std::string_view name) const;
 

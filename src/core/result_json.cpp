@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <set>
+#include <tuple>
 
 #include "core/checkup.hpp"
 #include "core/error.hpp"
@@ -122,6 +123,32 @@ void write_samples(Json& json, const Result& result) {
   write_unless_empty(json, "throttled_samples", throttled);
 }
 
+StepUse step_use_from_json(const Json& json) {
+  StepUse use;
+  StepInfo& step = use.step;
+  step.model = required_text(json, "model");
+  step.phase = required_text(json, "phase");
+  read(json, "weights", step.weights);
+  read(json, "left_out", step.left_out);
+  read(json, "part", use.part);
+  read(json, "floor_us", use.floor_us);
+  for (const auto& [key, field, least] : {std::tuple{"batch", &step.batch, 1},
+                                          {"length", &step.length, 1},
+                                          {"tp", &step.tp, 1},
+                                          {"layers", &step.layers, 0},
+                                          {"layers_run", &step.layers_run, 0},
+                                          {"weight_bytes", &step.weight_bytes, 0},
+                                          {"cache_bytes", &step.cache_bytes, 0},
+                                          {"parts", &step.parts, 0},
+                                          {"place", &use.place, 0},
+                                          {"calls", &use.calls, 0},
+                                          {"calls_run", &use.calls_run, 0}}) {
+    read(json, key, *field);
+    if (*field < least) throw usage_error(fmt::format("key '{}' must be at least {}", key, least));
+  }
+  return use;
+}
+
 }  // namespace
 
 DeviceInfo device_from_json(const Json& json) {
@@ -157,6 +184,36 @@ Json to_json(const DeviceInfo& device) {
 }
 
 Json to_json(const Origin& origin) { return {{"model", origin.model}, {"dims", origin.dims}}; }
+
+Json to_json(const StepInfo& step) {
+  Json json{{"model", step.model},
+            {"phase", step.phase},
+            {"batch", step.batch},
+            {"length", step.length},
+            {"weights", step.weights},
+            {"tp", step.tp},
+            {"layers", step.layers},
+            {"layers_run", step.layers_run},
+            {"weight_bytes", step.weight_bytes},
+            {"cache_bytes", step.cache_bytes},
+            {"parts", step.parts}};
+  write_unless_empty(json, "left_out", step.left_out);
+  return json;
+}
+
+Json to_json(const std::vector<StepUse>& uses) {
+  Json list = Json::array();
+  for (const StepUse& use : uses) {
+    list.push_back(to_json(use.step));
+    if (use.part.empty()) continue;
+    list.back().update({{"part", use.part},
+                        {"place", use.place},
+                        {"calls", use.calls},
+                        {"calls_run", use.calls_run},
+                        {"floor_us", use.floor_us}});
+  }
+  return list;
+}
 
 Json to_json(const RunInfo& run) {
   Json json{{"type", "run"},
@@ -225,6 +282,7 @@ Json to_json(const Result& result) {
     json["case"] = {{"params", to_json(result.whole->params)}, {"rows", result.whole->rows}};
   }
   json.update(facts_json(result));
+  write_unless_empty(json, "steps", to_json(result.steps));
   return json;
 }
 
@@ -309,6 +367,8 @@ Result result_from_json(const Json& json) {
   read_choice(json, "role", kRoleNames, result.role);
   result.flags = read_flags(json);
   read(json, "plugin", result.plugin);
+  for (const Json& entry : member(json, "steps", Json::array()))
+    result.steps.push_back(with_context("key 'steps'", [&] { return step_use_from_json(entry); }));
   migrate(json, result);
   return result;
 }

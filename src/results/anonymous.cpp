@@ -232,6 +232,10 @@ class Anonymiser {
     row.reason = public_text(row.reason);
     row.finding = public_text(row.finding);
     for (Origin& origin : row.origins) origin.model = without_folders(origin.model);
+    for (StepUse& use : row.steps) {
+      use.step.model = without_folders(use.step.model);
+      for (std::string& what : use.step.left_out) what = public_text(what);
+    }
     for (std::string& note : row.notes) {
       if (std::ranges::count(kFixedNotes, note) == 0) note = public_text(note);
     }

@@ -165,6 +165,20 @@ struct Roofline {
   std::string absent;          ///< Says which kernels and cases are not drawn, if there are any.
 };
 
+struct Bar {
+  std::string label;
+  double floor = 0;
+  double whole = 0;  ///< 0 if only the floor is known.
+  std::string text;  ///< Beside its end.
+};
+
+/// Times as level bars, each split at its floor. Its figures are in a table, so a terminal leaves
+/// it out.
+struct Breakdown {
+  std::string subject;
+  std::vector<Bar> bars;
+};
+
 struct Highlight {
   std::string label;
   std::string figure;
@@ -179,7 +193,8 @@ struct Summary {
   std::vector<Highlight> highlights;
 };
 
-using Block = std::variant<Paragraph, Facts, Table, Folded, Chart, Plots, Roofline, Summary>;
+using Block =
+    std::variant<Paragraph, Facts, Table, Folded, Chart, Plots, Roofline, Breakdown, Summary>;
 
 struct Section {
   int level = 1;  ///< 1, or 2 for a part of the last section of level 1.

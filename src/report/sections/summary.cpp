@@ -1,6 +1,7 @@
 #include "report/sections/summary.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <tuple>
@@ -15,6 +16,7 @@
 #include "report/document/notes.hpp"
 #include "report/sections/beside.hpp"
 #include "report/sections/headlines.hpp"
+#include "report/sections/step/sections.hpp"
 #include "report/sections/tiers.hpp"
 #include "results/peaks.hpp"
 #include "results/peers.hpp"
@@ -77,6 +79,8 @@ std::optional<Standing> standing_at_largest_sizes(const Runs& runs) {
 
 std::vector<Highlight> highlights_of(const Runs& runs, const Beside& beside) {
   std::vector<Highlight> highlights;
+  for (const RunRows* run : runs)
+    std::ranges::move(step_highlights(steps_of(*run)), std::back_inserter(highlights));
   for (const Headline& headline : headlines_of(runs))
     highlights.push_back(highlight_of(headline, beside));
   const auto largest = standing_at_largest_sizes(runs);

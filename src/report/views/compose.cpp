@@ -16,6 +16,7 @@
 #include "report/sections/resources.hpp"
 #include "report/sections/roofline.hpp"
 #include "report/sections/size_plots.hpp"
+#include "report/sections/step/sections.hpp"
 #include "report/sections/summary.hpp"
 #include "report/sections/table_parts.hpp"
 #include "report/sections/tables.hpp"
@@ -199,6 +200,8 @@ Document compose_page(ResultSet results, const Beside& beside) {
     if (std::string& title = document.sections.back().title; runs_by_title[title] > 1) {
       title = tr("{} (run {})", title, run.id);
     }
+    std::ranges::move(step_pages(steps_of(run), run.info ? run.info->device.memory_bytes : 0),
+                      std::back_inserter(document.sections));
     document.sections.push_back(summary_section(run, skipped));
     add_table_section(document, tr("Problems"), problems_table(run));
     add_findings(document, run);

@@ -193,6 +193,7 @@ std::string write_csv(const ResultSet& results) {
     line.json(kExactColumn, exact_metrics(row));
     add_facts(line, row);
     line.json("board", info == nullptr || info->board.empty() ? Json() : to_json(info->board));
+    line.json("steps", to_json(row.steps));
     for (const std::string& name : others) {
       line.number(std::string(kMetricPrefix) + name, row.find_metric(name));
     }

@@ -132,6 +132,8 @@ void write_block(std::string& html, const Roofline& roofline) {
   if (!roofline.series.empty()) write_block(html, roofline.points);
 }
 
+void write_block(std::string& html, const Breakdown& breakdown) { html += draw_figure(breakdown); }
+
 void write_blocks(std::string& html, const std::vector<Block>& blocks) {
   for (const Block& block : blocks) {
     std::visit([&](const auto& typed) { write_block(html, typed); }, block);

@@ -11,12 +11,6 @@
 namespace warpgauge::report {
 namespace {
 
-/// HTML implies the namespace, and the page then holds no address at all.
-std::string for_a_page(std::string svg) {
-  const size_t start = svg.find(" xmlns=");
-  return svg.erase(start, svg.find(' ', start + 1) - start);
-}
-
 std::string classes_of(const Pen& pen) {
   return fmt::format("series s{} d{}{}", pen.colour, pen.dashes, pen.is_hollow ? " hollow" : "");
 }
@@ -88,6 +82,11 @@ void draw_series(std::string& html, const Chart& chart, const Series& series) {
 }
 
 }  // namespace
+
+std::string for_a_page(std::string svg) {
+  const size_t start = svg.find(" xmlns=");
+  return svg.erase(start, svg.find(' ', start + 1) - start);
+}
 
 std::string draw_figure(const Chart& chart, Width width) {
   std::string html = "<figure>\n";

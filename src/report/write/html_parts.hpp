@@ -31,5 +31,9 @@ void write_block(std::string& html, const Summary& summary);
 /// It also holds the picture that a reader may save, which has that `width`.
 std::string draw_figure(const Chart& chart, Width width = Width::page);
 std::string draw_figure(const Roofline& roofline);
+std::string draw_figure(const Breakdown& breakdown);
+
+/// HTML implies the namespace of SVG, and without it the page holds no address at all.
+std::string for_a_page(std::string svg);
 
 }  // namespace warpgauge::report

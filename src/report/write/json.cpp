@@ -5,6 +5,7 @@
 #include "results/check_rows.hpp"
 #include "results/check_warnings.hpp"
 #include "results/peers.hpp"
+#include "results/steps.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -43,6 +44,15 @@ std::vector<Json> standings(const std::vector<RunRows>& runs) {
   return all;
 }
 
+std::vector<Json> steps_in(const std::vector<RunRows>& runs) {
+  std::vector<Json> all;
+  for (const RunRows& run : runs) {
+    for (const StepTable& step : steps_of(run))
+      all.emplace_back(Json{{"run", run.id}}).update(step_json(step));
+  }
+  return all;
+}
+
 }  // namespace
 
 std::string write_json(const ResultSet& results) {
@@ -62,6 +72,7 @@ std::string write_json(const ResultSet& results) {
   });
   write_array(text, "operators_against_best_peer", standings(runs),
               [](const Json& each) { return each; });
+  write_array(text, "steps", steps_in(runs), [](const Json& each) { return each; });
   write_array(text, "passed_checks", passed_checks(results),
               [](const std::string& id) { return Json(id); });
   write_array(text, "warnings", all_warnings(results),

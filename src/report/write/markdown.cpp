@@ -180,6 +180,7 @@ void write_block(std::string& markdown, const Roofline& roofline) {
 
 /// They are only pictures, which write_blocks() adds.
 void write_block(std::string& /*markdown*/, const Plots& /*plots*/) {}
+void write_block(std::string& /*markdown*/, const Breakdown& /*breakdown*/) {}
 
 void write_block(std::string& markdown, const Summary& summary) {
   markdown += in_tone(summary.title, Tone::strong);
@@ -195,6 +196,13 @@ void write_block(std::string& markdown, const Summary& summary) {
   write_block(markdown, facts);
 }
 
+template <class Drawing>
+std::string describe_drawing(const Drawing& drawing) {
+  return describe_plot(drawing.x, drawing.y);
+}
+
+std::string describe_drawing(const Breakdown& breakdown) { return breakdown.subject; }
+
 struct Gallery {
   std::string folder;  ///< As in a link.
   std::map<std::string, std::string> charts;
@@ -207,8 +215,7 @@ struct Gallery {
     std::ranges::replace_if(stem, std::not_fn(is_word_character), '-');
     const std::string file = fmt::format("{}-{}.svg", charts.size() + 1, stem);
     charts.emplace(file, draw_svg(drawing, options...));
-    return fmt::format("![{}]({}/{})\n\n", escape(describe_plot(drawing.x, drawing.y)), folder,
-                       file);
+    return fmt::format("![{}]({}/{})\n\n", escape(describe_drawing(drawing)), folder, file);
   }
 };
 
@@ -227,8 +234,10 @@ void write_blocks(std::string& markdown, const std::vector<Block>& blocks, std::
                   Gallery* gallery) {
   for (const Block& block : blocks) {
     const auto* plots = std::get_if<Plots>(&block);
-    if (plots != nullptr && gallery == nullptr) continue;
+    const auto* breakdown = std::get_if<Breakdown>(&block);
+    if ((plots != nullptr || breakdown != nullptr) && gallery == nullptr) continue;
     markdown += '\n';
+    if (breakdown != nullptr) markdown += gallery->add(*breakdown, title);
     if (plots != nullptr) {
       for (const Chart& chart : plots->charts)
         markdown += gallery->add(chart, title, Width::column);

@@ -83,6 +83,7 @@ void Picture::draw_axes(double height, double right_margin) {
   for (const Tick& tick : y_->ticks) widest = std::max(widest, width_of_label(tick.label));
   const double top = pen_.y + kLineHeight;
   plot_ = {(2 * kEdge) + kLineHeight + widest, top, width_ - right_margin, top + height};
+  height_ = plot_.bottom + (2 * kLineHeight) + kEdge;
   for (const Tick& tick : y_->ticks) {
     const double y = spot_of(x_->low, tick.value).y;
     line({plot_.left, y}, {plot_.right, y}, kGrid);
@@ -100,6 +101,12 @@ void Picture::draw_axes(double height, double right_margin) {
   body_ += "<g transform=\"rotate(-90)\">";
   text({-top - (height / 2), kLineHeight}, axis_caption(*y_), "middle", kBlack);
   body_ += "</g>\n";
+}
+
+const Box& Picture::add_bare_plot(double height) {
+  plot_ = {kEdge, pen_.y + kEdge, width_ - kEdge, pen_.y + kEdge + height};
+  height_ = plot_.bottom + kEdge;
+  return plot_;
 }
 
 Spot Picture::spot_of(double x, double y) const {
@@ -127,6 +134,12 @@ void Picture::draw_points(const Series& series, double radius, bool tells) {
   body_ += "</g>\n";
 }
 
+void Picture::fill(const Box& box, size_t colour) {
+  body_ += fmt::format(
+      "<rect x=\"{:.1f}\" y=\"{:.1f}\" width=\"{:.1f}\" height=\"{:.1f}\" fill=\"{}\"/>\n",
+      box.left, box.top, box.right - box.left, box.bottom - box.top, kPalette.at(colour));
+}
+
 void Picture::line(Spot from, Spot to, std::string_view colour, std::string_view more) {
   body_ += fmt::format(
       "<line x1=\"{:.1f}\" y1=\"{:.1f}\" x2=\"{:.1f}\" y2=\"{:.1f}\" stroke=\"{}\" {}/>\n", from.x,
@@ -145,8 +158,7 @@ std::string Picture::finish() const {
       "aria-label=\"{3}\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" "
       "font-family=\"DejaVu Sans, Noto Sans CJK SC, sans-serif\" font-size=\"{4}\">\n"
       "<rect width=\"{0}\" height=\"{1}\" fill=\"#ffffff\"/>\n{5}</svg>\n",
-      width_, plot_.bottom + (2 * kLineHeight) + kEdge, language_tag(),
-      escape_html(describe_plot(*x_, *y_)), kFontSize, body_);
+      width_, height_, language_tag(), escape_html(describe_plot(*x_, *y_)), kFontSize, body_);
 }
 
 }  // namespace warpgauge::report

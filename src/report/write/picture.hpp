@@ -29,6 +29,9 @@ class Picture {
   void add_to_legend(const Series& series, bool as_line);
   void draw_axes(double height, double right_margin);
 
+  /// In place of the axes, for a drawing that labels itself.
+  const Box& add_bare_plot(double height);
+
   [[nodiscard]] const Box& plot() const { return plot_; }
   [[nodiscard]] Spot spot_of(double x, double y) const;
 
@@ -37,6 +40,7 @@ class Picture {
   /// With `tells`, a viewer shows each point's text when the pointer is on it.
   void draw_points(const Series& series, double radius, bool tells = false);
 
+  void fill(const Box& box, size_t colour);
   void line(Spot from, Spot to, std::string_view colour, std::string_view more = {});
   void text(Spot at, std::string_view words, std::string_view anchor, std::string_view colour);
   void add_markup(std::string_view markup) { body_ += markup; }
@@ -50,6 +54,7 @@ class Picture {
   const Axis* x_;
   const Axis* y_;
   double width_;
+  double height_ = 0;
   Spot pen_;  ///< The end of the legend. It is 0 until that has a line.
   Box plot_;
   std::string body_;

@@ -14,5 +14,6 @@ enum class Width { page, column };
 
 std::string draw_svg(const Chart& chart, Width width = Width::page);
 std::string draw_svg(const Roofline& roofline);
+std::string draw_svg(const Breakdown& breakdown);
 
 }  // namespace warpgauge::report

@@ -11,8 +11,8 @@ namespace warpgauge::report {
 namespace {
 
 /// Reports of the first release have none of these.
-constexpr std::array kOptionalColumns{kEvidenceColumn, kExactColumn, "kind", "role",
-                                      "flags",         "plugin",     "board"};
+constexpr std::array kOptionalColumns{kEvidenceColumn, kExactColumn, "kind",  "role",
+                                      "flags",         "plugin",     "board", "steps"};
 
 std::vector<CsvColumn> make_fixed_columns() {
   using enum CellKind;
@@ -30,7 +30,7 @@ std::vector<CsvColumn> make_fixed_columns() {
   add(false, "", text, {"reason", "finding", "sass", "plugin"});
   add(false, "", json,
       {"params", "settings", "origins", "notes", "samples", "throttled_samples", "throttle_reasons",
-       "case", "flags", kCornerColumn, kExactColumn});
+       "case", "flags", "steps", kCornerColumn, kExactColumn});
   for (const char* key : kUsualMetrics) add(false, "metrics", number, {key});
   add(false, "mismatch", text, {"tensor"});
   add(false, "mismatch", int64, {"index"});

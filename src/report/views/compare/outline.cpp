@@ -107,15 +107,6 @@ RowGroup headline_rows(const Changes& changes, const ChangeList& card, Legend& l
   return group;
 }
 
-/// By their cards if those differ, or else as the user named them.
-std::vector<std::string> side_names(const Changes& changes) {
-  const std::vector<std::string> a = cards_of(changes.a->results);
-  const std::vector<std::string> b = cards_of(changes.b->results);
-  const bool by_cards = a.size() == 1 && b.size() == 1 && a != b;
-  return {tr("{} ({})", "A", by_cards ? a.front() : changes.a->name),
-          tr("{} ({})", "B", by_cards ? b.front() : changes.b->name)};
-}
-
 /// `changes` are those of one benchmark on one card.
 Plots overlays(const ChangeList& changes, const std::vector<std::string>& names) {
   Owners owners;
@@ -137,6 +128,14 @@ Plots overlays(const ChangeList& changes, const std::vector<std::string>& names)
 }
 
 }  // namespace
+
+std::vector<std::string> side_names(const Changes& changes) {
+  const std::vector<std::string> a = cards_of(changes.a->results);
+  const std::vector<std::string> b = cards_of(changes.b->results);
+  const bool by_cards = a.size() == 1 && b.size() == 1 && a != b;
+  return {tr("{} ({})", "A", by_cards ? a.front() : changes.a->name),
+          tr("{} ({})", "B", by_cards ? b.front() : changes.b->name)};
+}
 
 Table headlines_table(const Changes& changes) {
   Table table{.columns = {{""},

@@ -2,12 +2,16 @@
 
 // What a comparison shows before its rows: the headline figures and the curves of both sides.
 
+#include <string>
 #include <vector>
 
 #include "report/document/document.hpp"
 #include "verdict/compare/compare.hpp"
 
 namespace warpgauge::report {
+
+/// By their cards if those differ, or else as the user named them.
+std::vector<std::string> side_names(const Changes& changes);
 
 /// It has no groups unless both sides have such a figure.
 Table headlines_table(const Changes& changes);

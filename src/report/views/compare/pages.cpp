@@ -14,6 +14,7 @@
 #include "report/document/language.hpp"
 #include "report/views/compare/changes.hpp"
 #include "report/views/compare/outline.hpp"
+#include "report/views/compare/steps.hpp"
 #include "report/views/compare/tables.hpp"
 #include "report/write/writers.hpp"
 #include "verdict/run_spread.hpp"
@@ -246,6 +247,7 @@ Section key_section(const CompareRules& rules) {
 
 Document compose_changes_page(const Changes& changes) {
   Document document = begin_document(changes);
+  std::ranges::move(compared_steps(changes, true), std::back_inserter(document.sections));
   document.sections.push_back(differences_section(changes));
   for (const Part& part : changed_parts(changes)) {
     // What needs attention comes before the curves, and the rest after them.
@@ -275,6 +277,7 @@ Document compose_changes_page(const Changes& changes) {
 
 Document compose_changes_screen(const Changes& changes) {
   Document document = begin_document(changes);
+  std::ranges::move(compared_steps(changes, false), std::back_inserter(document.sections));
   for (const Part& part : changed_parts(changes)) {
     if (part.rows.empty()) continue;
     Section section = begin_section(part);

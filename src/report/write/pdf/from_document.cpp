@@ -154,6 +154,10 @@ class Printer {
     html_ += "</div>\n";
   }
 
+  void write(const Breakdown& breakdown) {
+    html_ += fmt::format("<figure>{}</figure>\n", draw_svg(breakdown));
+  }
+
   /// Its points are the rows of the kernels' own tables.
   void write(const Roofline& roofline) {
     html_ += fmt::format("<figure>{}<figcaption>{}</figcaption></figure>\n", draw_svg(roofline),
