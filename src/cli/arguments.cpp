@@ -109,6 +109,9 @@ Command parse_arguments(const std::vector<std::string>& words) {
   PtxOptions ptx{.run = {.command = run.command}};
   const CLI::App& ptx_command = *add_ptx(app, ptx);
 
+  StepCommandOptions step{.run = {.command = run.command}};
+  const CLI::App& step_command = *add_step(app, step);
+
   BenchOptions bench{.command = run.command};
   const CLI::App& bench_command = *add_bench(app, bench);
 
@@ -161,6 +164,7 @@ Command parse_arguments(const std::vector<std::string>& words) {
   if (completion_command) return ShowText{completion_script(shell)};
   if (gemm_command) return gemm;
   if (ptx_command) return ptx;
+  if (step_command) return step;
   if (bench_command) return bench;
   if (list_command) return list;
   if (devices_command) return devices;

@@ -13,9 +13,9 @@ struct ShowText {
   std::string text;
 };
 
-using Command = std::variant<RunOptions, GemmOptions, PtxOptions, BenchOptions, ListOptions,
-                             DevicesOptions, ModelOptions, ReportOptions, CompareOptions,
-                             CheckOptions, FleetOptions, WorkerOptions, ShowText>;
+using Command = std::variant<RunOptions, GemmOptions, PtxOptions, StepCommandOptions, BenchOptions,
+                             ListOptions, DevicesOptions, ModelOptions, ReportOptions,
+                             CompareOptions, CheckOptions, FleetOptions, WorkerOptions, ShowText>;
 
 /// `words` start with the program's name. Throws a usage error.
 Command parse_arguments(const std::vector<std::string>& words);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "run/selection.hpp"
+#include "run/step_selection.hpp"
 
 namespace warpgauge::cli {
 
@@ -95,6 +96,15 @@ struct PresentationOptions {
   bool anonymous = false;
 };
 
+struct StepCommandOptions {
+  StepSelection selection;
+  std::string on;
+  std::string format;
+  std::string output;
+  PresentationOptions presentation;
+  RunOptions run;
+};
+
 struct ReportOptions {
   std::vector<std::string> results;
   std::vector<std::string> only;
@@ -159,6 +169,7 @@ RunOptions as_run(const PtxOptions& options);
 int execute(const RunOptions& options);
 int execute(const GemmOptions& options);
 int execute(const PtxOptions& options);
+int execute(const StepCommandOptions& options);
 int execute(const BenchOptions& options);
 int execute(const ListOptions& options);
 int execute(const DevicesOptions& options);

@@ -7,6 +7,8 @@
 #include "core/data_files.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "kernels/step/model_rules.hpp"
+#include "measure/spec/settings.hpp"
 #include "models/model.hpp"
 #include "run/aliases.hpp"
 #include "run/assignments.hpp"
@@ -77,6 +79,7 @@ Benchmarks benchmarks_of(const Context& context) {
   const std::string& command = context.command->name;
   if (command == "gemm") return select_benchmarks({"gemm/gemm"});
   if (command == "ptx") return select_benchmarks({"instruction/custom"});
+  if (command == "step") return select_benchmarks({"step"});
   if (command != "run") return {};
   try {
     return select_benchmarks(context.positionals);
@@ -132,6 +135,13 @@ Offer offer_assignments(const Benchmarks& benchmarks, const std::string& typed) 
   return offer;
 }
 
+Offer offer_settings() {
+  Offer offer{.is_list = true};
+  for (const Parameter& setting : measurement_parameters())
+    offer.words.emplace(setting.name + "=", setting.help);
+  return offer;
+}
+
 /// By the name that --help gives the value. In "NAME|FILE" or "N|UUID|all", each part counts, and
 /// one in lower case stands for itself.
 Offer offer_values(const OptionSyntax& option, const Context& context, const std::string& typed) {
@@ -144,10 +154,14 @@ Offer offer_values(const OptionSyntax& option, const Context& context, const std
       {"--arch",
        {"sm_70", "sm_75", "sm_80", "sm_86", "sm_89", "sm_90a", "sm_100", "sm_103", "sm_120",
         "sm_121"}},
+      {"--weights", step::storage_names()},
       {"SHELL", shells()}};
   const std::string& name = option.names.empty() ? option.value : option.names.back();
   if (option.value == "PATTERN") return offer_patterns(typed);
-  if (name == "--set") return offer_assignments(benchmarks_of(context), typed);
+  if (name == "--set") {
+    if (context.command->name == "step") return offer_settings();
+    return offer_assignments(benchmarks_of(context), typed);
+  }
 
   Offer offer{.is_list = name == "--dtype" || name == "--impl" || name == "--sizes"};
   if (fixed.contains(name)) offer.add(fixed.at(name));
@@ -161,7 +175,7 @@ Offer offer_values(const OptionSyntax& option, const Context& context, const std
     offer.paths = "files";
   }
   if (name == "PROBLEM" || name == "SOLUTION") offer.paths = "files";
-  if (name == "RESULTS" || name == "A" || name == "B" || name == "--reference") {
+  if (name == "RESULTS" || name == "A" || name == "B" || name == "--reference" || name == "--on") {
     offer.add(data_names("references/", "ref:"));
     offer.paths = "files";
   }

@@ -40,8 +40,7 @@ int exit_code_for(const Error& error) {
   if (error.kind() != ErrorKind::no_gpu) return kExitFailed;
   note(
       "without a GPU, these work: list, model, report, compare, fleet, run --dry-run, gemm "
-      "--dry-run and "
-      "ptx --sass");
+      "--dry-run, step --on and ptx --sass");
   return kExitNoGpu;
 }
 

@@ -48,11 +48,12 @@ void add_step_options(CLI::App& command, StepOptions& steps) {
                 "Tokens in each sequence's KV cache (default: 0; for decode, those of --tokens)");
 }
 
-/// Those that mean the same to `run` and to `gemm`.
-void add_measuring_options(CLI::App& command, RunOptions& options) {
+/// Those that mean the same to `run`, `gemm` and `step`.
+void add_measuring_options(
+    CLI::App& command, RunOptions& options,
+    const std::string& set_help = "Parameters and settings, which `list` shows; k=10,50 sweeps k") {
   Selection& asked = options.selection;
-  add_repeating(command, "--set", "KEY=VALUE", asked.assignments,
-                "Parameters and settings, which `list` shows; k=10,50 sweeps k");
+  add_repeating(command, "--set", "KEY=VALUE", asked.assignments, set_help);
   add_text(command, "--timing", "MODE", asked.timing, "steady (the default), cold, hot or host");
   add_text(command, "--device", "N|UUID|all", options.device, "Default: an idle GPU");
   add_text(command, "--out", "DIR", options.out, "Default: a new folder under results/");
@@ -181,6 +182,30 @@ CLI::App* add_ptx(CLI::App& app, PtxOptions& options) {
       "one before; a, b and c never change; i16, i32 and i64 are 1; t, t16, t32, t64 and the\n"
       "predicate p are temporaries; [s] and [g] are places in shared and global memory.");
   return &ptx;
+}
+
+CLI::App* add_step(CLI::App& app, StepCommandOptions& options) {
+  CLI::App& step = *app.add_subcommand(
+      "step", "Show where a model's time goes, and how many tokens a second the card can give");
+  StepSelection& asked = options.selection;
+  add_text(step, "--model", "NAME|FILE", asked.model, "A preset, a config.json or a GGUF file");
+  add_repeating(step, "--batch", "COUNTS", asked.batches,
+                "Sequences: 8, 1,8 or 1..64 (default: 1)");
+  add_repeating(step, "--context", "COUNTS", asked.contexts,
+                "Decode with this many tokens in each KV cache (default: 1024)");
+  add_repeating(step, "--prefill", "COUNTS", asked.prefills,
+                "Prefill this many tokens of each sequence; with --context, decode too");
+  add_text(step, "--weights", "TYPE", asked.weights,
+           "bf16, fp8, w4a16 or a GGUF format such as q4_k (default: the file's own, else bf16)");
+  add_text(step, "--tp", "N", asked.tp, "The shapes of one of N ranks, without communication");
+  add_text(step, "--on", "RESULTS", options.on,
+           "Limits and memory alone, from a card's results such as ref:h100; needs no GPU");
+  add_repeating(step, "--impl", "NAMES", options.run.selection.impls,
+                "Only these, or all (default: ours and the peers that do not compile)");
+  add_measuring_options(step, options.run, "Settings of the measurement, such as pdl=off");
+  add_output_options(step, options.format, options.output, "by -o; without -o, tables");
+  add_presentation_options(step, options.presentation);
+  return &step;
 }
 
 CLI::App* add_bench(CLI::App& app, BenchOptions& options) {

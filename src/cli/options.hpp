@@ -13,6 +13,7 @@ namespace warpgauge::cli {
 CLI::App* add_run(CLI::App& app, RunOptions& options);
 CLI::App* add_gemm(CLI::App& app, GemmOptions& options);
 CLI::App* add_ptx(CLI::App& app, PtxOptions& options);
+CLI::App* add_step(CLI::App& app, StepCommandOptions& options);
 CLI::App* add_bench(CLI::App& app, BenchOptions& options);
 CLI::App* add_list(CLI::App& app, ListOptions& options);
 CLI::App* add_devices(CLI::App& app, DevicesOptions& options);

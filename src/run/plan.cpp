@@ -175,18 +175,7 @@ class Planner {
     lists_ = with_context("--set", [&] {
       return parse_value_lists(asked.assignments, known_parameters(benchmarks_));
     });
-    Params changed;
-    const Params settings = combinations(lists_, measurement_parameters()).front();
-    for (const Parameter& setting : measurement_parameters()) {
-      if (const Value* value = settings.find(setting.name)) changed.set(setting.name, *value);
-    }
-    if (!asked.seed.empty())
-      changed.set("seed", with_context("--seed", [&] { return parse_integer(asked.seed); }));
-    if (asked.energy) changed.set("energy", true);
-    if (asked.counters) changed.set("counters", true);
-    if (asked.profile) changed.set("profile", true);
-    const Timing timing = with_context("--timing", [&] { return parse_timing(asked.timing); });
-    plan_.settings = with_context("--set", [&] { return Settings(timing, changed); });
+    plan_.settings = settings_of(asked, lists_);
   }
 
   void read_sample(const std::string& text) {
@@ -396,6 +385,21 @@ class Planner {
 
 }  // namespace
 
+Settings settings_of(const Selection& asked, const std::vector<ValueList>& lists) {
+  Params changed;
+  const Params settings = combinations(lists, measurement_parameters()).front();
+  for (const Parameter& setting : measurement_parameters()) {
+    if (const Value* value = settings.find(setting.name)) changed.set(setting.name, *value);
+  }
+  if (!asked.seed.empty())
+    changed.set("seed", with_context("--seed", [&] { return parse_integer(asked.seed); }));
+  if (asked.energy) changed.set("energy", true);
+  if (asked.counters) changed.set("counters", true);
+  if (asked.profile) changed.set("profile", true);
+  const Timing timing = with_context("--timing", [&] { return parse_timing(asked.timing); });
+  return with_context("--set", [&] { return Settings(timing, changed); });
+}
+
 Plan make_plan(const Selection& selection) { return Planner(selection).finish(); }
 
 bool Plan::is_in_python(const Benchmark& benchmark, const std::string& impl) const {
@@ -410,6 +414,7 @@ std::string case_json(const Case& planned) {
             {"size_class", planned.size_class},
             {"impls", planned.impls}};
   for (const Origin& origin : planned.origins) json["origins"].push_back(to_json(origin));
+  if (!planned.steps.empty()) json["steps"] = to_json(planned.steps);
   return dump_json(json);
 }
 

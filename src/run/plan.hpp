@@ -7,6 +7,7 @@
 #include "core/result.hpp"
 #include "measure/spec/benchmark.hpp"
 #include "measure/spec/settings.hpp"
+#include "run/assignments.hpp"
 #include "run/plugins.hpp"
 #include "run/selection.hpp"
 
@@ -18,6 +19,7 @@ struct Case {
   std::string size_class;  ///< "custom" for a shape that the user gave.
   std::vector<Origin> origins;
   std::vector<std::string> impls;
+  std::vector<StepUse> steps;
 };
 
 struct Plan {
@@ -31,6 +33,9 @@ struct Plan {
   /// Whether it takes the worker with Python.
   [[nodiscard]] bool is_in_python(const Benchmark& benchmark, const std::string& impl) const;
 };
+
+/// From the options, and from `lists`, which are the values of --set.
+Settings settings_of(const Selection& asked, const std::vector<ValueList>& lists);
 
 /// Needs no GPU. A usage error names the option. With no pattern, it plans the overview.
 Plan make_plan(const Selection& selection);

@@ -264,6 +264,8 @@ class Sweep {
       }
       ceilings_.learn(row);
       ceilings_.score(cost, row);
+      row.steps = job.planned.steps;
+      for (StepUse& use : row.steps) use.floor_us = ceilings_.floor_us(cost).value_or(0);
     }
     writer_.append(rows);
     outcome_.results.insert(outcome_.results.end(), rows.begin(), rows.end());

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/peer_libraries.hpp"
+#include "kernels/step/model_rules.hpp"
 #include "kernels/step/problem.hpp"
 #include "kernels/step/sizes.hpp"
 
@@ -38,7 +39,7 @@ const Registration kDecode({
     .bytes_formula = "the weights that are used, the visible cache, and the outputs",
     .flops_formula = "2 for each token and weight that it uses, and 4 heads head_dim for each key",
     .parameters = step_parameters(),
-    .sizes = {.by_class = decode_cases},
+    .sizes = {.by_class = decode_cases, .by_model = model_rules(Phase::decode)},
     .problem = [](const Params& params) { return step_problem(Phase::decode, params); },
     .native = {native("cuda", Phase::decode, composed_kernel),
                native("fused", Phase::decode, fused_kernel)},
@@ -52,7 +53,7 @@ const Registration kPrefill({
     .bytes_formula = "the weights that are used, and the outputs",
     .flops_formula = "2 for each token and weight that it uses, and 4 heads head_dim for each key",
     .parameters = step_parameters(),
-    .sizes = {.by_class = prefill_cases},
+    .sizes = {.by_class = prefill_cases, .by_model = model_rules(Phase::prefill)},
     .problem = [](const Params& params) { return step_problem(Phase::prefill, params); },
     .native = {native("cuda", Phase::prefill, composed_kernel)},
     .resolve = resolve_step,

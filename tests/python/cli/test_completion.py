@@ -142,7 +142,7 @@ class Terminal:
 ZSH = ["zsh", "-f"]
 COMPINIT = "autoload -U compinit; compinit -u -D"
 KEYS = {
-    "ru\trotary\t--dty\tbf\t": ["run", "rotary_embedding", "--dtype", "bf16"],
+    "ru\trotary_\t--dty\tbf\t": ["run", "rotary_embedding", "--dtype", "bf16"],
     "run op/rot\t--dtype=bf16,fp1\t": ["run", "op/rotary_embedding", "--dtype=bf16,fp16"],
     "run rms_norm --set ep\t1,pdl=of\t": ["run", "rms_norm", "--set", "eps=1,pdl=off"],
     "compare ref:h1\tmy\t": ["compare", "ref:h100", "my results.jsonl"],

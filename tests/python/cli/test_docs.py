@@ -81,7 +81,14 @@ def test_the_reference_has_every_operator_and_the_options_with_long_names():
 
 
 def test_each_command_that_needs_no_gpu_is_shown():
-    assert {"run", "report", "compare", "model", "fleet"} <= {c.split()[0] for c in COMMANDS}
+    shown = {command.split()[0] for command in COMMANDS}
+    assert {"run", "report", "compare", "model", "fleet", "step"} <= shown
+
+
+def test_the_limits_in_the_manual_are_those_that_the_command_prints(warpgauge):
+    block = re.search(r"^```\n(.*?)^```", (ROOT / "docs/step.md").read_text(), re.M | re.S)[1]
+    printed = warpgauge("step", "--model", "qwen3-8b", "--on", "ref:h200").stdout
+    assert set(block.splitlines()) <= set(printed.splitlines())
 
 
 @pytest.fixture
@@ -122,5 +129,6 @@ def test_a_command_works(warpgauge, command):
         return
     if "pdf" in command and not ((find_chromium() or find_weasyprint()) and find_chinese_font()):
         pytest.skip("needs `tools/setup pdf-test pdf-chinese`")
-    done = warpgauge(*words, *(["--dry-run"] if words[0] in {"run", "gemm", "bench"} else []))
+    measures = words[0] in {"run", "gemm", "bench", "step"} and "--on" not in words
+    done = warpgauge(*words, *(["--dry-run"] if measures else []))
     assert done.returncode == 0, done.stderr

@@ -17,10 +17,10 @@ def cases(warpgauge, name, model, *words, keys=()):
 
 def test_a_step_gives_a_prefill_over_its_context_and_a_decode_of_it(warpgauge):
     words = ["--tokens", "512", "--batch", "2..4", "--context", "0,800"]
-    assert cases(warpgauge, "prefill", "qwen3-8b", *words, keys=["keys", "kv_heads"]) == [
+    assert cases(warpgauge, "attention/prefill", "qwen3-8b", *words, keys=["keys", "kv_heads"]) == [
         (batch, 512, 32, 128, keys, 8) for batch in (2, 4) for keys in (512, 1312)
     ]
-    assert cases(warpgauge, "decode", "qwen3-8b", *words) == [
+    assert cases(warpgauge, "attention/decode", "qwen3-8b", *words) == [
         (batch, context, 32, 128) for batch in (2, 4) for context in (512, 800)
     ]
     assert cases(warpgauge, "rms_norm", "qwen3-8b", *words[:4])[0] == (1024, 4096)
@@ -28,7 +28,9 @@ def test_a_step_gives_a_prefill_over_its_context_and_a_decode_of_it(warpgauge):
 
 def test_each_kind_of_layer_has_its_case_where_the_window_hides_a_key(warpgauge):
     words = ["--context", "4096,4097"]
-    assert cases(warpgauge, "decode", "gemma-2-9b", *words, keys=["window", "softcap"]) == [
+    assert cases(
+        warpgauge, "attention/decode", "gemma-2-9b", *words, keys=["window", "softcap"]
+    ) == [
         (1, 4096, 16, 256, 0, 50),
         (1, 4097, 16, 256, 4096, 50),
         (1, 4097, 16, 256, 0, 50),
@@ -37,13 +39,16 @@ def test_each_kind_of_layer_has_its_case_where_the_window_hides_a_key(warpgauge)
 
 def test_chunks_are_sequences_of_their_own(warpgauge):
     words = ["--tokens", "20000", "--batch", "3", "--context", "9192"]
-    assert cases(warpgauge, "prefill", LLAMA4, *words, keys=["keys"]) == [
+    assert cases(warpgauge, "attention/prefill", LLAMA4, *words, keys=["keys"]) == [
         (3, 7192, 40, 128, 8192),
         (3, 8192, 40, 128, 8192),
         (3, 4616, 40, 128, 4616),
         (3, 20000, 40, 128, 29192),
     ]
-    assert cases(warpgauge, "decode", LLAMA4, *words) == [(3, 1000, 40, 128), (3, 9192, 40, 128)]
+    assert cases(warpgauge, "attention/decode", LLAMA4, *words) == [
+        (3, 1000, 40, 128),
+        (3, 9192, 40, 128),
+    ]
 
 
 @pytest.mark.parametrize(

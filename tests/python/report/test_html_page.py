@@ -5,6 +5,7 @@ from itertools import combinations
 from xml.etree import ElementTree
 
 import pytest
+from synthetic_steps import write_steps
 
 from devtools.toolchain import find_chromium
 
@@ -333,3 +334,16 @@ def test_a_page_without_results_has_no_filter(open_report):
     page = open_report([])
     assert page.get_by_text("This run has no results.").is_visible()
     assert page.get_by_role("searchbox").count() == 0
+
+
+@pytest.mark.parametrize("width", [390, 1366])
+def test_the_breakdown_of_a_step_is_to_scale_and_fits_the_screen(warpgauge, open_report, width):
+    page = open_report(write_steps(warpgauge, "r1", "--model qwen3-8b"), width=width)
+    page.locator(".breakdown").scroll_into_view_if_needed()
+    longest = page.locator(".breakdown li").first
+    floor, above = (each.bounding_box()["width"] for each in longest.locator("i").all())
+    assert longest.locator("b").text_content() == "gate_up"
+    assert above / floor == pytest.approx(0.25, rel=0.02)
+    text = longest.locator("small").bounding_box()
+    assert text["x"] + text["width"] <= width
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
