@@ -224,7 +224,17 @@ TEST(Planning, GivesAShapeThatModelsShareEachOrigin) {
 TEST(Planning, LeavesCompilersOutOfTheOverview) {
   for (const Case& one : make_plan({}).cases) {
     EXPECT_TRUE(one.benchmark->in_overview);
-    EXPECT_THAT(one.impls, Each(Not(::testing::AnyOf("triton", "torch_compile"))));
+    EXPECT_THAT(one.impls,
+                Each(Not(::testing::AnyOf("triton", "torch_compile", "deepgemm", "flashinfer"))));
+  }
+}
+
+TEST(Planning, TakesOneCaseOfAttentionAndOfEachLayerIntoTheOverview) {
+  std::multiset<std::string> names;
+  for (const Case& one : make_plan({}).cases) names.insert(one.benchmark->name);
+  for (const char* name :
+       {"attention/prefill", "attention/decode", "gemm/fp8_block", "gemm/w4a16", "gemm/moe"}) {
+    EXPECT_EQ(names.count(name), 1) << name;
   }
 }
 
@@ -232,7 +242,7 @@ TEST(Planning, SamplesEveryGroupInTheOverview) {
   const auto group_of = [](const Benchmark* one) { return split(one->name, "/").front(); };
   std::set<std::string> all;
   for (const Benchmark* benchmark : all_benchmarks()) all.insert(group_of(benchmark));
-  for (const char* left_out : {"attention", "step"}) all.erase(left_out);
+  all.erase("step");
   std::set<std::string> sampled;
   std::set<std::string> formats;
   for (const Case& one : make_plan({}).cases) {

@@ -72,6 +72,8 @@ const Registration kFp8Block({
     .problem = fp8_block_problem,
     .native = {{"cuda",
                 [](const Params& params) { return block_scaled_kernel(block_scaled_of(params)); }}},
+    .in_overview = true,
+    .overview_values = {{"shape", Shape{4096, 4096, 7168}}},
     .display = {.table = {.columns = {metric::kFlops, metric::kBandwidth, metric::kOfCeiling,
                                       metric::kOfPeak, metric::kClock},
                           .baseline = kBestPeer,

@@ -157,6 +157,8 @@ const Registration kW4a16({
     .problem = w4a16_problem,
     .native = {{"cuda", [](const Params& params) { return w4a16_kernel(w4a16_of(params)); }},
                {"cublas", dequantized_cublas_kernel}},
+    .in_overview = true,
+    .overview_values = {{"shape", Shape{1, 24'576, 4096}}},
     .resolve = resolve_group,
     .display = {.table = {.columns = {metric::kFlops, metric::kBandwidth, metric::kOfCeiling,
                                       metric::kOfPeak, metric::kClock},

@@ -225,6 +225,8 @@ const Registration kMoe({
     .sizes = {cases_of, {expert_layers}},
     .problem = moe_problem,
     .native = {{"cuda", [](const Params& params) { return experts_kernel(experts_of(params)); }}},
+    .in_overview = true,
+    .overview_values = {{"shape", Shape{16, 2048, 768}}},
     .resolve = resolve_group,
     .display = {.table = {.columns = {metric::kFlops, metric::kBandwidth, metric::kOfCeiling,
                                       metric::kOfPeak, metric::kClock},
