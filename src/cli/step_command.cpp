@@ -115,6 +115,8 @@ int execute(const StepCommandOptions& options) {
     show_limits(options, planned, *card, format, presenter);
     return 0;
   }
+  if (!options.output.empty() && to_lower(options.run.device) == "all")
+    throw usage_error("-o takes one GPU's report; with --device all, give --out to `report`");
   if (format && options.run.dry_run)
     throw usage_error("--dry-run gives no report; with --json, it gives the cases as JSON");
 

@@ -18,13 +18,10 @@ class Collector {
   std::vector<Part> collect(Phase phase) {
     for (const Model& kind : model_.by_kind()) add_block(kind, Block::attention, "qkv");
     add_by_rules("attention", phase == Phase::decode ? "attention/decode" : "attention/prefill",
-                 DType::bf16);
+                 {{"dtype", to_string(DType::bf16)}});
     for (const Model& kind : model_.by_kind())
       add_block(kind, Block::dense, kind.has(Trait::ungated) ? "up" : "gate_up");
-    if (storage_.weights == Weights::bf16 || storage_.weights == Weights::fp8) {
-      add_by_rules("experts", "gemm/moe",
-                   storage_.weights == Weights::fp8 ? DType::fp8 : DType::bf16);
-    }
+    if (storage_.weights != Weights::gguf) add_by_rules("experts", "gemm/moe", of_experts());
     add_block(model_, Block::head, "");
     return std::move(parts_);
   }
@@ -52,11 +49,17 @@ class Collector {
     });
   }
 
-  void add_by_rules(const std::string& label, const std::string& name, DType dtype) {
+  [[nodiscard]] Params of_experts() const {
+    if (storage_.weights == Weights::w4a16)
+      return {{"dtype", to_string(DType::int4)}, {"group", storage_.group}};
+    return {{"dtype", to_string(storage_.weights == Weights::fp8 ? DType::fp8 : DType::bf16)}};
+  }
+
+  void add_by_rules(const std::string& label, const std::string& name, const Params& more) {
     for (const ModelRule& rule : find_benchmark(name).sizes.by_model) {
       if_possible([&] {
         for (ModelCase& given : rule(model_, step_)) {
-          given.params.set("dtype", to_string(dtype));
+          given.params.update(more);
           const Value* window = given.params.find("window");
           const bool is_local = window != nullptr && *window != Value(int64_t{0});
           add(is_local ? "local " + label : label, name, given.params);

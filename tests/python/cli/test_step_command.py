@@ -181,8 +181,10 @@ def test_what_a_step_cannot_run_is_named_and_gives_no_total(warpgauge, keys, nam
     assert all("part" in case["steps"][0] for case in cases(warpgauge, "--model m.json"))
 
 
-def test_latent_attention_is_named_and_the_experts_are_still_listed(warpgauge):
-    text = output(warpgauge("step", "--model", "deepseek-v3", "--on", "ref:h200"))
+@pytest.mark.parametrize("weights", ["bf16", "fp8", "w4a16"])
+def test_latent_attention_is_named_and_the_experts_are_still_listed(warpgauge, weights):
+    options = ["--model", "deepseek-v3", "--weights", weights, "--on", "ref:h200"]
+    text = output(warpgauge("step", *options))
     assert "No total" in text
     assert "latent attention" in text
     assert "gemm/moe 1x7168x2048" in text
@@ -212,6 +214,7 @@ def test_latent_attention_is_named_and_the_experts_are_still_listed(warpgauge):
         ("--on ref:h100 --out x", "--out does not go with --on"),
         ("--on ref:h100 --energy", "do not go with --on"),
         ("--on ref:h100 --format csv", "use --format json"),
+        ("--device all -o a.md", "-o takes one GPU's report"),
         ("--dry-run -o a.html", "--dry-run gives no report"),
     ],
 )
