@@ -228,11 +228,11 @@ def test_each_shape_is_right_or_skipped(
             check(warpgauge, json.dumps({"model_type": model_type} | keys), model, counts)
 
 
-@pytest.mark.parametrize("model_type", DECODERS)
+@pytest.mark.parametrize("model_type", sorted(set(DECODERS) - {"gemma3"}))  # It wraps gemma3_text.
 def test_each_switch_of_a_step_is_read_or_named(
     warpgauge: Any, counts: Counter[str], model_type: str
 ) -> None:
-    base = dict(variants(model_type))["default"]
+    base = dict(variants(model_type))["wider"]
     known = make_config(model_type, base).to_dict()
     for key, value in [(None, None), *STEP_SWITCHES]:
         if key and key not in known:

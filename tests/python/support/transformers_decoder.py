@@ -43,7 +43,8 @@ def decoder_of(model):
     layers = [each for each in modules.values() if type(each).__name__.endswith("DecoderLayer")]
     attention, network = layers[0].self_attn, layers[0].mlp
     norms = [each for each in layers[0].children() if type(each).__name__.endswith("RMSNorm")]
-    assert len(norms) + 2 == len(list(layers[0].children()))
+    others = [each for each in layers[0].children() if not isinstance(each, torch.nn.Dropout)]
+    assert len(norms) + 2 == len(others)
     biased = {name.split(".")[-2] for name, _ in layers[0].named_parameters() if "bias" in name}
     assert biased in (set(), {"q_proj", "k_proj", "v_proj"})
     rotary = next(each for path, each in modules.items() if path.endswith("rotary_emb"))

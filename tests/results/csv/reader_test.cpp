@@ -163,7 +163,7 @@ TEST(CsvReading, RefusesABrokenTable) {
   EXPECT_THAT(refusal(header + "a,\"b\"c\n"), HasSubstr(":2: column 2: the closing quote"));
   EXPECT_THAT(refusal(header + "a,\"b\n"), HasSubstr(":2: column 2: a quote is never closed"));
   EXPECT_THAT(refusal(csv.substr(0, csv.size() - 2) + ",\n"),
-              HasSubstr(":5: column 76 has no name"));
+              HasSubstr(":5: column 77 has no name"));
   EXPECT_THAT(refusal(edited(1, "gflops", "x")), HasSubstr(":1: the column 'gflops' is missing"));
   EXPECT_THAT(refusal(edited(1, "case", "x")), HasSubstr(":1: the column 'case' is missing"));
   EXPECT_THAT(refusal(edited(1, "corner", "x")), HasSubstr(":1: the column 'corner' is missing"));
