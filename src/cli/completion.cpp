@@ -135,7 +135,9 @@ Offer offer_assignments(const Benchmarks& benchmarks, const std::string& typed) 
   return offer;
 }
 
-Offer offer_settings() {
+/// The model decides the parameters of `step`, which leaves it the settings.
+Offer offer_to_set(const Context& context, const std::string& typed) {
+  if (context.command->name != "step") return offer_assignments(benchmarks_of(context), typed);
   Offer offer{.is_list = true};
   for (const Parameter& setting : measurement_parameters())
     offer.words.emplace(setting.name + "=", setting.help);
@@ -158,10 +160,7 @@ Offer offer_values(const OptionSyntax& option, const Context& context, const std
       {"SHELL", shells()}};
   const std::string& name = option.names.empty() ? option.value : option.names.back();
   if (option.value == "PATTERN") return offer_patterns(typed);
-  if (name == "--set") {
-    if (context.command->name == "step") return offer_settings();
-    return offer_assignments(benchmarks_of(context), typed);
-  }
+  if (name == "--set") return offer_to_set(context, typed);
 
   Offer offer{.is_list = name == "--dtype" || name == "--impl" || name == "--sizes"};
   if (fixed.contains(name)) offer.add(fixed.at(name));

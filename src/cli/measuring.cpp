@@ -77,6 +77,12 @@ void present(const Campaign& campaign, const ResultSet& outcome, const fs::path&
                     printable(report.string())));
 }
 
+void note_interruption(const Campaign& campaign, const fs::path& folder) {
+  const std::string rest =
+      ", and this does the rest: warpgauge run --resume --out " + shell_word(folder.string());
+  note("interrupted; the finished rows are kept" + (campaign.can_resume ? rest : ""));
+}
+
 /// Whether every row is fine.
 bool sweep_and_present(const Campaign& campaign, SweepOptions sweep, const Beside& beside) {
   ResultSet outcome;
@@ -146,9 +152,7 @@ int measure(const RunOptions& options, const Campaign& campaign) {
     try {
       fine = sweep_and_present(campaign, sweep, beside) && fine;
     } catch (const Interrupted&) {
-      const std::string rest =
-          ", and this does the rest: warpgauge run --resume --out " + shell_word(folder.string());
-      note("interrupted; the finished rows are kept" + (campaign.can_resume ? rest : ""));
+      note_interruption(campaign, folder);
       throw;
     } catch (const Error& error) {
       if (gpus.size() == 1 || error.kind() != ErrorKind::no_gpu) throw;

@@ -1,6 +1,7 @@
 #include "run/step_plan.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -199,8 +200,7 @@ class CasePlanner {
 
   /// The whole steps come last: they take longest, and a fault in one then costs no table.
   Plan finish() {
-    std::ranges::stable_partition(plan_.cases,
-                                  [](const Case& each) { return !each.steps[0].part.empty(); });
+    std::ranges::move(wholes_, std::back_inserter(plan_.cases));
     return std::move(plan_);
   }
 
@@ -229,7 +229,8 @@ class CasePlanner {
     Params params = params_of(run);
     params.update({{"tp", info.tp}, {"of_layers", info.layers}});
     Case whole{&benchmark, benchmark.complete(params), "model", {}, impls_of(benchmark)};
-    if (!whole.impls.empty()) add_use(std::move(whole), {info});
+    whole.steps = {{info}};
+    if (!whole.impls.empty()) wholes_.push_back(std::move(whole));
   }
 
   void add_use(Case planned, StepUse use) {
@@ -241,6 +242,7 @@ class CasePlanner {
 
   std::vector<std::string> named_;
   std::map<std::string, size_t> places_;
+  std::vector<Case> wholes_;
   Plan plan_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <set>
+#include <tuple>
 
 #include "report/document/axes.hpp"
 #include "report/document/describe.hpp"
@@ -32,6 +33,7 @@ std::vector<Curve> curves_of(const std::vector<StepTables>& sides) {
     }
   }
   std::vector<Curve> curves;
+  curves.reserve(impls.size() + 2);
   for (const std::string& impl : impls) {
     curves.push_back({impl, curves.size() % kColours, [impl](const StepTable& step) {
                         const auto own = std::ranges::find(step.whole, impl, &Result::impl);
@@ -108,8 +110,8 @@ Breakdown breakdown_of(const StepTable& step) {
     breakdown.bars.push_back({part_label(part), floor_us, time_us,
                               time_cell(step.is_measured ? time_us : floor_us).text});
   }
-  std::ranges::stable_sort(breakdown.bars, std::greater{},
-                           [](const Bar& bar) { return bar.whole > 0 ? bar.whole : bar.floor; });
+  std::ranges::sort(breakdown.bars, std::greater{},
+                    [](const Bar& bar) { return std::tie(bar.whole, bar.floor, bar.label); });
   return breakdown;
 }
 

@@ -128,7 +128,7 @@ Table sweep_table(const StepTables& sweep, int64_t memory_bytes) {
                           {tr("sum of ours"), number}}};
   for (const std::string& impl : impls) table.columns.push_back({impl, number});
   table.columns.insert(table.columns.end(),
-                       {{tr("% ceiling"), meter}, {tr("KV cache"), number}, {tr("notes"), code}});
+                       {{tr("% ceiling"), meter}, {tr("KV cache"), number}, {tr("notes")}});
   RowGroup& group = table.groups.emplace_back();
   for (const StepTable* step : sweep) {
     const auto rate = [&](std::optional<double> time_us) {

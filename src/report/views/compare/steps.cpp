@@ -45,7 +45,7 @@ Table totals_of(const StepTables& a, const StepTables& b) {
                           {tr("speed-up"), number},
                           {tr("sum of ours in {}", "A"), number},
                           {tr("sum of ours in {}", "B"), number},
-                          {tr("notes"), code}}};
+                          {tr("notes")}}};
   const auto best_us = [](const StepTable& step) {
     const Result* row = step.fastest();
     return row == nullptr ? std::nullopt : step.time_us(*row);
