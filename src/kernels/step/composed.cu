@@ -74,9 +74,6 @@ class Composition {
  private:
   template <class Action>
   void for_each_launch(const Call& call, const Action& action) const {
-    // The C API leaves out the inputs that a preparation has seen.
-    if (std::ranges::count(call.inputs, nullptr, &Tensor::data) > 0)
-      throw unsupported_error("a step needs all of its inputs, also beside its prepared weights");
     for (size_t i = 0; i < program_.launches.size(); ++i) {
       const Launch& each = program_.launches[i];
       Call own = blanks_[each.part];
@@ -101,7 +98,9 @@ Kernel composed_kernel(const Step& step) {
   if (step.weights == Weights::gguf)
     throw unsupported_error("only the fused kernel runs a step with GGUF weights");
   const auto whole = std::make_shared<const Composition>(step);
-  Kernel kernel{[whole](const Call& call) { whole->run(call); }, whole->workspace_bytes()};
+  Kernel kernel{.launch = [whole](const Call& call) { whole->run(call); },
+                .workspace_bytes = whole->workspace_bytes(),
+                .has_many_launches = true};
   if (whole->prepared_bytes() > 0) {
     kernel.preparation = {whole->prepared_bytes(),
                           [whole](const Call& call) { whole->prepare(call); }};

@@ -86,6 +86,8 @@ struct Kernel {
   std::vector<Kernel> candidates;
   Preparation preparation;
   bool can_do_without_workspace = false;  ///< It then gets a null one, and may be slower.
+  /// It never waits for the GPU, but may have more launches than a stream holds behind a gate.
+  bool has_many_launches = false;
 };
 
 struct NativeImpl {

@@ -4,6 +4,7 @@ namespace warpgauge {
 
 Implementation::Traits NativeImplementation::traits() const {
   Traits traits{.workspace_bytes = kernel_.workspace_bytes,
+                .survives_failed_capture = kernel_.has_many_launches,
                 .notes = kernel_.notes,
                 .prepares = static_cast<bool>(kernel_.preparation.launch),
                 .prepared_bytes = kernel_.preparation.size_bytes};
