@@ -69,7 +69,7 @@ void add_spare_buffers(const UserCase& user, Placement& placement, std::vector<v
 /// there is room for so many.
 int64_t bytes_to_keep_reference(const Problem& problem, const CaseBuffers::Needs& needs,
                                 int64_t count) {
-  if (needs.sharing_inputs < 2) return 0;
+  if (needs.sharing_inputs < 2 || !problem.can_keep_reference) return 0;
   constexpr double kLeastWorkPerElement = 64;
   int64_t elements = 0;
   for (const Output& output : problem.outputs) elements += element_count(output.shape);

@@ -37,6 +37,14 @@ struct LayerNorms {
   }
 };
 
+/// Each is 7 or 8. Groups with a large mean would make a matrix nearly one of low rank, whose
+/// errors do not average out.
+struct ZeroPoints {
+  WG_HOST_DEVICE double operator()(const InputGenerator& from, int64_t i) const {
+    return static_cast<int32_t>(0x7777'7777U + (random_bits(from.key, i) & 0x1111'1111U));
+  }
+};
+
 /// Of q, k and v. Logits of attention that are all alike would hide which keys a query sees, and
 /// those far below the cap would hide the cap.
 double size_of_heads(const Step& step) {
@@ -53,10 +61,10 @@ void add_stack(const Step& step, const Stack& stack, std::vector<Input>& inputs)
     tensors[0].fill = gemm::kWholeFp8Range;
     tensors[1].fill = gemm::scales_about(size / gemm::kWholeFp8Range.scale);
   } else if (stack.weights == Weights::w4a16) {
-    constexpr double kVarianceOfSteps = 42.5;  // Of one random nibble less another.
-    tensors[0].fill = tensors[2].fill = {
-        .kind = Fill::Kind::uniform, .offset = -0x1p31F, .limit = int64_t{1} << 32};
-    tensors[1].fill = gemm::scales_about(size / std::sqrt(kVarianceOfSteps));
+    constexpr double kMeanSquareOfSteps = 21.5;
+    tensors[0].fill = gemm::kRandomWords;
+    tensors[1].fill = gemm::scales_about(size / std::sqrt(kMeanSquareOfSteps));
+    tensors[2].generator = own_generator(ZeroPoints{});
   } else {
     tensors[0].fill = normal(size);
   }

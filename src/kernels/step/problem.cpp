@@ -100,6 +100,11 @@ std::vector<std::string> notes_of(const Step& step, const Params& params) {
                                 params.integer("of_layers")));
   }
   if (step.weights == Weights::w4a16) notes.emplace_back("repacking the weights is not timed");
+  if (const int64_t checked = checked_rows(step); checked < step.rows()) {
+    notes.push_back(
+        fmt::format("each layer is checked on {} of its {} rows, and the rest for being finite",
+                    checked, step.rows()));
+  }
   return notes;
 }
 
@@ -113,7 +118,8 @@ Problem step_problem(Phase phase, const Params& params) {
   Problem problem{.inputs = drawn_inputs(step),
                   .outputs = outputs_of(step),
                   // Each decode writes the same key and value again.
-                  .calls_before_refill = std::numeric_limits<int32_t>::max()};
+                  .calls_before_refill = std::numeric_limits<int32_t>::max(),
+                  .can_keep_reference = false};
   count_cost(step, problem);
   problem.reference = step_reference(step);
   problem.notes = notes_of(step, params);

@@ -47,6 +47,11 @@ class Io {
     return read_element(io_.sinks[output].data, io_.sinks[output].dtype, i);
   }
 
+  /// For a reference that also bounds the errors of many elements together.
+  [[nodiscard]] WG_HOST_DEVICE const Tolerance& tolerance(int output) const {
+    return io_.sinks[output].tolerance;
+  }
+
   /// `scale` is the size of the terms behind a value in which they may cancel.
   WG_HOST_DEVICE void expect(int output, int64_t i, double expected, double scale = 0) const {
     const Sink& sink = io_.sinks[output];

@@ -117,6 +117,8 @@ struct Problem {
   std::optional<double> budget_ms;
   /// In-place calls on one set before its inputs are drawn again, so that they cannot drift far.
   int64_t calls_before_refill = 64;
+  /// False where the reference looks at large outputs. No room is then set aside for its results.
+  bool can_keep_reference = true;
   std::vector<std::string> notes;  ///< For the row of every implementation.
 
   /// Sets the cost to that of reading every input and writing every output, and returns itself.
