@@ -126,9 +126,11 @@ struct Arguments {
 };
 
 /// A thread has a vector from each half of a head, so it holds both elements of its pairs. No load
-/// depends on another or on the kind of head, which leaves one latency after the wait.
+/// depends on another or on the kind of head, which leaves one latency after the wait. With fewer
+/// registers than its bounds allow, the compiler moves some loads behind the reduction.
 template <bool kHasNorms, bool kHasBias>
-__global__ void __launch_bounds__(kThreads) rotary_kernel(const __grid_constant__ Arguments args) {
+__global__ void __launch_bounds__(kThreads, 8)
+    rotary_kernel(const __grid_constant__ Arguments args) {
   Prologue prologue;
   const uint32_t lanes = 1U << args.lane_bits;
   const uint32_t half = args.head_dim / 2;
