@@ -84,6 +84,7 @@ struct FusedNorm {
 struct KeepingNorm : FusedNorm<__nv_bfloat16> {
   Rows<Element> next;
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the engine calls it by type.
   [[nodiscard]] Access access() const { return std::max(FusedNorm::access(), access_to(x, next)); }
 
   template <class At>

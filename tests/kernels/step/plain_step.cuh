@@ -296,7 +296,7 @@ class PlainStep {
     const Vector logits = multiply(Linear::router, layer_, x);
     std::vector<int32_t> order(step_.experts);
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](int32_t e) { return logits[e]; });
+    std::ranges::sort(order, std::greater(), [&](int32_t e) { return logits[e]; });
     if (has(Fault::wrong_expert)) std::swap(order[step_.top_k - 1], order[step_.top_k + 1]);
     std::copy_n(order.begin(), step_.top_k,
                 call_.outputs[step::kExpertIds].as<int32_t>() +

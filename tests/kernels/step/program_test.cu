@@ -18,7 +18,7 @@ void choose_experts(const Tensor& logits, int64_t k, int32_t* ids) {
   for (int64_t row = 0; row < logits.rows(); ++row) {
     std::vector<int32_t> order(logits.width());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](int32_t e) {
+    std::ranges::sort(order, std::greater(), [&](int32_t e) {
       return read_element(logits.data, logits.dtype, row * logits.width() + e);
     });
     std::copy_n(order.begin(), k, ids + row * k);
