@@ -41,6 +41,7 @@ struct GroupedSchedule {
 /// For 4-bit weights. They are A, with each expert's rows after the last one's, and fill their
 /// tiles.
 struct TransposedSchedule : GroupedSchedule {
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the kernel knows its type.
   [[nodiscard]] __device__ Work work(int turn) const {
     const Work plain = GroupedSchedule::work(turn);
     return {.row = plain.b_matrix * static_cast<int>(across) * kTileRows + plain.column,
