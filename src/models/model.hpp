@@ -123,7 +123,8 @@ struct Model {
   /// What the other layers' attention has, which no AttentionKind describes: "attention sinks".
   std::set<std::string> other_attention;
   /// From a GGUF file: ggml's name for the type of a matrix ("q4_k", "f16"), in each layer in
-  /// order. The head has one. A matrix that some layer lacks is absent.
+  /// order. The head has one. A matrix that some layer lacks is absent. With
+  /// Trait::no_dense, gate, up and down are the experts'.
   std::map<Matrix, std::vector<std::string>> matrix_types;
   Decoder decoder;
 

@@ -173,7 +173,23 @@ TEST(GgufModel, ExpertsOfTheOnlyWidthLeaveNoFfn) {
   EXPECT_EQ(model.find(expert_ffn), 96);
   EXPECT_EQ(error_needing(model, ffn),
             "m does not give the GGUF key feed_forward_length for a dense layer");
-  EXPECT_EQ(model.matrix_types.size(), 5);
+  EXPECT_THAT(model.notes, Contains("no type for gate, up: the file has no such tensor"));
+}
+
+TEST(GgufModel, WhereNoLayerIsDenseTheTypesAreThoseOfTheExperts) {
+  GgufBuilder file = with_experts(0, 32);
+  for (const int layer : {0, 1}) {
+    file.weight(layer, "ffn_gate_exps", {64, 32, 8}, layer == 1 ? kQ8 : kF16);
+    file.weight(layer, "ffn_up_exps", {64, 32, 8});
+  }
+  file.weight(2, "ffn_gate_up_exps", {64, 64, 8}, kQ8);
+  file.weight(0, "ffn_down_exps", {32, 64, 8}, kQ8);
+  const Model model = read_gguf(file);
+  EXPECT_THAT(model.matrix_types.at(Matrix::gate), ElementsAre("f16", "q8_0", "q8_0"));
+  EXPECT_THAT(model.matrix_types.at(Matrix::up), ElementsAre("f16", "f16", "q8_0"));
+  EXPECT_THAT(model.matrix_types.at(Matrix::down), ElementsAre("q8_0", "f16", "f16"));
+  file.weight(1, "ffn_up_exps", {64, 32, 4});
+  EXPECT_THAT(read_gguf(file).notes, Contains("no type for up: the shape varies by layer"));
 }
 
 TEST(GgufModel, ExpertsMayFollowDenseLayers) {

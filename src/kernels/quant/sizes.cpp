@@ -38,7 +38,8 @@ std::vector<Linear> forms_of(const Model& model, Matrix matrix, Block block) {
 
 std::vector<std::string> formats_of(const Model& model, Matrix matrix, Block block) {
   if (model.matrix_types.empty()) return format_names();
-  if (block == Block::expert) throw unsupported_error("the types of experts are not read");
+  if (block == Block::expert && !model.has(Trait::no_dense))
+    throw unsupported_error("the types of experts are read only where no layer is dense");
   const auto found = model.matrix_types.find(matrix);
   if (found == model.matrix_types.end())
     throw unsupported_error("a matrix has a type only if every layer has it, in one shape");

@@ -15,17 +15,35 @@ struct Holder {
   const Tensor* tensor = nullptr;
   int64_t rows = 0;
   int64_t columns = 0;
+  int64_t depth = 1;  ///< The experts that it holds.
 
   [[nodiscard]] bool fits() const {
     return (rows == 0 || rows == tensor->rows()) &&
-           (columns == 0 || columns == tensor->columns()) && tensor->sizes[2] == 1 &&
+           (columns == 0 || columns == tensor->columns()) && tensor->sizes[2] == depth &&
            tensor->sizes[3] == 1;
   }
 };
 
-Holder holder_of(Matrix matrix, int64_t layer, const Layout& layout, const Draft& draft) {
+/// Of gate, up or down.
+Holder network_holder(Matrix matrix, int64_t layer, const Layout& layout, const Draft& draft,
+                      bool is_of_experts) {
+  const int64_t depth = is_of_experts ? draft[Dim::experts] : 1;
+  const int64_t ffn = draft[is_of_experts ? Dim::expert_ffn : Dim::ffn];
+  const int64_t hidden =
+      draft[is_of_experts && draft[Dim::expert_hidden] > 0 ? Dim::expert_hidden : Dim::hidden];
+  const auto weight = [&](const std::string& name) {
+    return layout.weight(layer, "ffn_" + name + (is_of_experts ? "_exps" : ""));
+  };
+  if (matrix == Matrix::down) return {weight("down"), hidden, ffn, depth};
+  for (const Tensor* both : {weight("up"), is_of_experts ? weight("gate_up") : nullptr}) {
+    if (both && both->rows() == 2 * ffn && !weight("gate")) return {both, 2 * ffn, hidden, depth};
+  }
+  return {weight(std::string(matrix_name(matrix))), ffn, hidden, depth};
+}
+
+Holder holder_of(Matrix matrix, int64_t layer, const Layout& layout, const Draft& draft,
+                 bool has_only_experts) {
   const int64_t hidden = draft[Dim::hidden];
-  const int64_t ffn = draft[Dim::ffn];
   // Each is capped just past the largest size of a tensor, so that their sum cannot overflow.
   const auto width = [&](Dim heads, Dim dim) {
     return std::min(draft[heads] * draft[draft[dim] == 0 ? usual_dim(dim) : dim], kMaxDim + 1);
@@ -38,20 +56,15 @@ Holder holder_of(Matrix matrix, int64_t layer, const Layout& layout, const Draft
     const Tensor* own = layout.weight(layer, name);
     return own ? Holder{own, rows, hidden} : Holder{layout.fused_qkv(layer), q + k + v, hidden};
   };
-  const auto expansion = [&](std::string_view name) {
-    const Tensor* up = layout.weight(layer, "ffn_up");
-    const bool fused = up && up->rows() == 2 * ffn && !layout.weight(layer, "ffn_gate");
-    return fused ? Holder{up, 2 * ffn, hidden} : Holder{layout.weight(layer, name), ffn, hidden};
-  };
   switch (matrix) {
     case Matrix::q: return projection("attn_q", q);
     case Matrix::k: return projection("attn_k", k);
     case Matrix::v: return projection("attn_v", v);
     case Matrix::o:
       return {layout.weight(layer, "attn_output"), hidden, width(Dim::heads, Dim::value_dim)};
-    case Matrix::gate: return expansion("ffn_gate");
-    case Matrix::up: return expansion("ffn_up");
-    case Matrix::down: return {layout.weight(layer, "ffn_down"), hidden, ffn};
+    case Matrix::gate:
+    case Matrix::up:
+    case Matrix::down: return network_holder(matrix, layer, layout, draft, has_only_experts);
     case Matrix::head: break;
   }
   const Tensor* own = layout.weight("output");
@@ -81,11 +94,12 @@ std::string flaw_of(const std::vector<Holder>& holders) {
 std::map<Matrix, std::vector<std::string>> read_matrix_types(const Layout& layout, Draft& draft) {
   std::map<Matrix, std::vector<std::string>> types;
   if (layout.header().tensors.empty()) return types;
+  const bool has_only_experts = draft[Dim::experts] > 0 && !layout.has("ffn_down");
   std::map<std::string, std::vector<std::string>> names_by_flaw;
   for (const Matrix matrix : kMatrices) {
     std::vector<Holder> holders(matrix == Matrix::head ? 1 : layout.layers());
     for (int64_t layer = 0; layer < std::ssize(holders); ++layer) {
-      holders[layer] = holder_of(matrix, layer, layout, draft);
+      holders[layer] = holder_of(matrix, layer, layout, draft, has_only_experts);
     }
     if (const std::string flaw = flaw_of(holders); !flaw.empty()) {
       names_by_flaw[flaw].emplace_back(matrix_name(matrix));
