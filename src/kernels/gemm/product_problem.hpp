@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cmath>
-
 #include "kernels/gemm/product.hpp"
 
 namespace warpgauge::gemm {
@@ -30,11 +28,5 @@ constexpr Fill kWholeFp8Range{.scale = 128};
 /// Each bit of an int32 is as likely set as not.
 constexpr Fill kRandomWords{
     .kind = Fill::Kind::uniform, .offset = -0x1p31F, .limit = int64_t{1} << 32};
-
-/// Scales that give 4-bit weights this size, where they and their zero points are random words.
-inline Fill nibble_scales(double size) {
-  constexpr double kVarianceOfSteps = 42.5;  // Of one random nibble less another.
-  return scales_about(size / std::sqrt(kVarianceOfSteps));
-}
 
 }  // namespace warpgauge::gemm

@@ -72,10 +72,10 @@ void add_stack(const Step& step, const Stack& stack, std::vector<Input>& inputs)
 }
 
 void add_matrices(const Step& step, std::vector<Input>& inputs) {
-  if (step.weights != Weights::gguf) {
-    for (const Stack& stack : stacks_of(step)) add_stack(step, stack, inputs);
-    return;
+  for (const Stack& stack : stacks_of(step)) {
+    if (stack.weights != Weights::gguf) add_stack(step, stack, inputs);
   }
+  if (step.weights != Weights::gguf) return;
   for (const auto& [format, size_bytes] : format_tensors(step)) {
     inputs.push_back(quant::random_blocks(std::string("w_") + info_of(format).name, format,
                                           {size_bytes}, 1 / static_cast<double>(step.hidden)));

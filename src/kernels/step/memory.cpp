@@ -38,8 +38,8 @@ double temporary_bytes(const Step& step) {
 /// An implementation that does not fit beside the others is timed alone, so one copy counts.
 double bytes_to_check(const Step& step, bool with_fused) {
   const Problem problem = step_problem(step.phase, params_of(step));
-  const bool can_be_fused = step.phase == Phase::decode && step.experts == 0 &&
-                            step.batch <= quant::kMostBatch && step.weights != Weights::fp8;
+  const bool can_be_fused = step.phase == Phase::decode && step.batch <= quant::kMostBatch &&
+                            step.weights != Weights::fp8;
   const bool is_repacked = step.weights == Weights::w4a16 || (with_fused && can_be_fused);
   auto bytes = static_cast<double>(problem.footprint_bytes());
   if (is_repacked) bytes += static_cast<double>(matrix_bytes(step, problem));
@@ -55,8 +55,9 @@ double bytes_to_check(const Step& step, bool with_fused) {
 int64_t weight_bytes_of(const Step& step, bool is_tied) {
   const Problem problem = step_problem(step.phase, params_of(step));
   const Inputs inputs = inputs_of(step);
+  const int stacks_first = step.experts > 0 ? inputs.router : inputs.first_matrix;
   return checked_add(input_bytes(problem, is_tied ? inputs.norms : inputs.embedding, inputs.rotary),
-                     matrix_bytes(step, problem));
+                     input_bytes(problem, stacks_first, std::ssize(problem.inputs)));
 }
 
 int64_t cache_bytes_of(const Step& step) {

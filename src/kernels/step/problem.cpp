@@ -43,6 +43,21 @@ double idle_share(const Step& step) {
                   static_cast<double>(step.rows()));
 }
 
+/// Of the gate and up, or the down, of all experts in all layers.
+int64_t bytes_of_experts(const Step& step, const Stack& stack) {
+  int64_t bytes = 0;
+  if (stack.weights != Weights::gguf) {
+    for (const Input& tensor : tensors_of(step, stack))
+      bytes += size_in_bytes(tensor.dtype, tensor.shape);
+    return bytes;
+  }
+  for (int64_t layer = 0; layer < step.layers; ++layer) {
+    for (const Matrix part : stack.parts)
+      bytes += step.experts * stored_matrix(step, layer, part).size_bytes();
+  }
+  return bytes;
+}
+
 /// Takes the cost from that of every tensor to that of the weights which are used.
 void count_matrices(const Step& step, Cost& cost) {
   for (const Stack& stack : stacks_of(step)) {
@@ -51,10 +66,8 @@ void count_matrices(const Step& step, Cost& cost) {
     const int64_t products = stack.linear == Linear::head ? step.batch : step.layers * in_layer;
     cost.flops += 2 * static_cast<double>(products) * static_cast<double>(stack.n * stack.k);
     if (!is_of_experts) continue;
-    for (const Input& tensor : tensors_of(step, stack)) {
-      cost.read_bytes -= std::llround(
-          idle_share(step) * static_cast<double>(size_in_bytes(tensor.dtype, tensor.shape)));
-    }
+    cost.read_bytes -=
+        std::llround(idle_share(step) * static_cast<double>(bytes_of_experts(step, stack)));
   }
 }
 

@@ -119,13 +119,17 @@ class Writer {
     return places;
   }
 
-  /// Matrices of one format that share an input are one product.
+  /// Matrices of one format that share an input are one product. An expert's take one vector, once
+  /// for each choice.
   void count_blocks(const Stack& stack, int64_t layer) {
+    const bool is_of_experts = stack.outer.size() == 2;
     const auto add_product = [&](const std::string& label, int64_t rows, quant::Format format) {
-      add(label, "quant/mmvq",
-          {{"shape", Shape{rows, stack.k}},
-           {"format", std::string(info_of(format).name)},
-           {"batch", step_.batch}});
+      for (int64_t call = 0; call < (is_of_experts ? rows_ * step_.top_k : 1); ++call) {
+        add(label, "quant/mmvq",
+            {{"shape", Shape{rows, stack.k}},
+             {"format", std::string(info_of(format).name)},
+             {"batch", is_of_experts ? int64_t{1} : step_.batch}});
+      }
     };
     const auto format_of_part = [&](Matrix part) {
       return step_.types.at(static_cast<size_t>(part)).at(layer);
@@ -227,15 +231,27 @@ class Writer {
                                            {"scoring", std::string("softmax")},
                                            {"renormalize", step_.renormalize}}),
         {router_logits_}, {shares_, ids});
+    step_.weights == Weights::gguf ? count_expert_blocks(layer) : multiply_experts(layer, ids);
+  }
+
+  /// The weighted sum has no kernel, since the activation takes in the routing weight.
+  void count_expert_blocks(int64_t layer) {
+    count_blocks(stack_of(step_, Linear::gate_up), layer);
+    add("activation", "op/swi_glu", bf16_case({rows_ * step_.top_k, 2 * step_.ffn}));
+    count_blocks(stack_of(step_, Linear::down), layer);
+  }
+
+  void multiply_experts(int64_t layer, const Place& ids) {
     const std::vector<Place> gate_up = weights_of(stack_of(step_, Linear::gate_up), layer);
     const std::vector<Place> down = weights_of(stack_of(step_, Linear::down), layer);
     std::vector inputs{normed_, ids, shares_};
     for (size_t i = 0; i < down.size(); ++i) inputs.insert(inputs.end(), {gate_up[i], down[i]});
     add("experts", "gemm/moe",
-        {{"dtype", to_string(step_.weights == Weights::fp8 ? DType::fp8 : DType::bf16)},
+        {{"dtype", to_string(experts_dtype(step_.weights))},
          {"shape", Shape{rows_, step_.hidden, step_.ffn}},
          {"experts", step_.experts},
-         {"k", step_.top_k}},
+         {"k", step_.top_k},
+         {"group", step_.group}},
         inputs, {update_});
   }
 
@@ -299,14 +315,13 @@ void place_all(const std::vector<Place>& places, const Call& of_step, std::span<
 
 }  // namespace
 
+DType experts_dtype(Weights weights) {
+  if (weights == Weights::w4a16) return DType::int4;
+  return weights == Weights::fp8 ? DType::fp8 : DType::bf16;
+}
+
 void require_kernels(const Step& step) {
   const bool is_gguf = step.weights == Weights::gguf;
-  if (step.experts > 0 && (is_gguf || step.weights == Weights::w4a16)) {
-    throw unsupported_error(
-        fmt::format("the experts have no kernel for {} weights, only for bf16 "
-                    "and fp8",
-                    is_gguf ? "GGUF" : "w4a16"));
-  }
   if (step.experts > 0 && step.uses_gelu)
     throw unsupported_error("the experts have no kernel for GELU, only for SiLU");
   if (is_gguf && step.phase == Phase::prefill)

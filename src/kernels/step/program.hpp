@@ -22,7 +22,7 @@ struct Place {
 
 struct Launch {
   size_t part;
-  /// Both are empty for a GGUF matrix, which is only counted.
+  /// Both are empty for a GGUF matrix and its experts' activation, which are only counted.
   std::vector<Place> inputs;
   std::vector<Place> outputs;
 };
@@ -42,6 +42,9 @@ struct Program {
   std::vector<Ramp> ramps;      ///< At most two.
   int64_t workspace_bytes = 0;  ///< Without the kernels' own.
 };
+
+/// Of gemm/moe, for any weights but GGUF.
+DType experts_dtype(Weights weights);
 
 /// Throws an unsupported error that names a layer which has no kernel.
 void require_kernels(const Step& step);

@@ -60,7 +60,10 @@ std::vector<Params> small_cases() {
           case_of({3, 65}, {tiny(3, 1, 64, 320, 400), gemma3(16), weights("fp8")}),
           case_of({3, 65}, {tiny(4, 2, 64, 256, 128), experts(16, 3), weights("fp8")}),
           case_of({1, 63}, {tiny(4, 1, 128), weights("w4a16")}),
-          case_of({8, 65}, {tiny(14, 2, 64, 384), qwen2(), weights("w4a16"), narrow_groups})};
+          case_of({8, 65}, {tiny(14, 2, 64, 384), qwen2(), weights("w4a16"), narrow_groups}),
+          case_of({1, 65}, {tiny(4, 2, 64, 256, 128), experts(16, 4), weights("w4a16")}),
+          case_of({8, 63}, {tiny(4, 2, 64, 256, 384), llama(), experts(8, 2, false),
+                            weights("w4a16"), narrow_groups})};
 }
 
 std::vector<Params> small_decodes() {
@@ -76,6 +79,18 @@ std::vector<Params> small_decodes() {
                 case_of({8, 65}, {tiny(4, 2, 256), gemma3(7), weights("q4_0")}),
                 case_of({3, 65}, {tiny(4, 2, 128), weights("mixed"), types}),
                 case_of({100, 65}, {tiny(4, 2, 64)})});
+  const Params few = tiny(4, 2, 64, 256, 768);
+  const Params many = tiny(4, 2, 64, 256, 256);
+  cases.insert(cases.end(),
+               {case_of({1, 65}, {many, experts(128, 8)}),
+                case_of({3, 63}, {few, llama(), experts(8, 2, false)}),
+                case_of({8, 65}, {tiny(4, 2, 128, 512, 256), experts(8, 3)}),
+                case_of({1, 63}, {few, llama(), experts(8, 2), weights("q4_0")}),
+                case_of({8, 65}, {many, experts(128, 8, false), weights("q4_0")}),
+                case_of({1, 65}, {many, experts(128, 8, false), weights("q4_k")}),
+                case_of({3, 65}, {tiny(4, 2, 128, 512, 512), experts(8, 3), weights("q4_k")}),
+                case_of({1, 65}, {few, experts(8, 8), weights("mixed"), types}),
+                case_of({3, 63}, {many, experts(128, 8), weights("mixed"), types})});
   return cases;
 }
 

@@ -24,7 +24,7 @@ namespace warpgauge::step {
 
 enum class Phase { decode, prefill };
 
-/// Of the layers' matrices. Beside fp8 and w4a16, the head and the routers stay in bf16.
+/// Of the layers' matrices. The routers stay in bf16, and beside fp8 and w4a16 so does the head.
 enum class Weights { bf16, fp8, w4a16, gguf };
 
 struct Step {
@@ -93,6 +93,7 @@ struct Inputs {
   int rotary = -1;
   int k_cache = -1;  ///< Of a decode: [layers, batch, capacity, kv_heads, head_dim].
   int v_cache = -1;
+  int router = -1;  ///< With experts: [layers, experts, hidden].
   int first_matrix = -1;
 };
 
@@ -110,17 +111,19 @@ enum : int {
 
 Inputs inputs_of(const Step& step);
 
-/// Where a dense model's matrix lies, in bf16 or in ggml's blocks.
+/// Where a matrix lies, in bf16 or in ggml's blocks.
 struct StoredMatrix {
   int input = 0;
   int64_t offset_bytes = 0;
   int64_t rows = 0;
   int64_t width = 0;
   quant::Format format = quant::Format::f16;  ///< bf16 has the sizes of f16.
+
+  [[nodiscard]] int64_t size_bytes() const { return rows * quant::bytes_of(format, width); }
 };
 
-/// The head's layer is 0.
-StoredMatrix stored_matrix(const Step& step, int64_t layer, Matrix matrix);
+/// The head's layer is 0. With experts, each has its own gate, up and down.
+StoredMatrix stored_matrix(const Step& step, int64_t layer, Matrix matrix, int64_t expert = 0);
 
 std::vector<Parameter> step_parameters();
 

@@ -27,7 +27,15 @@ int64_t width_of(const Step& step, Matrix matrix) {
   return matrix == Matrix::down ? step.ffn : step.hidden;
 }
 
-/// Lays out GGUF weights, and calls `visit(layer, matrix, stored)` for each matrix.
+/// How many of this matrix a layer has.
+int64_t count_of(const Step& step, Matrix matrix) {
+  const bool is_of_network =
+      matrix == Matrix::gate || matrix == Matrix::up || matrix == Matrix::down;
+  return is_of_network ? std::max<int64_t>(step.experts, 1) : 1;
+}
+
+/// Lays out GGUF weights, and calls `visit(layer, matrix, stored)` for each matrix, or for that of
+/// the first expert.
 template <class Visit>
 std::vector<quant::WeightTensor> lay_out_blocks(const Step& step, const Visit& visit) {
   const int first_input = inputs_of(step).first_matrix;
@@ -39,7 +47,8 @@ std::vector<quant::WeightTensor> lay_out_blocks(const Step& step, const Visit& v
     const StoredMatrix stored{first_input + static_cast<int>(tensor - tensors.begin()),
                               tensor->size_bytes, rows_of(step, matrix), width_of(step, matrix),
                               format};
-    tensor->size_bytes += stored.rows * quant::bytes_of(format, stored.width);
+    tensor->size_bytes =
+        checked_add(tensor->size_bytes, checked_mul(count_of(step, matrix), stored.size_bytes()));
     visit(layer, matrix, stored);
   };
   for (int64_t layer = 0; layer < step.layers; ++layer) {
@@ -66,6 +75,7 @@ Inputs inputs_of(const Step& step) {
           .rotary = place(),
           .k_cache = place(has_cache),
           .v_cache = place(has_cache),
+          .router = place(step.experts > 0),
           .first_matrix = place()};
 }
 
@@ -80,16 +90,17 @@ std::vector<Stack> stacks_of(const Step& step) {
   const Shape layers{step.layers};
   const Shape networks = step.experts > 0 ? Shape{step.layers, step.experts} : layers;
   const bool is_gguf = step.weights == Weights::gguf;
-  add(Linear::qkv, "qkv", step.weights, layers, {Matrix::q, Matrix::k, Matrix::v});
-  add(Linear::o, "o", step.weights, layers, {Matrix::o});
   if (step.experts > 0)
     stacks.push_back({Linear::router, "router", Weights::bf16, layers, step.experts, step.hidden});
+  add(Linear::qkv, "qkv", step.weights, layers, {Matrix::q, Matrix::k, Matrix::v});
+  add(Linear::o, "o", step.weights, layers, {Matrix::o});
   add(Linear::gate_up, "gate_up", step.weights, networks, {Matrix::gate, Matrix::up});
   add(Linear::down, "down", step.weights, networks, {Matrix::down});
   add(Linear::head, "head", is_gguf ? Weights::gguf : Weights::bf16, {}, {Matrix::head});
-  if (is_gguf) return stacks;
-  int next = inputs_of(step).first_matrix;
+  const Inputs inputs = inputs_of(step);
+  int next = step.experts > 0 ? inputs.router : inputs.first_matrix;
   for (Stack& stack : stacks) {
+    if (stack.weights == Weights::gguf) continue;
     stack.input = next;
     next += static_cast<int>(tensors_of(step, stack).size());
   }
@@ -124,18 +135,19 @@ std::vector<quant::WeightTensor> format_tensors(const Step& step) {
   return lay_out_blocks(step, [](int64_t, Matrix, const StoredMatrix&) {});
 }
 
-StoredMatrix stored_matrix(const Step& step, int64_t layer, Matrix matrix) {
+StoredMatrix stored_matrix(const Step& step, int64_t layer, Matrix matrix, int64_t expert) {
   StoredMatrix found;
   if (step.weights == Weights::gguf) {
     lay_out_blocks(step, [&](int64_t of, Matrix which, const StoredMatrix& stored) {
       if (of == layer && which == matrix) found = stored;
     });
+    found.offset_bytes += expert * found.size_bytes();
     return found;
   }
-  if (step.weights != Weights::bf16 || step.experts > 0)
-    throw unsupported_error("only a dense model in bf16 or GGUF has each matrix in one piece");
+  if (step.weights != Weights::bf16)
+    throw unsupported_error("only weights in bf16 or GGUF have each matrix in one piece");
   for (const Stack& stack : stacks_of(step)) {
-    int64_t row = layer * stack.n;
+    int64_t row = (layer * count_of(step, matrix) + expert) * stack.n;
     for (const Matrix part : stack.parts) {
       if (part == matrix)
         found = {stack.input, row * stack.k * size_of(DType::bf16), rows_of(step, part), stack.k};

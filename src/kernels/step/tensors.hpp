@@ -5,7 +5,6 @@
 //   name      [n, k] of one matrix        stacked as
 //   qkv       [qkv_width, hidden]         [layers, ...]; the rows of q, then of k, then of v
 //   o         [hidden, heads head_dim]    [layers, ...]
-//   router    [experts, hidden]           [layers, ...]; only with experts, and always bf16
 //   gate_up   [2 ffn, hidden]             [layers, ...] or [layers, experts, ...]; gate comes first
 //   down      [hidden, ffn]               the same
 //   head      [vocab, hidden]             alone, and always bf16
@@ -17,7 +16,8 @@
 //
 // GGUF weights are instead one vector for each format, in the order of first use: w_q4_0 and so on
 // in int8, and w_f16 in fp16. It holds its matrices with no gaps, layer by layer in the order of
-// Matrix, and the head last.
+// Matrix, and the head last. A layer has the gates of all its experts, then their ups, and then
+// their downs.
 
 #include <cstdint>
 #include <string>
@@ -43,7 +43,7 @@ struct Stack {
   int input = -1;             ///< Its scales and zero points follow. With GGUF, see stored_matrix.
 };
 
-/// In the order of the inputs.
+/// In the order of the inputs. The router, which step.hpp lists, comes first.
 std::vector<Stack> stacks_of(const Step& step);
 Stack stack_of(const Step& step, Linear linear);
 

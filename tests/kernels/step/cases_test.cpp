@@ -2,7 +2,7 @@
 
 #include "core/format.hpp"
 #include "kernels/step/host_case.hpp"
-#include "kernels/step/step.hpp"
+#include "kernels/step/tensors.hpp"
 #include "support/helpers.hpp"
 
 namespace warpgauge::testing {
@@ -23,6 +23,18 @@ Params qwen(const Params& changes = {}) {
 }
 
 Params weights(const std::string& name) { return {{"weights", name}}; }
+
+constexpr int64_t kExpertWeights = int64_t{2048} * 768;
+
+/// Qwen3-30B-A3B.
+Params qwen_experts(const Params& changes) {
+  return qwen(with({{"layers", int64_t{48}},
+                    {"hidden", int64_t{2048}},
+                    {"kv_heads", int64_t{4}},
+                    {"ffn", int64_t{768}},
+                    {"experts", int64_t{128}}},
+                   changes));
+}
 
 Problem decode_problem(const Params& params) {
   return find_benchmark("step/decode").problem(params);
@@ -97,15 +109,31 @@ TEST(StepParts, FollowTheWeightsAndTheKindsOfLayer) {
                             "1 last tokens: op/embedding 2x4096"}));
 }
 
+TEST(StepParts, OfExpertsAreOneLayerOrInGgufAProductForEachChoice) {
+  const Params packed = qwen_experts(with(weights("w4a16"), {{"group", int64_t{64}}}));
+  const std::vector<step::Part> parts = step::parts_of(step::step_of(Phase::prefill, packed));
+  const auto layer = std::ranges::find(parts, "gemm/moe", &step::Part::benchmark);
+  ASSERT_NE(layer, parts.end());
+  EXPECT_EQ(layer->params.dtype(), DType::int4);
+  EXPECT_EQ(layer->params.integer("group"), 64);
+
+  const Params blocks = qwen_experts(with(weights("q4_k"), {{"shape", Shape{3, 1024}}}));
+  EXPECT_THAT(
+      lines_of(blocks),
+      IsSupersetOf({"48 router: gemm/gemm 3x128x2048", "48 routing: op/grouped_topk 3x128",
+                    "1152 gate_up: quant/mmvq 1536x2048", "48 activation: op/swi_glu 24x1536",
+                    "1152 down: quant/mmvq 2048x768"}));
+  for (const step::Part& part : step::parts_of(step::step_of(Phase::decode, blocks))) {
+    if (part.benchmark != "quant/mmvq") continue;
+    EXPECT_EQ(part.params.integer("batch"), part.calls == 1152 ? 1 : 3) << part.label;
+  }
+}
+
 TEST(StepParts, NameALayerThatHasNoKernel) {
   const auto refusal = [](const Params& changes, Phase phase = Phase::decode) {
     return error_from([&] { lines_of(qwen(changes), phase); }, ErrorKind::unsupported);
   };
   const Params experts{{"experts", int64_t{64}}};
-  EXPECT_THAT(refusal(with(experts, weights("w4a16"))),
-              HasSubstr("experts have no kernel for w4a16"));
-  EXPECT_THAT(refusal(with(experts, weights("q4_0"))),
-              HasSubstr("experts have no kernel for GGUF"));
   EXPECT_THAT(refusal(with(experts, {{"uses_gelu", true}})), HasSubstr("GELU"));
   EXPECT_THAT(refusal(weights("q4_0"), Phase::prefill), HasSubstr("prefill with GGUF"));
   EXPECT_THAT(refusal(with(weights("q4_0"), {{"shape", Shape{9, 4}}})),
@@ -128,6 +156,48 @@ TEST(StepTensors, HoldEachMatrixWhereItIsSaidToLie) {
   EXPECT_EQ(head.offset_bytes, 36 * kQwenLayerWeights / 32 * 18);
   EXPECT_THAT(decode_problem(params).inputs.at(head.input).shape,
               ElementsAre(head.offset_bytes + kQwenHeadWeights / 32 * 18));
+}
+
+TEST(StepTensors, HoldEachExpertWhereItIsSaidToLie) {
+  const Params dense = qwen_experts({});
+  const step::Step in_bf16 = step::step_of(Phase::decode, dense);
+  const step::StoredMatrix up = step::stored_matrix(in_bf16, 2, Matrix::up, 5);
+  EXPECT_EQ(decode_problem(dense).inputs.at(up.input).name, "gate_up");
+  EXPECT_EQ(up.offset_bytes, 2 * kExpertWeights * (2 * (2 * 128 + 5) + 1));
+  EXPECT_EQ(step::stored_matrix(in_bf16, 2, Matrix::o).offset_bytes, 2 * 2 * 2048 * 4096);
+
+  const step::Step in_blocks = step::step_of(Phase::decode, qwen_experts(weights("q4_0")));
+  const int64_t attention = int64_t{2048} * (5120 + 4096);
+  const step::StoredMatrix down = step::stored_matrix(in_blocks, 1, Matrix::down, 5);
+  EXPECT_EQ(down.offset_bytes, (2 * attention + (5 * 128 + 5) * kExpertWeights) / 32 * 18);
+  EXPECT_EQ(Shape({down.rows, down.width}), Shape({2048, 768}));
+}
+
+TEST(StepTensors, HaveTheRouterInBf16BeforeTheMatrices) {
+  for (const char* name : {"bf16", "fp8", "w4a16", "q4_k"}) {
+    const Params params = qwen_experts(weights(name));
+    const step::Step whole = step::step_of(Phase::decode, params);
+    const int place = step::stack_of(whole, step::Linear::router).input;
+    EXPECT_EQ(place, step::inputs_of(whole).first_matrix - 1) << name;
+    const Input router = decode_problem(params).inputs.at(place);
+    EXPECT_EQ(router.name, "router");
+    EXPECT_EQ(router.dtype, DType::bf16);
+    EXPECT_THAT(router.shape, ElementsAre(48, 128, 2048));
+  }
+}
+
+TEST(StepCost, CountsOnlyTheChosenExpertsOfQuantisedWeights) {
+  const auto for_one_more = [](const Params& storage) {
+    const auto read_bytes = [&](int64_t top_k) {
+      return decode_problem(qwen_experts(with(storage, {{"top_k", top_k}}))).cost.read_bytes;
+    };
+    return read_bytes(8) - read_bytes(7);
+  };
+  const int64_t blocks = 48 * kExpertWeights / 256;
+  EXPECT_EQ(for_one_more(weights("w4a16")), 3 * blocks * (128 + 5));
+  const std::string types = "q4_k/q4_k/q4_k/q4_k/q4_k/q4_k/q6_k:24+q4_k:24/q6_k";
+  EXPECT_EQ(for_one_more(with(weights("mixed"), {{"types", types}})),
+            blocks * (2 * 144 + (210 + 144) / 2));
 }
 
 TEST(StepCost, CountsTheWeightsAndTheVisibleCache) {

@@ -154,7 +154,9 @@ class PlainStep {
       return values;
     }
     for (const Matrix part : stack.parts) {
-      const step::StoredMatrix stored = step::stored_matrix(step_, matrix, part);
+      const int64_t in_layer = stack.outer.size() == 2 ? step_.experts : 1;
+      const step::StoredMatrix stored =
+          step::stored_matrix(step_, matrix / in_layer, part, matrix % in_layer);
       const uint8_t* blocks = call_.inputs[stored.input].as<uint8_t>() + stored.offset_bytes;
       quant::with_format(stored.format, [&](auto tag) {
         for (unsigned i = 0; i < stored.rows * stored.width; ++i) {
@@ -278,14 +280,16 @@ class PlainStep {
     return multiply(Linear::o, layer_, {mixed});
   }
 
-  Vector run_network(const Scaled& x, int64_t matrix) {
+  /// The activation is multiplied by `share` before it is rounded.
+  Vector run_network(const Scaled& x, int64_t matrix, float share = 1) {
     const Vector both = multiply(Linear::gate_up, matrix, x);
     Vector hidden(step_.ffn);
     for (int64_t i = 0; i < step_.ffn; ++i) {
       const float g = both[i];
       const float gelu = g / 2 * (1 + std::tanh(0.79788456F * (g + 0.044715F * g * g * g)));
       const bool uses_gelu = step_.uses_gelu != has(Fault::other_activation);
-      hidden[i] = by_operator(uses_gelu ? gelu : g / (1 + std::exp(-g))) * both[step_.ffn + i];
+      hidden[i] =
+          by_operator(uses_gelu ? gelu : g / (1 + std::exp(-g))) * both[step_.ffn + i] * share;
     }
     Vector y = multiply(Linear::down, matrix, {hidden});
     for (float& value : y) value *= has(Fault::larger_update) ? 1.03F : 1;
@@ -308,10 +312,12 @@ class PlainStep {
     Vector sum(step_.hidden);
     for (int64_t j = 0; j < step_.top_k; ++j) {
       const int64_t used = has(Fault::unreported_expert) && j + 1 == step_.top_k ? j + 1 : j;
-      const Vector y = run_network(x, layer_ * step_.experts + order[used]);
       const float share = by_operator(std::exp(logits[order[j]]) / total);
+      const auto [before, after] =
+          style_ == Style::fused ? std::pair{share, 1.0F} : std::pair{1.0F, share};
+      const Vector y = run_network(x, layer_ * step_.experts + order[used], before);
       for (int64_t i = 0; i < step_.hidden; ++i)
-        sum[i] = by_operator(sum[i] + by_operator(share * y[i]));
+        sum[i] = by_operator(sum[i] + by_operator(after * y[i]));
     }
     return sum;
   }

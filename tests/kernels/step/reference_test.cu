@@ -152,6 +152,20 @@ TEST(StepCheck, SeesWrongRouting) {
   }
 }
 
+TEST(StepCheck, SeesWrongRoutingThroughQuantisedExperts) {
+  for (const char* name : {"w4a16", "q4_0"}) {
+    const Params params =
+        tiny(with(weights(name), {{"experts", int64_t{8}}, {"top_k", int64_t{2}}}));
+    const auto flaw = [&](Fault fault) {
+      return PlainCase(Phase::decode, params, Style::fused, fault).flaw();
+    };
+    EXPECT_EQ(flaw(Fault::none), "") << name;
+    EXPECT_THAT(flaw(Fault::wrong_expert), StartsWith("expert_ids")) << name;
+    EXPECT_THAT(flaw(Fault::unreported_expert), StartsWith("states")) << name;
+    EXPECT_THAT(flaw(Fault::no_renormalizing), StartsWith("states")) << name;
+  }
+}
+
 TEST(StepCheck, SeesTheLogitsOfAnotherTokenAndAWrongChoice) {
   EXPECT_THAT(
       PlainCase(Phase::prefill, tiny(), Style::composed, Fault::logits_of_first_token).flaw(),

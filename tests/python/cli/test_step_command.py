@@ -127,6 +127,18 @@ def test_memory_counts_a_tied_head_once_and_only_the_window_of_a_local_layer(war
     assert step["cache_bytes"] == 21 * (8192 + 4096) * 2 * 8 * 256 * 2
 
 
+@pytest.mark.parametrize(("weights", "bits"), [("w4a16", 4 + 20 / 128), ("q4_k", 4.5)])
+def test_quantised_experts_all_take_memory_and_fit_on_one_card(warpgauge, weights, bits):
+    options = f"--model qwen3-30b-a3b --weights {weights}"
+    (step,) = limits(warpgauge, options)
+    layers, table = 48 * 2048 * (5120 + 4096 + 128 * 3 * 768), 151936 * 2048
+    in_bf16 = table + 48 * (128 * 2048 + 2 * 2048 + 2 * 128) + 2048
+    head_bits = 16 if weights == "w4a16" else bits
+    assert step["weight_bytes"] == (layers * bits + table * head_bits) / 8 + 2 * in_bf16
+    assert step["floor"]["tokens_per_s"] > 1000
+    assert "of_layers" not in whole(warpgauge, f"{options} --on ref:h100")["params"]
+
+
 def test_limits_are_labelled_and_say_whether_the_model_fits(warpgauge):
     text = output(warpgauge("step", "--model", "llama-3.1-70b", "--on", "ref:h100"))
     assert "and not measurements" in text
@@ -154,7 +166,7 @@ def test_a_model_that_is_too_large_is_run_on_fewer_layers(warpgauge):
     assert 60e9 < 2 * layers * layer_bytes < 75e9
     alone = whole(warpgauge, "--model llama-3.1-70b --on ref:h100 --impl cuda")
     assert 60e9 < alone["params"]["layers"] * layer_bytes < 75e9
-    for fits in ("qwen3-8b", "qwen3-8b --prefill 4096", "qwen3-30b-a3b"):
+    for fits in ("qwen3-8b", "qwen3-8b --prefill 4096", "qwen3-30b-a3b --impl cuda,torch"):
         assert "of_layers" not in whole(warpgauge, f"--model {fits} --on ref:h100")["params"]
 
 

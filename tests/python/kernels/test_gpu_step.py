@@ -15,13 +15,12 @@ def must_take(impl, params):
     if impl == "cuda":
         return not is_gguf
     if impl == "torch" and weights != "fp8":
-        return not is_gguf
+        return weights == "bf16" or not (is_gguf or params["experts"])
     widths = params["hidden"], params["heads"] * params["head_dim"], params["ffn"]
     if impl == "torch":
         return not params["experts"] and all(width % 128 == 0 for width in widths)
     return (
         (is_gguf or weights == "bf16")
-        and not params["experts"]
         and params["shape"][0] <= 8
         and params["vocab"] % 32 == 0
         and all(width % 256 == 0 for width in widths)

@@ -50,6 +50,7 @@ def test_a_step_is_right(phase, kind):
     [
         ({"weights": "q4_0"}, "no product for GGUF weights"),
         ({"weights": "fp8", **EXPERTS}, "grouped GEMM has no block scales"),
+        ({"weights": "w4a16", **EXPERTS}, "grouped GEMM has no 4-bit weights"),
         ({"weights": "fp8", "ffn": 192}, "K of 128"),
     ],
 )

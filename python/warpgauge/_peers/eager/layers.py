@@ -71,7 +71,7 @@ def w4a16(a: Tensor, group: int, prepared: tuple[Tensor, Tensor]) -> Tensor:
     return torch._weight_int4pack_mm(a, prepared[0], group, prepared[1])
 
 
-def dequantized_experts(tensors: Mapping[str, Tensor], name: str) -> Tensor:
+def _dense_experts(tensors: Mapping[str, Tensor], name: str) -> Tensor:
     """The matrices [..., K, N / 8] of that name, in AWQ's packing, as bf16 [..., N, K]."""
     words, scales, zeros = (tensors[name + suffix] for suffix in ("", "_scale", "_zeros"))
     k, (groups, n) = words.shape[-2], scales.shape[-2:]
@@ -83,7 +83,7 @@ def dequantized_experts(tensors: Mapping[str, Tensor], name: str) -> Tensor:
 
 
 def _dequantized(tensors: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
-    return dequantized_experts(tensors, "w13"), dequantized_experts(tensors, "w2")
+    return _dense_experts(tensors, "w13"), _dense_experts(tensors, "w2")
 
 
 @peer

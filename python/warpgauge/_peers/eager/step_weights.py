@@ -21,7 +21,8 @@ def repack(tensors: Mapping[str, Tensor], params: Mapping[str, Any]) -> dict[str
     if weights == "bf16":
         return {}
     demand(weights in ("fp8", "w4a16"), "PyTorch has no product for GGUF weights")
-    demand(not params["experts"], "PyTorch's grouped GEMM has no block scales")
+    lacking = "block scales" if weights == "fp8" else "4-bit weights"
+    demand(not params["experts"], f"PyTorch's grouped GEMM has no {lacking}")
 
     def of_layer(name: str, layer: int) -> Any:
         values, scales = tensors[name][layer], tensors[f"{name}_scale"][layer]

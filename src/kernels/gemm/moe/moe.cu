@@ -88,6 +88,12 @@ void add_weights(const Experts& layer, std::vector<Input>& inputs) {
   if (is_fp8) inputs.insert(inputs.end(), scales.begin(), scales.end());
 }
 
+/// Scales that give 4-bit weights this size, where they and their zero points are random words.
+Fill nibble_scales(double size) {
+  constexpr double kVarianceOfSteps = 42.5;  // Of one random nibble less another.
+  return scales_about(size / std::sqrt(kVarianceOfSteps));
+}
+
 /// Each copy of them is repacked, so sharing one would save little.
 void add_packed_weights(const Experts& layer, std::vector<Input>& inputs) {
   inputs.resize(kW2Zeros + 1);

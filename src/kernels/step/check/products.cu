@@ -74,9 +74,9 @@ template <quant::Format kFormat>
 struct BlockRow {
   const uint8_t* blocks;
 
-  WG_HOST_DEVICE BlockRow(const Io& io, const Stacked& in, int64_t /*matrix*/, int64_t j)
+  WG_HOST_DEVICE BlockRow(const Io& io, const Stacked& in, int64_t matrix, int64_t j)
       : blocks(io.packed<uint8_t>(in.input) + in.offset_bytes +
-               j * quant::bytes_of(kFormat, in.k)) {}
+               (matrix * in.n + j) * quant::bytes_of(kFormat, in.k)) {}
 
   WG_HOST_DEVICE double operator[](uint32_t l) const {
     const quant::Weight weight = quant::weight_at<kFormat>(blocks, l);
@@ -137,7 +137,8 @@ struct RoundToQ8 {
 };
 
 Reference by_blocks(const Step& step, const Stack& stack, int64_t layer, Multiplication job) {
-  std::vector parts{element_reference(job.rows * stack.k / quant::kBlock, RoundToQ8{job.from})};
+  std::vector parts{
+      element_reference(job.rows / job.repeats * stack.k / quant::kBlock, RoundToQ8{job.from})};
   for (const Matrix part : stack.parts) {
     const StoredMatrix stored = stored_matrix(step, layer, part);
     quant::with_format(stored.format, [&](auto tag) {
