@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/numbers.hpp"
+#include "kernels/step/program.hpp"
 #include "models/linears.hpp"
 #include "models/matrices.hpp"
 
@@ -21,7 +22,13 @@ class Collector {
                  {{"dtype", to_string(DType::bf16)}});
     for (const Model& kind : model_.by_kind())
       add_block(kind, Block::dense, kind.has(Trait::ungated) ? "up" : "gate_up");
-    if (storage_.weights != Weights::gguf) add_by_rules("experts", "gemm/moe", of_experts());
+    if (storage_.weights == Weights::gguf) {
+      for (const Model& kind : model_.by_kind()) add_block(kind, Block::expert, "gate_up");
+    } else {
+      add_by_rules(
+          "experts", "gemm/moe",
+          {{"dtype", to_string(experts_dtype(storage_.weights))}, {"group", storage_.group}});
+    }
     add_block(model_, Block::head, "");
     return std::move(parts_);
   }
@@ -49,12 +56,6 @@ class Collector {
     });
   }
 
-  [[nodiscard]] Params of_experts() const {
-    if (storage_.weights == Weights::w4a16)
-      return {{"dtype", to_string(DType::int4)}, {"group", storage_.group}};
-    return {{"dtype", to_string(storage_.weights == Weights::fp8 ? DType::fp8 : DType::bf16)}};
-  }
-
   void add_by_rules(const std::string& label, const std::string& name, const Params& more) {
     for (const ModelRule& rule : find_benchmark(name).sizes.by_model) {
       if_possible([&] {
@@ -80,7 +81,7 @@ class Collector {
     }
   }
 
-  void add_blocks_of(const Linear& linear) {
+  void add_blocks_of(const Linear& linear, int64_t batch) {
     std::set<std::string> formats{storage_.name};
     if (!storage_.format) {
       const std::vector<std::string>& types = model_.matrix_types.at(linear.matrix);
@@ -90,7 +91,7 @@ class Collector {
       add(std::string(matrix_name(linear.matrix)), "quant/mmvq",
           {{"shape", Shape{linear.outputs.size, linear.inputs.size}},
            {"format", format},
-           {"batch", step_.batch}});
+           {"batch", batch}});
     }
   }
 
@@ -101,7 +102,7 @@ class Collector {
       int64_t fused = 0;
       for (const Linear& linear : linears) {
         if (storage_.weights == Weights::gguf) {
-          add_blocks_of(linear);
+          add_blocks_of(linear, block == Block::expert ? 1 : step_.batch);
         } else if (&linear != &linears.back()) {
           fused = checked_add(fused, linear.outputs.size);
         } else {

@@ -15,8 +15,8 @@ namespace warpgauge::step {
 namespace {
 
 Storage storage_in_file(const Model& model) {
-  if (model.has_experts())
-    throw unsupported_error("the types of a GGUF file's experts are not read");
+  if (model.find(Dim::experts) && !model.has(Trait::no_dense))
+    throw unsupported_error("the types of experts are read only where no layer is dense");
   std::set<std::string> types;
   for (const Matrix matrix : kMatrices) {
     const auto found = model.matrix_types.find(matrix);
