@@ -91,6 +91,8 @@ TEST(StepOfGgufExperts, NamesWhatHasNoType) {
   file.drop("blk.2.ffn_up_exps");
   EXPECT_THAT(error_from([&] { plan_of(file); }), HasSubstr("no type for up"));
   file = qwen_experts();
+  file.drop("blk.0.ffn_");
+  for (const char* name : {"ffn_gate", "ffn_up"}) file.weight(0, name, {2048, 6144}, kQ4K);
   file.weight(0, "ffn_down", {6144, 2048}, kQ4K);
   EXPECT_THAT(error_from([&] { plan_of(file); }), HasSubstr("only where no layer is dense"));
 }
