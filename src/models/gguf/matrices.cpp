@@ -36,7 +36,8 @@ Holder network_holder(Matrix matrix, int64_t layer, const Layout& layout, const 
   };
   if (matrix == Matrix::down) return {weight("down"), hidden, ffn, depth};
   for (const Tensor* both : {weight("up"), is_of_experts ? weight("gate_up") : nullptr}) {
-    if (both && both->rows() == 2 * ffn && !weight("gate")) return {both, 2 * ffn, hidden, depth};
+    if (both != nullptr && both->rows() == 2 * ffn && weight("gate") == nullptr)
+      return {both, 2 * ffn, hidden, depth};
   }
   return {weight(std::string(matrix_name(matrix))), ffn, hidden, depth};
 }
