@@ -69,7 +69,7 @@ TEST(FusedStep, NamesWhatItCannotTake) {
     step.*member = value;
     return testing::error_from([&] { make_plan(step, kBlocks); }, ErrorKind::unsupported);
   };
-  EXPECT_THAT(refusal(&Step::experts, 8), HasSubstr("no experts"));
+  EXPECT_THAT(refusal(&Step::experts, 257), HasSubstr("256 experts"));
   EXPECT_THAT(refusal(&Step::weights, Weights::fp8), HasSubstr("bf16"));
   EXPECT_THAT(refusal(&Step::batch, 9), HasSubstr("up to 8"));
   EXPECT_THAT(refusal(&Step::head_dim, 96), HasSubstr("64, 128 or 256"));

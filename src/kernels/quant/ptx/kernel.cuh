@@ -13,7 +13,8 @@
 //   Finisher           Made from it in each finishing warp, where a lane has a row of the strip.
 //     before(job, strip, vector)               Fetches operands while the strip is multiplied.
 //     after(job, strip, vector, sum, operands)
-//   kHasOwnJobs        If so, fetch(job, fetcher) and work(job, place, warp) do JobKind::own.
+//   kHasOwnJobs        If so, the multipliers call work(job, place, warp) for a JobKind::own, and
+//   Supplier           made in the fetching warp, has fetch(job, fetcher) for every job.
 
 #include "kernels/quant/ptx/activations.cuh"
 #include "kernels/quant/ptx/ring.cuh"
@@ -147,15 +148,15 @@ template <class Program>
 __device__ __forceinline__ void fetch(const Place& place, const Program& program,
                                       const Prologue& prologue) {
   Fetcher fetcher(place);
-  for (int i = 0; i < place.args.job_count; ++i) {
-    const Job job = place.jobs()[i];
-    if (job.kind == JobKind::product) fetcher.fetch_product(job);
-    if constexpr (Program::kHasOwnJobs) {
-      if (job.kind == JobKind::own) {
-        prologue.wait();  // Only the weights are constant.
-        program.fetch(job, fetcher);
-      }
+  if constexpr (Program::kHasOwnJobs) {
+    typename Program::Supplier supplier(program, place);
+    for (int i = 0; i < place.args.job_count; ++i) {
+      const Job job = place.jobs()[i];
+      if (job.kind == JobKind::own) prologue.wait();  // Only the weights are constant.
+      supplier.fetch(job, fetcher);
     }
+  } else {
+    for (int i = 0; i < place.args.job_count; ++i) fetcher.fetch_product(Job(place.jobs()[i]));
   }
   fetcher.drain();
 }

@@ -94,20 +94,37 @@ class Fetcher {
 
   /// The products' weights lie one after another.
   __device__ __forceinline__ void fetch_product(const Job& job) {
-    int strip_bytes = 0;
-    int piece_bytes = 0;
-    with_format(job.format, [&](auto tag) {
-      constexpr int kUnitBytes = unit_bytes(decltype(tag)::value);
-      constexpr int kUnits = units_in_piece(decltype(tag)::value);
-      strip_bytes = job.units * kUnitBytes;
-      piece_bytes = kUnits * kUnitBytes;
-    });
+    const Sizes sizes = sizes_of(job);
+    const int strip_bytes = job.units * sizes.unit_bytes;
+    const int piece_bytes = sizes.units_in_piece * sizes.unit_bytes;
     for_each_strip(job, [&](int strip) {
       const std::byte* from = weights_ + int64_t{strip} * strip_bytes;
-      for (int at = 0; at < strip_bytes; at += piece_bytes)
-        fetch_bytes(from + at, min(piece_bytes, strip_bytes - at));
+      for (int at = 0; at < strip_bytes; at += piece_bytes) {
+        fetch_runs(1, min(piece_bytes, strip_bytes - at), [&](int) { return from + at; });
+      }
     });
-    weights_ += int64_t{job.strips} * strip_bytes;
+    skip(job, int64_t{job.strips} * job.units);
+  }
+
+  /// A strip whose units lie apart. `place(unit)` counts units from the start of the job's weights.
+  template <class PlaceOf>
+  __device__ __forceinline__ void gather_strip(const Job& job, const PlaceOf& place) {
+    const Sizes sizes = sizes_of(job);
+    for (int first = 0; first < job.units; first += sizes.units_in_piece) {
+      const int count = min(sizes.units_in_piece, job.units - first);
+      const int64_t own = place(first + min(static_cast<int>(lane()), count - 1));
+      const bool is_one_run =
+          __all_sync(kAllLanes, own - min(static_cast<int>(lane()), count - 1) ==
+                                    __shfl_sync(kAllLanes, own, 0)) != 0;
+      fetch_runs(is_one_run ? 1 : count, sizes.unit_bytes * (is_one_run ? count : 1), [&](int run) {
+        return weights_ + __shfl_sync(kAllLanes, own, run) * sizes.unit_bytes;
+      });
+    }
+  }
+
+  /// Moves past a job's weights.
+  __device__ __forceinline__ void skip(const Job& job, int64_t units) {
+    weights_ += units * sizes_of(job).unit_bytes;
   }
 
   /// Fills a piece with the copy_async() calls that `copy(address)` makes.
@@ -125,6 +142,21 @@ class Fetcher {
   }
 
  private:
+  struct Sizes {
+    int unit_bytes;
+    int units_in_piece;
+  };
+
+  __device__ __forceinline__ static Sizes sizes_of(const Job& job) {
+    Sizes sizes{};
+    with_format(job.format, [&](auto tag) {
+      constexpr Sizes kSizes{unit_bytes(decltype(tag)::value),
+                             units_in_piece(decltype(tag)::value)};
+      sizes = kSizes;
+    });
+    return sizes;
+  }
+
   /// The phase cannot end before this thread's copies so far have. It is not an arrival.
   __device__ static void hold_for_copies([[maybe_unused]] Barrier full) {
     WG_SINCE_SM80(
@@ -145,17 +177,25 @@ class Fetcher {
     return shared_address(place_.piece());
   }
 
-  __device__ __forceinline__ void fetch_bytes(const std::byte* from, uint32_t bytes) {
+  /// Fills a piece with `count` runs of so many bytes, which start at `start(run)`.
+  template <class Start>
+  __device__ __forceinline__ void fetch_runs(int count, uint32_t bytes, const Start& start) {
     if (!place_.args.has_tma) {
       return fetch_with([&](uint32_t to) {
-        for (unsigned at = lane() * kVectorBytes; at < bytes; at += kWarpSize * kVectorBytes)
-          copy_async(to + at, from + at);
+        for (int run = 0; run < count; ++run, to += bytes) {
+          const std::byte* from = start(run);
+          for (unsigned at = lane() * kVectorBytes; at < bytes; at += kWarpSize * kVectorBytes)
+            copy_async(to + at, from + at);
+          __syncwarp();
+        }
       });
     }
     const uint32_t to = take_slot();
-    if (elect_one()) {
-      place_.ring.full().expect(bytes);
-      load_bulk(to, from, bytes, place_.ring.full());
+    if (elect_one()) place_.ring.full().expect(count * bytes);
+#pragma unroll 1
+    for (int run = 0; run < count; ++run) {
+      const std::byte* from = start(run);
+      if (elect_one()) load_bulk(to + run * bytes, from, bytes, place_.ring.full());
     }
     place_.ring.advance(place_.args.slots);
   }

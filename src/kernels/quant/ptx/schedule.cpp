@@ -9,18 +9,24 @@
 
 namespace warpgauge::quant::ptx {
 
-void Schedule::add_product(Job job, const SourceMatrix& matrix) {
+void Schedule::add_product(const Job& job, const SourceMatrix& matrix) {
+  add_product(job, matrix.rows, matrix.width, {&matrix, 1});
+}
+
+void Schedule::add_product(Job job, int64_t rows, int64_t width,
+                           std::span<const SourceMatrix> sources) {
+  const SourceMatrix& matrix = sources.front();
   if (matrix.rows % kStripRows != 0 || matrix.width % kUnitColumns != 0) {
     throw unsupported_error(fmt::format(
         "it repacks tiles of {}x{} and adds no padding, so it cannot take a matrix of {}x{}",
         kStripRows, kUnitColumns, matrix.rows, matrix.width));
   }
   job.format = matrix.format;
-  job.strips = static_cast<int32_t>(matrix.rows / kStripRows);
-  job.units = static_cast<int32_t>(matrix.width / kUnitColumns);
+  job.strips = static_cast<int32_t>(rows / kStripRows);
+  job.units = static_cast<int32_t>(width / kUnitColumns);
   job.first_block = static_cast<uint16_t>(strips % blocks);
   jobs.push_back(job);
-  matrices.push_back(matrix);
+  matrices.insert(matrices.end(), sources.begin(), sources.end());
   strips += job.strips;
 }
 

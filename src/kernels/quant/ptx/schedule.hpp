@@ -58,7 +58,10 @@ struct Schedule {
   int64_t exchange_bytes = 0;  ///< Of the memory through which the blocks pass tagged values.
 
   /// Throws an unsupported error unless the matrix is whole tiles.
-  void add_product(Job job, const SourceMatrix& matrix);
+  void add_product(const Job& job, const SourceMatrix& matrix);
+
+  /// A product of so many rows and columns, which the program takes from these matrices.
+  void add_product(Job job, int64_t rows, int64_t width, std::span<const SourceMatrix> sources);
 
   /// Gives the offset in bytes of so much more of the exchange.
   int64_t reserve(int64_t size_bytes);

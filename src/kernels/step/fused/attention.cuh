@@ -90,12 +90,12 @@ __device__ __forceinline__ void fetch_share(const Tensors& t, const Share& share
 class Attender {
  public:
   __device__ Attender(const Tensors& t, const Job& job, int strip, quant::ptx::Place& place,
-                      int warp)
+                      AttentionScratch& scratch, int warp)
       : t_(t),
         job_(job),
         share_(t, job, strip),
         place_(place),
-        scratch_(*reinterpret_cast<AttentionScratch*>(place.scratch())),
+        scratch_(scratch),
         warp_(warp),
         row_bytes_(padded_row_bytes(t.head_dim)),
         steps_(round_keys(t.head_dim) / 16) {}
@@ -103,17 +103,17 @@ class Attender {
   __device__ __forceinline__ void run() {
     const bool has_columns = 16 * warp_ < t_.head_dim;
     const int score_step = quant::ptx::kMultipliers - 1 - warp_;
-    meet();
+    meet_multipliers();
     const bool is_new_row = (warp_ == kKeyRow || warp_ == kValueRow) && share_.end_key >= t_.length;
     if (warp_ < share_.heads || is_new_row) make_row();
-    meet();
+    meet_multipliers();
     int side = 0;
 #pragma unroll 1
     for (int first = share_.first_key; first < share_.end_key; first += 16 * steps_, side ^= 1) {
       place_.ring.wait_until_full();
       if (score_step < steps_) score(first, score_step, side);
       place_.release_piece();
-      meet();
+      meet_multipliers();
       place_.ring.wait_until_full();
       if (has_columns) add_values(first, side);
       place_.release_piece();
@@ -125,7 +125,6 @@ class Attender {
   static constexpr int kMostPairs = 256 / 2 / kWarpSize;
   static constexpr int kMostSteps = kMostRoundKeys / 16;
 
-  __device__ static void meet() { NamedBarrier{1, quant::ptx::kMultipliers * kWarpSize}.sync(); }
   __device__ static int g() { return static_cast<int>(lane() / 4); }
   __device__ static int t() { return static_cast<int>(lane() % 4); }
 

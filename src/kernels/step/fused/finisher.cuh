@@ -32,11 +32,11 @@ class StepFinisher {
     if (job.role == kMerge) return {.other = merge_shares(t_, job, strip, vector)};
     if (job.role == kUpdate) return operands;
     if (makes_state(job)) {
-      operands.weight = __bfloat162float(norm_before(job.tag)[row]);
+      operands.weight = __bfloat162float(t_.norm_after(job.tag)[row]);
       if (job.role == kEmbed) return {.other = embedded(vector, row), .weight = operands.weight};
       operands.other = await(t_.words(at.state) + element, job.tag);
       if (job.role == kNormAndAdd) {
-        const float weight = __bfloat162float(norm_before(job.tag - 1)[2 * t_.hidden + row]);
+        const float weight = __bfloat162float(t_.norm_after(job.tag - 1)[2 * t_.hidden + row]);
         const float update = await(t_.words(at.update) + element, job.tag);
         operands.other += update * weight * norm_factor(at.update_squares, vector, job.tag);
       }
@@ -44,7 +44,11 @@ class StepFinisher {
     }
     if (job.role == kProject && t_.bias != nullptr)
       operands.other = __bfloat162float(t_.bias[layer_of(job) * t_.qkv_width + job.at + row]);
-    if (job.role == kUp) operands.other = await(t_.words(at.gate) + element, job.tag);
+    if (is_foreign(job, strip, vector)) return {.factor = 0};
+    if (job.role == kUp) {
+      operands.other = await(gate_of(job, strip, vector), job.tag);
+      if (job.count > 0) operands.other *= await(t_.words(at.choices) + strip / job.count, job.tag);
+    }
     operands.factor = state_factor(vector, job.tag);
     return operands;
   }
@@ -69,7 +73,8 @@ class StepFinisher {
           vector * t_.qkv_width + job.at + strip * kWarpSize + static_cast<int>(lane());
       publish(t_.words(at.qkv) + place, {sum + operands.other, job.tag});
     } else if (job.role == kGate) {
-      publish(t_.words(at.gate) + element, {activated(sum), job.tag});
+      if (!is_foreign(job, strip, vector))
+        publish(gate_of(job, strip, vector), {activated(sum), job.tag});
     } else if (job.role == kUpdate) {
       publish_with_squares(at.update, at.update_squares, block, sum, job.tag);
     } else {
@@ -83,10 +88,15 @@ class StepFinisher {
     return job.role == kEmbed || job.role == kAdd || job.role == kNormAndAdd;
   }
 
-  /// The weights of the norm that follows that state. Its half's other norm is two rows on.
-  [[nodiscard]] __device__ const Bf16* norm_before(uint32_t state) const {
-    if (state == 2U * t_.layers) return t_.final_norm;
-    return t_.norms + int64_t{state / 2 * t_.norms_in_layer + state % 2} * t_.hidden;
+  /// Of gate or up: whether a strip is of an expert that another sequence has chosen.
+  [[nodiscard]] __device__ bool is_foreign(const Job& job, int strip, int vector) const {
+    const int strips = job.count * t_.top_k;
+    return strips > 0 && (strip < vector * strips || strip >= (vector + 1) * strips);
+  }
+
+  [[nodiscard]] __device__ TaggedWord* gate_of(const Job& job, int strip, int vector) const {
+    const int block = job.count > 0 ? strip : vector * job.strips + strip;
+    return t_.words(t_.exchange.gate) + (block * kWarpSize + lane());
   }
 
   [[nodiscard]] __device__ float embedded(int vector, int row) const {
@@ -116,7 +126,7 @@ class StepFinisher {
           [&](int i) { return first + i * kWarpSize + static_cast<int>(lane()) < count; });
       unrolled<kAtOnce>([&](int i) { total += words[i].value; });
     }
-    return fast_rsqrt(fast_divide(warp_sum(total), static_cast<float>(t_.hidden)) + t_.eps);
+    return t_.norm_factor(warp_sum(total));
   }
 
   /// Lane v keeps that of vector v for the stage's other strips.

@@ -7,6 +7,7 @@
 #include "kernels/quant/ptx/dense.cuh"
 #include "kernels/quant/ptx/launcher.cuh"
 #include "kernels/quant/ptx/single.cuh"
+#include "kernels/step/fused/experts.cuh"
 #include "kernels/step/fused/finisher.cuh"
 
 namespace warpgauge::step {
@@ -15,17 +16,45 @@ namespace {
 
 using namespace quant::ptx;
 
+struct Scratch {
+  AttentionScratch attention;
+  ExpertScratch experts;
+
+  __device__ static Scratch& at(const Place& place) {
+    return *reinterpret_cast<Scratch*>(place.scratch());
+  }
+};
+
+class StepSupplier {
+ public:
+  __device__ StepSupplier(const Tensors& t, const Place& place)
+      : t_(t), experts_(t, Scratch::at(place).experts) {}
+
+  __device__ __forceinline__ void fetch(const Job& job, Fetcher& fetcher) {
+    if (job.kind == JobKind::product) {
+      job.count > 0 ? experts_.fetch(job, fetcher) : fetcher.fetch_product(job);
+    } else if (job.role == kAttend) {
+      for_each_strip(job, [&](int strip) { fetch_share(t_, Share(t_, job, strip), fetcher); });
+    }
+  }
+
+ private:
+  const Tensors& t_;
+  ExpertFetcher experts_;
+};
+
 template <bool kIsBf16>
 struct StepProgram : Tensors {
   static constexpr bool kHasOwnJobs = true;
   using Finisher = StepFinisher<kIsBf16>;
-
-  __device__ __forceinline__ void fetch(const Job& job, Fetcher& fetcher) const {
-    for_each_strip(job, [&](int strip) { fetch_share(*this, Share(*this, job, strip), fetcher); });
-  }
+  using Supplier = StepSupplier;
 
   __device__ __forceinline__ void work(const Job& job, Place& place, int warp) const {
-    for_each_strip(job, [&](int strip) { Attender(*this, job, strip, place, warp).run(); });
+    Scratch& scratch = Scratch::at(place);
+    for_each_strip(job, [&](int strip) {
+      if (job.role == kRoute) return score_expert(*this, job, strip, scratch.experts, warp);
+      Attender(*this, job, strip, place, scratch.attention, warp).run();
+    });
   }
 };
 
@@ -53,10 +82,12 @@ Tensors tensors_of(const Step& step, const Plan& plan, const Call& call) {
           .final_norm = input(at.final_norm),
           .head_norms = input(at.head_norms),
           .bias = input(at.bias),
+          .router = input(at.router),
           .angles = {angles(0), angles(step.rotary_tables - 1)},
           .caches = {call.outputs[kKeyCache].as<Bf16>(), call.outputs[kValueCache].as<Bf16>()},
           .states = call.outputs[kStates].as<Bf16>(),
           .logits = call.outputs[kLogits].as<Bf16>(),
+          .expert_ids = step.experts > 0 ? call.outputs[kExpertIds].as<int32_t>() : nullptr,
           .bad_index = call.context.bad_index,
           .workspace = static_cast<std::byte*>(call.context.workspace),
           .exchange = plan.exchange,
@@ -73,9 +104,12 @@ Tensors tensors_of(const Step& step, const Plan& plan, const Call& call) {
           .head_dim = static_cast<int>(step.head_dim),
           .qkv_width = static_cast<int>(step.qkv_width()),
           .vocab = static_cast<int>(step.vocab),
+          .experts = static_cast<int>(step.experts),
+          .top_k = static_cast<int>(step.top_k),
           .eps = static_cast<float>(step.eps),
           .logit_cap = static_cast<float>(step.logit_cap),
-          .uses_gelu = step.uses_gelu};
+          .uses_gelu = step.uses_gelu,
+          .renormalize = step.renormalize};
 }
 
 class StepLauncher {
@@ -83,7 +117,7 @@ class StepLauncher {
   explicit StepLauncher(const Step& step)
       : step_(step),
         plan_(make_plan(step, resident_blocks())),
-        launcher_(plan_, sizeof(AttentionScratch)),
+        launcher_(plan_, sizeof(Scratch)),
         argmax_(bind_argmax(step)) {}
 
   [[nodiscard]] const Plan& plan() const { return plan_; }

@@ -10,7 +10,8 @@ namespace {
 using namespace quant::ptx;
 
 void require_support(const Step& step) {
-  if (step.experts > 0) throw unsupported_error("the fused kernel takes no experts");
+  if (step.experts > kMostExperts || step.top_k > kMostChoices)
+    throw unsupported_error("the fused kernel takes up to 256 experts, and 32 for a token");
   if (step.weights != Weights::bf16 && step.weights != Weights::gguf)
     throw unsupported_error("the fused kernel takes weights in bf16 or in GGUF's formats");
   if (step.batch > quant::kMostBatch)
@@ -44,16 +45,19 @@ void lay_out_exchange(const Step& step, Plan& plan) {
   const auto words = [&](int64_t count) { return take(count * kWordBytes); };
   const int64_t attended = step.heads * step.head_dim;
   const int64_t update = step.has_post_norms ? step.hidden : 0;
-  plan.exchange = {.normed = packets(step.hidden),
-                   .attended = packets(attended),
-                   .gated = packets(step.ffn),
-                   .state = words(step.hidden),
-                   .state_squares = words(step.hidden / kStripRows),
-                   .update = words(update),
-                   .update_squares = words(update / kStripRows),
-                   .qkv = words(step.qkv_width()),
-                   .gate = words(step.ffn),
-                   .shares = take(plan.keys[0].shares * attended / 2 * kPacketBytes)};
+  plan.exchange = {
+      .normed = packets(step.hidden),
+      .attended = packets(attended),
+      .gated = packets(step.experts > 0 ? step.batch * step.top_k * step.ffn : step.ffn),
+      .state = words(step.hidden),
+      .state_squares = words(step.hidden / kStripRows),
+      .update = words(update),
+      .update_squares = words(update / kStripRows),
+      .qkv = words(step.qkv_width()),
+      .gate = words(step.experts > 0 ? step.top_k * step.ffn : step.ffn),
+      .router = words(step.experts),
+      .choices = words(step.top_k),
+      .shares = take(plan.keys[0].shares * attended / 2 * kPacketBytes)};
 }
 
 class Planner {
@@ -65,6 +69,7 @@ class Planner {
     for (++tag_; layer_ < step_.layers; ++layer_) {
       add_attention();
       add_update(Matrix::o, plan_.exchange.attended);
+      if (step_.experts > 0) add_other(kRoute, step_.experts);
       add_product(kGate, Matrix::gate, plan_.exchange.normed);
       add_product(kUp, Matrix::up, plan_.exchange.normed);
       add_update(Matrix::down, plan_.exchange.gated);
@@ -75,21 +80,32 @@ class Planner {
 
  private:
   void add_product(Role role, Matrix matrix, int32_t input_bytes, int64_t at = 0) {
-    const StoredMatrix stored = stored_matrix(step_, layer_, matrix);
-    plan_.add_product(
-        {.input = input_bytes / kPacketBytes,
-         .tag = tag_,
-         .role = role,
-         .at = static_cast<int32_t>(at)},
-        {stored.input, stored.offset_bytes, stored.rows, stored.width, stored.format});
+    const bool is_down = matrix == Matrix::down;
+    const bool is_routed = step_.experts > 0 && (is_down || role == kGate || role == kUp);
+    std::vector<SourceMatrix> sources;
+    for (int64_t expert = 0; expert < (is_routed ? step_.experts : 1); ++expert) {
+      const StoredMatrix stored = stored_matrix(step_, layer_, matrix, expert);
+      sources.push_back(
+          {stored.input, stored.offset_bytes, stored.rows, stored.width, stored.format});
+    }
+    Job job{.input = input_bytes / kPacketBytes,
+            .tag = tag_,
+            .role = role,
+            .at = static_cast<int32_t>(at)};
+    if (!is_routed) return plan_.add_product(job, sources.front());
+    const int64_t chosen = step_.batch * step_.top_k * step_.ffn;
+    job.count = static_cast<int32_t>(step_.ffn / (is_down ? kUnitColumns : kStripRows));
+    plan_.add_product(job, is_down ? step_.hidden : chosen, is_down ? chosen : step_.hidden,
+                      sources);
   }
 
   void add_other(Role role, int64_t strips, int32_t at = 0) {
-    plan_.jobs.push_back({.strips = static_cast<int32_t>(strips),
-                          .tag = tag_,
-                          .kind = role == kAttend ? JobKind::own : JobKind::finish_only,
-                          .role = role,
-                          .at = at});
+    plan_.jobs.push_back(
+        {.strips = static_cast<int32_t>(strips),
+         .tag = tag_,
+         .kind = role == kAttend || role == kRoute ? JobKind::own : JobKind::finish_only,
+         .role = role,
+         .at = at});
   }
 
   void add_attention() {

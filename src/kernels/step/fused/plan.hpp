@@ -23,6 +23,8 @@ enum Role : uint8_t {
   kAdd,      ///< o or down, and the residual.
   kUpdate,   ///< The same where a norm comes between the two,
   kNormAndAdd,
+  kRoute,  ///< Its strips are the experts.
+  /// Where these and down are of experts, `count` is the strips of one, or for down its units.
   kGate,
   kUp,
   kHead,
@@ -31,6 +33,8 @@ enum Role : uint8_t {
 /// The query heads that attend together, as the columns of an mma.
 constexpr int kHeadsAtOnce = 8;
 constexpr int kMostRoundKeys = 64;
+constexpr int kMostExperts = 256;
+constexpr int kMostChoices = 32;  ///< Of one token.
 
 /// A round of attention takes one piece of keys and one of values.
 constexpr int round_keys(int head_dim) { return head_dim > 128 ? 32 : kMostRoundKeys; }
@@ -55,6 +59,8 @@ struct Exchange {
   int32_t update_squares;
   int32_t qkv;
   int32_t gate;
+  int32_t router;
+  int32_t choices;  ///< Their weights.
   /// Packets [shares, batch, heads, head_dim / 2]: two elements of a share's attention, and the
   /// log2 of its total weight.
   int32_t shares;
