@@ -152,7 +152,6 @@ MOE = ["gemm/moe", "--shape", "300x512x256", "--set", "experts=16,k=4,routing=sk
         *((impl, PREFILL + BOTH_LENGTHS) for impl in ("flash", "flash3", "flashinfer")),
         *((impl, DECODE + BOTH_LENGTHS) for impl in ("flash", "flash3", "flashinfer")),
         ("flashinfer", ["op/*rms_norm*", "swi_glu", "rotary_embedding", "topk", "grouped_topk"]),
-        ("flashinfer", ["step/ge_glu"]),
         ("flashinfer", ["op/softmax", "--dtype", "fp32"]),
         ("torch", FP8_BLOCK),
         ("torch", ["gemm/w4a16", "--shape", "5x512x768", "--set", "packing=gptq,awq"]),

@@ -49,12 +49,6 @@ def swi_glu(x: Tensor) -> Any:
 
 
 @peer
-def ge_glu(x: Tensor) -> Any:
-    y = api().gelu_tanh_and_mul(_rows_of_16_bits(x), enable_pdl=options.pdl)
-    return y.view(*x.shape[:-1], -1)
-
-
-@peer
 @prepared_by(lambda cos_sin: cos_sin.float())
 def rotary_embedding(positions: Tensor, q: Tensor, k: Tensor, neox: bool, prepared: Tensor) -> None:
     """It takes its table in fp32."""

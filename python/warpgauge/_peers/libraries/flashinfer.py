@@ -7,9 +7,8 @@ DESCRIPTOR = """{
   "optional": true, "compiles": true,
   "benchmarks": ["attention/prefill", "attention/decode", "op/rms_norm", "op/gemma_rms_norm",
                  "op/rms_norm_without_weight", "op/fused_add_rms_norm", "op/swi_glu",
-                 "op/rotary_embedding", "op/softmax", "op/topk", "op/grouped_topk", "step/ge_glu"],
-  "pdl": ["attention/decode", "op/*norm*", "op/swi_glu", "op/softmax", "op/grouped_topk",
-          "step/ge_glu"]
+                 "op/rotary_embedding", "op/softmax", "op/topk", "op/grouped_topk"],
+  "pdl": ["attention/decode", "op/*norm*", "op/swi_glu", "op/softmax", "op/grouped_topk"]
 }"""
 
 
