@@ -29,11 +29,9 @@ struct Yield {
 std::vector<Family> families_of(const ModelRule& rule, const Model& model,
                                 const std::vector<ModelStep>& steps) {
   std::vector<Family> families;
-  // Cases may differ in other parameters alone, and kinds of layers in other parts.
+  // A shape may not depend on the step, and cases may differ in other parameters alone.
   std::set<std::pair<std::vector<std::string>, Shape>> seen;
   for (const ModelStep& step : steps) {
-    // Alone, each count of tokens has its shapes, even where they repeat.
-    if (step.batch == 1 && step.context == 0) seen.clear();
     for (const ModelCase& given : rule(model, step)) {
       if (!seen.emplace(given.dims, given.params.shape()).second) continue;
       auto family = std::ranges::find(families, given.dims, &Family::dims);

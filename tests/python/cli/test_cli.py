@@ -169,6 +169,18 @@ def test_a_config_gives_the_same_shapes_to_model_and_to_run(warpgauge, tmp_path)
     assert family["shapes"] == shapes(warpgauge, "swi_glu", "--model=a,b.json", "--tokens=1,16")
 
 
+@pytest.mark.parametrize("preset", ["qwen3-8b", "qwen3-30b-a3b"])
+def test_a_shape_that_several_counts_of_tokens_give_is_shown_once(warpgauge, preset):
+    families = json.loads(output(warpgauge("model", preset, "--json")))["shapes"]
+    for family in families:
+        assert len(set(map(tuple, family["shapes"]))) == len(family["shapes"]), family
+    for name in ("gemm/gemv", "gemm/gemm"):
+        shown = [
+            shape for each in families if name in each["benchmarks"] for shape in each["shapes"]
+        ]
+        assert sorted(shown) == sorted(shapes(warpgauge, name, "--model", preset))
+
+
 def test_every_preset_can_be_shown(warpgauge):
     for preset in output(warpgauge("model")).split():
         assert "[tokens, hidden]" in output(warpgauge("model", preset))
