@@ -95,9 +95,8 @@ Offer offer_patterns(const std::string& typed) {
     const Words parts = split(benchmark->name, "/");
     if (typed.find('/') != std::string::npos) offer.words[benchmark->name] = benchmark->summary;
     offer.words[parts.front()] = "a group";
-    // A bare name in two groups means the operator.
-    if (parts.front() == "op") offer.words.erase(parts.back());
-    offer.words.emplace(parts.back(), benchmark->summary);
+    // Groups may share a short name.
+    offer.words.emplace(parts.back(), select_benchmarks({parts.back()}).front()->summary);
     for (const std::string& alias : aliases_of(*benchmark))
       offer.words.emplace(alias, benchmark->summary);
   }

@@ -40,8 +40,11 @@ Names matching(const std::string& typed, const Names& among) {
 
   Names found =
       where([&](const std::string& name) { return pattern == "all" || group_of(name) == pattern; });
-  if (found.empty())
-    found = where([&](const std::string& name) { return name == "op/" + pattern; });
+  // A short name that groups share means the plain kernel, and not a variant or a whole model.
+  for (const char* group : {"op/", "attention/"}) {
+    if (found.empty())
+      found = where([&](const std::string& name) { return name == group + pattern; });
+  }
   if (found.empty())
     found = where([&](const std::string& name) { return fits(name) || fits(bare_name(name)); });
   if (found.empty()) {

@@ -9,7 +9,7 @@
 namespace warpgauge {
 
 /// The benchmarks that names, groups and globs stand for, each once, in the order asked. A bare
-/// name that is in two groups means the one in op/. No pattern gives them all.
+/// name that is in two groups means the one in op/ or attention/. No pattern gives them all.
 std::vector<const Benchmark*> select_benchmarks(const std::vector<std::string>& patterns);
 
 /// The same among `names`, such as those that some results have. No pattern gives none.

@@ -59,6 +59,20 @@ TEST(Patterns, TakeNamesGroupsAndGlobs) {
   EXPECT_EQ(selected({"all"}), selected({}));
 }
 
+TEST(Patterns, AShortNameMeansOneBenchmark) {
+  EXPECT_THAT(selected({"decode", "prefill"}),
+              ElementsAre("attention/decode", "attention/prefill"));
+  EXPECT_THAT(selected({"*/decode"}), ElementsAre("attention/decode", "step/decode"));
+  EXPECT_THAT(select_names({"decode"}, {"op/add", "step/decode"}), ElementsAre("step/decode"));
+  for (const std::string& name : selected({"all"})) {
+    const std::string bare = name.substr(name.find('/') + 1);
+    const Words found = selected({bare});
+    if (!found.front().starts_with(bare + "/")) {
+      EXPECT_EQ(found.size(), 1U) << bare;
+    }
+  }
+}
+
 TEST(Patterns, ThatMatchNothingGiveTheNearestName) {
   EXPECT_THAT(error_from([] { selected({"rms_nrom"}); }), HasSubstr("did you mean 'rms_norm'"));
   EXPECT_THAT(error_from([] { selected({"op/swi_gl"}); }), HasSubstr("'op/swi_glu'"));
