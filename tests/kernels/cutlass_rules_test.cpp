@@ -81,8 +81,8 @@ std::string refusal(const Case& work, const GpuLimits& gpu = kHopper) {
 
 TEST(WithoutCutlass, ARowSaysHowToGetIt) {
   if (is_built(Family::simt)) GTEST_SKIP() << "this build has CUTLASS";
-  EXPECT_THAT(refusal(product(kFp16)), HasSubstr("tools/setup gemm"));
-  EXPECT_THAT(refusal(layer()), HasSubstr("tools/setup gemm"));
+  EXPECT_THAT(refusal(product(kFp16)), HasSubstr("`make` installs and builds it"));
+  EXPECT_THAT(refusal(layer()), HasSubstr("`make` installs and builds it"));
 }
 
 TEST(OlderCutlassRules, ACardIsToldWhichOneHasTheType) {
