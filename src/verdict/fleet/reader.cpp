@@ -62,10 +62,18 @@ struct Stored {
   }
 
   void read(const fs::path& file) {
-    if (file.filename() != kResultsFileName && (is_json_report(file) || is_csv(file))) {
+    std::error_code ignored;
+    const bool is_built_in = is_reference(file.string()) && !fs::exists(file, ignored);
+    if (is_built_in ||
+        (file.filename() != kResultsFileName && (is_json_report(file) || is_csv(file)))) {
       read_report(file);
     } else {
       read_results(file, results, [&](const Json& row) { take_row(row); });
+    }
+    // A recording drops its verdicts, and is made only of checks that did not fail.
+    for (const RunInfo& run : results.runs) {
+      if (is_check(run) && is_reference(run.id))
+        verdicts.try_emplace(run.id, StoredVerdict{Grade::pass, ""});
     }
     refuse_published(results, file);
     if (results.runs.empty()) throw usage_error(printable(file.string()) + " holds no run");
@@ -88,8 +96,8 @@ std::map<std::string, GpuHistory> split_by_gpu(const Stored& stored) {
   std::map<std::string, GpuHistory*> by_run;
   for (const RunInfo* run : runs) {
     const DeviceInfo& device = run->device;
-    GpuHistory& gpu =
-        gpus[device.uuid.empty() ? run->host + " " + std::to_string(device.index) : device.uuid];
+    const std::string place = join({run->host, std::to_string(device.index), device.name}, " ");
+    GpuHistory& gpu = gpus[device.uuid.empty() ? place : device.uuid];
     // A run that is there twice is in a copy of its file.
     const auto [known, is_new] = by_run.try_emplace(run->id, &gpu);
     if (known->second != &gpu) throw usage_error("two GPUs have the run " + quote(run->id));

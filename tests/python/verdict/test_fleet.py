@@ -8,6 +8,8 @@ import pytest
 from made_up import ROW
 from synthetic_fleet import host_of, uuid_of, write
 
+from devtools.host import ROOT
+
 
 @pytest.fixture
 def folder(tmp_path):
@@ -218,3 +220,20 @@ def test_a_report_on_several_checks_marks_only_the_one_that_failed(warpgauge, fo
     assert [line.startswith("|") for line in marked] == [False, True]
     assert "Something failed" in marked[0]
     assert "1.0-1" in marked[1]
+
+
+def test_the_built_in_recordings_pass_by_name_in_a_folder_and_joined(warpgauge, folder):
+    def passed(source):
+        done = warpgauge("fleet", source, "--json")
+        fleet = json.loads(done.stdout)
+        assert (done.returncode, fleet["verdict"], fleet["not_passed"]) == (0, "pass", [])
+        return len(fleet["models"])
+
+    assert passed("ref:h200") == 1
+    for name in ("h100", "h200"):
+        recording = (ROOT / f"data/references/{name}.jsonl").read_bytes()
+        (folder / name).mkdir(parents=True)
+        (folder / name / "results.jsonl").write_bytes(recording)
+        with (folder.parent / "joined.jsonl").open("ab") as joined:
+            joined.write(recording)
+    assert [passed(source) for source in ("fleet", "joined.jsonl")] == [2, 2]
