@@ -6,7 +6,7 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from synthetic_steps import write_steps
+from synthetic_steps import write_config, write_steps
 from test_report_chinese import english_in
 
 from devtools.host import ROOT
@@ -140,6 +140,21 @@ def test_a_comparison_sets_the_steps_side_by_side(warpgauge):
         == 2
     )
     assert "Qwen3-8B" not in output(warpgauge("compare", "a", "b", "--only", "argmax"))
+
+
+def test_two_models_of_one_name_are_not_compared(warpgauge):
+    for side, layers in (("a", 2), ("b", 2), ("c", 4)):
+        write_config(warpgauge, num_hidden_layers=layers)
+        write_steps(warpgauge, side, "--model m.json")
+    assert "m: decode" in output(warpgauge("compare", "a", "b"))
+    assert "m: decode" not in output(warpgauge("compare", "a", "c"))
+
+
+def test_a_step_that_was_not_run_whole_claims_no_extrapolation(warpgauge):
+    write_steps(warpgauge, "a", f"{TOO_LARGE} --impl cublas")
+    text = markdown(warpgauge, "a")
+    assert "sum of our kernels" in text
+    assert "extrapolated" not in text
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,8 @@ std::vector<Paragraph> gaps_of(const StepTable& step) {
     gaps.push_back({tr("No sum, since {} is not ok: {}", part_label(part), why.text),
                     std::max(why.tone, Tone::warning)});
   }
-  if (!step.is_measured || !step.is_cut()) return gaps;
+  const bool was_left_out = info.layers_run > 0 && step.whole.empty();  // As by --impl.
+  if (!step.is_measured || !step.is_cut() || was_left_out) return gaps;
   gaps.push_back({info.layers_run == 0
                       ? tr("The step was not run whole: the card has no room to check one layer.")
                       : tr("The card has room to check {} of the {} layers. The step was run on "

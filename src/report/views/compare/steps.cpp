@@ -14,9 +14,13 @@
 namespace warpgauge::report {
 namespace {
 
+/// A config.json takes its folder's name, so two models may have one name.
 const StepTable* find_step(const std::vector<StepTable>& steps, const StepInfo& info) {
-  const auto found = std::ranges::find(steps, key_of(info),
-                                       [](const StepTable& step) { return key_of(step.info); });
+  const auto identity = [](const StepInfo& step) {
+    return std::tuple(key_of(step), step.layers, step.weight_bytes, step.cache_bytes);
+  };
+  const auto found = std::ranges::find(steps, identity(info),
+                                       [&](const StepTable& step) { return identity(step.info); });
   return found == steps.end() ? nullptr : &*found;
 }
 
