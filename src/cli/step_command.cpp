@@ -5,12 +5,14 @@
 #include "cli/destination.hpp"
 #include "cli/measuring.hpp"
 #include "cli/presenter.hpp"
+#include "core/marks.hpp"
 #include "core/text.hpp"
 #include "measure/ceilings.hpp"
 #include "report/views/compose.hpp"
 #include "report/views/step.hpp"
 #include "report/write/writers.hpp"
 #include "results/anonymous.hpp"
+#include "results/check_warnings.hpp"
 #include "results/sources.hpp"
 #include "run/step_plan.hpp"
 
@@ -28,6 +30,9 @@ StoredCard load_card(const std::string& source) {
   ResultSet results;
   load_results(source, results);
   refuse_published(results, source);
+  if (std::ranges::any_of(results.runs, &RunInfo::failed_check))
+    throw usage_error(printable(source) + " holds a health check that failed");
+  for (const std::string& warning : report::all_warnings(results)) note("--on: " + warning);
   if (results.runs.empty()) throw usage_error(printable(source) + " does not describe its card");
   const DeviceInfo& device = results.runs.front().device;
   for (const RunInfo& run : results.runs) {
@@ -36,10 +41,13 @@ StoredCard load_card(const std::string& source) {
                                   printable(source), quote(device.name), quote(run.device.name)));
   }
   StoredCard card{device, Ceilings(device)};
-  for (const Result& row : results.results) card.ceilings.learn(row);
+  for (const Result& row : results.results) {
+    // A GPU that was shared gives ceilings, and so limits, that are too low.
+    if (!is_busy(row)) card.ceilings.learn(row);
+  }
   if (card.ceilings.bandwidth_gbs(0) && card.ceilings.bandwidth_gbs(1)) return card;
   throw usage_error(printable(source) +
-                    " has no ceilings of DRAM; `run memory/dram` measures them");
+                    " has no ceilings of DRAM from an idle GPU; `run memory/dram` measures them");
 }
 
 std::vector<report::StepTable> limits_of(const PlannedSteps& planned, const Ceilings& ceilings) {

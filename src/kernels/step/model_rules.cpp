@@ -25,6 +25,8 @@ Storage storage_in_file(const Model& model) {
     types.insert(found->second.begin(), found->second.end());
   }
   if (types == std::set<std::string>{"bf16"}) return {"bf16"};
+  if (types.contains("bf16"))
+    throw unsupported_error("there is no kernel for a file that mixes bf16 with other types");
   const std::vector<std::string> known = quant::format_names();
   for (const std::string& type : types) {
     if (std::ranges::count(known, type) == 0)

@@ -13,6 +13,7 @@
 #include "kernels/step/check/reference.hpp"
 #include "kernels/step/inputs.hpp"
 #include "kernels/step/program.hpp"
+#include "kernels/step/routing.hpp"
 #include "kernels/step/tensors.hpp"
 
 namespace warpgauge::step {
@@ -35,12 +36,6 @@ std::vector<Output> outputs_of(const Step& step) {
   if (step.experts > 0)
     outputs.push_back({"expert_ids", DType::int32, {step.layers, step.rows(), step.top_k}});
   return outputs;
-}
-
-/// The share of a layer's experts that get no token, on average.
-double idle_share(const Step& step) {
-  return std::pow(1 - static_cast<double>(step.top_k) / static_cast<double>(step.experts),
-                  static_cast<double>(step.rows()));
 }
 
 /// Of the gate and up, or the down, of all experts in all layers.

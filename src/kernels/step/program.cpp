@@ -1,12 +1,14 @@
 #include "kernels/step/program.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <utility>
 
 #include "core/format.hpp"
 #include "core/numbers.hpp"
 #include "kernels/gemm/layers.hpp"
+#include "kernels/step/routing.hpp"
 #include "kernels/step/tensors.hpp"
 #include "models/matrices.hpp"
 
@@ -119,16 +121,28 @@ class Writer {
     return places;
   }
 
-  /// Matrices of one format that share an input are one product. An expert's take one vector, once
-  /// for each choice.
+  /// The average is no whole number, so each layer takes up what those before it rounded away.
+  [[nodiscard]] int64_t active_experts_in(int64_t layer) const {
+    const double each = active_experts(step_);
+    return std::llround(each * static_cast<double>(layer + 1)) -
+           std::llround(each * static_cast<double>(layer));
+  }
+
+  [[nodiscard]] int64_t tokens_of_an_expert() const {
+    return std::llround(static_cast<double>(rows_ * step_.top_k) / active_experts(step_));
+  }
+
+  /// Matrices of one format that share an input are one product. An expert is read once, however
+  /// many tokens choose it, or else the floors would add up to more than the step's.
   void count_blocks(const Stack& stack, int64_t layer) {
     const bool is_of_experts = stack.outer.size() == 2;
+    const int64_t calls = is_of_experts ? active_experts_in(layer) : 1;
     const auto add_product = [&](const std::string& label, int64_t rows, quant::Format format) {
-      for (int64_t call = 0; call < (is_of_experts ? rows_ * step_.top_k : 1); ++call) {
+      for (int64_t call = 0; call < calls; ++call) {
         add(label, "quant/mmvq",
             {{"shape", Shape{rows, stack.k}},
              {"format", std::string(info_of(format).name)},
-             {"batch", is_of_experts ? int64_t{1} : step_.batch}});
+             {"batch", is_of_experts ? tokens_of_an_expert() : step_.batch}});
       }
     };
     const auto format_of_part = [&](Matrix part) {

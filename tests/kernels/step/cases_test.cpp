@@ -109,7 +109,7 @@ TEST(StepParts, FollowTheWeightsAndTheKindsOfLayer) {
                             "1 last tokens: op/embedding 2x4096"}));
 }
 
-TEST(StepParts, OfExpertsAreOneLayerOrInGgufAProductForEachChoice) {
+TEST(StepParts, OfExpertsAreOneLayerOrInGgufAProductForEachThatGetsAToken) {
   const Params packed = qwen_experts(with(weights("w4a16"), {{"group", int64_t{64}}}));
   const std::vector<step::Part> parts = step::parts_of(step::step_of(Phase::prefill, packed));
   const auto layer = std::ranges::find(parts, "gemm/moe", &step::Part::benchmark);
@@ -117,15 +117,16 @@ TEST(StepParts, OfExpertsAreOneLayerOrInGgufAProductForEachChoice) {
   EXPECT_EQ(layer->params.dtype(), DType::int4);
   EXPECT_EQ(layer->params.integer("group"), 64);
 
+  // Three tokens reach 128 (1 - (15/16)^3) = 22.53 experts in each of 48 layers.
   const Params blocks = qwen_experts(with(weights("q4_k"), {{"shape", Shape{3, 1024}}}));
   EXPECT_THAT(
       lines_of(blocks),
       IsSupersetOf({"48 router: gemm/gemm 3x128x2048", "48 routing: op/grouped_topk 3x128",
-                    "1152 gate_up: quant/mmvq 1536x2048", "48 activation: op/swi_glu 24x1536",
-                    "1152 down: quant/mmvq 2048x768"}));
+                    "1082 gate_up: quant/mmvq 1536x2048", "48 activation: op/swi_glu 24x1536",
+                    "1082 down: quant/mmvq 2048x768"}));
   for (const step::Part& part : step::parts_of(step::step_of(Phase::decode, blocks))) {
     if (part.benchmark != "quant/mmvq") continue;
-    EXPECT_EQ(part.params.integer("batch"), part.calls == 1152 ? 1 : 3) << part.label;
+    EXPECT_EQ(part.params.integer("batch"), part.calls == 1082 ? 1 : 3) << part.label;
   }
 }
 

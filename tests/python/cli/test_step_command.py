@@ -27,6 +27,15 @@ def limits(warpgauge, options):
     return json.loads(output(done))["steps"]
 
 
+def read_gbs():
+    rows = map(json.loads, (ROOT / "data/references/h100.jsonl").read_text().splitlines())
+    return max(
+        row["metrics"]["bandwidth_gbs"]
+        for row in rows
+        if row.get("benchmark") == "memory/dram" and row["params"]["mix"] == "read"
+    )
+
+
 def test_a_decode_has_each_kernel_with_its_calls_and_then_the_whole_step(warpgauge):
     *parts, last = cases(warpgauge, "--model qwen3-8b")
     uses = {
@@ -110,14 +119,8 @@ def test_the_limit_of_a_decode_is_that_of_reading_the_weights(warpgauge):
     (step,) = limits(warpgauge, "--model qwen3-8b")
     assert step["weight_bytes"] == 2 * 8_190_735_360  # Its parameters, as Transformers counts them.
     assert step["cache_bytes"] == 36 * 1024 * 2 * 8 * 128 * 2
-    rows = map(json.loads, (ROOT / "data/references/h100.jsonl").read_text().splitlines())
-    read_gbs = max(
-        row["metrics"]["bandwidth_gbs"]
-        for row in rows
-        if row.get("benchmark") == "memory/dram" and row["params"]["mix"] == "read"
-    )
     read_bytes = step["weight_bytes"] - 2 * 151936 * 4096 + step["cache_bytes"]
-    assert step["floor"]["tokens_per_s"] == pytest.approx(read_gbs * 1e9 / read_bytes, rel=0.005)
+    assert step["floor"]["tokens_per_s"] == pytest.approx(read_gbs() * 1e9 / read_bytes, rel=0.005)
     assert (step["measured"], step["sum"]["time_us"], step["whole"]) == (False, None, {})
 
 
@@ -137,6 +140,17 @@ def test_quantised_experts_all_take_memory_and_fit_on_one_card(warpgauge, weight
     assert step["weight_bytes"] == (layers * bits + table * head_bits) / 8 + 2 * in_bf16
     assert step["floor"]["tokens_per_s"] > 1000
     assert "of_layers" not in whole(warpgauge, f"{options} --on ref:h100")["params"]
+
+
+@pytest.mark.parametrize(("batch", "each"), [(1, 1), (2, 1), (4, 1), (8, 2)])
+def test_an_expert_in_gguf_is_read_once_however_many_tokens_choose_it(warpgauge, batch, each):
+    (step,) = limits(warpgauge, f"--model mixtral-8x7b --weights q4_k --batch {batch}")
+    (down,) = [kernel for kernel in step["kernels"] if kernel["part"] == "down"]
+    active = 8 * (1 - 0.75**batch)
+    assert (down["calls"], down["params"]["batch"]) == (pytest.approx(32 * active, abs=0.5), each)
+    weights = 4096 * (32 * (6144 + 4096 + active * 3 * 14336) + 32000)
+    read_bytes = weights * 4.5 / 8 + step["cache_bytes"]
+    assert step["floor"]["time_us"] == pytest.approx(read_bytes / read_gbs() / 1e3, rel=0.02)
 
 
 def test_limits_are_labelled_and_say_whether_the_model_fits(warpgauge):
@@ -234,6 +248,31 @@ def test_bad_input_names_its_cause(warpgauge, tmp_path, options, message):
     write_run(tmp_path / "bare")
     model = ["--model", "qwen3-8b"] if options and "--model" not in options else []
     assert message in refusal(warpgauge("step", *model, *shlex.split(options)))
+
+
+def test_limits_are_not_taken_from_a_busy_or_a_failed_card(warpgauge, tmp_path):
+    rows = list(map(json.loads, (ROOT / "data/references/h100.jsonl").read_text().splitlines()))
+
+    def refusal_on(changed):
+        (tmp_path / "card.jsonl").write_text("".join(json.dumps(row) + "\n" for row in changed))
+        return refusal(warpgauge("step", "--model", "qwen3-8b", "--on", "card.jsonl"))
+
+    busy = [row | {"flags": ["busy"]} if row["type"] == "result" else row for row in rows]
+    assert "no ceilings of DRAM from an idle GPU" in refusal_on(busy)
+    check = {"type": "check", "run": rows[-1]["run"], "verdict": "fail"}
+    assert "holds a health check that failed" in refusal_on([*rows, check])
+
+
+def test_a_gguf_product_shows_its_format_and_its_batch(warpgauge):
+    options = "--model qwen3-8b --weights q6_k --on ref:h100 --batch"
+    for batch, more in ((1, ""), (4, " batch=4")):
+        text = output(warpgauge("step", *options.split(), batch))
+        assert f"  quant/mmvq 6144x4096 q6_k{more}\n" in text
+
+
+def test_bf16_beside_other_types_is_named_as_a_mixture(warpgauge):
+    path = ROOT / "tests/models/fixtures/fused-00001-of-00002.gguf"
+    assert "mixes bf16 with other types" in refusal(warpgauge("step", "--model", path))
 
 
 def test_without_a_gpu_it_points_to_the_limits(warpgauge):

@@ -27,9 +27,16 @@ Cell share_of(const StepTable& step, const StepPart& part) {
   return own_us && all_us ? percent_cell(100 * *own_us / *all_us) : Cell{};
 }
 
+/// In a GGUF file of mixed types, two lines may differ in their format alone.
 std::string describe_case(const StepPart& part) {
-  const Value* shape = part.params.find("shape");
-  return join_known({part.benchmark, shape == nullptr ? "" : to_string(*shape)}, " ");
+  const auto text_of = [&](const char* name) {
+    const Value* value = part.params.find(name);
+    return value == nullptr ? "" : to_string(*value);
+  };
+  const std::string batch = text_of("batch");
+  return join_known({part.benchmark, text_of("shape"), text_of("format"),
+                     batch.empty() || batch == "1" ? "" : "batch=" + batch},
+                    " ");
 }
 
 Row part_row(const StepTable& step, const StepPart& part, Legend& legend) {
