@@ -1,5 +1,6 @@
 """--lang zh, and that nothing lacks its translation."""
 
+import ast
 import html
 import json
 import re
@@ -17,7 +18,8 @@ UNTRANSLATED = """
     warpgauge PyTorch Triton cuBLASLt cuSOLVER torch torch_compile naive MHz KiB MiB GiB TiB GPU
     GPC SASS DRAM TLB ECC PCI PCIe UUID CUDA NUMA PDL FMA GEMM FLOP GFLOP TFLOP GOP TOP alpha beta
     NxN NxNxN MxNxK timeout across settings allow missing Python gesvdr zartbot
-    micro_arch MIT SVG
+    micro_arch MIT SVG cuDNN FlashAttention FlashInfer XQA DeepGEMM Liger GGUF Hopper Blackwell
+    DeepSeek Qwen qkv gate_up down
 """.split()  # noqa: SIM905
 
 
@@ -46,6 +48,19 @@ def test_every_phrase_of_the_reports_is_translated():
 def test_every_fixed_note_of_a_benchmark_is_translated():
     notes = literals(rf"\bnotes(?:\.\w+_back\(| = \{{)\s*{LITERAL}[)}}]", "src")
     assert notes - set(translations("recorded")) == set()
+
+
+def test_every_fixed_rule_of_a_peer_is_translated():
+    rules = {
+        node.args[1].value
+        for path in (ROOT / "python/warpgauge/_peers").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.Call)
+        and ast.unparse(node.func) == "demand"
+        and isinstance(node.args[1], ast.Constant)
+    }
+    assert rules
+    assert rules - set(translations("recorded")) == set()
 
 
 @pytest.mark.parametrize("name", ["text", "recorded"])
