@@ -91,6 +91,7 @@ std::optional<double> StepTable::percent_of_ceiling(std::optional<double> step_u
 
 std::vector<const StepPart*> StepTable::most_to_gain() const {
   constexpr size_t kMost = 3;
+  if (std::ssize(parts) < info.parts) return {};
   std::vector<std::pair<double, const StepPart*>> gains;
   for (const StepPart& part : parts) {
     const auto floor = part.floor_us();

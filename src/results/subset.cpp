@@ -1,11 +1,32 @@
 #include "results/subset.hpp"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "results/sustained.hpp"
 
 namespace warpgauge::report {
+namespace {
+
+/// The rows of the steps that those benchmarks ran whole.
+void add_rows_of_steps(const NameSet& benchmarks, const RunRows& run,
+                       std::set<const Result*>& needed) {
+  std::vector<StepInfo> steps;
+  for (const Result* row : run.rows) {
+    for (const StepUse& use : row->steps) {
+      if (use.part.empty() && benchmarks.contains(row->benchmark)) steps.push_back(use.step);
+    }
+  }
+  const auto is_chosen = [&](const StepUse& use) {
+    return std::ranges::find(steps, use.step) != steps.end();
+  };
+  for (const Result* row : run.rows) {
+    if (std::ranges::any_of(row->steps, is_chosen)) needed.insert(row);
+  }
+}
+
+}  // namespace
 
 NameSet benchmarks_in(const ResultSet& results) {
   NameSet names;
@@ -18,6 +39,7 @@ LeftOut keep_only(const NameSet& benchmarks, bool and_ceilings, ResultSet& resul
   std::set<const Result*> needed;
   for (const RunRows& run : group_by_run(results)) {
     const SustainedRates sustained(run.rows);
+    if (and_ceilings) add_rows_of_steps(benchmarks, run, needed);
     bool has_kernel = false;
     for (const Result* row : run.rows) {
       if (!benchmarks.contains(row->benchmark)) continue;

@@ -73,7 +73,15 @@ def test_results_that_lack_a_part_give_no_floor(warpgauge):
     (step,) = steps(warpgauge, "a", "--only", "gemm/gemm,step/decode")
     assert (step["floor"]["time_us"], step["sum"]["time_us"]) == (None, None)
     assert step["whole"]["torch"]["tokens_per_s"] > 0
+    assert step["most_to_gain"] == []
     assert "these results lack" in markdown(warpgauge, "a", "--only", "gemm/gemm")
+
+
+def test_a_page_of_a_whole_step_keeps_its_kernels(warpgauge):
+    write_steps(warpgauge, "a", ONE)
+    page = markdown(warpgauge, "a", "--only", "step")
+    assert "| sum of our kernels |" in page
+    assert "**Most to gain**: gate_up" in page.replace("\\", "")
 
 
 def test_fewer_layers_are_extrapolated_and_labelled(warpgauge):
@@ -171,20 +179,6 @@ def test_a_step_that_was_not_run_whole_claims_no_extrapolation(warpgauge):
 def test_no_english_is_left_in_chinese(warpgauge, options):
     write_steps(warpgauge, "a", options, change=with_wrong_qkv if "30b" in options else list)
     write_steps(warpgauge, "b", options, slowdown=1.2)
-    names = {
-        "Qwen",
-        "Llama",
-        "Gemma",
-        "gpt",
-        "oss",
-        "gpt_oss",
-        "GELU",
-        "cuDNN",
-        "qkv",
-        "gate_up",
-        "down",
-        "argmax",
-        "differs",
-    }
+    names = {"Llama", "Gemma", "gpt", "oss", "gpt_oss", "GELU", "argmax", "differs"}
     assert english_in(warpgauge, ["a"], "report") - names == set()
     assert english_in(warpgauge, ["a", "b"], "compare") - names == set()
