@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/display.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "report/document/figures.hpp"
@@ -55,6 +56,19 @@ std::string describe_params(const Params& params) {
     }
   }
   return to_string(shown);
+}
+
+Params without_neutral(std::string_view benchmark, const Params& params) {
+  Params kept;
+  for (const auto& [name, value] : params) {
+    const Value* neutral = display_of(benchmark).table.neutral.find(name);
+    if (neutral == nullptr || to_string(*neutral) != to_string(value)) kept.set(name, value);
+  }
+  return kept;
+}
+
+std::string describe_case(const Result& row) {
+  return describe_params(without_neutral(row.benchmark, row.params));
 }
 
 std::string describe_arithmetic(const Params& params) {

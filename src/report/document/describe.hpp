@@ -23,6 +23,12 @@ bool has_primary(const Result& row);
 /// "fp16 16x4096 k=50", "mix=copy size=2 GiB".
 std::string describe_params(const Params& params);
 
+/// Less the values that the benchmark declares to change nothing, such as `window=0`.
+Params without_neutral(std::string_view benchmark, const Params& params);
+
+/// The row's parameters, less those.
+std::string describe_case(const Result& row);
+
 /// "fp32 accumulation on tensor cores". Empty for a case that has no such parameters.
 std::string describe_arithmetic(const Params& params);
 

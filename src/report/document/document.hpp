@@ -103,7 +103,8 @@ struct Point {
 /// More cannot be told apart in a terminal, or by their dashes.
 constexpr size_t kMostSeries = 6;
 
-constexpr size_t kColours = 10;
+/// Enough for a roofline to name every peer.
+constexpr size_t kColours = 12;
 
 /// The colour of a limit, whose line has no dots.
 constexpr size_t kInk = kColours;

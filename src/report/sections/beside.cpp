@@ -21,7 +21,7 @@ bool is_subject(const std::string& name, const Result& other) {
 
 void add_figures(RowGroup& group, const Result& row, const Result& other) {
   const std::string label =
-      join_known({describe_params(row.params), row.impl == "cuda" ? "" : row.impl}, tr(", "));
+      join_known({describe_case(row), row.impl == "cuda" ? "" : row.impl}, tr(", "));
   for (const auto& [name, theirs] : other.metrics) {
     const auto own = row.find_metric(name);
     if (!own || !is_subject(name, other)) continue;

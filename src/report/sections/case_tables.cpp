@@ -141,18 +141,13 @@ bool has_case_table(const BenchmarkRows& benchmark) {
 
 RowGroup detailed_heading(const Case& each) {
   const Result& first = *each.rows.front();
-  const CaseTable& declared = display_of(first.benchmark).table;
-  if (declared.columns.empty()) return case_heading(each);
-  const auto is_neutral = [&](const std::string& name, const Value& value) {
-    const Value* neutral = declared.neutral.find(name);
-    return neutral != nullptr && to_string(*neutral) == to_string(value);
-  };
+  if (display_of(first.benchmark).table.columns.empty()) return case_heading(each);
   Params title;
   std::vector<std::string> details{describe_arithmetic(first.params)};
-  for (const auto& [name, value] : first.params) {
+  for (const auto& [name, value] : without_neutral(first.benchmark, first.params)) {
     if (name == "dtype" || name == "shape") {
       title.set(name, value);
-    } else if (name != "accumulate" && name != "cores" && !is_neutral(name, value)) {
+    } else if (name != "accumulate" && name != "cores") {
       details.push_back(tr(name) + " " + to_string(value));
     }
   }

@@ -122,7 +122,7 @@ void add_points(Roofline& roofline, const std::vector<NamedCase>& cases, Work& w
   Legend legend;
   for (const auto& [each, lead, name] : cases) {
     const std::string its_case =
-        join_known({describe_params(lead->params), describe_context(*each)}, tr("; "));
+        join_known({describe_case(*lead), describe_context(*each)}, tr("; "));
     for (const Result* row : each->rows) {
       if (!has_operations(*row)) continue;
       work.add(counts_integers(*row));

@@ -40,7 +40,7 @@ void add_line(Chart& chart, const Line& line, const Sides& sides) {
       if (!y || std::isnan(*y) || *y < 0 || *y > kGreatest) continue;
       const Result& own = *repeats.back();
       const std::string what =
-          join_known({sides.names[side], describe_params(own.params), line.name}, tr(", "));
+          join_known({sides.names[side], describe_case(own), line.name}, tr(", "));
       series.points.push_back(
           {line.x_of(*row), *y, tr("{}: {}", what, format_rate(line.metric, *y))});
       if (line.colour != kInk) doubts.insert(describe_warnings(notes_without_throttling(own)));

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "core/ceiling_rows.hpp"
-#include "core/display.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
 #include "report/document/axes.hpp"
@@ -25,14 +24,45 @@ constexpr size_t kMostPlots = 12;
 
 double figure(const Result& row, const char* name) { return row.find_metric(name).value_or(0); }
 
+Shape shape_of(const Result& row) {
+  const auto* shape = std::get_if<Shape>(row.params.find("shape"));
+  return shape == nullptr ? Shape() : *shape;
+}
+
+bool is_bound_by_memory(const Result* row) {
+  return figure(*row, metric::kOfPeakBandwidth) >= figure(*row, metric::kOfPeakCompute);
+}
+
+/// Where memory bounds some cases and arithmetic others, no one size orders them, and a line
+/// through all would zigzag. Then those that differ in their first dimension alone get a plot of
+/// their own.
+std::vector<Rows> split_by_weights(const Rows& variant) {
+  if (std::ranges::all_of(variant, is_bound_by_memory) ||
+      std::ranges::none_of(variant, is_bound_by_memory)) {
+    return {variant};
+  }
+  const auto other_dimensions = [](const Result& row) {
+    Shape shape = shape_of(row);
+    if (!shape.empty()) shape.front() = 0;
+    return to_string(Value(shape));
+  };
+  std::vector<Rows> parts;
+  Rows rest;
+  for (const Rows& rows : split_by(variant, other_dimensions)) {
+    const bool is_a_series = shared_params(rows).find("shape") == nullptr;
+    Rows& part = is_a_series ? parts.emplace_back() : rest;
+    part.insert(part.end(), rows.begin(), rows.end());
+  }
+  if (!rest.empty()) parts.push_back(std::move(rest));
+  return parts;
+}
+
 /// The rate that is nearer to its peak in the fastest row.
 const char* rate_of(const Rows& rows) {
   const Result& best = **std::ranges::max_element(
       rows, {}, [](const Result* row) { return figure(*row, metric::kOfPeak); });
-  if (best.metrics.contains(metric::kBandwidth) &&
-      figure(best, metric::kOfPeakBandwidth) >= figure(best, metric::kOfPeakCompute)) {
+  if (best.metrics.contains(metric::kBandwidth) && is_bound_by_memory(&best))
     return metric::kBandwidth;
-  }
   return best.metrics.contains(metric::kFlops) ? metric::kFlops : metric::kOps;
 }
 
@@ -41,14 +71,11 @@ struct Size {
   std::string name;  ///< It gives the ticks their unit.
   std::string title;
   std::function<double(const Result&)> of;
+  double least_span = 1;  ///< Up to this ratio, cases are of one size.
 };
 
 /// "N in NxNx4096", if the dimensions that vary are equal in each case.
 std::optional<Size> common_dimension(const Rows& cases) {
-  const auto shape_of = [](const Result& row) {
-    const auto* shape = std::get_if<Shape>(row.params.find("shape"));
-    return shape == nullptr ? Shape() : *shape;
-  };
   const Shape first = shape_of(*cases.front());
   std::set<size_t> varying;
   for (const Result* row : cases) {
@@ -83,14 +110,17 @@ Size size_of(const Rows& cases, const Params& shared, std::string_view rate) {
               return value == nullptr ? 0 : static_cast<double>(*value);
             }};
   }
-  if (rate == metric::kBandwidth) {
-    return {metric::kSize, tr("bytes read and written"), [](const Result& row) {
-              return figure(row, metric::kReadBytes) + figure(row, metric::kWrittenBytes);
-            }};
-  }
-  return {metric::kFlops, tr("operations (10^9)"), [](const Result& row) {
-            return operation_rate(row).value_or(0) * figure(row, metric::kTime) / 1e6;
-          }};
+  // Shapes that hold the same work differ a little in their indices and their rounding.
+  constexpr double kSameWork = 1.05;
+  const auto bytes = [](const Result& row) {
+    return figure(row, metric::kReadBytes) + figure(row, metric::kWrittenBytes);
+  };
+  const auto operations = [](const Result& row) {
+    return operation_rate(row).value_or(0) * figure(row, metric::kTime) / 1e6;
+  };
+  if (rate == metric::kBandwidth)
+    return {metric::kSize, tr("bytes read and written"), bytes, kSameWork};
+  return {metric::kFlops, tr("operations (10^9)"), operations, kSameWork};
 }
 
 Axis axis_of(const Size& size, const std::vector<double>& places) {
@@ -136,15 +166,11 @@ std::optional<Chart> plot_of(const Rows& variant, const std::vector<std::string>
     distinct.insert(places[case_of(*row)] = place);
     return false;
   });
-  if (distinct.size() < 2) return std::nullopt;
+  if (distinct.empty() || *distinct.rbegin() <= size.least_span * *distinct.begin())
+    return std::nullopt;
 
   const Result& first = *variant.front();
-  Params worth_telling;
-  for (const auto& [name, value] : shared) {
-    const Value* neutral = display_of(first.benchmark).table.neutral.find(name);
-    if (neutral == nullptr || to_string(*neutral) != to_string(value))
-      worth_telling.set(name, value);
-  }
+  const Params worth_telling = without_neutral(first.benchmark, shared);
   const Result setup{.settings = first.settings};
   Chart chart{.x = axis_of(size, {distinct.begin(), distinct.end()}),
               .subject = join_known({first.benchmark, describe_params(worth_telling),
@@ -187,9 +213,11 @@ Plots size_plots(const Rows& rows, const Sides& sides, const SustainedRates& sus
     impls.push_back(same.front()->impl);
   Plots plots;
   for (const Rows& variant : split_into_variants(timed)) {
-    if (plots.charts.size() == kMostPlots) break;
-    if (auto chart = plot_of(variant, impls, sides, sustained))
-      plots.charts.push_back(std::move(*chart));
+    for (const Rows& part : split_by_weights(variant)) {
+      if (plots.charts.size() == kMostPlots) return plots;
+      if (auto chart = plot_of(part, impls, sides, sustained))
+        plots.charts.push_back(std::move(*chart));
+    }
   }
   return plots;
 }

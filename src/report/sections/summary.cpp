@@ -183,7 +183,7 @@ Row laggard_row(const Laggard& laggard, const std::vector<Section>& sections, bo
            comparison ? ratio_cell(comparison->ratio) : Cell{},
            {comparison ? comparison->peer->impl : ""},
            {with_card ? describe_run(*laggard.run->rows) : ""},
-           {describe_params(result.params) + (is_tier(result) ? ", " + result.impl : "")}}};
+           {describe_case(result) + (is_tier(result) ? ", " + result.impl : "")}}};
 }
 
 Table furthest_table(const std::vector<PlacedRun>& runs, const std::vector<Section>& sections) {
@@ -239,12 +239,16 @@ Table runs_table(const std::vector<PlacedRun>& runs) {
     return run->info == nullptr ? "" : run->info->host;
   };
   std::set<std::string> hosts;
-  for (const PlacedRun& run : runs) hosts.insert(host_of(run.rows));
+  std::set<std::string> cards;
+  for (const PlacedRun& run : runs) {
+    hosts.insert(host_of(run.rows));
+    cards.insert(describe_run(*run.rows));
+  }
   RowGroup& group = table.groups.emplace_back();
   for (const auto& [run, section] : runs) {
     group.rows.push_back({{{.text = run->id, .section = section},
                            describe_state({run}),
-                           {describe_run(*run)},
+                           {cards.size() > 1 ? describe_run(*run) : ""},
                            {hosts.size() > 1 ? host_of(run) : ""},
                            {groups_in(*run)}}});
   }

@@ -29,7 +29,7 @@ Document compose_step_screen(const ResultSet& results) {
 
 Document compose_limits(const std::vector<StepTable>& steps, const DeviceInfo& device,
                         bool is_page) {
-  Document document{.title = tr("warpgauge limits of a step")};
+  Document document{.title = tr("warpgauge limits")};
   document.sections.push_back({.title = device.name, .subtitle = describe_device(device)});
   std::ranges::move((is_page ? step_pages : step_screens)(steps, device.memory_bytes),
                     std::back_inserter(document.sections));

@@ -19,8 +19,8 @@ constexpr double kEdge = 8;
 
 constexpr std::string_view kGrid = "#dce1e6";
 constexpr std::array<std::string_view, kColours + 1> kPalette{
-    "#1f6cc4", "#d2600a", "#118a68", "#b2459b", "#8a7500",      "#4d5762",
-    "#c5252f", "#6b4fc8", "#0e9bb8", "#8c564b", Picture::kBlack};
+    "#1f6cc4", "#d2600a", "#118a68", "#b2459b", "#8a7500", "#4d5762",      "#c5252f",
+    "#6b4fc8", "#0e9bb8", "#8c564b", "#5fa800", "#f06ba8", Picture::kBlack};
 constexpr std::array<std::string_view, kMostSeries> kDashes{"none",    "7 3", "2 3",
                                                             "9 3 2 3", "4 5", "13 3"};
 

@@ -347,3 +347,16 @@ def test_the_breakdown_of_a_step_is_to_scale_and_fits_the_screen(warpgauge, open
     text = longest.locator("small").bounding_box()
     assert text["x"] + text["width"] <= width
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_the_filter_does_not_cover_the_title_of_the_limits_on_a_phone(browser, warpgauge, tmp_path):
+    done = warpgauge("step", "--model", "qwen3-8b", "--on", "ref:h200", "-o", "limits.html")
+    assert done.returncode == 0, done.stderr
+    with browser.new_context(offline=True, viewport={"width": 360, "height": 800}) as context:
+        page = context.new_page()
+        page.goto((tmp_path / "limits.html").as_uri())
+        title_ends = page.locator("h1").evaluate(
+            "h => { const r = new Range(); r.selectNodeContents(h); "
+            "return r.getBoundingClientRect().right }"
+        )
+        assert title_ends <= page.get_by_role("searchbox").bounding_box()["x"]

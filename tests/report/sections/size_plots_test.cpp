@@ -77,6 +77,32 @@ TEST(SizePlots, TheSizeIsASweptNumberOrElseTheBytes) {
   EXPECT_EQ(lines_of(by_bytes.at(0)).front(), "cuda: 8=2000 64=2000");
 }
 
+TEST(SizePlots, ShapesOfTheSameWorkGiveNoPlot) {
+  const Result row = kernel_row("cuda", 100);
+  EXPECT_THAT(plots_of({with(row, {}, {{metric::kReadBytes, 1000}}),
+                        with(row, {{"shape", Shape{64, 1024}}}, {{metric::kReadBytes, 1001}})}),
+              IsEmpty());
+}
+
+TEST(SizePlots, EachMatrixHasItsOwnWhereTheBoundChangesWithTheRows) {
+  const auto titles = [](double of_compute) {
+    std::vector<Result> rows;
+    for (const int64_t width : {512, 2048}) {
+      for (const int64_t tokens : {1, 256}) {
+        rows.push_back(with(kernel_row("cuda", 100), {{"shape", Shape{tokens, width, 64}}},
+                            {{metric::kReadBytes, static_cast<double>(tokens + width)},
+                             {metric::kOfPeakBandwidth, 50},
+                             {metric::kOfPeakCompute, tokens == 1 ? 1 : of_compute}}));
+      }
+    }
+    std::vector<std::string> found;
+    for (const report::Chart& chart : plots_of(rows)) found.push_back(chart.x.title);
+    return found;
+  };
+  EXPECT_THAT(titles(70), ElementsAre("N in the shape Nx512x64", "N in the shape Nx2048x64"));
+  EXPECT_THAT(titles(30), ElementsAre("bytes read and written"));
+}
+
 TEST(SizePlots, AKernelThatArithmeticBoundsIsInOperations) {
   const Metrics bound{{metric::kOfPeakCompute, 60}, {metric::kOfPeakBandwidth, 10}};
   const auto plots = plots_of(

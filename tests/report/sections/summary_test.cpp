@@ -3,6 +3,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "core/peer_libraries.hpp"
 #include "report/reading.hpp"
 #include "report/views/compose.hpp"
 #include "report/views/overview.hpp"
@@ -125,14 +126,24 @@ TEST(Roofline, HasAPointForEachTimedRowWithOperations) {
 
 TEST(Roofline, DrawsAnyFiguresAndAnyNumberOfImplementations) {
   ResultSet results = one_run({});
-  for (int i = 0; i < 12; ++i) {
-    results.results.push_back(kernel_row(std::to_string(i), std::pow(10.0, (50 * i) - 280)));
+  for (int i = 0; i < 14; ++i) {
+    results.results.push_back(kernel_row(std::to_string(i), std::pow(10.0, (42 * i) - 280)));
   }
   results.results[0].metrics.erase(metric::kBandwidth);
   EXPECT_EQ(roofline_in(results).series.back().name, "others");
   const std::string html = render_report(results, ReportFormat::html);
-  EXPECT_EQ(occurrences(html, "<circle"), 12);
+  EXPECT_EQ(occurrences(html, "<circle"), 14);
   EXPECT_THAT(html, AllOf(HasSubstr("<circle cx=\"744.0\""), Not(HasSubstr("nan\""))));
+}
+
+TEST(Roofline, NamesEveryPeer) {
+  std::vector<std::string> peers{"cublas", "cutlass", "cusolver"};
+  for (const PeerLibrary& library : peer_libraries()) peers.push_back(library.name);
+  ResultSet results = one_run({});
+  for (const std::string& peer : peers) results.results.push_back(kernel_row(peer, 100));
+  std::vector<std::string> named;
+  for (const report::Series& series : roofline_in(results).series) named.push_back(series.name);
+  EXPECT_EQ(named, peers);
 }
 
 std::vector<std::string> names_in(const Roofline& roofline) {
@@ -203,6 +214,20 @@ TEST(FirstLook, NamesTheKernelsFurthestFromTheirCeilings) {
   const report::Cell& link =
       std::get<report::Table>(page.preface.back()).groups[0].rows[0].cells[0];
   EXPECT_EQ(page.sections.at(link.section.value_or(0)).title, "op/5");
+}
+
+TEST(FirstLook, NamesACaseWithoutTheValuesThatChangeNothing) {
+  Result row = named(kernel_row("cuda", 100), "attention/decode");
+  row.params.update({{"window", int64_t{0}}, {"scale", 1 / std::sqrt(128.0)}, {"softcap", 50.0}});
+  EXPECT_THAT(top_of(one_run({row})), HasSubstr("| fp16 16x4096 softcap=50 |"));
+}
+
+TEST(FirstLook, NamesEachRunsCardOnlyIfTheyDiffer) {
+  ResultSet results = one_run({kernel_row("cuda", 100)});
+  results.runs.push_back(example_run("r2"));
+  EXPECT_THAT(top_of(results), HasSubstr("| run | rows | measured |"));
+  results.runs[1].device.name = "Another";
+  EXPECT_THAT(top_of(results), HasSubstr("| run | rows | card | measured |"));
 }
 
 TEST(FirstLook, DoesNotRankSortingOrSelection) {

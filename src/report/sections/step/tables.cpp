@@ -28,7 +28,7 @@ Cell share_of(const StepTable& step, const StepPart& part) {
 }
 
 /// In a GGUF file of mixed types, two lines may differ in their format alone.
-std::string describe_case(const StepPart& part) {
+std::string describe_kernel(const StepPart& part) {
   const auto text_of = [&](const char* name) {
     const Value* value = part.params.find(name);
     return value == nullptr ? "" : to_string(*value);
@@ -52,7 +52,7 @@ Row part_row(const StepTable& step, const StepPart& part, Legend& legend) {
                {part.peer == nullptr ? "" : part.peer->impl},
                share_of(step, part),
                doubts_of(part.ours, legend),
-               {describe_case(part)}});
+               {describe_kernel(part)}});
   return row;
 }
 

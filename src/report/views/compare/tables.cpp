@@ -34,7 +34,7 @@ std::vector<Column> after_case(const std::vector<Column>& rest) {
 
 Row row_of(const RowChange& change, const std::vector<Cell>& rest) {
   const Result& result = change.row();
-  std::vector<std::string> words{describe_params(result.params), to_string(result.settings)};
+  std::vector<std::string> words{describe_case(result), to_string(result.settings)};
   if (!result.timing.empty() && result.timing != "steady") {
     words.push_back("(" + tr("{} timing", result.timing) + ")");
   }
