@@ -4,12 +4,13 @@ import json
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 import synthetic_fleet
 from test_cli import CONFIG, hidden_gpus
 
-from devtools.host import ROOT
+from devtools.host import ROOT, run
 from devtools.reference_page import HelpLayoutError, reference_page
 from devtools.toolchain import find_chinese_font, find_chromium, find_weasyprint
 
@@ -91,6 +92,20 @@ def test_the_limits_in_the_manual_are_those_that_the_command_prints(warpgauge):
     assert set(block.splitlines()) <= set(printed.splitlines())
 
 
+def test_the_charts_in_the_manual_are_those_of_the_references(warpgauge, tmp_path):
+    if find_chromium() is None:
+        pytest.skip("needs Chromium: `tools/setup browser`")
+    drawn = tmp_path / "images"
+    drawn.mkdir()
+    build = Path(warpgauge.program).parents[1]
+    run(ROOT / "tools/draw-pictures", "--into", drawn, "--build-dir", build)
+    shown = sorted((ROOT / "docs/images").iterdir())
+    assert sorted(path.name for path in drawn.iterdir()) == [path.name for path in shown]
+    for chart in drawn.glob("*.svg"):
+        is_current = chart.read_bytes() == (ROOT / "docs/images" / chart.name).read_bytes()
+        assert is_current, "run `tools/draw-pictures`"
+
+
 @pytest.fixture
 def readers_files(tmp_path):
     """What the commands take for granted: a reader's results, models, problems and fleet."""
@@ -100,10 +115,10 @@ def readers_files(tmp_path):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / source, tmp_path / name)
 
-    for run in ("before", "after", "mine", "qwen"):
-        place("tests/python/results/stored/503f9d8.jsonl", f"results/{run}/results.jsonl")
-    for run in ("main", "branch"):  # The stored file has a failed health check, so fails a gate.
-        place("data/references/h200.jsonl", f"results/{run}/results.jsonl")
+    for label in ("before", "after", "mine", "qwen"):
+        place("tests/python/results/stored/503f9d8.jsonl", f"results/{label}/results.jsonl")
+    for label in ("main", "branch"):  # The stored file has a failed health check, so fails a gate.
+        place("data/references/h200.jsonl", f"results/{label}/results.jsonl")
     place("tests/python/results/stored/503f9d8.csv", "all.csv")
     place("docs/cli.md", "notes.md")
     place("tests/models/fixtures/mixed-header.gguf", "model.gguf", "models/Qwen3-8B-Q4_K_M.gguf")
