@@ -31,10 +31,12 @@ MetricColumn column_of(std::string_view name) {
   const auto in_tera = [](std::optional<double> giga) {
     return number_cell(giga ? std::optional(*giga / 1e3) : std::nullopt);
   };
+  const auto as_number = [](std::optional<double> figure) { return number_cell(figure); };
   const auto in_percent = [](std::optional<double> figure) { return percent_cell(figure); };
   const auto plain = [name](std::optional<double> figure) { return metric_cell(name, figure); };
   if (name == metric::kFlops) return {{"TFLOP/s", ColumnKind::number}, in_tera};
   if (name == metric::kOps) return {{"TOP/s", ColumnKind::number}, in_tera};
+  if (name == metric::kTokens) return {{tr("tokens/s"), ColumnKind::number}, as_number};
   if (name == metric::kOfCeiling) return {{tr("% ceiling"), ColumnKind::meter}, in_percent};
   if (name == metric::kOfPeak) return {{tr("% peak"), ColumnKind::number}, in_percent};
   return {{name == metric::kClock ? tr("clock") : quantity_name(name), ColumnKind::number}, plain};
@@ -148,7 +150,8 @@ RowGroup detailed_heading(const Case& each) {
     if (name == "dtype" || name == "shape") {
       title.set(name, value);
     } else if (name != "accumulate" && name != "cores") {
-      details.push_back(tr(name) + " " + to_string(value));
+      const std::string text = to_string(value);
+      details.push_back(tr(name) + " " + (std::holds_alternative<bool>(value) ? tr(text) : text));
     }
   }
   return {to_string(title),

@@ -57,11 +57,11 @@ std::vector<Rows> split_by_weights(const Rows& variant) {
   return parts;
 }
 
-/// The rate that is nearer to its peak in the fastest row.
+/// Operations if arithmetic bounds any case, since its bandwidth would look like a loss.
 const char* rate_of(const Rows& rows) {
   const Result& best = **std::ranges::max_element(
       rows, {}, [](const Result* row) { return figure(*row, metric::kOfPeak); });
-  if (best.metrics.contains(metric::kBandwidth) && is_bound_by_memory(&best))
+  if (best.metrics.contains(metric::kBandwidth) && std::ranges::all_of(rows, is_bound_by_memory))
     return metric::kBandwidth;
   return best.metrics.contains(metric::kFlops) ? metric::kFlops : metric::kOps;
 }

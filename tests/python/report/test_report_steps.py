@@ -77,6 +77,20 @@ def test_results_that_lack_a_part_give_no_floor(warpgauge):
     assert "these results lack" in markdown(warpgauge, "a", "--only", "gemm/gemm")
 
 
+def test_a_whole_steps_table_is_in_tokens_a_second_in_both_languages(warpgauge):
+    def with_rates(rows):
+        for row in rows:
+            if row["benchmark"] == "step/decode":
+                row["metrics"]["tokens_per_s"] = 1e6 / row["metrics"]["time_us"]
+        return rows
+
+    write_steps(warpgauge, "a", ONE, change=with_rates)
+    for language, words in [("en", ["| tokens/s |", " on"]), ("zh", ["| 词元/秒 |", " 开"])]:
+        page = markdown(warpgauge, "a", "--lang", language)
+        table = page.partition("### step/decode")[2].partition("\n#")[0]
+        assert [each for each in words if each not in table] == []
+
+
 def test_a_page_of_a_whole_step_keeps_its_kernels(warpgauge):
     write_steps(warpgauge, "a", ONE)
     page = markdown(warpgauge, "a", "--only", "step")

@@ -91,16 +91,19 @@ TEST(SizePlots, EachMatrixHasItsOwnWhereTheBoundChangesWithTheRows) {
       for (const int64_t tokens : {1, 256}) {
         rows.push_back(with(kernel_row("cuda", 100), {{"shape", Shape{tokens, width, 64}}},
                             {{metric::kReadBytes, static_cast<double>(tokens + width)},
+                             {metric::kOfPeak, tokens == 1 ? 90 : 70},
                              {metric::kOfPeakBandwidth, 50},
                              {metric::kOfPeakCompute, tokens == 1 ? 1 : of_compute}}));
       }
     }
     std::vector<std::string> found;
-    for (const report::Chart& chart : plots_of(rows)) found.push_back(chart.x.title);
+    for (const report::Chart& chart : plots_of(rows))
+      found.push_back(chart.y.title + ", " + chart.x.title);
     return found;
   };
-  EXPECT_THAT(titles(70), ElementsAre("N in the shape Nx512x64", "N in the shape Nx2048x64"));
-  EXPECT_THAT(titles(30), ElementsAre("bytes read and written"));
+  EXPECT_THAT(titles(70),
+              ElementsAre("TFLOP/s, N in the shape Nx512x64", "TFLOP/s, N in the shape Nx2048x64"));
+  EXPECT_THAT(titles(30), ElementsAre("bandwidth (GB/s), bytes read and written"));
 }
 
 TEST(SizePlots, AKernelThatArithmeticBoundsIsInOperations) {
