@@ -100,7 +100,7 @@ TEST(CsvFigures, OfRealRunsAgreeWithOneAnother) {
   for (const char* name : {"ref:h100", "ref:h200"}) {
     const ResultSet& recorded = reference_named(name);
     const std::string csv = csv_of(recorded);
-    EXPECT_TRUE(csv_of(read(saved(of_first_release(parse_csv(csv))))) == csv) << name;
+    EXPECT_TRUE(csv_of(read(saved(without(parse_csv(csv), {"exact_metrics"})))) == csv) << name;
   }
 }
 

@@ -87,15 +87,19 @@ inline void expect_example(const std::string& bytes) {
   EXPECT_EQ(json_of(read(bytes)), json_of(example()));
 }
 
-/// As reports were before they had an exact copy of the figures, a check's verdict, and the
-/// columns that say what a row is.
-inline Table of_first_release(Table table) {
-  for (const char* column :
-       {"check_verdict", "check_evidence", "exact_metrics", "kind", "role", "flags", "plugin"}) {
+inline Table without(Table table, std::initializer_list<const char*> columns) {
+  for (const char* column : columns) {
     const auto place = std::ranges::find(table[0], column) - table[0].begin();
     for (auto& row : table) row.erase(row.begin() + place);
   }
   return table;
+}
+
+/// As reports were before they had an exact copy of the figures, a check's verdict, and the
+/// columns that say what a row is.
+inline Table of_first_release(Table table) {
+  return without(std::move(table), {"check_verdict", "check_evidence", "exact_metrics", "kind",
+                                    "role", "flags", "plugin"});
 }
 
 }  // namespace warpgauge::testing
