@@ -59,6 +59,17 @@ __device__ __forceinline__ void poll(Packet& packet, const Packet* from, bool wa
       : "memory");
 }
 
+/// Whatever is there now.
+__device__ __forceinline__ Packet peek(const Packet* from) {
+  ulonglong2 halves;
+  asm volatile(
+      "{\n.reg .b128 bits;\nld.relaxed.gpu.global.b128 bits, [%2];\nmov.b128 {%0, %1}, bits;\n}"
+      : "=l"(halves.x), "=l"(halves.y)
+      : "l"(__cvta_generic_to_global(from))
+      : "memory");
+  return cuda::std::bit_cast<Packet>(halves);
+}
+
 /// A warp waits until all its values have the tag. Value i is at `place(i)` if `exists(i)`, and is
 /// otherwise 0. A patient warp polls only the last while that is missing, which may cost another
 /// trip to L2. It is for values so many that polling them all would hold up their writers.

@@ -39,15 +39,41 @@ class Multiplier {
       if (job.input != input_ || job.tag != tag_) loaded_unit_ = -1;
       input_ = job.input;
       tag_ = job.tag;
+      if constexpr (kUnits == kMultipliers && !Products::kTakesBatches) {
+        if (job.units <= kUnits) {
+          multiply_short_strips(job);
+          continue;
+        }
+      }
       for_each_strip(job, [&](int) { multiply_strip(job.units); });
     }
     return i;
   }
 
  private:
+  static constexpr int kUnits = units_in_piece(kFormat);
+
+  [[nodiscard]] __device__ __forceinline__ Activations activations(int units) const {
+    return {place_.args.exchange + input_, tag_, static_cast<unsigned>(units),
+            static_cast<unsigned>(place_.batch)};
+  }
+
+  /// Strips of one piece each. Instructions bound these, so their loop decides nothing.
+  __device__ __forceinline__ void multiply_short_strips(const Job& job) {
+    const bool has_work = warp_ < job.units;
+    if (has_work && loaded_unit_ != warp_ && first_strip(job) < job.strips) {
+      products_.load(activations(job.units), warp_);
+      loaded_unit_ = warp_;
+    }
+    for_each_strip(job, [&](int) {
+      place_.ring.wait_until_full();
+      if (has_work) products_.add(place_.piece() + warp_ * unit_bytes(kFormat));
+      place_.release_piece();
+      hand_in();
+    });
+  }
+
   __device__ __forceinline__ void multiply_strip(int units) {
-    constexpr int kUnits = units_in_piece(kFormat);
-    const Arguments& args = place_.args;
 #pragma unroll 1
     for (int first = 0; first < units; first += kUnits, place_.release_piece()) {
       const int in_piece = (warp_ - first) & (kMultipliers - 1);
@@ -55,14 +81,16 @@ class Multiplier {
       const bool has_work = in_piece < kUnits && unit < units;
       // Up to a width of 4,096 a warp has one unit, whose activations stay for the whole stage.
       if (has_work && unit != loaded_unit_) {
-        products_.load({args.exchange + input_, tag_, static_cast<unsigned>(units),
-                        static_cast<unsigned>(place_.batch)},
-                       unit);
+        products_.load(activations(units), unit);
         loaded_unit_ = unit;
       }
       place_.ring.wait_until_full();
       if (has_work) products_.add(place_.piece() + in_piece * unit_bytes(kFormat));
     }
+    hand_in();
+  }
+
+  __device__ __forceinline__ void hand_in() {
     place_.sums.wait_until_empty();
     products_.hand_in(place_.partials(0, warp_), place_.batch);
     arrive_as_warp(place_.sums.full());

@@ -77,13 +77,17 @@ struct Place {
   __device__ void next_sums() { sums.advance(sum_buffers(batch)); }
 };
 
+/// Of this block.
+__device__ __forceinline__ int first_strip(const Job& job) {
+  const int first = static_cast<int>(blockIdx.x) - job.first_block;
+  return first < 0 ? first + static_cast<int>(gridDim.x) : first;
+}
+
 /// Calls `action(strip)` for those of this block.
 template <class Action>
 __device__ __forceinline__ void for_each_strip(const Job& job, const Action& action) {
-  const int blocks = static_cast<int>(gridDim.x);
-  const int first = static_cast<int>(blockIdx.x) - job.first_block;
 #pragma unroll 1
-  for (int strip = first < 0 ? first + blocks : first; strip < job.strips; strip += blocks)
+  for (int strip = first_strip(job); strip < job.strips; strip += static_cast<int>(gridDim.x))
     action(strip);
 }
 

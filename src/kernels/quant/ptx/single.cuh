@@ -5,6 +5,7 @@
 // and a lane scales two blocks of a row, and not all eight.
 
 #include "kernels/quant/ptx/activations.cuh"
+#include "kernels/quant/ptx/ring.cuh"
 #include "kernels/quant/ptx/tile.cuh"
 
 namespace warpgauge::quant::ptx {
@@ -18,33 +19,15 @@ class Single {
 
   __device__ explicit Single(unsigned lane) : lane_(lane) {}
 
-  /// A warp's units come in order. It waits for several at once, which take one trip to L2.
+  /// A warp's units come in order. The first are ready while the stage before still works on the
+  /// last, so it waits for one only, and the next makes its trip from L2 behind the products.
   __device__ __forceinline__ void load(const Activations& in, unsigned unit) {
-    const unsigned g = lane_ / 4;
-    const int t = static_cast<int>(lane_ % 4);
-    if (unit / kMultipliers % kAhead == 0) {
-      const Packet* own = in.packets + (unit * kWarpSize + lane_);
-      await(
-          ahead_, in.tag, [&](int i) { return own + ptrdiff_t{i} * kMultipliers * kWarpSize; },
-          [&](int i) { return unit + i * kMultipliers < in.units; });
-    } else {
-      unrolled<kAhead - 1>([&](int i) { ahead_[i] = ahead_[i + 1]; });
-    }
-    const uint2 own = ahead_[0].payload;
-    const uint32_t first = __shfl_sync(kAllLanes, ahead_[0].more, 8 * t);
-    const uint32_t second = __shfl_sync(kAllLanes, ahead_[0].more, 8 * t + 4);
-    steps_ = {d_in(first), d_in(second)};
-    two_s_ = s_in(first, second);
-    unrolled<kUnitBlocks>(
-        [&](int j) { codes_[j] = g == static_cast<unsigned>(j) ? own : uint2{}; });
-    if constexpr (kFormat == Format::q1_0) {
-      // Its bits are multiplied where they lie, so that of block j is worth 2^(7 - j), or -128 at
-      // the top. The products are with all weights positive, less twice those with the set bits.
-      const int4 sums = mma::int8({kEachByte, kEachByte, kEachByte, kEachByte}, own, {});
-      all_positive_ = steps_.x * sums.x + steps_.y * sums.y;
-      const auto unit_of_bit = static_cast<float>(1U << 2 * t) * -0x1p-6F;
-      steps_ = {steps_.x * (t == 0 ? -unit_of_bit : unit_of_bit), steps_.y * 2 * unit_of_bit};
-    }
+    const Packet* own = in.packets + (unit * kWarpSize + lane_);
+    Packet packet = next_;
+    if (unit < kMultipliers) packet.tag = 0;
+    while (!__all_sync(kAllLanes, packet.tag == in.tag)) poll(packet, own, packet.tag != in.tag);
+    take(packet);
+    if (unit + kMultipliers < in.units) next_ = peek(own + kMultipliers * kWarpSize);
   }
 
   __device__ __forceinline__ void add(const std::byte* unit) {
@@ -64,12 +47,29 @@ class Single {
              __shfl_xor_sync(kAllLanes, keeps_second ? first : second, static_cast<int>(bit));
     };
     const float total = swap(1, swap(2, sums_[0].x, sums_[1].x), swap(2, sums_[0].y, sums_[1].y));
-    partials[lane_ % 4 * 8 + lane_ / 4] =
-        total * (kFormat == Format::q1_0 ? 1 : correction(kFormat));
+    partials[row_] = total * (kFormat == Format::q1_0 ? 1 : correction(kFormat));
     sums_[0] = sums_[1] = {};
   }
 
  private:
+  __device__ __forceinline__ void take(const Packet& packet) {
+    const int t = static_cast<int>(lane_ % 4);
+    const uint2 own = packet.payload;
+    const uint32_t first = __shfl_sync(kAllLanes, packet.more, 8 * t);
+    const uint32_t second = __shfl_sync(kAllLanes, packet.more, 8 * t + 4);
+    steps_ = {d_in(first), d_in(second)};
+    two_s_ = s_in(first, second);
+    unrolled<kUnitBlocks>([&](int j) { codes_[j] = (mmas_ >> j & 1U) != 0 ? own : uint2{}; });
+    if constexpr (kFormat == Format::q1_0) {
+      // Block j's bits are multiplied where they lie, so a positive weight is worth 2^(7 - j) and
+      // a negative one 0. Block 0's are worth 127 and -1: see multiply().
+      const int4 sums = mma::int8({kEachByte, kEachByte, kEachByte, kEachByte}, own, {});
+      offset_ = steps_.x * (t == 0 ? -63.0F / 64 : -1) * sums.x - steps_.y * sums.y;
+      const float unit_of_bit = __uint_as_float((127U - 6 + 2 * t) << 23U);
+      steps_ = {steps_.x * unit_of_bit, steps_.y * 2 * unit_of_bit};
+    }
+  }
+
   [[nodiscard]] __device__ __forceinline__ float4 multiply(const Tile<kFormat>& tile) const {
     std::conditional_t<kFormat == Format::f16, float4, int4> sums{};
     if constexpr (kFormat == Format::q6_k) {
@@ -81,15 +81,20 @@ class Single {
       const unsigned j = lane_ % 4 * 2;
       return {tile.scaled(j, 0, sums.x, high.x), tile.scaled(j + 1, 0, sums.y, high.y),
               tile.scaled(j, 1, sums.z, high.z), tile.scaled(j + 1, 1, sums.w, high.w)};
-    } else {
+    } else if constexpr (kFormat == Format::q1_0) {
+      // Block 0 needs no mask. It meets whole bytes, and then each of their lower bits inverted,
+      // which together add 127.
+      sums = {kFloatOrigin, kFloatOrigin, kFloatOrigin, kFloatOrigin};
       unrolled<kUnitBlocks>([&](int j) {
-        if constexpr (kFormat == Format::q1_0) {
-          const auto bits = [&](int i) { return tile.word(i) & (0x80U >> j) * kEachByte; };
-          sums = mma::int8({bits(0), bits(1), bits(2), bits(3)}, codes_[j], sums);
-        } else {
-          sums = tile.add(j, codes_[j], sums);
-        }
+        const auto bits = [&](int i) {
+          return j == 0 ? tile.word(i) : ~tile.word(i) & (0x80U >> j) * kEachByte;
+        };
+        sums = mma::int8({bits(0), bits(1), bits(2), bits(3)}, codes_[j], sums);
       });
+      const auto value = [](int sum) { return __int_as_float(sum) - __int_as_float(kFloatOrigin); };
+      return {value(sums.x), value(sums.y), value(sums.z), value(sums.w)};
+    } else {
+      unrolled<kUnitBlocks>([&](int j) { sums = tile.add(j, codes_[j], sums); });
       return {static_cast<float>(sums.x), static_cast<float>(sums.y), static_cast<float>(sums.z),
               static_cast<float>(sums.w)};
     }
@@ -108,19 +113,24 @@ class Single {
       return tile.d(j, r) * (scales[0] * first + scales[1] * second) -
              tile.dmin(r) * (mins[0] * s[0] + mins[1] * s[1]);
     }
-    if (kFormat == Format::q1_0) return tile.d(j, r) * (all_positive_ + first + second);
+    if (kFormat == Format::q1_0) return tile.d(j, r) * (offset_ + first + second);
     if (info_of(kFormat).elements > kBlock) return tile.d(j, r) * (first + second);
     return tile.d(j, r) * first + tile.d(j + 1, r) * second;
   }
 
-  static constexpr int kAhead = 3;
+  /// The bits of 1.5 x 2^23. A sum that starts there becomes a float by a subtraction, which leaves
+  /// the integer pipe to the masks.
+  static constexpr int kFloatOrigin = 0x4b400000;
 
   unsigned lane_;
-  Packet ahead_[kAhead]{};
+  unsigned row_ = opaque(lane_ % 4 * 8 + lane_ / 4);  ///< Whose sum this lane hands in.
+  /// A bit for each mma in which this lane's column has its codes.
+  unsigned mmas_ = opaque(kFormat == Format::q1_0 && lane_ < 4 ? 0xffU : 1U << lane_ / 4);
+  Packet next_{};
   uint2 codes_[kUnitBlocks]{};
   float2 steps_{};
   uint32_t two_s_ = 0;
-  float all_positive_ = 0;
+  float offset_ = 0;
   float2 sums_[2]{};
 };
 
