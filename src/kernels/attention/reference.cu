@@ -49,10 +49,11 @@ struct Terms : Attention {
   int64_t key_limit;
   int64_t page_size = 0;  ///< 0 without pages.
   int64_t table_width = 0;
+  int64_t pages = 0;
   double k_scale = 1;
   double v_scale = 1;
 
-  /// A faulty kernel may have written over an offset or a length.
+  /// A faulty kernel may have written over an offset, a length or a page number.
   WG_HOST_DEVICE static int64_t bounded(double value, int64_t least, int64_t most) {
     return std::min(std::max(static_cast<int64_t>(value), least), most);
   }
@@ -85,13 +86,13 @@ struct Terms : Attention {
     return ((slice.queries.first + row / group()) * heads + head) * head_dim;
   }
 
-  /// Where a key starts in k and in v. The page is drawn again, and not read from memory.
+  /// Where a key starts in k and in v.
   [[nodiscard]] WG_HOST_DEVICE int64_t key_start(const Io& io, const Slice& slice,
                                                  int64_t key) const {
     int64_t token = slice.keys.first + key;
     if (page_size > 0) {
       const double page = io.in(kPageTable, slice.sequence * table_width + key / page_size);
-      token = static_cast<int64_t>(page) * page_size + key % page_size;
+      token = bounded(page, 0, pages - 1) * page_size + key % page_size;
     }
     return (token * kv_heads + slice.kv_head) * head_dim;
   }
@@ -362,8 +363,8 @@ Reference reference_for(const PrefillCase& prefill) {
 
 Reference reference_for(const DecodeCase& decode) {
   return reference_of({decode, reach_of(decode, true), decode.cache_dtype, 1, decode.batch,
-                       decode.keys.longest, decode.page_size, decode.table_width, decode.k_scale,
-                       decode.v_scale});
+                       decode.keys.longest, decode.page_size, decode.table_width, decode.pages,
+                       decode.k_scale, decode.v_scale});
 }
 
 }  // namespace warpgauge::attention

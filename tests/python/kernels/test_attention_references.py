@@ -85,6 +85,18 @@ def test_a_planted_fault_is_caught(fault, name, params):
         judge_plain(name, params, fault=fault)
 
 
+@pytest.mark.parametrize("value", [2**31 - 1, -(2**31)])
+@pytest.mark.parametrize("spoilt", [3, 4])
+@pytest.mark.parametrize("name", ["prefill", "decode"])
+def test_a_kernel_that_writes_over_its_indices_is_wrong(name, spoilt, value):
+    def scribble(*inputs):
+        inputs[spoilt].flatten()[1] = value
+        return inputs[0]
+
+    with pytest.raises(package.WrongResultError):
+        judge(f"attention/{name}", scribble, shape=[2, 100, 2, 64])
+
+
 def test_lengths_are_evenly_spaced_and_shuffled_and_so_are_pages():
     *_, table, lengths = inputs_of("decode", shape=[10, 100, 1, 8], shortest=0.1, page=16)
     assert sorted(lengths.tolist()) == list(range(10, 101, 10))
