@@ -213,6 +213,7 @@ const Registration kHash({
     }},
     .problem = hash_problem,
     .native = tiers(hash_kernel),
+    .display = {.is_ranked_by_ceiling = false},
 });
 
 }  // namespace

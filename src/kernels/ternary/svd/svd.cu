@@ -215,6 +215,7 @@ const Registration kSvd({
     .sizes = {[](SizeClass size_class, DType) { return with_each(kData, cases_of(size_class)); }},
     .problem = svd_problem,
     .native = implementations(),
+    .display = {.is_ranked_by_ceiling = false},
 });
 
 }  // namespace
