@@ -22,7 +22,6 @@ from transformers_decoders import KINDS, config_of, random_model, rotary_tables,
 DECODED = 4
 # On a GPU, the decoded tokens cross from one page of the cache to the next.
 PROMPTS = {"cpu": 7, "cuda": 62}
-DENSE = [kind for kind in KINDS if "num_experts_per_tok" not in KINDS[kind]]
 
 
 def stand_in_for_the_kernels(monkeypatch):
@@ -34,6 +33,7 @@ def stand_in_for_the_kernels(monkeypatch):
         assert failure.type is wg.Error, failure.value
 
     def launch(case, call):
+        assert case.description["workspace_bytes"] > 0, "our kernels do not take this step"
         fails_only_for_the_gpu(real_launch, case, call)
         inputs = [view(each, False) for each in call.inputs[: len(case.description["inputs"])]]
         results = run_library("torch", case.description, inputs)
@@ -140,7 +140,7 @@ def test_the_logits_are_those_of_transformers(judge, kind):
 @pytest.mark.gpu
 @pytest.mark.parametrize("device", ["cuda"], indirect=True)
 @pytest.mark.parametrize("batch", [1, 3])
-@pytest.mark.parametrize("kind", DENSE)
+@pytest.mark.parametrize("kind", KINDS)
 def test_so_are_those_of_the_fused_kernel(judge, kind, batch):
     assert_ok(judge(kind, "fused", batch))
 

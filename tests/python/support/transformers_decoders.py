@@ -16,8 +16,8 @@ SIZES = {
     "vocab_size": 96,
     "rope_theta": 500.0,
 }
-EXPERT_COUNT = 4
-EXPERTS = {"num_experts_per_tok": 2, "intermediate_size": 128}
+EXPERT_COUNT = 8
+EXPERTS = {"num_experts_per_tok": 2, "intermediate_size": 512}
 # The windows are shorter than a prompt, and the caps are as small as the values that they bend.
 KINDS = {
     "llama": {"rms_norm_eps": 0.25},
@@ -26,7 +26,7 @@ KINDS = {
     "qwen3_moe": {
         **EXPERTS,
         "num_experts": EXPERT_COUNT,
-        "moe_intermediate_size": 192,
+        "moe_intermediate_size": 256,
         "norm_topk_prob": False,
         "head_dim": 64,
     },
