@@ -80,8 +80,12 @@ TEST(TierTable, LetsTheFastestTierOfEachCaseStandAgainstPeers) {
               AllOf(HasSubstr("warp 100.0 µs ±0.3% 2,000 1,000 80.0% 8.00× 4.00× cusolver faster"),
                     HasSubstr("the fastest tier against cuSOLVER 1.00× 4.00× 2 1 1 0 0\n"),
                     Not(HasSubstr("warp against the best peer"))));
-  EXPECT_THAT(render_report(results, ReportFormat::md),
-              HasSubstr("| ternary/svd | 40.0% | 1.00× | cusolver | 32x8 data=dense, ptx |"));
+  EXPECT_THAT(render_report(results, ReportFormat::md), Not(HasSubstr("furthest from ceiling")));
+
+  ResultSet ranked = results;
+  for (Result& row : ranked.results) row.benchmark = "ternary/dot";
+  EXPECT_THAT(render_report(ranked, ReportFormat::md),
+              HasSubstr("| ternary/dot | 40.0% | 1.00× | cusolver | 32x8 data=dense, ptx |"));
 }
 
 TEST(TierTable, KeepsEachTierApartOnACrowdedRoofline) {
