@@ -189,9 +189,11 @@ TEST(RunSpread, IsWiderOnASlopeBetweenTwoLevelsThanOnALevel) {
   EXPECT_EQ(Compared(a, curve({300, 280, 400, 520, 520})).changes.gate, Gate::failed);
 }
 
-/// The first two runs of each recording measure the reference shapes of every operator.
+/// The first two runs of the H100 share the operators' reference shapes. Those of the H200 share
+/// attention and the layers' GEMMs, with their libraries.
 TEST(RunSpread, LetsTwoRealRunsOfOneBuildPassBothWays) {
-  for (const std::string name : {"ref:h100", "ref:h200"}) {
+  for (const auto& recording : {std::pair{"ref:h100", 250}, {"ref:h200", 25}}) {
+    const std::string name = recording.first;
     const auto run = [&](const char* number) {
       ResultSet one = reference_named(name);
       std::erase_if(one.runs, [&](const RunInfo& each) { return each.id != name + number; });
@@ -200,7 +202,7 @@ TEST(RunSpread, LetsTwoRealRunsOfOneBuildPassBothWays) {
     };
     for (const auto& [a, b] : {std::pair{"/1", "/2"}, {"/2", "/1"}}) {
       const Compared both(run(a), run(b), {.limit = 0.05, .allow_missing = true});
-      EXPECT_GT(both.changes.count(Outcome::same), 250);
+      EXPECT_GT(both.changes.count(Outcome::same), recording.second);
       EXPECT_EQ(both.changes.gate, Gate::passed) << both.screen();
     }
   }
