@@ -86,10 +86,14 @@ def test_each_command_that_needs_no_gpu_is_shown():
     assert {"run", "report", "compare", "model", "fleet", "step"} <= shown
 
 
-def test_the_limits_in_the_manual_are_those_that_the_command_prints(warpgauge):
+def test_the_step_in_the_manual_is_that_of_the_recording(warpgauge):
     block = re.search(r"^```\n(.*?)^```", (ROOT / "docs/step.md").read_text(), re.M | re.S)[1]
-    printed = warpgauge("step", "--model", "qwen3-8b", "--on", "ref:h200").stdout
-    assert set(block.splitlines()) <= set(printed.splitlines())
+    warpgauge("report", "ref:h200", "--only", "step", "-o", "step.md")
+    recorded = (warpgauge.folder / "step.md").read_text(encoding="utf-8").splitlines()
+    timed = [re.split(r"  +", line.strip()) for line in block.splitlines() if "s  " in line]
+    assert len(timed) > 10
+    for cells in timed:
+        assert any(all(cell in line for cell in cells) for line in recorded), cells
 
 
 def test_the_charts_in_the_manual_are_those_of_the_references(warpgauge, tmp_path):
