@@ -57,6 +57,6 @@ def attend(q: Tensor, k: Tensor, v: Tensor, scale: float, window: int, softcap: 
         return (torch.cat(blocks, 1) if blocks[1:] else blocks[0]).reshape(batch * queries, -1)
     if not window:
         with contextlib.suppress(UnsupportedError):
-            by_head = (each.transpose(1, 2) for each in (q, k, v))
+            by_head = q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2)
             return cudnn.attend(*by_head, causal=queries > 1, scale=scale, softcap=0).flatten(1)
     return flash.attend((q, k, v), (None, None), (queries, keys), 0, scale, True, window).flatten(1)

@@ -1,5 +1,5 @@
 """A peer is a module here. It has a DESCRIPTOR, which the build embeds too, and either a function
-with the short name of each benchmark or `function_for`. Its `set_up`, if any, precedes each case."""
+with the short name of each benchmark or `function_for`. Any `set_up` precedes each case."""
 
 import fnmatch
 import functools

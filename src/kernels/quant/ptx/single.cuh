@@ -25,9 +25,10 @@ class Single {
     const Packet* own = in.packets + (unit * kWarpSize + lane_);
     Packet packet = next_;
     if (unit < kMultipliers) packet.tag = 0;
-    while (!__all_sync(kAllLanes, packet.tag == in.tag)) poll(packet, own, packet.tag != in.tag);
+    while (__all_sync(kAllLanes, packet.tag == in.tag ? 1 : 0) == 0)
+      poll(packet, own, packet.tag != in.tag);
     take(packet);
-    if (unit + kMultipliers < in.units) next_ = peek(own + kMultipliers * kWarpSize);
+    if (unit + kMultipliers < in.units) next_ = peek(own + ptrdiff_t{kMultipliers} * kWarpSize);
   }
 
   __device__ __forceinline__ void add(const std::byte* unit) {
