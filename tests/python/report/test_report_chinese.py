@@ -19,7 +19,7 @@ UNTRANSLATED = """
     GPC SASS DRAM TLB ECC PCI PCIe UUID CUDA NUMA PDL FMA GEMM FLOP GFLOP TFLOP GOP TOP alpha beta
     NxN NxNxN MxNxK timeout across settings allow missing Python gesvdr zartbot
     micro_arch MIT SVG cuDNN FlashAttention FlashInfer XQA DeepGEMM Liger GGUF Hopper Blackwell
-    DeepSeek Qwen qkv gate_up down
+    DeepSeek Qwen qkv gate_up down Xid sgl deep fwd
 """.split()  # noqa: SIM905
 
 
