@@ -224,7 +224,8 @@ def test_a_report_on_several_checks_marks_only_the_one_that_failed(warpgauge, fo
 
 def test_the_built_in_recordings_pass_by_name_in_a_folder_and_joined(warpgauge, folder):
     def passed(source):
-        done = warpgauge("fleet", source, "--json")
+        # The two cards were not recorded on one day.
+        done = warpgauge("fleet", source, "--json", "--max-age", "2400h")
         fleet = json.loads(done.stdout)
         assert (done.returncode, fleet["verdict"], fleet["not_passed"]) == (0, "pass", [])
         return len(fleet["models"])
