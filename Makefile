@@ -7,6 +7,7 @@ CUDA =
 export WARPGAUGE_ARCH := $(or $(ARCH),$(WARPGAUGE_ARCH))
 export WARPGAUGE_CUDA := $(or $(CUDA),$(WARPGAUGE_CUDA))
 ARGS =
+JOBS = 1
 CMAKE_ARGS ?=
 
 BUILD = tools/build --preset $(PRESET) --build-dir $(BUILD_DIR)
@@ -42,7 +43,7 @@ test:
 	@tools/setup models-test || echo 'make: going on without that; tests against Transformers will skip' >&2
 	@tools/setup packaging || echo 'make: going on without that; tests of the wheel will skip' >&2
 	@$(BUILD) -- $(CMAKE_ARGS)
-	@tools/run-tests --build-dir $(BUILD_DIR)
+	@tools/run-tests --build-dir $(BUILD_DIR) --jobs $(JOBS)
 
 bundle: warpgauge
 	@$(BUILD) --target tests/selftest -- $(CMAKE_ARGS)

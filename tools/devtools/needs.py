@@ -190,6 +190,9 @@ GROUPS: dict[str, list[Need]] = {
             Wheels(("scikit-build-core==1.2.1",)),
         )
     ],
+    "parallel-test": [
+        Need("pytest-xdist", partial(find_python, "xdist"), Wheels(("pytest-xdist==3.9.0",)))
+    ],
     "shells": [_program("zsh", "zsh"), _program("fish", "fish")],
     "mpi": [_program("mpirun", "openmpi-bin")],
     "slurm": [
